@@ -1,0 +1,22 @@
+// Backward: an element adds up its share of the gradient of every window that chose it.
+// Needs `divisor_at` and the forward input as `mask`, if NaNs are ignored.
+// Provides `Acc`, `blank`, `share`, `receive` and `finish`.
+
+alias Acc = f32;
+
+fn blank() -> Acc {
+    return 0.0;
+}
+
+fn share(bits: u32, aux: u32, output: vec4<u32>) -> Acc {
+    let gradient = input_decode(bits);
+    return select(gradient / divisor_at(output, bitcast<f32>(aux)).real, gradient, DIVIDE == BY_ONE);
+}
+
+fn receive(total: Acc, offered: Acc, chosen: bool) -> Acc {
+    return select(total, total + offered, chosen);
+}
+
+fn finish(total: Acc, at: vec4<u32>) -> vec2<u32> {
+    return vec2(select(output_encode(total), 0u, mask_is_nan(read_mask(at).x)), 0u);
+}

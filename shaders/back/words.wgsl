@@ -1,0 +1,30 @@
+// Gathers narrow elements whose rows don't begin on a word, with no atomics: a word belongs to the
+// thread that has its first element, and that thread gathers the rest of it too.
+// Needs a TILE of one element, `gather` and `store`.
+
+const PER_WORD = 32u / OUTPUT_BITS;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    let thread = params.first_thread + id.x;
+    if thread >= params.end_thread {
+        return;
+    }
+    // Addresses rise with the elements' numbers, so a word's elements are neighbours.
+    let first = thread * PER_WORD;
+    var previous_word = 0xffffffffu;
+    if first > 0u {
+        let previous = locate(first - 1u);
+        previous_word = address(params.output, previous) / PER_WORD;
+    }
+    var owns = false;
+    for (var number = first; number < min(first + 2u * PER_WORD - 1u, params.item_count); number++) {
+        let at = locate(number);
+        let word = address(params.output, at) / PER_WORD;
+        owns = select(owns, number < first + PER_WORD, word != previous_word);
+        previous_word = word;
+        if owns {
+            store(Lanes(gather(at)[0][0]), at, 0u);
+        }
+    }
+}

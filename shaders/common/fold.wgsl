@@ -1,0 +1,46 @@
+// Loads and combines LANES accumulators at a time.
+// Needs a source and an accumulator. Provides `load`, `no_taps`, `merge` and `fold_line`.
+
+// A long sum adds up blocks of this many terms, so that its rounding error grows slowly.
+const BLOCK = 16u;
+
+// The elements from number `first` of the row at `corner`. Those not below `end` are empty.
+fn load(corner: vec4<u32>, first: i32, end: vec4<u32>) -> Lanes {
+    let values = read_input(corner + element(first));
+    let aux = read_input_aux(corner + element(first));
+    var accs: Lanes;
+    for (var lane = 0u; lane < LANES; lane++) { // unrolled
+        let at = corner + element(first + i32(lane));
+        accs[lane] = select(EMPTY, accumulator(vec2(values[lane], aux[lane]), at), all(at < end));
+    }
+    return accs;
+}
+
+fn no_taps() -> Lanes {
+    var accs: Lanes;
+    for (var lane = 0u; lane < LANES; lane++) { // unrolled
+        accs[lane] = EMPTY;
+    }
+    return accs;
+}
+
+fn merge(a: Lanes, b: Lanes) -> Lanes {
+    var accs: Lanes;
+    for (var lane = 0u; lane < LANES; lane++) { // unrolled
+        accs[lane] = combine(a[lane], b[lane]);
+    }
+    return accs;
+}
+
+// Combines `count` taps, `step` apart.
+fn fold_line(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
+    var total = no_taps();
+    for (var start = 0u; start < count; start += BLOCK) {
+        var block = no_taps();
+        for (var tap = start; tap < min(start + BLOCK, count); tap++) {
+            block = merge(block, load(first + tap * step, 0, params.walk.size));
+        }
+        total = merge(total, block);
+    }
+    return total;
+}

@@ -1,0 +1,82 @@
+// The uniform of every kernel, mirrored by `plan/params.rs`.
+// Coordinates are (x, y, z, channel) in either layout, and wrap around below zero.
+
+// Four divisors, each with the multiplier and shift that stand in for dividing by it.
+struct Divider {
+    by: vec4<u32>,
+    multiplier: vec4<u32>,
+    shift: vec4<u32>,
+}
+
+// Where a tensor lies in its binding, in elements.
+struct View {
+    stride: vec4<u32>,
+    batch_stride: u32,
+    offset: u32,
+    // The binding's last array index.
+    last: u32,
+    zero_point: i32,
+}
+
+struct Windows {
+    size: vec4<u32>,
+    outputs: vec4<u32>,
+    taps: vec4<u32>,
+    before: vec4<u32>,
+    stride: Divider,
+    dilation: Divider,
+    // The part of an adaptive stride below 1, in 64 bits.
+    fraction_high: vec4<u32>,
+    fraction_low: vec4<u32>,
+}
+
+struct Params {
+    // This dispatch's share of the pass's threads.
+    first_thread: u32,
+    end_thread: u32,
+    // How many loads cover one part of a window, or how many elements a gather by words writes.
+    item_count: u32,
+    index_batch_stride: u32,
+    // How many threads there are along each axis, fastest first.
+    grid: Divider,
+    // The size of what this pass writes.
+    written: vec4<u32>,
+
+    input: View,
+    input_aux: View,
+    mask: View,
+    output: View,
+    output_aux: View,
+
+    // The windows that this pass walks, and those of the whole operation.
+    walk: Windows,
+    whole: Windows,
+    // A long window is cut into `parts` of `chunk` taps, each with an output of its own.
+    parts: Divider,
+    chunk: vec4<u32>,
+    // reduce: how many loads there are along each axis of a part.
+    items: Divider,
+    // separable: 1 on the pooled axis, and the outputs and taps between a thread's windows.
+    axis: vec4<u32>,
+    pitch: Divider,
+    step: vec4<u32>,
+
+    // Positions order the taps of a plane. `plane` holds its two fastest sizes in that order.
+    position_stride: vec4<u32>,
+    plane: Divider,
+    index_stride: vec4<u32>,
+
+    // The taps between these padded coordinates count towards the divisor.
+    counted_start: vec4<u32>,
+    counted_end: vec4<u32>,
+    // A fixed divisor, and its low 32 bits exactly.
+    divisor: f32,
+    divisor_low: u32,
+    // The output's steps in one step of an integer input.
+    scale: f32,
+    power: f32,
+    // The bounds, as ranks of the output type.
+    clamp: vec4<i32>,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;

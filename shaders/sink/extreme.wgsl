@@ -1,0 +1,12 @@
+// The winner of a max or min, bit for bit unless it changes type or scale.
+// Needs CONVERTS and `index_of_position`. Provides `result`.
+
+fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+    var bits = input_from_rank(select(acc.x, -acc.x, LOWEST_WINS));
+    bits = select(bits, INPUT_NAN, INPUT_IS_FLOAT & (acc.x == NAN_RANK));
+    if CONVERTS {
+        bits = rescale(input_decode(bits));
+    }
+    let nothing = vec2(output_from_rank(params.output.zero_point), NO_INDEX);
+    return select(vec2(bits, index_of_position(u32(acc.y), at)), nothing, acc.x == EMPTY.x);
+}

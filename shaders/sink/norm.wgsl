@@ -1,0 +1,10 @@
+// The p-th root of a sum of powers. Needs `is_empty`. Provides `result`.
+
+fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+    let root = select(1.0, pow(acc.y, 1.0 / params.power), acc.y > 1.0);
+    let bits = rescale(acc.x * root);
+    if IGNORE_NAN {
+        return vec2(select(bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at)), 0u);
+    }
+    return vec2(bits, 0u);
+}

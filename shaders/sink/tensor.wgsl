@@ -1,0 +1,16 @@
+// Gives the caller's tensor a clamped element and its index.
+// Needs CLAMPED and a reduction's `result`. Provides `finish` and `rescale`.
+
+fn rescale(value: f32) -> u32 {
+    return output_encode(select(value * params.scale, value, INPUT_IS_FLOAT));
+}
+
+fn finish(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+    let words = result(acc, at);
+    if !CLAMPED {
+        return words;
+    }
+    // Rounding keeps order, so clamping to rounded bounds equals rounding the clamped value.
+    let clamped = output_from_rank(clamp(output_rank(words.x), params.clamp.x, params.clamp.y));
+    return vec2(select(clamped, words.x, output_is_nan(words.x)), words.y);
+}

@@ -1,0 +1,83 @@
+//! A tensor that the command owns, and how two of them are compared.
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use wgpu_pooling::half::{bf16, f16};
+use wgpu_pooling::{DType, Element, TensorInfo, TensorView};
+
+pub struct Array {
+    pub info: TensorInfo,
+    pub bytes: Vec<u8>,
+}
+
+impl Array {
+    pub fn new<T: Element>(elements: &[T], shape: &[usize]) -> Self {
+        Self { info: TensorInfo::new(T::DTYPE, shape), bytes: bytemuck::cast_slice(elements).to_vec() }
+    }
+
+    pub fn view(&self) -> Result<TensorView<'_>> {
+        Ok(TensorView::from_bytes(&self.bytes, self.info.clone())?)
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tolerance {
+    pub abs: f64,
+    pub rel: f64,
+}
+
+/// Fails with the first element of `got` that isn't within `tolerance` of `want`'s.
+pub fn compare(got: &[u8], want: &[u8], info: &TensorInfo, tolerance: Tolerance) -> Result<()> {
+    let compare = match info.dtype() {
+        DType::F32 => compare_as::<f32>,
+        DType::F16 => compare_as::<f16>,
+        DType::Bf16 => compare_as::<bf16>,
+        DType::U8 => compare_as::<u8>,
+        DType::I8 => compare_as::<i8>,
+        DType::U16 => compare_as::<u16>,
+        DType::I16 => compare_as::<i16>,
+        other => bail!("elements of {other} can't be compared"),
+    };
+    compare("element", got, want, info.shape(), tolerance)
+}
+
+pub fn compare_indices(got: Option<&[u32]>, want: Option<&[u32]>, shape: &[usize]) -> Result<()> {
+    match (got, want) {
+        (Some(got), Some(want)) => compare_as::<u32>(
+            "index",
+            bytemuck::cast_slice(got),
+            bytemuck::cast_slice(want),
+            shape,
+            Tolerance::default(),
+        ),
+        (None, Some(_)) => bail!("indices are expected, but the operation gives none"),
+        (_, None) => Ok(()),
+    }
+}
+
+fn compare_as<T: bytemuck::Pod + Into<f64>>(
+    what: &str,
+    got: &[u8],
+    want: &[u8],
+    shape: &[usize],
+    tolerance: Tolerance,
+) -> Result<()> {
+    ensure!(got.len() == want.len(), "the result has {} bytes, not {}", got.len(), want.len());
+    let value = |bytes| bytemuck::pod_read_unaligned::<T>(bytes).into();
+    let pairs = got.chunks(size_of::<T>()).map(value).zip(want.chunks(size_of::<T>()).map(value));
+    for (number, (got, want)) in pairs.enumerate() {
+        let close = want.is_finite() && (got - want).abs() <= tolerance.abs + tolerance.rel * want.abs();
+        let agrees = close || got == want || (got.is_nan() && want.is_nan());
+        ensure!(agrees, "{what} {:?} is {got}, not {want}", coordinates(number, shape));
+    }
+    Ok(())
+}
+
+fn coordinates(mut number: usize, shape: &[usize]) -> Vec<usize> {
+    let mut coordinates = shape.to_vec();
+    for size in coordinates.iter_mut().rev() {
+        (number, *size) = (number / *size, number % *size);
+    }
+    coordinates
+}

@@ -1,0 +1,188 @@
+//! `bench`: times workloads beside a copy of the same bytes.
+
+mod timing;
+mod workload;
+
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde::Serialize;
+use wgpu_pooling::{DType, Dispatch, Family, Layout, Pooler};
+
+use crate::files::read_text;
+use crate::options::{BackendFlag, one_of};
+use timing::{Timer, Timing};
+use workload::Workload;
+
+/// Time workloads in both layouts, beside a copy of the same bytes. Each result is checked first.
+#[derive(Args)]
+pub struct Bench {
+    /// A JSON list of workloads. The default is the built-in list, in f32, f16 and u8, and then
+    /// argmax, adaptive, backward and unpool rows.
+    #[arg(long, value_name = "FILE")]
+    workloads: Option<PathBuf>,
+    /// Print one JSON object a row.
+    #[arg(long)]
+    json: bool,
+    /// The types to run each workload in, unless it names its own.
+    #[arg(long, value_delimiter = ',', value_parser = one_of(DType::ALL))]
+    dtype: Vec<DType>,
+    /// Run only the workloads whose names contain one of these.
+    #[arg(long, value_delimiter = ',', value_name = "TEXT")]
+    only: Vec<String>,
+    /// Use this kernel family wherever it can do the job.
+    #[arg(long, value_parser = one_of(Family::ALL))]
+    family: Option<Family>,
+    /// How long to keep timing each row, in milliseconds.
+    #[arg(long, default_value_t = 500, value_name = "MS")]
+    time: u64,
+    #[command(flatten)]
+    backend: BackendFlag,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    layout: &'static str,
+    dtype: &'static str,
+    kernel: String,
+    ms: f64,
+    copy_ms: f64,
+    bytes: u64,
+    device: String,
+    /// Whether it is one of the rows that are run in every type, and so are summed up.
+    #[serde(skip)]
+    compared: bool,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<()> {
+        let (workloads, dtypes) = self.workloads()?;
+        let pooler = self.backend.open()?;
+        let gpu = pooler.gpu().context("the reference isn't built for speed; bench another back end")?;
+        let gpu = gpu.clone().with_target(
+            self.family.into_iter().fold(gpu.target().clone(), |target, family| target.with_family(family)),
+        );
+        let (pooler, timer) = (Pooler::from(gpu.clone()), Timer::new(&gpu, Duration::from_millis(self.time)));
+
+        if !self.json {
+            writeln!(
+                stdout(),
+                "{:<28} {:<6} {:<5} {:>8} {:>8} {:>6}  kernel",
+                "workload",
+                "layout",
+                "type",
+                "ms",
+                "copy ms",
+                "ratio"
+            )?;
+        }
+        let mut rows = Vec::new();
+        for workload in &workloads {
+            let own_type = workload
+                .dtype
+                .as_deref()
+                .map(str::parse)
+                .transpose()
+                .with_context(|| workload.name.clone())?;
+            for (layout, layout_name) in [(Layout::ChannelsFirst, "nchw"), (Layout::ChannelsLast, "nhwc")] {
+                for &dtype in own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref) {
+                    let measure = || {
+                        let instance = workload.instance(layout, dtype)?;
+                        let prepared = gpu.prepare(&instance.job)?;
+                        let kernels: Vec<_> = prepared.dispatches().iter().map(Dispatch::name).collect();
+                        anyhow::Ok((
+                            kernels.join("+"),
+                            timer.time(&prepared, &instance.checked_data(&pooler)?)?,
+                        ))
+                    };
+                    let (kernel, Timing { ms, copy_ms, bytes }) =
+                        measure().with_context(|| format!("{} {layout_name} {dtype}", workload.name))?;
+                    let (name, device, compared) =
+                        (workload.name.clone(), pooler.device_name(), own_type.is_none());
+                    let row = Row {
+                        name,
+                        layout: layout_name,
+                        dtype: dtype.name(),
+                        kernel,
+                        ms,
+                        copy_ms,
+                        bytes,
+                        device,
+                        compared,
+                    };
+                    self.print(&row)?;
+                    rows.push(row);
+                }
+            }
+        }
+        rows.retain(|row| row.compared);
+        for line in dtypes.iter().filter_map(|dtype| summary(&rows, *dtype)) {
+            if self.json { eprintln!("{line}") } else { writeln!(stdout(), "{line}")? }
+        }
+        Ok(())
+    }
+
+    fn workloads(&self) -> Result<(Vec<Workload>, Vec<DType>)> {
+        let parse = |text: &str| serde_json::from_str::<Vec<Workload>>(text);
+        let (mut workloads, usual_types) = match &self.workloads {
+            Some(path) => (
+                parse(&read_text(path)?).with_context(|| format!("cannot read {}", path.display()))?,
+                vec![DType::F32],
+            ),
+            None => {
+                let built_in = [
+                    include_str!("../../../../benches/workloads.json"),
+                    include_str!("../../../../benches/operator.json"),
+                ];
+                ([parse(built_in[0])?, parse(built_in[1])?].concat(), vec![DType::F32, DType::F16, DType::U8])
+            }
+        };
+        workloads.retain(|workload| {
+            self.only.is_empty() || self.only.iter().any(|text| workload.name.contains(text))
+        });
+        ensure!(!workloads.is_empty(), "there are no workloads to run");
+        Ok((workloads, if self.dtype.is_empty() { usual_types } else { self.dtype.clone() }))
+    }
+
+    fn print(&self, row: &Row) -> Result<()> {
+        let Row { name, layout, dtype, kernel, ms, copy_ms, .. } = row;
+        Ok(match self.json {
+            true => writeln!(stdout(), "{}", serde_json::to_string(row)?),
+            false => writeln!(
+                stdout(),
+                "{name:<28} {layout:<6} {dtype:<5} {ms:>8.2} {copy_ms:>8.2} {:>6.2}  {kernel}",
+                ms / copy_ms
+            ),
+        }?)
+    }
+}
+
+fn summary(rows: &[Row], dtype: DType) -> Option<String> {
+    let of = |dtype: DType| rows.iter().filter(move |row| row.dtype == dtype.name());
+    let ratio = |row: &Row| row.ms / row.copy_ms;
+    let worst = of(dtype).max_by(|a, b| ratio(a).total_cmp(&ratio(b)))?;
+    let mut line = format!(
+        "{dtype}: {} rows, geometric mean {:.2} times the copy, worst {:.2} ({} {})",
+        of(dtype).count(),
+        geometric_mean(of(dtype).map(ratio)),
+        ratio(worst),
+        worst.name,
+        worst.layout,
+    );
+    if dtype != DType::F32 && of(DType::F32).next().is_some() {
+        line += &format!(
+            ", {:.2} times f32's time",
+            geometric_mean(of(dtype).zip(of(DType::F32)).map(|(row, base)| row.ms / base.ms))
+        );
+    }
+    Some(line)
+}
+
+fn geometric_mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value.ln(), count + 1.0));
+    (sum / count).exp()
+}

@@ -1,0 +1,167 @@
+//! What is benchmarked: the workload file, and each row's operation and data.
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use wgpu_pooling::half::{bf16, f16};
+use wgpu_pooling::{
+    DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo, Window,
+    reference,
+};
+
+use crate::array::{Array, Tolerance, compare, compare_indices};
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Workload {
+    pub name: String,
+    #[serde(rename = "used_in")]
+    _used_in: Option<String>,
+    /// `max`, `min`, `avg` or `argmax`, perhaps after `global_` or `adaptive_`.
+    op: String,
+    /// Channels first.
+    shape: Vec<usize>,
+    window: Option<Vec<u32>>,
+    stride: Option<Vec<u32>>,
+    pad: Option<Vec<u32>>,
+    dilation: Option<Vec<u32>>,
+    output: Option<Vec<u32>>,
+    #[serde(default)]
+    count_include_pad: bool,
+    #[serde(default)]
+    pub call: Call,
+    pub dtype: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Call {
+    #[default]
+    Pool,
+    /// With saved indices if `op` is `argmax`.
+    Backward,
+    Unpool,
+}
+
+impl Workload {
+    fn pool(&self) -> Result<Pool> {
+        let (window, reduce) = match self.op.split_once('_') {
+            Some(("global", reduce)) => (Window::Global, reduce),
+            Some(("adaptive", reduce)) => {
+                (Window::adaptive(self.output.clone().context("it has no output size")?), reduce)
+            }
+            _ => (self.window.clone().context("it has no window")?.into(), self.op.as_str()),
+        };
+        let pool = match reduce {
+            "max" => Pool::max(window),
+            "min" => Pool::min(window),
+            "argmax" => Pool::max(window).indices(Indices::Plane),
+            "avg" if self.count_include_pad => Pool::avg(window).divisor(Divisor::Padded),
+            "avg" => Pool::new(Reduce::Avg, window),
+            _ => {
+                bail!("op \"{}\" is not max, min, avg or argmax, perhaps after global_ or adaptive_", self.op)
+            }
+        };
+        let pool = self.stride.clone().into_iter().fold(pool, Pool::stride);
+        let pool = self.dilation.clone().into_iter().fold(pool, Pool::dilation);
+        Ok(self.pad.clone().into_iter().fold(pool, Pool::padding))
+    }
+
+    pub fn instance(&self, layout: Layout, dtype: DType) -> Result<Instance> {
+        let op = self.pool()?.layout(layout);
+        let mut shape = self.shape.clone();
+        if layout == Layout::ChannelsLast && shape.len() > 1 {
+            shape[1..].rotate_left(1);
+        }
+        let info = TensorInfo::new(dtype, shape);
+        let forward = Job::forward(&op, &info)?;
+        let job = match self.call {
+            Call::Pool => forward.clone(),
+            Call::Backward if self.op.ends_with("argmax") => {
+                Job::backward(&op, &info, forward.output())?.with_saved_indices()?
+            }
+            Call::Backward => Job::backward(&op, &info, forward.output())?,
+            Call::Unpool => Job::unpool(&op, forward.output(), info.shape())?,
+        };
+        let sums = self.op.ends_with("avg");
+        Ok(Instance { op, call: self.call, job, sums, info, pooled: forward.output().clone() })
+    }
+}
+
+/// A workload in one layout and type.
+pub struct Instance {
+    op: Pool,
+    call: Call,
+    pub job: Job,
+    sums: bool,
+    info: TensorInfo,
+    pooled: TensorInfo,
+}
+
+impl Instance {
+    /// Makes random data, checks `pooler`'s result on it, and gives the bytes of each slot that is read.
+    pub fn checked_data(&self, pooler: &Pooler) -> Result<Vec<(Slot, Vec<u8>)>> {
+        // Whatever is added up is positive, so that the error bound is relative to the result.
+        let input = random(&self.info, if self.sums { 0.0 } else { -1.0 });
+        let pooled = random(&self.pooled, 0.0);
+        let indices = match self.job.buffer_size(Slot::Indices) {
+            Some(_) if self.call != Call::Pool => reference::run(&self.op, input.view()?)?.indices,
+            _ => None,
+        };
+        let run = |pooler: &Pooler| -> Result<Output> {
+            Ok(match self.call {
+                Call::Pool => pooler.run_blocking(&self.op, input.view()?),
+                Call::Backward => {
+                    let saved =
+                        indices.as_deref().into_iter().fold(Saved::input(input.view()?), Saved::with_indices);
+                    pooler.backward_blocking(&self.op, pooled.view()?, saved)
+                }
+                Call::Unpool => pooler.unpool_blocking(
+                    &self.op,
+                    pooled.view()?,
+                    indices.as_deref().unwrap_or_default(),
+                    self.info.shape(),
+                ),
+            }?)
+        };
+        let (got, want) =
+            (run(pooler)?, run(&Pooler::with_backend_blocking(wgpu_pooling::Backend::Reference)?)?);
+        compare(got.values.as_bytes(), want.values.as_bytes(), want.values.info(), self.tolerance())?;
+        compare_indices(got.indices.as_deref(), want.indices.as_deref(), want.values.shape())?;
+
+        let mut data = match self.call {
+            Call::Pool => vec![(Slot::Input, input.bytes)],
+            Call::Backward => vec![(Slot::Input, input.bytes), (Slot::Gradient, pooled.bytes)],
+            Call::Unpool => vec![(Slot::Input, pooled.bytes)],
+        };
+        data.extend(indices.map(|indices| (Slot::Indices, bytemuck::cast_slice(&indices).to_vec())));
+        Ok(data)
+    }
+
+    /// A float sum may be off by 1e-5 and one unit in the last place. All else is exact.
+    fn tolerance(&self) -> Tolerance {
+        let (smallest, epsilon) = match self.info.dtype() {
+            _ if !self.sums && self.call != Call::Backward => return Tolerance::default(),
+            DType::F32 => (0.0, f32::EPSILON.into()),
+            DType::F16 => (f16::MIN_POSITIVE_SUBNORMAL.into(), f64::from(f16::EPSILON)),
+            DType::Bf16 => (0.0, bf16::EPSILON.into()),
+            _ => return Tolerance::default(),
+        };
+        Tolerance { abs: smallest, rel: 1e-5 + epsilon }
+    }
+}
+
+/// Floats from `low` up to 1, or integers of any value.
+fn random(info: &TensorInfo, low: f32) -> Array {
+    let mut rng = fastrand::Rng::with_seed(info.element_count());
+    let floats = (0..info.element_count()).map(|_| low + rng.f32() * (1.0 - low));
+    match info.dtype() {
+        DType::F32 => Array::new(&floats.collect::<Vec<_>>(), info.shape()),
+        DType::F16 => Array::new(&floats.map(f16::from_f32).collect::<Vec<_>>(), info.shape()),
+        DType::Bf16 => Array::new(&floats.map(bf16::from_f32).collect::<Vec<_>>(), info.shape()),
+        dtype => {
+            let mut bytes = vec![0; info.element_count() as usize * dtype.size()];
+            rng.fill(&mut bytes);
+            Array { info: info.clone(), bytes }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! `devices`: the adapters that wgpu finds.
+
+use std::io::{Write, stdout};
+
+use anyhow::Result;
+use wgpu_pooling::{GpuPooler, wgpu};
+
+pub fn run() -> Result<()> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let chosen = pollster::block_on(GpuPooler::new()).map(|gpu| gpu.device().adapter_info());
+    for adapter in pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all())) {
+        let info = adapter.get_info();
+        let mark = if chosen.as_ref() == Ok(&info) { '*' } else { ' ' };
+        let kind = match info.device_type {
+            wgpu::DeviceType::Cpu => "software driver",
+            wgpu::DeviceType::DiscreteGpu => "discrete GPU",
+            wgpu::DeviceType::IntegratedGpu => "integrated GPU",
+            wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => "GPU",
+        };
+        let mebibytes = adapter.limits().max_storage_buffer_binding_size >> 20;
+        writeln!(
+            stdout(),
+            "{mark} {}: {kind}, {}, {}, tensors up to {mebibytes} MiB",
+            info.name,
+            info.backend,
+            info.driver_info
+        )?;
+    }
+    chosen?;
+    Ok(writeln!(stdout(), "* is used. WGPU_ADAPTER_NAME and WGPU_BACKEND choose another.")?)
+}

@@ -1,0 +1,57 @@
+//! The `wgpu-pooling` command.
+
+mod array;
+mod bench;
+mod check;
+mod devices;
+mod files;
+mod npy;
+mod options;
+mod picture;
+mod shader;
+mod tensors;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Max, average and argmax pooling in 1D, 2D and 3D, on the GPU.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    Image(picture::Image),
+    Run(tensors::Run),
+    Backward(tensors::Backward),
+    Unpool(tensors::Unpool),
+    Shader(shader::Shader),
+    Check(check::Check),
+    Bench(bench::Bench),
+    /// List the GPU adapters here, and mark the one that would be used.
+    Devices,
+}
+
+/// A failure that the command's own output has explained.
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
+struct AlreadyReported;
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Image(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Backward(command) => command.run(),
+        Command::Unpool(command) => command.run(),
+        Command::Shader(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Bench(command) => command.run(),
+        Command::Devices => devices::run(),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    // Someone who pipes into `head` has seen all that they want.
+    let closed = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
+    if !closed && !error.is::<AlreadyReported>() {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::FAILURE
+}

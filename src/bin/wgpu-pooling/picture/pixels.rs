@@ -1,0 +1,57 @@
+//! Images as `[1, height, width, channels]` tensors, with their depth and channels kept.
+
+use std::io::{Seek, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use wgpu_pooling::{DType, Element, Tensor, TensorInfo, TensorView};
+
+/// Decodes by content, whatever the file is called, and turns the picture as its EXIF data says.
+pub fn read(path: &Path) -> Result<DynamicImage> {
+    let read = || {
+        let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+        image::Limits::default().reserve(decoder.total_bytes())?;
+        let orientation = decoder.orientation()?;
+        let mut image = DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+        anyhow::Ok(image)
+    };
+    read().with_context(|| format!("cannot read {} as a PNG or JPEG", path.display()))
+}
+
+pub fn write(writer: &mut (impl Write + Seek), path: &Path, image: &DynamicImage) -> Result<()> {
+    let format = ImageFormat::from_path(path).ok().filter(ImageFormat::writing_enabled);
+    Ok(image.write_to(writer, format.context("its name must end in .png or .jpg")?)?)
+}
+
+pub fn as_tensor(image: &DynamicImage) -> Result<TensorView<'_>> {
+    let color = image.color();
+    let dtype = match color.bytes_per_pixel() / color.channel_count() {
+        1 => DType::U8,
+        2 => DType::U16,
+        _ => DType::F32,
+    };
+    let shape = [1, image.height() as usize, image.width() as usize, color.channel_count().into()];
+    Ok(TensorView::from_bytes(image.as_bytes(), TensorInfo::new(dtype, shape))?)
+}
+
+pub fn to_image(tensor: &Tensor) -> Result<DynamicImage> {
+    Ok(match (tensor.info().dtype(), tensor.shape()[3]) {
+        (DType::U8, 1) => DynamicImage::ImageLuma8(buffer(tensor)?),
+        (DType::U8, 2) => DynamicImage::ImageLumaA8(buffer(tensor)?),
+        (DType::U8, 3) => DynamicImage::ImageRgb8(buffer(tensor)?),
+        (DType::U8, 4) => DynamicImage::ImageRgba8(buffer(tensor)?),
+        (DType::U16, 1) => DynamicImage::ImageLuma16(buffer(tensor)?),
+        (DType::U16, 2) => DynamicImage::ImageLumaA16(buffer(tensor)?),
+        (DType::U16, 3) => DynamicImage::ImageRgb16(buffer(tensor)?),
+        (DType::U16, 4) => DynamicImage::ImageRgba16(buffer(tensor)?),
+        (dtype, _) => bail!("a picture can't hold {dtype}"),
+    })
+}
+
+fn buffer<P: image::Pixel<Subpixel: Element>>(tensor: &Tensor) -> Result<ImageBuffer<P, Vec<P::Subpixel>>> {
+    let (height, width) = (tensor.shape()[1].try_into()?, tensor.shape()[2].try_into()?);
+    ImageBuffer::from_raw(width, height, tensor.as_slice()?.to_vec())
+        .context("the result is too large for a picture")
+}

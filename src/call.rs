@@ -1,0 +1,105 @@
+//! A job with its data in host memory, and what comes back.
+
+use crate::geometry::Direction;
+use crate::tensor::zeroed;
+use crate::{Error, Job, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
+
+/// The result of pooling, of a backward pass or of unpooling.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// The pooled values, the input's gradient or the unpooled tensor.
+    pub values: Tensor,
+    /// One index for each value, when pooling with [`Pool::indices`].
+    pub indices: Option<Vec<u32>>,
+}
+
+impl Output {
+    pub(crate) fn zeroed(job: &Job) -> Result<Self> {
+        let has_indices = job.direction == Direction::Forward && job.op.indices.is_some();
+        let indices = has_indices.then(|| zeroed(job.output().element_count())).transpose()?;
+        Ok(Self { values: Tensor::zeroed(job.output())?, indices })
+    }
+}
+
+/// What a backward pass knows of its forward pass.
+///
+/// `avg` and `sum` need only the input's description. `max` and `min` need the input or the
+/// indices. Under [`Nan::Ignore`](crate::Nan::Ignore) all of them need the input.
+#[derive(Clone, Debug)]
+pub struct Saved<'a> {
+    info: TensorInfo,
+    input: Option<TensorView<'a>>,
+    indices: Option<&'a [u32]>,
+}
+
+impl<'a> Saved<'a> {
+    /// The forward input itself.
+    pub fn input(input: impl Into<TensorView<'a>>) -> Self {
+        let input = input.into().trimmed();
+        Self { info: input.info().clone(), input: Some(input), indices: None }
+    }
+
+    /// Just the forward input's type and shape.
+    pub fn info(input: &TensorInfo) -> Self {
+        Self { info: input.clone(), input: None, indices: None }
+    }
+
+    /// Adds the indices that the forward pass gave, so that they aren't found again.
+    #[must_use]
+    pub fn with_indices(self, indices: &'a [u32]) -> Self {
+        Self { indices: Some(indices), ..self }
+    }
+}
+
+/// What every back end runs: a valid job, and the bytes of each slot that it reads.
+pub(crate) struct Call<'a> {
+    pub job: Job,
+    pub data: Vec<(Slot, &'a [u8])>,
+}
+
+impl<'a> Call<'a> {
+    pub fn forward(op: &Pool, input: TensorView<'a>) -> Result<Self> {
+        let input = input.trimmed();
+        Ok(Self { job: Job::forward(op, input.info())?, data: vec![(Slot::Input, input.bytes())] })
+    }
+
+    pub fn backward(op: &Pool, gradient: TensorView<'a>, saved: Saved<'a>) -> Result<Self> {
+        let gradient = gradient.trimmed();
+        let mut job = Job::backward(op, &saved.info, gradient.info())?;
+        let mut data = vec![(Slot::Gradient, gradient.bytes())];
+        if let Some(indices) = saved.indices {
+            job = job.with_saved_indices()?;
+            data.push(index_data(&job, indices)?);
+        }
+        if job.tensor(Slot::Input).is_some() {
+            let reason = match job.ignores_nan() {
+                true => "backward with nan \"ignore\" needs the forward input".into(),
+                false => format!("backward for {} needs the forward input or its indices", op.reduce),
+            };
+            data.push((Slot::Input, saved.input.ok_or_else(|| Error::tensor("input", reason))?.bytes()));
+        }
+        Ok(Self { job, data })
+    }
+
+    pub fn unpool(op: &Pool, values: TensorView<'a>, indices: &'a [u32], shape: &[usize]) -> Result<Self> {
+        let values = values.trimmed();
+        let job = Job::unpool(op, values.info(), shape)?;
+        let data = vec![(Slot::Input, values.bytes()), index_data(&job, indices)?];
+        Ok(Self { job, data })
+    }
+
+    pub fn bytes(&self, slot: Slot) -> Option<&'a [u8]> {
+        self.data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes)
+    }
+}
+
+fn index_data<'a>(job: &Job, indices: &'a [u32]) -> Result<(Slot, &'a [u8])> {
+    let (shape, count) = (job.pooled.shape(), job.pooled.element_count());
+    if indices.len() as u64 != count {
+        let reason =
+            format!("there are {}, but the pooled shape {shape:?} has {count} elements", indices.len());
+        return Err(Error::tensor("indices", reason));
+    }
+    Ok((Slot::Indices, bytemuck::cast_slice(indices)))
+}

@@ -1,0 +1,147 @@
+//! The operation as a small value: a Rust builder with a JSON form.
+
+pub(crate) mod json;
+mod options;
+pub(crate) mod values;
+
+pub(crate) use options::Clamp;
+pub use options::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Reduce, Rounding, Window};
+
+use crate::{DType, Quantization};
+
+/// A pooling operation, apart from any tensor or device.
+///
+/// Building one never fails. It is checked against a tensor when it is used, or by
+/// [`output_shape`](Self::output_shape).
+///
+/// ```
+/// use wgpu_pooling::Pool;
+///
+/// let op = Pool::max([3, 3]).stride(2).padding(1);
+/// assert_eq!(op.output_shape(&[8, 64, 112, 112])?, [8, 64, 56, 56]);
+///
+/// let json = r#"{"reduce":"max","window":[3,3],"stride":2,"padding":1}"#;
+/// assert_eq!(op.to_json(), json);
+/// assert_eq!(Pool::from_json(json)?, op);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Pool {
+    pub(crate) reduce: Reduce,
+    pub(crate) window: Window,
+    pub(crate) stride: Option<PerAxis>,
+    pub(crate) dilation: Option<PerAxis>,
+    pub(crate) padding: Option<Padding>,
+    pub(crate) rounding: Option<Rounding>,
+    pub(crate) divisor: Option<Divisor>,
+    pub(crate) layout: Layout,
+    pub(crate) indices: Option<Indices>,
+    pub(crate) nan: Nan,
+    pub(crate) clamp: Option<Clamp>,
+    pub(crate) output_quantization: Option<Quantization>,
+    pub(crate) output_type: Option<DType>,
+}
+
+impl Pool {
+    /// Any reduction over any window, with every option at its default.
+    pub fn new(reduce: Reduce, window: impl Into<Window>) -> Self {
+        Self {
+            reduce,
+            window: window.into(),
+            stride: None,
+            dilation: None,
+            padding: None,
+            rounding: None,
+            divisor: None,
+            layout: Layout::default(),
+            indices: None,
+            nan: Nan::default(),
+            clamp: None,
+            output_quantization: None,
+            output_type: None,
+        }
+    }
+
+    /// The highest tap of each window.
+    pub fn max(window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Max, window)
+    }
+
+    /// The lowest tap of each window.
+    pub fn min(window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Min, window)
+    }
+
+    /// The mean of each window.
+    pub fn avg(window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Avg, window)
+    }
+
+    /// The highest tap of each window, and its [`Indices::Plane`] index.
+    pub fn argmax(window: impl Into<Window>) -> Self {
+        Self::max(window).indices(Indices::Plane)
+    }
+
+    /// The lowest tap of each window, and its [`Indices::Plane`] index.
+    pub fn argmin(window: impl Into<Window>) -> Self {
+        Self::min(window).indices(Indices::Plane)
+    }
+
+    /// How far a sliding window moves. The default is the window's number of taps.
+    pub fn stride(self, stride: impl Into<PerAxis>) -> Self {
+        Self { stride: Some(stride.into()), ..self }
+    }
+
+    /// The distance between a sliding window's taps. The default is 1.
+    pub fn dilation(self, dilation: impl Into<PerAxis>) -> Self {
+        Self { dilation: Some(dilation.into()), ..self }
+    }
+
+    /// A border that never wins a `max` or `min` and adds zero to a sum. The default is none.
+    pub fn padding(self, padding: impl Into<Padding>) -> Self {
+        Self { padding: Some(padding.into()), ..self }
+    }
+
+    /// How the number of sliding windows is rounded. The default is down.
+    pub fn rounding(self, rounding: Rounding) -> Self {
+        Self { rounding: Some(rounding), ..self }
+    }
+
+    /// What `avg` and `rms` divide by. The default is the taps inside the input.
+    pub fn divisor(self, divisor: Divisor) -> Self {
+        Self { divisor: Some(divisor), ..self }
+    }
+
+    /// Where the channel axis is, in the input and the output. The default is first.
+    pub fn layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
+    }
+
+    /// Also gives the index of each winning tap of a `max` or `min`.
+    pub fn indices(self, indices: Indices) -> Self {
+        Self { indices: Some(indices), ..self }
+    }
+
+    /// What a NaN in a window does. The default is to make the output NaN.
+    pub fn nan(self, nan: Nan) -> Self {
+        Self { nan, ..self }
+    }
+
+    /// Bounds the result, in real values, as the last step. `clamp(0.0, None)` is a fused ReLU.
+    pub fn clamp(self, low: impl Into<Option<f32>>, high: impl Into<Option<f32>>) -> Self {
+        let low = low.into().unwrap_or(f32::NEG_INFINITY);
+        let high = high.into().unwrap_or(f32::INFINITY);
+        Self { clamp: Some(Clamp { low, high }), ..self }
+    }
+
+    /// Requantises an integer result. The default is the input's quantisation.
+    pub fn output_quantization(self, quantization: Quantization) -> Self {
+        Self { output_quantization: Some(quantization), ..self }
+    }
+
+    /// With [`DType::F32`], gives real values, dequantised and unrounded, from any input type.
+    pub fn output_type(self, dtype: DType) -> Self {
+        Self { output_type: Some(dtype), ..self }
+    }
+}

@@ -1,0 +1,279 @@
+//! The values that a descriptor's keys take.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
+use crate::names::named_enum;
+
+/// How the taps of a window become one value.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Reduce {
+    /// The highest tap, exactly.
+    Max,
+    /// The lowest tap, exactly.
+    Min,
+    /// The sum over the [`Divisor`].
+    Avg,
+    /// The sum.
+    Sum,
+    /// The root of the sum of squares: ONNX's and WebNN's L2.
+    L2,
+    /// The root of the mean of squares: what Arm and TFLite call L2.
+    Rms,
+    /// `(sum |x|^p)^(1/p)`, for `p >= 1`.
+    Lp(f32),
+}
+
+impl Reduce {
+    /// Whether one tap wins, so that there is an index to report.
+    pub(crate) fn selects(self) -> bool {
+        matches!(self, Self::Max | Self::Min)
+    }
+
+    pub(crate) fn divides(self) -> bool {
+        matches!(self, Self::Avg | Self::Rms)
+    }
+
+    fn power_bits(self) -> Option<u32> {
+        if let Self::Lp(power) = self { Some(power.to_bits()) } else { None }
+    }
+}
+
+impl PartialEq for Reduce {
+    fn eq(&self, other: &Self) -> bool {
+        (discriminant(self), self.power_bits()) == (discriminant(other), other.power_bits())
+    }
+}
+
+impl Eq for Reduce {}
+
+impl Hash for Reduce {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (discriminant(self), self.power_bits()).hash(state);
+    }
+}
+
+impl fmt::Display for Reduce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Max => "max",
+            Self::Min => "min",
+            Self::Avg => "avg",
+            Self::Sum => "sum",
+            Self::L2 => "l2",
+            Self::Rms => "rms",
+            Self::Lp(_) => "lp",
+        })
+    }
+}
+
+/// One value for every spatial axis, or one for each, outermost first (depth, height, width).
+///
+/// Made with `into` from a number, an array, a slice or a vector.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PerAxis<T = u32> {
+    /// The same on every axis.
+    All(T),
+    /// As many values as the tensor has spatial axes.
+    Each(Vec<T>),
+}
+
+impl<T: Copy> PerAxis<T> {
+    pub(crate) fn values(&self) -> &[T] {
+        match self {
+            Self::All(value) => std::slice::from_ref(value),
+            Self::Each(values) => values,
+        }
+    }
+
+    pub(crate) fn map<U>(&self, convert: impl Fn(T) -> U) -> PerAxis<U> {
+        match self {
+            Self::All(value) => PerAxis::All(convert(*value)),
+            Self::Each(values) => PerAxis::Each(values.iter().copied().map(convert).collect()),
+        }
+    }
+}
+
+impl From<u32> for PerAxis {
+    fn from(value: u32) -> Self {
+        Self::All(value)
+    }
+}
+
+impl<T, const N: usize> From<[T; N]> for PerAxis<T> {
+    fn from(values: [T; N]) -> Self {
+        Self::Each(values.into())
+    }
+}
+
+impl<T: Copy> From<&[T]> for PerAxis<T> {
+    fn from(values: &[T]) -> Self {
+        Self::Each(values.into())
+    }
+}
+
+impl<T> From<Vec<T>> for PerAxis<T> {
+    fn from(values: Vec<T>) -> Self {
+        Self::Each(values)
+    }
+}
+
+/// Which elements each output covers. A number or an array converts to a sliding window.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Window {
+    /// This many taps on each axis, moved by the stride.
+    Sliding(PerAxis),
+    /// The whole of every spatial axis.
+    Global,
+    /// As many windows as it takes to give an output of this size.
+    Adaptive(PerAxis),
+}
+
+impl Window {
+    /// Windows that give an output of this size, whatever the input's.
+    pub fn adaptive(output_size: impl Into<PerAxis>) -> Self {
+        Self::Adaptive(output_size.into())
+    }
+}
+
+impl<T: Into<PerAxis>> From<T> for Window {
+    fn from(taps: T) -> Self {
+        Self::Sliding(taps.into())
+    }
+}
+
+/// The border around the input. A number or an array of numbers converts to even padding, and an
+/// array of `[before, after]` pairs to uneven padding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Padding {
+    /// `[before, after]` on each axis. It may be wider than the window.
+    Explicit(PerAxis<[u32; 2]>),
+    /// None, and only whole windows, whatever the rounding.
+    Valid,
+    /// Enough for `ceil(size / stride)` outputs. An odd element goes after.
+    Same,
+    /// Enough for `ceil(size / stride)` outputs. An odd element goes before.
+    SameLower,
+}
+
+impl<T: Into<PerAxis>> From<T> for Padding {
+    fn from(both_sides: T) -> Self {
+        Self::Explicit(both_sides.into().map(|pad| [pad, pad]))
+    }
+}
+
+impl<const N: usize> From<[[u32; 2]; N]> for Padding {
+    fn from(pairs: [[u32; 2]; N]) -> Self {
+        Self::Explicit(pairs.into())
+    }
+}
+
+named_enum! {
+    /// What happens when the windows don't fit the padded input evenly.
+    #[derive(Default)]
+    pub enum Rounding for "rounding" {
+        /// Only whole windows: everyone's default.
+        #[default]
+        Floor = "floor",
+        /// A partial window too, but not a last one that starts past the input: PyTorch and ONNX.
+        Ceil = "ceil",
+        /// A partial window too, wherever it starts: WebNN.
+        CeilKeepLast = "ceilKeepLast",
+        /// Only whole windows, but not a last one that starts past the input: Arm NN.
+        FloorDropLast = "floorDropLast",
+    }
+}
+
+/// What `avg` and `rms` divide by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Divisor {
+    /// The taps inside the input: TensorFlow, WebNN, and ONNX's default.
+    #[default]
+    Valid,
+    /// The taps inside the input or its padding: PyTorch's default.
+    Padded,
+    /// All of the window's taps.
+    Full,
+    /// This number.
+    Fixed(u32),
+}
+
+named_enum! {
+    /// Where the channel axis is. Neither layout is transposed to run.
+    #[derive(Default)]
+    pub enum Layout for "layout" {
+        /// `[N, C, ...]`.
+        #[default]
+        ChannelsFirst = "channelsFirst",
+        /// `[N, ..., C]`.
+        ChannelsLast = "channelsLast",
+    }
+}
+
+named_enum! {
+    /// How the winning tap of a `max` or `min` is numbered. Ties go to the first tap.
+    pub enum Indices for "indices" {
+        /// Its row-major position in its own channel: PyTorch.
+        Plane = "plane",
+        /// Its offset in its batch item, in the tensor's layout: TensorFlow.
+        Image = "image",
+        /// Its offset in the whole tensor, in the tensor's layout: ONNX.
+        Tensor = "tensor",
+        /// The planes before it, plus its column-major position: ONNX with `storage_order=1`.
+        TensorColumnMajor = "tensorColumnMajor",
+        /// Its row-major number among the window's taps: Arm's kernel indices.
+        Window = "window",
+        /// Its column-major number among the window's taps, with ties in that order: XNNPACK.
+        WindowColumnMajor = "windowColumnMajor",
+    }
+}
+
+impl Indices {
+    /// The index of a window with no tap inside the input.
+    pub const NONE: u32 = u32::MAX;
+}
+
+named_enum! {
+    /// What a NaN in a window does.
+    #[derive(Default)]
+    pub enum Nan for "nan" {
+        /// It makes the output NaN.
+        #[default]
+        Propagate = "propagate",
+        /// It is left out, and out of the `valid` divisor. A window of nothing else gives NaN.
+        Ignore = "ignore",
+    }
+}
+
+/// The bounds of a fused clamp. A missing bound is an infinity.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clamp {
+    pub low: f32,
+    pub high: f32,
+}
+
+impl Clamp {
+    fn bits(self) -> [u32; 2] {
+        [self.low, self.high].map(f32::to_bits)
+    }
+}
+
+impl PartialEq for Clamp {
+    fn eq(&self, other: &Self) -> bool {
+        self.bits() == other.bits()
+    }
+}
+
+impl Eq for Clamp {}
+
+impl Hash for Clamp {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.bits().hash(state);
+    }
+}

@@ -1,0 +1,269 @@
+//! How each kind of value in a descriptor is spelt in JSON.
+
+use serde_json::{Value, json};
+
+use super::Clamp;
+use crate::{DType, Divisor, Indices, Layout, Nan, Padding, PerAxis, Quantization};
+use crate::{Reduce, Rounding, Window};
+
+pub(crate) trait Json: Sized {
+    /// Completes the sentence "this value is not ...".
+    fn expected() -> String;
+    fn read(value: &Value) -> Option<Self>;
+    fn write(&self) -> Value;
+}
+
+/// Implements [`Json`] for enums that are spelt by name.
+macro_rules! json_by_name {
+    ($($enum:ty),+) => {$(
+        impl $crate::descriptor::values::Json for $enum {
+            fn expected() -> String {
+                let names: Vec<_> = Self::ALL.iter().map(|value| value.name()).collect();
+                format!("one of \"{}\"", names.join("\", \""))
+            }
+
+            fn read(value: &serde_json::Value) -> Option<Self> {
+                value.as_str()?.parse().ok()
+            }
+
+            fn write(&self) -> serde_json::Value {
+                self.name().into()
+            }
+        }
+    )+};
+}
+
+pub(crate) use json_by_name;
+
+json_by_name!(DType, Indices, Layout, Nan, Rounding);
+
+/// `3.0` is as good as `3`: JSON has one kind of number.
+fn whole<T: TryFrom<i64>>(value: &Value) -> Option<T> {
+    let number = value.as_f64().filter(|number| number.fract() == 0.0)?;
+    T::try_from(number as i64).ok()
+}
+
+/// The value of an object that has just the one key.
+fn tagged<'a>(value: &'a Value, tag: &str) -> Option<&'a Value> {
+    value.as_object().filter(|object| object.len() == 1)?.get(tag)
+}
+
+impl Json for u32 {
+    fn expected() -> String {
+        format!("a whole number from 0 to {}", Self::MAX)
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        whole(value)
+    }
+
+    fn write(&self) -> Value {
+        (*self).into()
+    }
+}
+
+impl Json for f32 {
+    fn expected() -> String {
+        "a number".into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        value.as_f64().map(|number| number as Self)
+    }
+
+    /// Writes 0.1 as `0.1`, not as the double nearest to the float, unless it wouldn't read back.
+    fn write(&self) -> Value {
+        let short = self.to_string().parse().ok().filter(|&short: &f64| short as Self == *self);
+        short.unwrap_or(f64::from(*self)).into()
+    }
+}
+
+impl Json for bool {
+    fn expected() -> String {
+        "true, false, 1 or 0".into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        value.as_bool().or_else(|| u32::read(value).filter(|&flag| flag <= 1).map(|flag| flag == 1))
+    }
+
+    fn write(&self) -> Value {
+        (*self).into()
+    }
+}
+
+impl<T: Json> Json for Option<T> {
+    fn expected() -> String {
+        format!("{} or null", T::expected())
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        if value.is_null() { Some(None) } else { T::read(value).map(Some) }
+    }
+
+    fn write(&self) -> Value {
+        self.as_ref().map_or(Value::Null, T::write)
+    }
+}
+
+impl<T: Json> Json for Vec<T> {
+    fn expected() -> String {
+        format!("an array, each of whose values is {}", T::expected())
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        value.as_array()?.iter().map(T::read).collect()
+    }
+
+    fn write(&self) -> Value {
+        self.iter().map(T::write).collect()
+    }
+}
+
+impl<T: Json> Json for PerAxis<T> {
+    fn expected() -> String {
+        format!("{}, or an array of them", T::expected())
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        if value.is_array() { Vec::read(value).map(Self::Each) } else { T::read(value).map(Self::All) }
+    }
+
+    fn write(&self) -> Value {
+        match self {
+            Self::All(value) => value.write(),
+            Self::Each(values) => values.write(),
+        }
+    }
+}
+
+/// The padding of one axis.
+impl Json for [u32; 2] {
+    fn expected() -> String {
+        "a whole number or [before, after]".into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        u32::read(value).map(|pad| [pad, pad]).or_else(|| Vec::read(value)?.try_into().ok())
+    }
+
+    fn write(&self) -> Value {
+        if self[0] == self[1] { self[0].write() } else { self.to_vec().write() }
+    }
+}
+
+impl Json for Padding {
+    fn expected() -> String {
+        r#"a whole number from 0 up, an array with one or a [before, after] pair for each axis, "valid", "same" or "sameLower""#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        match value.as_str() {
+            Some("valid") => Some(Self::Valid),
+            Some("same") => Some(Self::Same),
+            Some("sameLower") => Some(Self::SameLower),
+            _ => PerAxis::read(value).map(Self::Explicit),
+        }
+    }
+
+    fn write(&self) -> Value {
+        match self {
+            Self::Explicit(pads) => pads.write(),
+            Self::Valid => "valid".into(),
+            Self::Same => "same".into(),
+            Self::SameLower => "sameLower".into(),
+        }
+    }
+}
+
+impl Json for Reduce {
+    fn expected() -> String {
+        r#"one of "max", "min", "avg", "sum", "l2", "rms", {"lp": p}"#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        let plain = [Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms];
+        let named = plain.into_iter().find(|reduce| reduce.write() == *value);
+        named.or_else(|| f32::read(tagged(value, "lp")?).map(Self::Lp))
+    }
+
+    fn write(&self) -> Value {
+        match self {
+            Self::Lp(power) => json!({ "lp": power.write() }),
+            plain => plain.to_string().into(),
+        }
+    }
+}
+
+impl Json for Window {
+    fn expected() -> String {
+        r#"a whole number, an array with one for each axis, "global" or {"adaptive": size}"#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        match tagged(value, "adaptive") {
+            Some(size) => PerAxis::read(size).map(Self::Adaptive),
+            None if value == "global" => Some(Self::Global),
+            None => PerAxis::read(value).map(Self::Sliding),
+        }
+    }
+
+    fn write(&self) -> Value {
+        match self {
+            Self::Sliding(taps) => taps.write(),
+            Self::Global => "global".into(),
+            Self::Adaptive(size) => json!({ "adaptive": size.write() }),
+        }
+    }
+}
+
+impl Json for Divisor {
+    fn expected() -> String {
+        r#""valid", "padded", "full" or a positive whole number"#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        let named =
+            [Self::Valid, Self::Padded, Self::Full].into_iter().find(|divisor| divisor.write() == *value);
+        named.or_else(|| u32::read(value).map(Self::Fixed))
+    }
+
+    fn write(&self) -> Value {
+        match self {
+            Self::Valid => "valid".into(),
+            Self::Padded => "padded".into(),
+            Self::Full => "full".into(),
+            Self::Fixed(divisor) => divisor.write(),
+        }
+    }
+}
+
+impl Json for Clamp {
+    fn expected() -> String {
+        "[low, high], each a number or null".into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        let [low, high]: [Option<f32>; 2] = Vec::read(value)?.try_into().ok()?;
+        Some(Self { low: low.unwrap_or(f32::NEG_INFINITY), high: high.unwrap_or(f32::INFINITY) })
+    }
+
+    fn write(&self) -> Value {
+        vec![self.low, self.high].write()
+    }
+}
+
+impl Json for Quantization {
+    fn expected() -> String {
+        r#"{"scale": a number, "zeroPoint": a whole number}"#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        let object = value.as_object().filter(|object| object.len() == 2)?;
+        Some(Self::new(f32::read(object.get("scale")?)?, whole(object.get("zeroPoint")?)?))
+    }
+
+    fn write(&self) -> Value {
+        json!({ "scale": self.scale().write(), "zeroPoint": self.zero_point() })
+    }
+}

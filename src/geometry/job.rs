@@ -1,0 +1,203 @@
+//! An operation together with the tensors that it is applied to.
+
+use super::{Axis, axis_places, rules};
+use crate::names::named_enum;
+use crate::{DType, Error, Nan, Pool, Result, TensorInfo};
+
+named_enum! {
+    /// The part that a buffer plays in a [`Job`].
+    pub enum Slot for "slot" {
+        /// The tensor to pool or the values to unpool. Going backward, the forward input.
+        Input = "input",
+        /// Going backward, the gradient of the pooled output.
+        Gradient = "gradient",
+        /// Dense `u32` indices in the pooled shape: written going forward, read going back.
+        Indices = "indices",
+        /// The result.
+        Output = "output",
+        /// Working memory between passes.
+        Scratch = "scratch",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Backward { saved_indices: bool },
+    Unpool,
+}
+
+/// An operation, its direction and its tensors' descriptions, known to be valid.
+///
+/// Making one needs no device. It tells the output's shape or the reason why the call is
+/// invalid, and it is what a device prepares.
+///
+/// ```
+/// use wgpu_pooling::{DType, Job, Pool, TensorInfo};
+///
+/// let input = TensorInfo::new(DType::F16, [1, 3, 4, 4]);
+/// assert_eq!(Job::forward(&Pool::avg(2), &input)?.output().shape(), [1, 3, 2, 2]);
+///
+/// let error = Job::forward(&Pool::avg(5), &input).unwrap_err();
+/// assert_eq!(error.to_string(), "invalid window: window 5 is larger than the height 4, with no padding");
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    pub(crate) op: Pool,
+    pub(crate) direction: Direction,
+    pub(crate) axes: [Axis; 3],
+    /// The tensor on the side before pooling, as the forward pass reads it.
+    pub(crate) unpooled: TensorInfo,
+    /// The tensor on the side after pooling, as backward and unpool read it.
+    pub(crate) pooled: TensorInfo,
+    output: TensorInfo,
+}
+
+impl Job {
+    /// Pools `input`, which may be a strided view.
+    pub fn forward(op: &Pool, input: &TensorInfo) -> Result<Self> {
+        rules::check_options(op)?;
+        let sizes = rules::spatial_sizes(input.shape(), op.layout)?;
+        input.check()?;
+        let axes = Axis::resolve(op, &sizes)?;
+        if let Some(indices) = op.indices {
+            rules::check_index_range(indices, &axes, input, op.layout)?;
+        }
+
+        let places = axis_places(op.layout, input.shape().len());
+        let pooled_size =
+            |(&size, place): (&usize, usize)| axes.get(place).map_or(size, |axis| axis.outputs as usize);
+        let shape: Vec<_> = input.shape().iter().zip(places).map(pooled_size).collect();
+        let pooled = match (op.output_type, op.output_quantization) {
+            (Some(dtype), _) => TensorInfo::new(dtype, shape),
+            (None, Some(quantization)) => {
+                quantization.check(input.dtype(), |why| Error::descriptor("outputQuantization", why))?;
+                input.dense(&shape).with_quantization(quantization)
+            }
+            (None, None) => input.dense(&shape),
+        };
+        if pooled.check().is_err() {
+            let reason = format!(
+                "this window and padding give an output of shape {:?}, more than 2^56 elements",
+                pooled.shape()
+            );
+            return Err(Error::descriptor("window", reason));
+        }
+        let (op, unpooled, output) = (op.clone(), input.clone(), pooled.clone());
+        Ok(Self { op, direction: Direction::Forward, axes, unpooled, pooled, output })
+    }
+
+    /// Turns the `gradient` of the pooled output into the gradient of `input`, for float `max`,
+    /// `min`, `avg` and `sum`.
+    ///
+    /// `max` and `min` find their winners again in the input, unless the job is
+    /// [`with_saved_indices`](Self::with_saved_indices). `avg` and `sum` need only its shape.
+    /// Under [`Nan::Ignore`] all of them read it.
+    pub fn backward(op: &Pool, input: &TensorInfo, gradient: &TensorInfo) -> Result<Self> {
+        let forward = Self::forward(op, input)?;
+        rules::check_backward(op, input)?;
+        rules::check_matches("gradient", gradient, &forward.pooled)?;
+        Ok(Self {
+            direction: Direction::Backward { saved_indices: false },
+            pooled: gradient.clone(),
+            output: input.dense(input.shape()),
+            ..forward
+        })
+    }
+
+    /// Writes each of `values` at its index into zeros of `shape`, the shape that was pooled.
+    pub fn unpool(op: &Pool, values: &TensorInfo, shape: &[usize]) -> Result<Self> {
+        values.check()?;
+        let output = values.dense(shape);
+        let forward = Self::forward(op, &output)?;
+        rules::check_unpool(op)?;
+        if forward.pooled.shape() != values.shape() {
+            let (pooled, given) = (forward.pooled.shape(), values.shape());
+            return Err(Error::tensor(
+                "shape",
+                format!("{shape:?} pools to {pooled:?}, but the values have shape {given:?}"),
+            ));
+        }
+        Ok(Self { direction: Direction::Unpool, pooled: values.clone(), output, ..forward })
+    }
+
+    /// Makes a backward job read the indices that the forward pass wrote.
+    pub fn with_saved_indices(self) -> Result<Self> {
+        if !matches!(self.direction, Direction::Backward { .. }) {
+            return Err(Error::descriptor("indices", "only a backward job takes saved indices"));
+        }
+        if self.op.indices.is_none() {
+            let reason = "saved indices need a max or min that says how they are numbered, such as \"plane\"";
+            return Err(Error::descriptor("indices", reason));
+        }
+        Ok(Self { direction: Direction::Backward { saved_indices: true }, ..self })
+    }
+
+    /// Writes the result into a strided view, such as a channel slice of a larger tensor.
+    /// Nothing outside the view is changed. Indices stay dense.
+    pub fn with_output(self, view: &TensorInfo) -> Result<Self> {
+        rules::check_matches("output view", view, &self.output)?;
+        if !view.is_ascending() {
+            let (strides, shape) = (view.strides(), view.shape());
+            let reason = format!(
+                "the output's {strides:?} must keep the elements of shape {shape:?} apart and in order"
+            );
+            return Err(Error::tensor("strides", reason));
+        }
+        let output = self.output.with_strides(view.strides()).with_offset(view.offset());
+        Ok(Self { output, ..self })
+    }
+
+    /// The result's type, shape and quantisation.
+    pub fn output(&self) -> &TensorInfo {
+        &self.output
+    }
+
+    /// How many bytes the buffer in `slot` needs, or `None` if the job doesn't use it. The size
+    /// of the scratch depends on the plan, so a prepared job tells that.
+    pub fn buffer_size(&self, slot: Slot) -> Option<u64> {
+        self.tensor(slot).map(|info| info.buffer_size())
+    }
+
+    /// The tensor in `slot`. Indices are described as `f32`, which has their size.
+    pub(crate) fn tensor(&self, slot: Slot) -> Option<TensorInfo> {
+        let indices = || TensorInfo::new(DType::F32, self.pooled.shape());
+        match (slot, self.direction) {
+            (Slot::Output, _) => Some(self.output.clone()),
+            (Slot::Input, Direction::Forward) => Some(self.unpooled.clone()),
+            (Slot::Indices, Direction::Forward) => self.op.indices.map(|_| indices()),
+            (Slot::Input, Direction::Backward { saved_indices }) => {
+                let reads = self.ignores_nan() || (self.op.reduce.selects() && !saved_indices);
+                reads.then(|| self.unpooled.clone())
+            }
+            (Slot::Indices, Direction::Backward { saved_indices }) => saved_indices.then(indices),
+            (Slot::Gradient, Direction::Backward { .. }) | (Slot::Input, Direction::Unpool) => {
+                Some(self.pooled.clone())
+            }
+            (Slot::Indices, Direction::Unpool) => Some(indices()),
+            (Slot::Gradient | Slot::Scratch, _) => None,
+        }
+    }
+
+    pub(crate) fn writes(&self, slot: Slot) -> bool {
+        match slot {
+            Slot::Input | Slot::Gradient => false,
+            Slot::Indices => self.direction == Direction::Forward,
+            Slot::Output | Slot::Scratch => true,
+        }
+    }
+
+    pub(crate) fn ignores_nan(&self) -> bool {
+        self.op.nan == Nan::Ignore && self.unpooled.dtype().is_float()
+    }
+}
+
+impl Pool {
+    /// The shape of the result for an input of this shape, or the reason why there is none.
+    pub fn output_shape(&self, input_shape: &[usize]) -> Result<Vec<usize>> {
+        let any_type = Self { output_quantization: None, ..self.clone() };
+        rules::check_options(self)?;
+        Ok(Job::forward(&any_type, &TensorInfo::new(DType::F32, input_shape))?.output.shape().to_vec())
+    }
+}

@@ -1,0 +1,39 @@
+//! A descriptor and its tensors as one validated problem. Every rule about sizes, padding and
+//! what makes no sense lives here, for all back ends.
+//!
+//! From here on, axes are in one order whatever the rank and layout: x, y, z, channel, batch.
+
+mod axis;
+mod job;
+mod rules;
+
+pub(crate) use axis::Axis;
+pub(crate) use job::Direction;
+pub use job::{Job, Slot};
+pub(crate) use rules::spatial_sizes;
+
+use crate::Layout;
+
+/// The places of the channel and batch axes, after x, y and z.
+pub(crate) const CHANNEL: usize = 3;
+pub(crate) const BATCH: usize = 4;
+
+/// For each axis of a shape of `rank` axes, outermost first, its place in the fixed order.
+pub(crate) fn axis_places(layout: Layout, rank: usize) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..rank - 2).rev().collect();
+    match layout {
+        Layout::ChannelsFirst => places.insert(0, CHANNEL),
+        Layout::ChannelsLast => places.push(CHANNEL),
+    }
+    places.insert(0, BATCH);
+    places
+}
+
+/// Puts a shape's per-axis values into the fixed order, with `missing` for absent axes.
+pub(crate) fn normalize<T: Copy>(values: &[T], layout: Layout, missing: T) -> [T; 5] {
+    let mut normal = [missing; 5];
+    for (&value, place) in values.iter().zip(axis_places(layout, values.len())) {
+        normal[place] = value;
+    }
+    normal
+}

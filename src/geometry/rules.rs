@@ -1,0 +1,165 @@
+//! The combinations of options, types and shapes that are refused.
+
+use super::{Axis, BATCH, CHANNEL, normalize};
+use crate::{
+    DType, Divisor, Error, Indices, Layout, Padding, PerAxis, Pool, Reduce, Result, TensorInfo, Window,
+};
+
+fn refuse(key: &str, reason: String) -> Result<()> {
+    Err(Error::descriptor(key, reason))
+}
+
+/// The rules that hold whatever the tensor.
+pub fn check_options(op: &Pool) -> Result<()> {
+    let reduce = op.reduce;
+    if let Reduce::Lp(power) = reduce
+        && !(power >= 1.0 && power.is_finite())
+    {
+        return refuse("reduce", format!("lp needs a finite p of at least 1, not {power}"));
+    }
+    if !matches!(op.window, Window::Sliding(_)) {
+        let given = [
+            ("stride", op.stride.is_some()),
+            ("dilation", op.dilation.is_some()),
+            ("padding", op.padding.is_some()),
+            ("rounding", op.rounding.is_some()),
+        ];
+        let keys: Vec<_> = given.iter().filter(|(_, given)| *given).map(|(key, _)| *key).collect();
+        if let Some(first) = keys.first() {
+            let kind = if op.window == Window::Global { "global" } else { "adaptive" };
+            return refuse(
+                first,
+                format!("the window is {kind}, and only a sliding one takes {}", keys.join(" or ")),
+            );
+        }
+    }
+    if let Some(Padding::Explicit(PerAxis::All([before, after]))) = op.padding
+        && before != after
+    {
+        return refuse(
+            "padding",
+            format!("uneven padding such as [{before}, {after}] is given for each axis"),
+        );
+    }
+    if op.divisor.is_some() && !reduce.divides() {
+        return refuse("divisor", format!("only avg and rms divide, and reduce is {reduce}"));
+    }
+    if op.divisor == Some(Divisor::Fixed(0)) {
+        return refuse("divisor", "0 must be at least 1".into());
+    }
+    if op.indices.is_some() && !reduce.selects() {
+        return refuse("indices", format!("only max and min have a winning tap, and reduce is {reduce}"));
+    }
+    if let Some(clamp) = op.clamp {
+        let (low, high) = (clamp.low, clamp.high);
+        if !(low <= high && low < f32::INFINITY && high > f32::NEG_INFINITY) {
+            return refuse("clamp", format!("no finite value lies from {low} to {high}"));
+        }
+    }
+    match op.output_type {
+        Some(DType::F32) if op.output_quantization.is_some() => {
+            refuse("outputQuantization", "outputType f32 gives real values, which aren't quantised".into())
+        }
+        Some(DType::F32) | None => Ok(()),
+        Some(other) => refuse(
+            "outputType",
+            format!("it can only be f32, not {other}; leave it out to keep the input's type"),
+        ),
+    }
+}
+
+/// The spatial sizes of a shape, outermost first.
+pub fn spatial_sizes(shape: &[usize], layout: Layout) -> Result<Vec<u32>> {
+    let invalid = |reason: &str| Error::tensor("shape", format!("{shape:?} {reason}"));
+    if !(3..=5).contains(&shape.len()) {
+        return Err(invalid("must have a batch axis, a channel axis and one to three spatial axes"));
+    }
+    let sizes = normalize(shape, layout, 1);
+    let spatial = sizes[..shape.len() - 2].iter().rev();
+    spatial
+        .map(|&size| match i32::try_from(size) {
+            Ok(0) => Err(invalid("has a spatial size of 0")),
+            Ok(size) => Ok(size as u32),
+            Err(_) => Err(invalid("has a spatial size of 2^31 or more")),
+        })
+        .collect()
+}
+
+/// Every index must be below [`Indices::NONE`].
+pub fn check_index_range(
+    indices: Indices,
+    axes: &[Axis; 3],
+    input: &TensorInfo,
+    layout: Layout,
+) -> Result<()> {
+    let sizes = normalize(input.shape(), layout, 1).map(|size| size as u64);
+    let taps = axes.map(|axis| u64::from(axis.taps));
+    let factors = match indices {
+        Indices::Plane => &sizes[..CHANNEL],
+        Indices::Image => &sizes[..BATCH],
+        Indices::Tensor | Indices::TensorColumnMajor => &sizes[..],
+        Indices::Window | Indices::WindowColumnMajor => &taps[..],
+    };
+    let count = factors.iter().fold(1_u64, |count, &factor| count.saturating_mul(factor));
+    if count > Indices::NONE.into() {
+        let shape = input.shape();
+        return refuse(
+            "indices",
+            format!(
+                "\"{indices}\" numbers {count} places for this window and shape {shape:?}, more than a u32 holds"
+            ),
+        );
+    }
+    Ok(())
+}
+
+pub fn check_backward(op: &Pool, input: &TensorInfo) -> Result<()> {
+    if !matches!(op.reduce, Reduce::Max | Reduce::Min | Reduce::Avg | Reduce::Sum) {
+        return refuse("reduce", format!("backward is for max, min, avg and sum, not {}", op.reduce));
+    }
+    if !input.dtype().is_float() {
+        return Err(Error::tensor("dtype", format!("backward needs a float tensor, not {}", input.dtype())));
+    }
+    if op.clamp.is_some() {
+        return refuse("clamp", "backward doesn't go through a clamp; mask the gradient first".into());
+    }
+    Ok(())
+}
+
+pub fn check_unpool(op: &Pool) -> Result<()> {
+    if op.indices.is_none() {
+        return refuse(
+            "indices",
+            "unpool needs to know how the indices are numbered, such as \"plane\"".into(),
+        );
+    }
+    let converts = [
+        ("clamp", op.clamp.is_some()),
+        ("outputQuantization", op.output_quantization.is_some()),
+        ("outputType", op.output_type.is_some()),
+    ];
+    match converts.iter().find(|(_, given)| *given) {
+        Some((key, _)) => refuse(key, "unpool moves values without changing them".into()),
+        None => Ok(()),
+    }
+}
+
+/// `given` must be `wanted`, apart from where it lies in its buffer.
+pub fn check_matches(what: &str, given: &TensorInfo, wanted: &TensorInfo) -> Result<()> {
+    given.check()?;
+    if given.shape() != wanted.shape() {
+        let reason =
+            format!("the {what} has shape {:?}, but the operation's is {:?}", given.shape(), wanted.shape());
+        return Err(Error::tensor("shape", reason));
+    }
+    if given.dtype() != wanted.dtype() {
+        let reason = format!("the {what} is {}, but the operation's is {}", given.dtype(), wanted.dtype());
+        return Err(Error::tensor("dtype", reason));
+    }
+    if given.quantization().is_some_and(|given| given != wanted.quantization().unwrap_or_default()) {
+        let reason =
+            format!("the {what}'s differs from the operation's; set the descriptor's outputQuantization");
+        return Err(Error::tensor("quantization", reason));
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Finding an adapter and opening a device on it.
+
+use super::scopes::device_error;
+use crate::{Error, Result};
+
+const ADVICE: &str = if cfg!(target_family = "wasm") {
+    "This browser has no WebGPU here. Use a recent Chrome, Edge, Firefox or Safari, on a page served over HTTPS or from localhost."
+} else if cfg!(target_os = "windows") {
+    "Install your graphics card's driver, with Direct3D 12 or Vulkan."
+} else if cfg!(target_vendor = "apple") {
+    "Metal is needed, which some virtual machines lack."
+} else {
+    "Install a Vulkan driver. On Debian or Ubuntu, `sudo apt install mesa-vulkan-drivers libvulkan1` gives one that works with no GPU."
+};
+
+pub async fn open_device() -> Result<(wgpu::Device, wgpu::Queue)> {
+    let adapter = find_adapter().await?;
+    let most = adapter.limits();
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("wgpu-pooling"),
+        required_limits: wgpu::Limits {
+            max_storage_buffer_binding_size: most.max_storage_buffer_binding_size,
+            max_buffer_size: most.max_buffer_size,
+            ..wgpu::Limits::default().or_worse_values_from(&most)
+        },
+        ..Default::default()
+    };
+    adapter.request_device(&descriptor).await.map_err(device_error)
+}
+
+async fn find_adapter() -> Result<wgpu::Adapter> {
+    if wgpu::Instance::enabled_backend_features().is_empty() {
+        return Err(Error::NoAdapter {
+            advice: "wgpu was built with no back end; turn on wgpu-pooling's `native` feature.",
+        });
+    }
+    let instance = wgpu::util::new_instance_with_webgpu_detection(
+        wgpu::InstanceDescriptor::new_without_display_handle_from_env(),
+    );
+    let instance = instance.await;
+
+    // wgpu's own helper for this variable panics when nothing matches.
+    #[cfg(not(target_family = "wasm"))]
+    if let Ok(wanted) = std::env::var("WGPU_ADAPTER_NAME") {
+        let matches =
+            |adapter: &wgpu::Adapter| adapter.get_info().name.to_lowercase().contains(&wanted.to_lowercase());
+        let found = instance.enumerate_adapters(wgpu::Backends::all()).await.into_iter().find(matches);
+        return found.ok_or(Error::NoAdapter { advice: "None has a name that contains WGPU_ADAPTER_NAME." });
+    }
+    let options = wgpu::RequestAdapterOptions {
+        power_preference: wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance),
+        ..Default::default()
+    };
+    instance.request_adapter(&options).await.map_err(|_| Error::NoAdapter { advice: ADVICE })
+}

@@ -1,0 +1,166 @@
+//! Plans on a wgpu device: the pipeline cache, binding, recording and transfers.
+
+mod adapter;
+mod bindings;
+mod cache;
+mod prepared;
+mod scopes;
+mod transfer;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+pub use bindings::{Bindings, BufferRange};
+pub use cache::CacheStats;
+pub use prepared::{Bound, Prepared};
+pub(crate) use transfer::Wait;
+
+use crate::plan::Plan;
+use crate::{DeviceClass, Error, Job, Program, Result, Target};
+use cache::PipelineCache;
+
+const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+
+/// Pooling on a wgpu device, recorded into the caller's encoder on the caller's buffers.
+///
+/// It needs no features and no raised limits. Clones share one pipeline cache, and may be used
+/// from several threads.
+///
+/// ```
+/// use wgpu_pooling::{Bindings, DType, GpuPooler, Job, Pool, TensorInfo, wgpu};
+///
+/// # let opened = pollster::block_on(GpuPooler::new())?;
+/// # let (device, queue) = (opened.device().clone(), opened.queue().clone());
+/// let input = TensorInfo::new(DType::F32, [1, 3, 64, 64]);
+/// let job = Job::forward(&Pool::max(2), &input)?;
+/// # let [x, y] = [input.buffer_size(), job.output().buffer_size()].map(|size| {
+/// #     let usage = wgpu::BufferUsages::STORAGE;
+/// #     device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+/// # });
+///
+/// let gpu = GpuPooler::with_device(&device, &queue);
+/// let prepared = gpu.prepare(&job)?; // Once for each shape.
+/// let bound = prepared.bind(Bindings::new().input(&x).output(&y))?; // Once for each set of buffers.
+///
+/// let mut encoder = device.create_command_encoder(&Default::default());
+/// bound.record(&mut encoder); // As often as you like.
+/// queue.submit([encoder.finish()]);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct GpuPooler {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    target: Target,
+    cache: Arc<PipelineCache>,
+}
+
+impl GpuPooler {
+    /// Opens the best adapter here, at its full buffer limits. A software driver counts.
+    ///
+    /// On native platforms, `WGPU_BACKEND`, `WGPU_POWER_PREF` and `WGPU_ADAPTER_NAME` narrow the choice.
+    pub async fn new() -> Result<Self> {
+        let (device, queue) = adapter::open_device().await?;
+        Ok(Self::with_device(&device, &queue))
+    }
+
+    /// Uses the caller's device. No error handler or callback is set on it, and only a
+    /// [`Pooler`](crate::Pooler) made from this one submits to the queue.
+    pub fn with_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+        let class = if software { DeviceClass::Software } else { DeviceClass::Hardware };
+        let limits = device.limits();
+        Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            target: Target::new(class)
+                .with_limits(limits.max_storage_buffer_binding_size, limits.max_buffer_size),
+            cache: Arc::new(PipelineCache::new(DEFAULT_CACHE_CAPACITY)),
+        }
+    }
+
+    /// Plans for `target` instead of for the device itself, within the device's limits.
+    #[must_use]
+    pub fn with_target(self, target: Target) -> Self {
+        let limits = self.device.limits();
+        let binding = target.max_binding_size.min(limits.max_storage_buffer_binding_size);
+        let buffer = target.max_buffer_size.min(limits.max_buffer_size);
+        Self { target: target.with_limits(binding, buffer), ..self }
+    }
+
+    /// Starts a new, empty cache that keeps this many pipelines, and drops the least recently used.
+    /// The default is 256. Prepared jobs keep their own pipelines alive.
+    #[must_use]
+    pub fn with_cache_capacity(self, pipelines: NonZeroUsize) -> Self {
+        Self { cache: Arc::new(PipelineCache::new(pipelines)), ..self }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
+    /// The device's queue.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue
+    }
+
+    /// What jobs are planned for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// How the pipeline cache has fared so far.
+    pub fn cache_stats(&self) -> CacheStats {
+        self.cache.stats()
+    }
+
+    /// Says whether `job` can run on this device and, if not, why. Nothing is compiled.
+    pub fn supports(&self, job: &Job) -> Result<()> {
+        self.plan(job).map(drop)
+    }
+
+    /// Plans `job` and compiles the kernels that the cache doesn't have.
+    pub fn prepare(&self, job: &Job) -> Result<Prepared> {
+        let (plan, program) = self.plan(job)?;
+        Prepared::new(self.clone(), plan, program)
+    }
+
+    fn plan(&self, job: &Job) -> Result<(Plan, Program)> {
+        let plan = Plan::new(job, &self.target)?;
+        let program = Program::from_plan(&plan, &plan.separate_buffers())?;
+        let limits = self.device.limits();
+        for dispatch in program.dispatches() {
+            let launch = &dispatch.0;
+            let group_limit =
+                limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+            let needs = [
+                ("the number of threads in a workgroup", launch.kernel.recipe.group_size, group_limit),
+                ("the number of workgroups", launch.workgroups, limits.max_compute_workgroups_per_dimension),
+                (
+                    "the number of storage buffers",
+                    launch.ranges.len() as u32,
+                    limits.max_storage_buffers_per_shader_stage,
+                ),
+            ];
+            for (what, needed, limit) in needs {
+                Error::check_limit(what, needed.into(), limit.into())?;
+            }
+        }
+        Ok((plan, program))
+    }
+
+    fn create_buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+        Error::check_limit(
+            format_args!("the size in bytes of the {label} buffer"),
+            size,
+            self.target.max_buffer_size,
+        )?;
+        Ok(self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size,
+            usage,
+            mapped_at_creation: false,
+        }))
+    }
+}

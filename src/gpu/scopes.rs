@@ -1,0 +1,47 @@
+//! Turns the errors that wgpu would panic with into [`Error::Device`].
+
+use std::fmt::Display;
+
+use crate::{Error, Result};
+
+pub fn device_error(reason: impl Display) -> Error {
+    Error::Device { reason: reason.to_string() }
+}
+
+/// Does `work` inside error scopes, and gives its result and the device's verdict on it. There is
+/// no await between push and pop, so overlapping calls can't catch each other's errors.
+pub fn watch<T, F: FnOnce() -> T>(
+    device: &wgpu::Device,
+    work: F,
+) -> (T, Verdict<impl Future<Output = Option<wgpu::Error>> + use<T, F>>) {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let [validation, internal, memory] =
+        [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+    let result = work();
+    // A failed allocation also makes whatever uses it invalid, so it is the one to report.
+    (result, Verdict([memory, internal, validation].map(wgpu::ErrorScopeGuard::pop)))
+}
+
+pub struct Verdict<F>([F; 3]);
+
+impl<F: Future<Output = Option<wgpu::Error>>> Verdict<F> {
+    pub async fn wait(self) -> Result<()> {
+        for scope in self.0 {
+            if let Some(error) = scope.await {
+                return Err(device_error(error));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The same for callers that can't wait. Native devices answer at once. A browser doesn't, so
+/// there the errors go to the caller's own scopes.
+pub fn checked<T>(device: &wgpu::Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    if cfg!(target_family = "wasm") {
+        return work();
+    }
+    let (result, verdict) = watch(device, work);
+    pollster::block_on(verdict.wait())?;
+    result
+}

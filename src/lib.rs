@@ -1,0 +1,47 @@
+//! Pooling in 1D, 2D and 3D as WebGPU compute shaders: max, min, average, argmax, norms,
+//! unpooling and gradients, by the rules of any major framework.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | describe an operation | [`Pool`], or [`frameworks`] for PyTorch's, ONNX's or WebNN's parameters |
+//! | pool data in host memory | [`Pooler`] |
+//! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
+//! | run the kernels on another version of wgpu | [`Job`], then [`Program`] |
+//! | check a result | [`reference`](mod@reference) |
+//!
+//! # Features
+//!
+//! - `wgpu` (default): [`Pooler`] and [`GpuPooler`].
+//! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
+//! - `cli`: the `wgpu-pooling` command.
+
+mod call;
+mod descriptor;
+mod error;
+pub mod frameworks;
+mod geometry;
+#[cfg(feature = "wgpu")]
+mod gpu;
+mod names;
+mod plan;
+#[cfg(feature = "wgpu")]
+mod pooler;
+mod program;
+pub mod reference;
+mod shader;
+mod tensor;
+
+pub use call::{Output, Saved};
+pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window};
+pub use error::{Error, Result};
+pub use geometry::{Job, Slot};
+#[cfg(feature = "wgpu")]
+pub use gpu::{Bindings, Bound, BufferRange, CacheStats, GpuPooler, Prepared};
+pub use half;
+pub use plan::{DeviceClass, Family, Placement, Target};
+#[cfg(feature = "wgpu")]
+pub use pooler::{Backend, Pooler};
+pub use program::{Dispatch, Program, StorageBinding};
+pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView};
+#[cfg(feature = "wgpu")]
+pub use wgpu;

@@ -1,0 +1,52 @@
+//! Enums whose variants have one spelling in JSON, on the command line and in messages.
+
+/// Declares such an enum, with `ALL`, `name`, `Display` and `FromStr`. `$key` names it in errors.
+macro_rules! named_enum {
+    (
+        $(#[$meta:meta])*
+        pub enum $enum:ident for $key:literal {
+            $($(#[$variant_meta:meta])* $variant:ident = $name:literal,)+
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $enum {
+            $($(#[$variant_meta])* $variant,)+
+        }
+
+        impl $enum {
+            /// Every variant.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// The spelling in JSON and on the command line.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $enum {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $enum {
+            type Err = $crate::Error;
+
+            fn from_str(text: &str) -> $crate::Result<Self> {
+                $crate::names::position($key, text, &[$($name),+]).map(|found| Self::ALL[found])
+            }
+        }
+    };
+}
+
+pub(crate) use named_enum;
+
+pub(crate) fn position(key: &str, text: &str, names: &[&str]) -> crate::Result<usize> {
+    names.iter().position(|name| *name == text).ok_or_else(|| {
+        crate::Error::descriptor(key, format!("\"{text}\" is not one of {}", names.join(", ")))
+    })
+}

@@ -1,0 +1,168 @@
+//! The passes of backward and unpool: gathers, after a forward pass if one is needed.
+
+use super::forward::{self, Ending};
+use super::kernel::{Divide, Family, Recipe, Reduction, Sink, Spacing, ThreadShape, Traversal};
+use super::operand::{Contiguous, Operand, Scratch, channels_last};
+use super::params::{Windows, with_channel};
+use super::pass::Pass;
+use super::stages::overlap;
+use super::{Target, sink};
+use crate::geometry::{Axis, BATCH, CHANNEL, Direction};
+use crate::{DType, Divisor, Error, Indices, Job, Result, Slot};
+
+/// Mesa 22 silently leaves a thread's loops after 65,535 turns in all.
+const MAX_TURNS: u64 = 60_000;
+/// A sum of more terms than this is added up in blocks.
+const SHORT_SUM: u64 = 48;
+/// Gradients of sums go back one axis at a time when an element is in more windows than this.
+const SEPARABLE_OVERLAP: f64 = 30.0;
+
+/// One gather, from `values` in the pooled shape of `axes`.
+#[derive(Clone, Copy)]
+struct Gather {
+    axes: [Axis; 3],
+    values: Operand,
+    /// Indices numbered as `indices` says, or each window's tally of taps.
+    aux: Option<Operand>,
+    indices: Option<Indices>,
+    output: Operand,
+}
+
+pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<Pass>> {
+    let operand = |slot| Operand::of(job, slot).expect("the job has this slot");
+    let values = operand(if job.direction == Direction::Unpool { Slot::Input } else { Slot::Gradient });
+    let aux = Operand::of(job, Slot::Indices);
+    let mut gather =
+        Gather { axes: job.axes, values, aux, indices: job.op.indices, output: operand(Slot::Output) };
+
+    let mut passes = Vec::new();
+    let finds_winners = job.op.reduce.selects() && aux.is_none();
+    if finds_winners || sink::forward(job).0.divide == Divide::Tally {
+        // Any numbering with the same order of ties will do, and `plane` is the cheapest.
+        if finds_winners && gather.indices != Some(Indices::WindowColumnMajor) {
+            gather.indices = Some(Indices::Plane);
+        }
+        let mut op = job.op.clone();
+        op.indices = gather.indices;
+        gather.aux = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
+        let ending = if finds_winners { Ending::Result } else { Ending::Accumulators };
+        passes =
+            forward::passes(&Job::forward(&op, &job.unpooled)?, target, ending, [None, gather.aux], scratch)?;
+    }
+
+    let separable = !job.op.reduce.selects()
+        && target.family.map_or(overlap(&job.axes) > SEPARABLE_OVERLAP, |family| family == Family::Separable);
+    let mut family = if target.family == Some(Family::General) { Family::General } else { Family::Tiled };
+    let pooled: Vec<_> = (0..3).filter(|&axis| !job.axes[axis].is_identity()).collect();
+    if separable {
+        family = Family::Separable;
+        for &along in pooled.iter().skip(1) {
+            let mut alone = gather.axes.map(|axis| Axis::identity(axis.outputs));
+            alone[along] = gather.axes[along];
+            let output = scratch.take(alone.map(|axis| axis.size.into()))?;
+            passes.push(Gather { axes: alone, output, ..gather }.pass(job, target, family)?);
+            gather.axes[along] = Axis::identity(alone[along].size);
+            (gather.values, gather.aux) = (output, None);
+        }
+    }
+    passes.push(gather.pass(job, target, family)?);
+    Ok(passes)
+}
+
+impl Gather {
+    fn pass(&self, job: &Job, target: &Target, family: Family) -> Result<Pass> {
+        let contiguous = Contiguous::of(job);
+        let channels = contiguous.channels();
+        let (store_lanes, mut tile) = match contiguous.spans_pixels() {
+            true if family != Family::General => (4, [4, 1, 1, channels]),
+            _ => (channels, [1, 1, 1, channels]),
+        };
+        // Grow the tile along the axes whose neighbouring elements share windows.
+        for axis in [0, 1, 0, 1] {
+            let room = 2 * tile.iter().product::<u32>() <= target.class.tuning().gather_elements;
+            if family != Family::General && room && tile[axis] < 4 && self.axes[axis].taps > 1 {
+                tile[axis] *= 2;
+            }
+        }
+        let shape = ThreadShape { tile, load_lanes: channels, store_lanes };
+        let mut pass = self.shaped(job, target, family, shape, false)?;
+        if self.output.element_size < 4 {
+            let single = ThreadShape { tile: [1; 4], load_lanes: 1, store_lanes: 1 };
+            pass.by_words = Some(self.shaped(job, target, Family::General, single, true)?.into());
+        }
+        Ok(pass)
+    }
+
+    fn shaped(
+        &self,
+        job: &Job,
+        target: &Target,
+        family: Family,
+        shape: ThreadShape,
+        by_words: bool,
+    ) -> Result<Pass> {
+        let (is_first, is_last) = (self.values.slot != Slot::Scratch, self.output.slot != Slot::Scratch);
+        let unpools = job.direction == Direction::Unpool;
+        let per_word = if by_words { 4 / self.output.element_size } else { 1 };
+        let [x, y, z] = [0, 1, 2].map(|axis| windows_over(&self.axes[axis], shape.tile[axis]));
+        let turns = (2 * per_word - 1) * z * (2 + y * (2 + x));
+        let what = format_args!("the work of going back through {} overlapping windows", x * y * z);
+        Error::check_limit(what, turns, MAX_TURNS)?;
+
+        let mut params = sink::whole(job, &self.axes);
+        // Counted divisors are products over the axes, so each pass divides by its own share.
+        let divides_once = matches!(job.op.divisor, Some(Divisor::Fixed(_)));
+        let divide = match sink::divide(job, &self.axes, &mut params) {
+            divide if !is_first && (divides_once || divide == Divide::Tally) => Divide::One,
+            divide => divide,
+        };
+        let sink = Sink {
+            output: if is_last { job.output().dtype() } else { DType::F32 },
+            spacing: Spacing::of(&self.axes),
+            divide,
+            numbering: sink::numbering(job, self.indices, &mut params),
+            converts: false,
+            clamped: false,
+        };
+        let sizes = self.output.sizes;
+        params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
+        params.walk =
+            Windows::new(&self.axes.map(|axis| Axis::adaptive(axis.outputs, axis.size)), sizes[CHANNEL]);
+
+        let mask =
+            (is_last && !unpools && job.ignores_nan()).then(|| Operand::of(job, Slot::Input)).flatten();
+        let mut pass = Pass {
+            family,
+            recipe: Recipe {
+                traversal: Traversal::Gather { long: !unpools && x * y * z > SHORT_SUM, by_words },
+                reduction: if unpools { Reduction::Unpool } else { Reduction::Gradient },
+                shape,
+                group_size: target.class.tuning().group_size,
+                channels_last: channels_last(job),
+                input: if is_first { job.pooled.dtype() } else { DType::F32 },
+                from_scratch: false,
+                sink: Some(sink),
+            },
+            operands: [Some(self.values), self.aux, mask, Some(self.output), None],
+            loads_on_fours: true,
+            params,
+            threads: 0,
+            loads: turns,
+            by_words: None,
+        };
+        pass.set_grid([0, 1, 2, 3].map(|axis| sizes[axis].div_ceil(shape.tile[axis])), sizes[BATCH]);
+        pass.params.item_count = pass.threads as u32;
+        pass.threads = pass.threads.div_ceil(per_word);
+        Ok(pass)
+    }
+}
+
+/// The most windows that touch `elements` neighbouring elements.
+fn windows_over(axis: &Axis, elements: u32) -> u64 {
+    let [elements, size, outputs] = [elements, axis.size, axis.outputs].map(u64::from);
+    let most = match axis.adaptive {
+        true => (elements * outputs).div_ceil(size) + 1,
+        false => (u64::from(axis.extent()) + elements - 1).div_ceil(axis.stride.into()),
+    };
+    most.min(outputs)
+}

@@ -1,0 +1,170 @@
+//! The passes of a pooling: one for each stage, joined by scratch.
+
+use super::kernel::{Family, Recipe, Reduction, Sink, Traversal};
+use super::operand::{Contiguous, Operand, Scratch, channels_last};
+use super::params::{Divider, Params, Windows, with_channel};
+use super::pass::Pass;
+use super::stages::{Chooser, Stage};
+use super::{MAX_COUNT, Target, sink};
+use crate::geometry::{Axis, BATCH, CHANNEL};
+use crate::{Error, Indices, Job, Reduce, Result, Slot};
+
+/// What the last pass writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Result,
+    Accumulators,
+}
+
+/// The main and auxiliary operands on one side of a pass.
+pub type Side = [Option<Operand>; 2];
+
+pub fn passes(
+    job: &Job,
+    target: &Target,
+    ending: Ending,
+    output: Side,
+    scratch: &mut Scratch,
+) -> Result<Vec<Pass>> {
+    let input = Operand::of(job, Slot::Input).expect("pooling has an input");
+    let (axes, input) = fold_whole_axes(job, input);
+    let (sink, params) = sink::forward(job);
+    let builder = Builder { job, target, reduction: reduction(job), params, input };
+    let chooser = Chooser {
+        tuning: target.class.tuning(),
+        contiguous: Contiguous::of(job),
+        narrow: job.unpooled.dtype().size() < 4,
+    };
+
+    let mut passes = Vec::new();
+    let mut source = [Some(input), None];
+    let (mut stage, mut later_axes) = chooser.next(axes, target.family);
+    loop {
+        if stage.parts() == [1; 3] && later_axes.is_none() {
+            passes.push(builder.pass(&stage, source, output, (ending == Ending::Result).then_some(sink))?);
+            return Ok(passes);
+        }
+        let main = scratch.take(stage.output_sizes())?;
+        let aux = builder.reduction.has_aux().then(|| scratch.take(stage.output_sizes())).transpose()?;
+        passes.push(builder.pass(&stage, source, [Some(main), aux], None)?);
+        source = [Some(main), aux];
+        match (stage.remainder(), later_axes) {
+            (Some(parts), _) => stage = chooser.any_window(parts),
+            (None, Some(axes)) => (stage, later_axes) = chooser.first_axis(axes),
+            (None, None) => unreachable!("the last stage has returned"),
+        }
+    }
+}
+
+fn reduction(job: &Job) -> Reduction {
+    let ignore_nan = job.ignores_nan();
+    match (job.op.reduce, job.unpooled.dtype().integer_range()) {
+        (reduce @ (Reduce::Max | Reduce::Min), _) => Reduction::Extreme {
+            lowest: reduce == Reduce::Min,
+            positions: job.op.indices.is_some(),
+            ignore_nan,
+        },
+        (Reduce::Avg | Reduce::Sum, Some((low, high))) => {
+            let taps: u64 = job.axes.iter().map(|axis| u64::from(axis.taps_inside())).product();
+            Reduction::IntegerSum { wide: taps * u64::from(high.abs_diff(low)) > i32::MAX as u64 }
+        }
+        (Reduce::Avg | Reduce::Sum, None) => Reduction::FloatSum { squares: false, ignore_nan },
+        (Reduce::L2 | Reduce::Rms, _) => Reduction::FloatSum { squares: true, ignore_nan },
+        (Reduce::Lp(_), _) => Reduction::Norm { ignore_nan },
+    }
+}
+
+/// Where one window covers whole rows that follow on from each other, makes them one long row.
+fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
+    let mut axes = job.axes;
+    let is_whole = |axis: &Axis| *axis == Axis::adaptive(axis.size, 1);
+    // Column-major positions don't rise along a long row.
+    let row_major = job.op.indices != Some(Indices::WindowColumnMajor);
+    for outer in 1..3 {
+        let follows_on =
+            input.sizes[outer] == 1 || input.strides[outer] == u64::from(axes[0].size) * input.strides[0];
+        if !(row_major && follows_on && is_whole(&axes[0]) && is_whole(&axes[outer])) {
+            break;
+        }
+        axes[0] = Axis::adaptive(axes[0].size * axes[outer].size, 1);
+        axes[outer] = Axis::identity(1);
+        (input.sizes[0], input.sizes[outer]) = (axes[0].size, 1);
+    }
+    (axes, input)
+}
+
+struct Builder<'a> {
+    job: &'a Job,
+    target: &'a Target,
+    reduction: Reduction,
+    params: Params,
+    input: Operand,
+}
+
+impl Builder<'_> {
+    fn pass(&self, stage: &Stage, source: Side, output: Side, sink: Option<Sink>) -> Result<Pass> {
+        let Stage { axes, traversal, shape, chunk } = *stage;
+        let channels = self.input.sizes[CHANNEL];
+        let written = with_channel(stage.output_sizes().map(|size| size as u32), channels);
+        let mut pass = Pass {
+            family: Family::General,
+            recipe: Recipe {
+                traversal,
+                reduction: self.reduction,
+                shape,
+                group_size: self.target.class.tuning().group_size,
+                channels_last: channels_last(self.job),
+                input: self.job.unpooled.dtype(),
+                from_scratch: source[0].is_some_and(|operand| operand.slot == Slot::Scratch),
+                sink,
+            },
+            operands: [source[0], source[1], None, output[0], output[1]],
+            loads_on_fours: true,
+            params: Params {
+                written,
+                walk: Windows::new(&axes, channels),
+                parts: Divider::new(with_channel(stage.parts(), 1)),
+                chunk: with_channel(chunk, 1),
+                ..self.params
+            },
+            threads: 0,
+            loads: chunk.iter().map(|&taps| u64::from(taps)).product(),
+            by_words: None,
+        };
+
+        let mut cells = [0, 1, 2, 3].map(|axis| written[axis].div_ceil(shape.tile[axis]));
+        let mut threads_per_cell = 1;
+        match traversal {
+            Traversal::General { .. } | Traversal::Gather { .. } => {}
+            Traversal::Tiled { .. } => pass.family = Family::Tiled,
+            Traversal::Separable { run, .. } => {
+                let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);
+                let (pitch, step) = axes[along].pitch_and_step();
+                let mut pitches = [1; 4];
+                pitches[along] = pitch;
+                cells[along] = written[along].div_ceil(pitch).div_ceil(run) * pitch;
+                pass.family = Family::Separable;
+                pass.params.axis[along] = 1;
+                pass.params.pitch = Divider::new(pitches);
+                pass.params.step = [step; 4];
+            }
+            Traversal::Reduce { team, .. } => {
+                let taps_per_load = shape.load_lanes / shape.store_lanes;
+                let row = chunk[0] / taps_per_load;
+                let x = axes[0];
+                let starts_on_fours =
+                    !x.adaptive && x.before % 4 == 0 && (x.outputs == 1 || x.stride % 4 == 0);
+                threads_per_cell = team.into();
+                pass.family = Family::Reduce;
+                pass.loads_on_fours = taps_per_load == 1 || starts_on_fours;
+                pass.loads = pass.loads.div_ceil(team.into());
+                pass.params.items = Divider::new([row, chunk[1], i32::MAX as u32, 1]);
+                pass.params.item_count = row * chunk[1] * chunk[2];
+            }
+        }
+        pass.set_grid(cells, self.input.sizes[BATCH]);
+        pass.threads *= threads_per_cell;
+        Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
+        Ok(pass)
+    }
+}

@@ -1,0 +1,133 @@
+//! Tensors as passes read and write them: the caller's, and pieces of scratch.
+
+use super::{MAX_COUNT, Target};
+use crate::geometry::{BATCH, CHANNEL, normalize};
+use crate::{Error, Job, Layout, Result, Slot};
+
+/// Storage bindings begin at multiples of this many bytes, which suits every WebGPU device.
+pub const BINDING_ALIGNMENT: u64 = 256;
+
+/// Five sizes and five strides, in the order x, y, z, channel, batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub slot: Slot,
+    pub element_size: u64,
+    pub offset: u64,
+    pub sizes: [u32; 5],
+    pub strides: [u64; 5],
+}
+
+impl Operand {
+    pub fn of(job: &Job, slot: Slot) -> Option<Self> {
+        let info = job.tensor(slot)?;
+        let sizes = normalize(info.shape(), job.op.layout, 1).map(|size| size as u32);
+        let mut strides = normalize(info.strides(), job.op.layout, 0);
+        // Lanes run on from a row's only pixel, and from the padding before it, as in a dense row.
+        if sizes[0] == 1 {
+            strides[0] = if channels_last(job) { sizes[CHANNEL].into() } else { 1 };
+        }
+        Some(Self { slot, element_size: info.dtype().size() as u64, offset: info.offset(), sizes, strides })
+    }
+
+    /// The number of elements from the first to just past the last.
+    pub fn span(&self) -> u64 {
+        1 + self
+            .sizes
+            .iter()
+            .zip(self.strides)
+            .map(|(&size, stride)| u64::from(size - 1) * stride)
+            .sum::<u64>()
+    }
+
+    /// Whether every run of elements along `run_axes` begins a multiple of 4 after the first.
+    pub fn runs_are_aligned(&self, run_axes: &[usize]) -> bool {
+        (0..5).all(|axis| {
+            run_axes.contains(&axis) || self.sizes[axis] == 1 || self.strides[axis].is_multiple_of(4)
+        })
+    }
+}
+
+/// With one channel the two layouts are the same.
+pub fn channels_last(job: &Job) -> bool {
+    job.op.layout == Layout::ChannelsLast && job.unpooled.shape().last() != Some(&1)
+}
+
+/// Which elements are neighbours in memory, in every tensor of a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contiguous {
+    Pixels,
+    /// `packed` if each pixel's channels run straight on into the next pixel's.
+    Channels {
+        count: u32,
+        packed: bool,
+    },
+    Nothing,
+}
+
+impl Contiguous {
+    pub fn of(job: &Job) -> Self {
+        let operands: Vec<_> = Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)).collect();
+        let all = |axis: usize, stride: u32| {
+            operands.iter().all(|operand| operand.strides[axis] == u64::from(stride))
+        };
+        let count = operands[0].sizes[CHANNEL];
+        match channels_last(job) {
+            true if all(CHANNEL, 1) => Self::Channels { count, packed: all(0, count) },
+            false if all(0, 1) => Self::Pixels,
+            _ => Self::Nothing,
+        }
+    }
+
+    /// How many channels of a pixel one thread takes.
+    pub fn channels(self) -> u32 {
+        if let Self::Channels { count, .. } = self { count.min(4) } else { 1 }
+    }
+
+    /// Whether four lanes can run along a row, across its pixels.
+    pub fn spans_pixels(self) -> bool {
+        matches!(self, Self::Pixels | Self::Channels { count: ..4, packed: true })
+    }
+}
+
+/// Hands out pieces of the scratch buffer: dense 32-bit tensors in the job's layout.
+pub struct Scratch {
+    size: u64,
+    order: [usize; 5],
+    channels: u32,
+    batch: u32,
+    target: Target,
+}
+
+impl Scratch {
+    pub fn new(job: &Job, target: &Target) -> Self {
+        let [.., channels, batch] = normalize(job.unpooled.shape(), job.op.layout, 1).map(|size| size as u32);
+        let order = if channels_last(job) { [CHANNEL, 0, 1, 2, BATCH] } else { [0, 1, 2, CHANNEL, BATCH] };
+        Self { size: 0, order, channels, batch, target: target.clone() }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn take(&mut self, [width, height, depth]: [u64; 3]) -> Result<Operand> {
+        let sizes = [width, height, depth, self.channels.into(), self.batch.into()];
+        let mut strides = [0; 5];
+        let mut count = 1_u64;
+        for axis in self.order {
+            strides[axis] = count;
+            count = count.saturating_mul(sizes[axis]);
+        }
+        let bytes = count.saturating_mul(4);
+        let most = self.target.max_binding_size.min(4 * MAX_COUNT);
+        Error::check_limit("the size in bytes of a scratch binding", bytes, most)?;
+        let offset = self.size.next_multiple_of(BINDING_ALIGNMENT);
+        self.size = offset + bytes.next_multiple_of(16);
+        Error::check_limit(
+            "the size in bytes of the scratch buffer",
+            self.size,
+            self.target.max_buffer_size,
+        )?;
+        let sizes = sizes.map(|size| size as u32);
+        Ok(Operand { slot: Slot::Scratch, element_size: 4, offset: offset / 4, sizes, strides })
+    }
+}

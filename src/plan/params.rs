@@ -1,0 +1,161 @@
+//! The uniform. `shaders/common/params.wgsl` says what each field means.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::geometry::Axis;
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Divider {
+    pub by: [u32; 4],
+    pub multiplier: [u32; 4],
+    pub shift: [u32; 4],
+}
+
+impl Divider {
+    /// For `n < 2^31`, `n / by == (n * multiplier) >> (31 + shift)` (Granlund and Montgomery).
+    pub fn new(by: [u32; 4]) -> Self {
+        let shift = by.map(|by| by.next_power_of_two().ilog2());
+        let multiplier = std::array::from_fn(|i| (1_u64 << (31 + shift[i])).div_ceil(by[i].into()) as u32);
+        Self { by, multiplier, shift }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct View {
+    pub stride: [u32; 4],
+    pub batch_stride: u32,
+    pub offset: u32,
+    pub last: u32,
+    pub zero_point: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Windows {
+    pub size: [u32; 4],
+    pub outputs: [u32; 4],
+    pub taps: [u32; 4],
+    pub before: [u32; 4],
+    pub stride: Divider,
+    pub dilation: Divider,
+    pub fraction_high: [u32; 4],
+    pub fraction_low: [u32; 4],
+}
+
+impl Windows {
+    pub fn new(&[x, y, z]: &[Axis; 3], channels: u32) -> Self {
+        let axes = [x, y, z, Axis::identity(channels)];
+        // Rounded up, the fraction times any output's number has the right whole part.
+        let fraction = axes.map(|axis| {
+            let remainder = if axis.adaptive { axis.size % axis.outputs } else { 0 };
+            (u128::from(remainder) << 64).div_ceil(axis.outputs.into()) as u64
+        });
+        // An adaptive axis with more outputs than elements has a stride of 0, and never divides by it.
+        let stride = axes.map(|axis| axis.stride);
+        Self {
+            size: axes.map(|axis| axis.size),
+            outputs: axes.map(|axis| axis.outputs),
+            taps: axes.map(|axis| axis.taps),
+            before: axes.map(|axis| axis.before),
+            stride: Divider { by: stride, ..Divider::new(stride.map(|stride| stride.max(1))) },
+            dilation: Divider::new(axes.map(|axis| axis.dilation)),
+            fraction_high: fraction.map(|fraction| (fraction >> 32) as u32),
+            fraction_low: fraction.map(|fraction| fraction as u32),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Params {
+    pub first_thread: u32,
+    pub end_thread: u32,
+    pub item_count: u32,
+    pub index_batch_stride: u32,
+    pub grid: Divider,
+    pub written: [u32; 4],
+    /// By [`Port`](super::kernel::Port).
+    pub views: [View; 5],
+    pub walk: Windows,
+    pub whole: Windows,
+    pub parts: Divider,
+    pub chunk: [u32; 4],
+    pub items: Divider,
+    pub axis: [u32; 4],
+    pub pitch: Divider,
+    pub step: [u32; 4],
+    pub position_stride: [u32; 4],
+    pub plane: Divider,
+    pub index_stride: [u32; 4],
+    pub counted_start: [u32; 4],
+    pub counted_end: [u32; 4],
+    pub divisor: f32,
+    pub divisor_low: u32,
+    pub scale: f32,
+    pub power: f32,
+    pub clamp: [i32; 4],
+}
+
+/// Adds the channel axis to three spatial values.
+pub fn with_channel<T>([x, y, z]: [T; 3], channel: T) -> [T; 4] {
+    [x, y, z, channel]
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use super::*;
+
+    /// Each member's name and offset, then the struct's size, as naga lays it out.
+    fn wgsl_layout(name: &str) -> Vec<(String, usize)> {
+        let module = naga::front::wgsl::parse_str(include_str!("../../shaders/common/params.wgsl")).unwrap();
+        let (_, found) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(name)).unwrap();
+        let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
+        let members = members.iter().map(|member| (member.name.clone().unwrap(), member.offset as usize));
+        members.chain([("end".into(), *span as usize)]).collect()
+    }
+
+    macro_rules! rust_layout {
+        ($type:ty: $($field:ident)+) => {
+            vec![$((stringify!($field).to_string(), offset_of!($type, $field)),)+ ("end".into(), size_of::<$type>())]
+        };
+    }
+
+    #[test]
+    fn rust_and_wgsl_lay_the_uniform_out_alike() {
+        assert_eq!(wgsl_layout("Divider"), rust_layout!(Divider: by multiplier shift));
+        assert_eq!(wgsl_layout("View"), rust_layout!(View: stride batch_stride offset last zero_point));
+        assert_eq!(
+            wgsl_layout("Windows"),
+            rust_layout!(Windows: size outputs taps before stride dilation fraction_high fraction_low)
+        );
+        let mut params = rust_layout!(Params: first_thread end_thread item_count index_batch_stride
+            grid written walk whole parts chunk items axis pitch step position_stride plane
+            index_stride counted_start counted_end divisor divisor_low scale power clamp);
+        for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
+            params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));
+        }
+        params.sort_by_key(|(_, offset)| *offset);
+        assert_eq!(wgsl_layout("Params"), params);
+    }
+
+    #[test]
+    fn multipliers_divide_exactly_up_to_the_largest_value() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let largest = i32::MAX as u32;
+        let drawn: Vec<_> = (0..3000).map(|_| (rng.u32(..=largest) >> rng.u32(0..31)).max(1)).collect();
+        for by in drawn.into_iter().chain([1, 2, 3, 7, 1 << 30, largest]) {
+            let Divider { multiplier, shift, .. } = Divider::new([by; 4]);
+            let top = largest / by * by;
+            for value in [0, by - 1, by, top - 1, top, largest] {
+                assert_eq!(
+                    (u64::from(value) * u64::from(multiplier[0])) >> (31 + shift[0]),
+                    u64::from(value / by)
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Fits a plan's passes to buffers: checks them, forms the bindings and cuts up the grids.
+
+use std::ops::Range;
+
+use super::kernel::{Family, Kernel, Port, PortAccess, Storage, Traversal};
+use super::operand::{BINDING_ALIGNMENT, Operand};
+use super::params::Params;
+use super::pass::Pass;
+use super::{MAX_COUNT, Plan};
+use crate::geometry::Direction;
+use crate::tensor::Footprint;
+use crate::{DType, Error, Result, Slot, TensorInfo};
+
+/// The most workgroups along an axis that every device can dispatch.
+const MAX_WORKGROUPS: u64 = 65_535;
+/// Desktop systems reset a GPU that spends two seconds on one dispatch. This many loads take a
+/// slow one a fraction of that.
+const MAX_LOADS: u64 = 1 << 29;
+
+/// Where in which buffer a slot's tensor lies, for [`Program::placed`](crate::Program::placed).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Placement {
+    pub(crate) slot: Slot,
+    pub(crate) buffer: u64,
+    pub(crate) buffer_size: u64,
+    pub(crate) offset: u64,
+}
+
+impl Placement {
+    /// At the start of a buffer of `buffer_size` bytes. `buffer` is any number that is the same
+    /// for all slots in that buffer, and differs for the others.
+    pub fn new(slot: Slot, buffer: u64, buffer_size: u64) -> Self {
+        Self { slot, buffer, buffer_size, offset: 0 }
+    }
+
+    /// Moves the slot this many bytes into its buffer: any multiple of the element size.
+    pub fn with_offset(self, offset: u64) -> Self {
+        Self { offset, ..self }
+    }
+}
+
+/// One dispatch, with a byte range of some slot's buffer for each of the kernel's bindings.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub family: Family,
+    pub kernel: Kernel,
+    pub params: Params,
+    pub ranges: Vec<(Slot, Range<u64>)>,
+    pub workgroups: u32,
+}
+
+/// The bytes of a buffer that a port touches.
+struct Claim {
+    port: Port,
+    operand: Operand,
+    place: Placement,
+    first_byte: u64,
+    /// From the start of a binding to the end of a block.
+    range: Range<u64>,
+    aligned: bool,
+}
+
+impl Plan {
+    /// The tensor in `slot`, counting the scratch as one.
+    pub fn tensor(&self, slot: Slot) -> Option<TensorInfo> {
+        match slot {
+            Slot::Scratch => (self.scratch_size > 0)
+                .then(|| TensorInfo::new(DType::F32, [4, (self.scratch_size / 16) as usize])),
+            _ => self.job.tensor(slot),
+        }
+    }
+
+    /// Every slot in a buffer of its own, of the least size.
+    pub fn separate_buffers(&self) -> Vec<Placement> {
+        let place = |(buffer, &slot)| Some(Placement::new(slot, buffer, self.tensor(slot)?.buffer_size()));
+        (0..).zip(Slot::ALL).filter_map(place).collect()
+    }
+
+    pub fn launches(&self, placements: &[Placement]) -> Result<Vec<Launch>> {
+        self.check(placements)?;
+        let mut launches = Vec::new();
+        for mut pass in &self.passes {
+            let mut launch = self.bind(pass, placements)?;
+            if let Some(by_words) = &pass.by_words
+                && launch.kernel.bindings.iter().any(|binding| binding.atomic)
+            {
+                pass = by_words;
+                launch = self.bind(pass, placements)?;
+            }
+            let group_size = u64::from(pass.recipe.group_size);
+            let most_threads = (MAX_LOADS / pass.loads / group_size).clamp(1, MAX_WORKGROUPS) * group_size;
+            for first in (0..pass.threads).step_by(most_threads as usize) {
+                let end = pass.threads.min(first + most_threads);
+                (launch.params.first_thread, launch.params.end_thread) = (first as u32, end as u32);
+                launch.workgroups = (end - first).div_ceil(group_size) as u32;
+                launches.push(launch.clone());
+            }
+        }
+        Ok(launches)
+    }
+
+    fn check(&self, placements: &[Placement]) -> Result<()> {
+        let mut footprints: Vec<(Placement, Footprint)> = Vec::new();
+        for &slot in Slot::ALL {
+            let mut given = placements.iter().filter(|place| place.slot == slot);
+            let (info, place) = match (self.tensor(slot), given.next()) {
+                _ if given.next().is_some() => return Err(Error::binding(slot, "it is placed twice")),
+                (Some(info), Some(&place)) => (info, place),
+                (Some(_), None) if slot == Slot::Output && self.gives_indices() => continue,
+                (Some(_), None) => return Err(Error::binding(slot, "this job needs a buffer for it")),
+                // Whether these two are needed is ours to know, so a caller may always bind them.
+                (None, Some(_)) if matches!(slot, Slot::Scratch | Slot::Input) => continue,
+                (None, Some(_)) => return Err(Error::binding(slot, "this job has no use for it")),
+                (None, None) => continue,
+            };
+            let (Placement { offset, buffer_size, .. }, size) = (place, info.dtype().size() as u64);
+            if !offset.is_multiple_of(size) {
+                return Err(Error::binding(
+                    slot,
+                    format!("offset {offset} is not a multiple of the element size {size}"),
+                ));
+            }
+            let bytes = info.end() * size;
+            if offset.saturating_add(bytes) > buffer_size / 4 * 4 {
+                let reason = format!(
+                    "it needs {bytes} bytes from offset {offset}, in whole 4-byte words, and the buffer has {buffer_size}"
+                );
+                return Err(Error::binding(slot, reason));
+            }
+            if bytes == 0 {
+                continue;
+            }
+            let footprint = Footprint::new(&info, offset);
+            for (other, other_footprint) in &footprints {
+                let conflicts =
+                    other.buffer == place.buffer && (self.job.writes(slot) || self.job.writes(other.slot));
+                if conflicts && footprint.overlaps(other_footprint) {
+                    return Err(Error::binding(
+                        slot,
+                        format!("it overlaps the {} in their buffer", other.slot),
+                    ));
+                }
+            }
+            footprints.push((place, footprint));
+        }
+        Ok(())
+    }
+
+    fn gives_indices(&self) -> bool {
+        self.job.direction == Direction::Forward && self.job.op.indices.is_some()
+    }
+
+    fn bind(&self, pass: &Pass, placements: &[Placement]) -> Result<Launch> {
+        let mut claims: Vec<_> =
+            Port::ALL.into_iter().filter_map(|port| Claim::new(pass, port, placements)).collect();
+        claims.sort_by_key(|claim| (claim.place.buffer, claim.range.start));
+        let is_written =
+            |buffer| claims.iter().any(|claim| claim.place.buffer == buffer && claim.port.is_written());
+
+        // WebGPU wants all of a written buffer's bindings writable, and no two of them overlapping.
+        let mut groups: Vec<(Vec<&Claim>, Range<u64>)> = Vec::new();
+        for claim in &claims {
+            let buffer = claim.place.buffer;
+            match groups.last_mut() {
+                Some((group, range))
+                    if group[0].place.buffer == buffer
+                        && claim.range.start < range.end
+                        && is_written(buffer) =>
+                {
+                    group.push(claim);
+                    range.end = range.end.max(claim.range.end);
+                }
+                _ => groups.push((vec![claim], claim.range.clone())),
+            }
+        }
+        // In port order, so that the kernel doesn't depend on how the buffers are numbered.
+        groups.sort_by_key(|(group, _)| group.iter().map(|claim| claim.port as usize).min());
+
+        let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new() };
+        let mut launch =
+            Launch { family: pass.family, kernel, params: pass.params, ranges: Vec::new(), workgroups: 0 };
+        let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true, .. });
+        for (group, range) in groups {
+            let Claim { operand: first, place, .. } = *group[0];
+            let size = range.end - range.start;
+            let narrowest = group.iter().map(|claim| claim.operand.element_size).min().unwrap_or(4);
+            let what = format_args!("the size in bytes of the {}'s binding", first.slot);
+            Error::check_limit(what, size, self.target.max_binding_size.min(MAX_COUNT * narrowest))?;
+
+            let aligned = group.iter().all(|claim| claim.aligned && claim.operand.element_size == narrowest);
+            let block_words = if aligned { narrowest } else { 1 };
+            let writes_narrow =
+                group.iter().any(|claim| claim.port.is_written() && claim.operand.element_size < 4);
+            for &Claim { port, operand, first_byte, .. } in group {
+                let (binding, bits) = (launch.ranges.len(), 8 * operand.element_size as u32);
+                launch.kernel.ports[port as usize] = Some(PortAccess { binding, bits, aligned });
+                let view = &mut launch.params.views[port as usize];
+                [view.stride[0], view.stride[1], view.stride[2], view.stride[3], view.batch_stride] =
+                    operand.strides.map(|stride| stride as u32);
+                view.offset = ((first_byte - range.start) / operand.element_size) as u32;
+                view.last = (size / (4 * block_words) - 1) as u32;
+            }
+            launch.kernel.bindings.push(Storage {
+                block_words: block_words as u32,
+                writable: is_written(place.buffer),
+                atomic: writes_narrow && !aligned && !owns_words,
+            });
+            launch.ranges.push((first.slot, range));
+        }
+        if let Traversal::Tiled { phase, .. } = &mut launch.kernel.recipe.traversal
+            && !launch.kernel.ports[Port::Input as usize].is_some_and(|input| input.aligned)
+        {
+            *phase = 0;
+        }
+        Ok(launch)
+    }
+}
+
+impl Claim {
+    fn new(pass: &Pass, port: Port, placements: &[Placement]) -> Option<Self> {
+        let operand = pass.operands[port as usize]?;
+        let place = *placements.iter().find(|place| place.slot == operand.slot)?;
+        let first_byte = place.offset + operand.offset * operand.element_size;
+        let end = first_byte + operand.span() * operand.element_size;
+        let block = 4 * operand.element_size;
+        let aligned = pass.can_align(port, &operand)
+            && first_byte.is_multiple_of(block)
+            && end.next_multiple_of(block) <= place.buffer_size;
+        let range = first_byte / BINDING_ALIGNMENT * BINDING_ALIGNMENT..end.next_multiple_of(if aligned {
+            block
+        } else {
+            4
+        });
+        Some(Self { port, operand, place, first_byte, range, aligned })
+    }
+}

@@ -1,0 +1,121 @@
+//! What a job's last pass needs to turn accumulators into elements and indices.
+
+use half::{bf16, f16};
+
+use super::kernel::{Divide, Numbering, Port, Sink, Spacing};
+use super::params::{Divider, Params, Windows, with_channel};
+use crate::geometry::{Axis, normalize};
+use crate::{DType, Divisor, Indices, Job, Layout, Reduce, TensorInfo};
+
+/// The sink of a forward job, and the part of the uniform that is the same in all its passes.
+pub fn forward(job: &Job) -> (Sink, Params) {
+    let (input, output) = (&job.unpooled, &job.pooled);
+    let (from, to) = (input.quantization().unwrap_or_default(), output.quantization().unwrap_or_default());
+    let mut params = whole(job, &job.axes);
+    params.views[Port::Input as usize].zero_point = from.zero_point();
+    params.scale = from.scale() / to.scale();
+    params.power = if let Reduce::Lp(power) = job.op.reduce { power } else { 1.0 };
+    if let Some(clamp) = job.op.clamp {
+        params.clamp = [rank(clamp.low, output), rank(clamp.high, output), 0, 0];
+    }
+    let sink = Sink {
+        output: output.dtype(),
+        spacing: Spacing::of(&job.axes),
+        divide: divide(job, &job.axes, &mut params),
+        numbering: numbering(job, job.op.indices, &mut params),
+        converts: input.dtype() != output.dtype() || from != to,
+        clamped: job.op.clamp.is_some(),
+    };
+    (sink, params)
+}
+
+/// A uniform whose `whole` windows are `axes`.
+pub fn whole(job: &Job, axes: &[Axis; 3]) -> Params {
+    let [.., channels, _] = normalize(job.unpooled.shape(), job.op.layout, 1);
+    let mut params = Params { whole: Windows::new(axes, channels as u32), ..Params::default() };
+    params.views[Port::Output as usize].zero_point =
+        job.pooled.quantization().unwrap_or_default().zero_point();
+    params
+}
+
+/// How to divide the windows of `axes`. They are counted one by one only if they differ.
+pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
+    if !job.op.reduce.divides() {
+        return Divide::One;
+    }
+    let divisor = job.op.divisor.unwrap_or_default();
+    let varies = |axis: &Axis| match divisor {
+        Divisor::Valid => axis.adaptive || axis.before > 0 || axis.overhang() > 0,
+        Divisor::Padded => axis.adaptive || axis.overhang() > axis.after.into(),
+        Divisor::Full => axis.adaptive,
+        Divisor::Fixed(_) => false,
+    };
+    if divisor == Divisor::Valid && job.ignores_nan() {
+        return Divide::Tally;
+    }
+    if axes.iter().any(varies) {
+        let counted = |axis: Axis| match divisor {
+            Divisor::Valid => (axis.before, axis.before + axis.size),
+            _ => (0, axis.before + axis.size + axis.after),
+        };
+        params.counted_start = with_channel(axes.map(|axis| counted(axis).0), 0);
+        params.counted_end = with_channel(axes.map(|axis| counted(axis).1), 0);
+        return Divide::Counted;
+    }
+    let fixed: u128 = match divisor {
+        Divisor::Fixed(divisor) => divisor.into(),
+        _ => axes.iter().map(|axis| u128::from(axis.taps)).product(),
+    };
+    (params.divisor, params.divisor_low) = (fixed as f32, fixed as u32);
+    Divide::Fixed
+}
+
+/// Sets the strides of positions and of indices.
+pub fn numbering(job: &Job, indices: Option<Indices>, params: &mut Params) -> Numbering {
+    let Some(indices) = indices else { return Numbering::Unnumbered };
+    let [width, height, depth, channels, _] =
+        normalize(job.unpooled.shape(), job.op.layout, 1).map(|size| size as u32);
+    let area = width * height * depth;
+    let row_major = [1, width, width * height];
+    let column_major = [height * depth, depth, 1];
+
+    // Ties go to the lowest position, so its order is the order of ties.
+    let (positions, fastest) = match indices {
+        Indices::WindowColumnMajor => (column_major, depth),
+        _ => (row_major, width),
+    };
+    params.position_stride = with_channel(positions, 0);
+    params.plane = Divider::new([fastest, height, i32::MAX as u32, 1]);
+
+    let in_image = match job.op.layout {
+        Layout::ChannelsFirst => with_channel(row_major, area),
+        Layout::ChannelsLast => with_channel(row_major.map(|stride| stride * channels), 1),
+    };
+    let numbering;
+    (numbering, params.index_stride, params.index_batch_stride) = match indices {
+        Indices::Plane => (Numbering::RowMajor, with_channel(row_major, 0), 0),
+        Indices::Image => (Numbering::RowMajor, in_image, 0),
+        Indices::Tensor => (Numbering::RowMajor, in_image, area * channels),
+        Indices::TensorColumnMajor => {
+            (Numbering::ColumnMajor, with_channel(column_major, area), area * channels)
+        }
+        Indices::Window => (Numbering::TapsRowMajor, [0; 4], 0),
+        Indices::WindowColumnMajor => (Numbering::TapsColumnMajor, [0; 4], 0),
+    };
+    numbering
+}
+
+/// The rank, as `shaders/element/` has it, of the element of `tensor` nearest to a real value.
+fn rank(value: f32, tensor: &TensorInfo) -> i32 {
+    let magnitude = match tensor.dtype() {
+        DType::F32 => value.abs().to_bits() as i32,
+        DType::F16 => f16::from_f32(value.abs()).to_bits().into(),
+        DType::Bf16 => bf16::from_f32(value.abs()).to_bits().into(),
+        DType::U8 | DType::I8 | DType::U16 | DType::I16 => {
+            let quantization = tensor.quantization().unwrap_or_default();
+            let steps = f64::from(value) / f64::from(quantization.scale());
+            return (steps + f64::from(quantization.zero_point())).round() as i32;
+        }
+    };
+    if value.is_sign_negative() { -magnitude } else { magnitude }
+}

@@ -1,0 +1,236 @@
+//! Chooses the kernel family, and cuts the operation into the stages that it runs as.
+//! Nothing here looks at the batch size, so a new one never compiles a kernel.
+
+use super::kernel::{Family, Spacing, ThreadShape, Traversal};
+use super::operand::Contiguous;
+use super::tuning::Tuning;
+use crate::geometry::Axis;
+
+/// The most taps along x, y and z, and in all, of one general thread. These keep its loops inside
+/// Mesa 22's silent limit of 65,535 turns, and its sums inside the error bound.
+const GENERAL_CHUNK: ([u32; 3], u32) = ([256, 64, 32], 16384);
+/// The most taps of a separable window, for the same reasons.
+const SEPARABLE_TAPS: u32 = 1024;
+/// Each step of a strided run is a loop of its own, so long runs are slow to compile.
+const STRIDED_RUN: u32 = 8;
+/// The widest stride or dilation of a tile. Beyond it, windows share too little.
+const TILED_STEP: u32 = 4;
+
+/// A pooling of its own, whose output is the next stage's input.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    pub axes: [Axis; 3],
+    pub traversal: Traversal,
+    pub shape: ThreadShape,
+    /// The most taps along each axis that go into one output.
+    pub chunk: [u32; 3],
+}
+
+impl Stage {
+    fn new(axes: [Axis; 3], traversal: Traversal, shape: ThreadShape) -> Self {
+        Self { axes, traversal, shape, chunk: axes.map(|axis| axis.taps_inside()) }
+    }
+
+    /// How many outputs each window has along each axis.
+    pub fn parts(&self) -> [u32; 3] {
+        parts(&self.axes, self.chunk)
+    }
+
+    pub fn output_sizes(&self) -> [u64; 3] {
+        let parts = self.parts();
+        [0, 1, 2].map(|axis| u64::from(self.axes[axis].outputs) * u64::from(parts[axis]))
+    }
+
+    /// The stage that combines this one's parts, if it has any.
+    pub fn remainder(&self) -> Option<[Axis; 3]> {
+        let sizes = self.output_sizes();
+        let axes = || [0, 1, 2].map(|axis| Axis::adaptive(sizes[axis] as u32, self.axes[axis].outputs));
+        (self.parts() != [1; 3]).then(axes)
+    }
+}
+
+pub struct Chooser {
+    pub tuning: &'static Tuning,
+    pub contiguous: Contiguous,
+    /// Whether the job's elements are packed several to a word.
+    pub narrow: bool,
+}
+
+impl Chooser {
+    /// The first stage of pooling `axes`, and the axes that are left for later stages.
+    pub fn next(&self, axes: [Axis; 3], preferred: Option<Family>) -> (Stage, Option<[Axis; 3]>) {
+        let tiled = self.tiled(axes);
+        let family = match preferred {
+            Some(family) if family != Family::Tiled || tiled.is_some() => family,
+            _ if tiled.is_some() && axes.iter().any(|axis| axis.outputs > 1) => Family::Tiled,
+            _ if overlap(&axes) >= self.tuning.separable_overlap => Family::Separable,
+            _ => self.looping_family(&axes),
+        };
+        match (family, tiled) {
+            (Family::Tiled, Some(stage)) => (stage, None),
+            (Family::Separable, _) => self.first_axis(axes),
+            _ => (self.looping(axes, family), None),
+        }
+    }
+
+    /// The stage that pools the innermost pooled axis alone.
+    pub fn first_axis(&self, axes: [Axis; 3]) -> (Stage, Option<[Axis; 3]>) {
+        let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);
+        let mut alone = axes.map(|axis| Axis::identity(axis.size));
+        alone[along] = axes[along];
+        let mut rest = axes;
+        rest[along] = Axis::identity(axes[along].outputs);
+        let stage = self.separable(alone, along).unwrap_or_else(|| self.any_window(alone));
+        (stage, rest.iter().any(|axis| !axis.is_identity()).then_some(rest))
+    }
+
+    pub fn any_window(&self, axes: [Axis; 3]) -> Stage {
+        self.looping(axes, self.looping_family(&axes))
+    }
+
+    fn looping_family(&self, axes: &[Axis; 3]) -> Family {
+        let taps: u64 = axes.iter().map(|axis| u64::from(axis.taps_inside())).product();
+        if taps >= self.tuning.reduce_taps { Family::Reduce } else { Family::General }
+    }
+
+    fn looping(&self, axes: [Axis; 3], family: Family) -> Stage {
+        if family == Family::Reduce { self.reduce(axes) } else { self.general(axes) }
+    }
+
+    /// One output in each lane, where the lanes can run along an axis that isn't pooled.
+    fn across_lanes(&self, axes: &[Axis; 3]) -> ThreadShape {
+        let width = if self.contiguous == Contiguous::Pixels && axes[0].is_identity() && axes[0].size >= 4 {
+            4
+        } else {
+            1
+        };
+        let channels = self.contiguous.channels();
+        ThreadShape {
+            tile: [width, 1, 1, channels],
+            load_lanes: width * channels,
+            store_lanes: width * channels,
+        }
+    }
+
+    fn general(&self, axes: [Axis; 3]) -> Stage {
+        let chunk = chunk_within(&axes, GENERAL_CHUNK.0, GENERAL_CHUNK.1, 1);
+        let traversal =
+            Traversal::General { spacing: Spacing::of(&axes), split: parts(&axes, chunk) != [1; 3] };
+        Stage { axes, traversal, shape: self.across_lanes(&axes), chunk }
+    }
+
+    fn reduce(&self, axes: [Axis; 3]) -> Stage {
+        let mut shape = self.across_lanes(&axes);
+        let x = axes[0];
+        if self.contiguous == Contiguous::Pixels && x.dilation == 1 && x.taps_inside() >= 4 {
+            shape.load_lanes = 4;
+        }
+        let taps_per_load = shape.load_lanes / shape.store_lanes;
+        let [x_taps, y_taps, z_taps] = axes.map(|axis| axis.taps_inside());
+        let loads = x_taps.div_ceil(taps_per_load) * y_taps * z_taps;
+
+        // A team only helps where a window's loads are neighbours. Otherwise neighbouring threads
+        // already read neighbouring windows.
+        let neighbours = x_taps > 1 && !matches!(self.contiguous, Contiguous::Channels { count: 5.., .. });
+        let team = self.tuning.teams.iter().copied().find(|&team| neighbours && team <= loads).unwrap_or(1);
+        let (near, far) = self.tuning.reduce_loads;
+        let chunk =
+            chunk_within(&axes, [u32::MAX; 3], team * if neighbours { near } else { far }, taps_per_load);
+        let (split, flat) = (parts(&axes, chunk) != [1; 3], chunk[1..] == [1, 1]);
+        Stage {
+            axes,
+            traversal: Traversal::Reduce { spacing: Spacing::of(&axes), split, team, flat },
+            shape,
+            chunk,
+        }
+    }
+
+    fn separable(&self, axes: [Axis; 3], along: usize) -> Option<Stage> {
+        let axis = axes[along];
+        if axis.adaptive || axis.taps_inside() > SEPARABLE_TAPS {
+            return None;
+        }
+        let shape = match self.tuning.separable_lanes || self.narrow {
+            true => self.across_lanes(&axes),
+            false => ThreadShape { tile: [1; 4], load_lanes: 1, store_lanes: 1 },
+        };
+        let (pitch, step) = axis.pitch_and_step();
+        let (scalar, vector) = self.tuning.separable_run;
+        let longest = if step > 1 {
+            STRIDED_RUN
+        } else if shape.load_lanes > 1 {
+            vector
+        } else {
+            scalar
+        };
+        // The first and last windows of a run must meet, and most of the run must be real outputs.
+        let fits = |run: u32| {
+            run <= longest && run - 1 <= axis.taps / step && run / 2 < axis.outputs.div_ceil(pitch)
+        };
+        let run = [32, 16, 8, 4, 2].into_iter().find(|&run| fits(run))?;
+        Some(Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape))
+    }
+
+    fn tiled(&self, axes: [Axis; 3]) -> Option<Stage> {
+        let (most_taps, most_in_all) = self.tuning.tiled_taps;
+        let small = |axis: &Axis| {
+            !axis.adaptive
+                && axis.taps <= most_taps
+                && axis.stride <= TILED_STEP.max(axis.taps)
+                && axis.dilation <= TILED_STEP
+        };
+        if !axes.iter().all(small) || axes.iter().map(|axis| axis.taps).product::<u32>() > most_in_all {
+            return None;
+        }
+        let channels = self.contiguous.channels();
+        let (lanes, least_width) = if self.contiguous.spans_pixels() { (4, 4) } else { (channels, 1) };
+        let shared = |i: usize| axes[i].stride < axes[i].extent() && axes[i].outputs > 1;
+        let mut tile = [0, 1, 2].map(|i| if shared(i) { self.tuning.tile[i] } else { 1 });
+        tile[0] = tile[0].max(least_width);
+
+        let loads = |tile: [u32; 3]| -> u32 {
+            let along =
+                |i: usize| ((tile[i] - 1) * axes[i].stride + axes[i].extent()).min(tile[i] * axes[i].taps);
+            along(0) * along(1) * along(2) * channels
+        };
+        while loads(tile) > self.tuning.tile_loads {
+            let least = [least_width, 1, 1];
+            let Some(longest) = (0..3).filter(|&i| tile[i] > least[i]).max_by_key(|&i| tile[i]) else {
+                break;
+            };
+            tile[longest] /= 2;
+        }
+
+        let [taps, stride, dilation] =
+            [axes.map(|a| a.taps), axes.map(|a| a.stride), axes.map(|a| a.dilation)];
+        let phase = axes[0].before.wrapping_neg().wrapping_mul(channels) % 4;
+        let shape = ThreadShape {
+            tile: [tile[0], tile[1], tile[2], channels],
+            load_lanes: lanes,
+            store_lanes: lanes,
+        };
+        Some(Stage::new(axes, Traversal::Tiled { taps, stride, dilation, phase }, shape))
+    }
+}
+
+/// How many windows the average element is in.
+pub fn overlap(axes: &[Axis; 3]) -> f64 {
+    let along = |axis: &Axis| f64::from(axis.taps_inside()) * f64::from(axis.outputs) / f64::from(axis.size);
+    axes.iter().map(along).product()
+}
+
+fn parts(axes: &[Axis; 3], chunk: [u32; 3]) -> [u32; 3] {
+    [0, 1, 2].map(|axis| axes[axis].taps_inside().div_ceil(chunk[axis]))
+}
+
+/// Cuts a window into near-equal boxes of at most `most_along` loads on each axis and `most` in
+/// all. One load covers `taps_per_load` taps along x.
+fn chunk_within(axes: &[Axis; 3], most_along: [u32; 3], mut most: u32, taps_per_load: u32) -> [u32; 3] {
+    [0, 1, 2].map(|axis| {
+        let width = if axis == 0 { taps_per_load } else { 1 };
+        let loads = axes[axis].taps_inside().div_ceil(width);
+        let even = loads.div_ceil(loads.div_ceil(most.min(most_along[axis])));
+        most /= even;
+        even * width
+    })
+}

@@ -1,0 +1,53 @@
+//! What the planner knows about a device.
+
+use super::Family;
+use crate::names::named_enum;
+
+named_enum! {
+    /// The kinds of device that want different tile sizes and thread counts.
+    #[derive(Default)]
+    pub enum DeviceClass for "device class" {
+        /// A real GPU.
+        #[default]
+        Hardware = "hardware",
+        /// A driver that runs shaders on the CPU, such as lavapipe, SwiftShader or WARP.
+        Software = "software",
+    }
+}
+
+/// The device that a [`Program`](crate::Program) is planned for.
+///
+/// The default is a real GPU at WebGPU's default limits. No kernel needs a feature, more than
+/// 4 storage buffers, more than 128 threads in a workgroup or more than 4 KiB of its memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Target {
+    pub(crate) class: DeviceClass,
+    pub(crate) family: Option<Family>,
+    pub(crate) max_binding_size: u64,
+    pub(crate) max_buffer_size: u64,
+}
+
+impl Target {
+    /// A device of this class at WebGPU's default limits.
+    pub fn new(class: DeviceClass) -> Self {
+        Self { class, family: None, max_binding_size: 128 << 20, max_buffer_size: 256 << 20 }
+    }
+
+    /// Sets the device's largest storage binding and largest buffer, in bytes.
+    pub fn with_limits(self, max_binding_size: u64, max_buffer_size: u64) -> Self {
+        Self { max_binding_size, max_buffer_size, ..self }
+    }
+
+    /// Uses this family wherever it can do the job, even if another would be faster. This is for
+    /// tests and benchmarks.
+    pub fn with_family(self, family: Family) -> Self {
+        Self { family: Some(family), ..self }
+    }
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::new(DeviceClass::default())
+    }
+}

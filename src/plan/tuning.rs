@@ -1,0 +1,69 @@
+//! The numbers that differ between classes of device.
+
+use super::DeviceClass;
+
+pub struct Tuning {
+    /// Threads in a workgroup.
+    pub group_size: u32,
+    /// The most taps on one axis, and in all, that the tiled family takes.
+    pub tiled_taps: (u32, u32),
+    /// The largest tile, in pixels along x, y and z. An axis whose windows don't overlap isn't tiled.
+    pub tile: [u32; 3],
+    /// The most elements that a tiled thread loads. Tiles shrink to fit.
+    pub tile_loads: u32,
+    /// Windows are pooled one axis at a time when an element is in at least this many.
+    pub separable_overlap: f64,
+    /// The most outputs that a separable thread makes, with one lane and with several.
+    pub separable_run: (u32, u32),
+    /// Whether a separable pass over 32-bit elements uses four lanes. Narrow ones always do.
+    pub separable_lanes: bool,
+    /// Windows with at least this many taps go to the reduce family.
+    pub reduce_taps: u64,
+    /// How many threads may share a window, most first.
+    pub teams: &'static [u32],
+    /// The most loads of one reduce thread: where they are neighbours in memory, and where not.
+    pub reduce_loads: (u32, u32),
+    /// The most elements that one thread gathers, going back.
+    pub gather_elements: u32,
+}
+
+/// Conventional values, not yet measured on a GPU: 16-byte loads that are neighbours across
+/// threads, few enough accumulators to stay in registers, and many threads.
+const HARDWARE: Tuning = Tuning {
+    group_size: 128,
+    tiled_taps: (5, 64),
+    tile: [4, 4, 2],
+    tile_loads: 112,
+    separable_overlap: 3.5,
+    separable_run: (16, 8),
+    separable_lanes: true,
+    reduce_taps: 32,
+    teams: &[128, 32, 8],
+    reduce_loads: (32, 64),
+    gather_elements: 8,
+};
+
+/// Measured on lavapipe (Mesa 26, two EPYC cores). It gathers and scatters every element singly,
+/// so fewer loads matter most, and its barriers are slow.
+const SOFTWARE: Tuning = Tuning {
+    group_size: 128,
+    tiled_taps: (5, 64),
+    tile: [4, 4, 2],
+    tile_loads: 256,
+    separable_overlap: 3.5,
+    separable_run: (32, 16),
+    separable_lanes: false,
+    reduce_taps: 32,
+    teams: &[],
+    reduce_loads: (256, 64),
+    gather_elements: 16,
+};
+
+impl DeviceClass {
+    pub(super) fn tuning(self) -> &'static Tuning {
+        match self {
+            Self::Hardware => &HARDWARE,
+            Self::Software => &SOFTWARE,
+        }
+    }
+}

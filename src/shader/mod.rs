@@ -1,0 +1,149 @@
+//! From a kernel key to WGSL text, as a pure function: one fragment of `shaders/` for each role.
+
+/// The text of a file in `shaders/`.
+macro_rules! fragment {
+    ($name:literal) => {
+        include_str!(concat!("../../shaders/", $name, ".wgsl"))
+    };
+}
+
+mod ports;
+mod text;
+
+use crate::geometry::CHANNEL;
+use crate::plan::kernel::{Kernel, Port, Recipe, Reduction, Sink, Spacing, Traversal};
+use crate::plan::params::with_channel;
+use text::Module;
+
+pub(crate) fn wgsl(kernel: &Kernel) -> String {
+    let recipe = &kernel.recipe;
+    let mut module = Module::default();
+    module.declare(format_args!("// {recipe}"));
+    module.number("GROUP_SIZE", recipe.group_size);
+    module.flag("CHANNELS_LAST", recipe.channels_last);
+    module.vector("TILE", recipe.shape.tile);
+    module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
+    module.include(fragment!("common/params"));
+    module.include(fragment!("common/grid"));
+    module.include(fragment!("common/windows"));
+
+    ports::memory(&mut module, kernel);
+    ports::element(&mut module, Port::Input, recipe.input);
+    if let Some(sink) = recipe.sink {
+        ports::element(&mut module, Port::Output, sink.output);
+        module.number("WHOLE_SPACING", sink.spacing as u32);
+    }
+    reduction(&mut module, kernel);
+    module.include(fragment!("common/row"));
+    traversal(&mut module, recipe);
+    module.finish()
+}
+
+/// The accumulator, with the source that fills it and the sink that empties it.
+fn reduction(module: &mut Module, kernel: &Kernel) {
+    let recipe = &kernel.recipe;
+    let (accumulator, result) = match recipe.reduction {
+        Reduction::Extreme { lowest, positions, ignore_nan } => {
+            module.flag("LOWEST_WINS", lowest);
+            module.flag("POSITIONS", positions);
+            module.flag("IGNORE_NAN", ignore_nan);
+            (fragment!("accumulator/extreme"), fragment!("sink/extreme"))
+        }
+        Reduction::FloatSum { squares, ignore_nan } => {
+            module.flag("SQUARES", squares);
+            module.flag("IGNORE_NAN", ignore_nan);
+            (fragment!("accumulator/float_sum"), fragment!("sink/float_sum"))
+        }
+        Reduction::IntegerSum { wide } => {
+            module.flag("WIDE", wide);
+            (fragment!("accumulator/integer_sum"), fragment!("sink/integer_sum"))
+        }
+        Reduction::Norm { ignore_nan } => {
+            module.flag("IGNORE_NAN", ignore_nan);
+            (fragment!("accumulator/norm"), fragment!("sink/norm"))
+        }
+        Reduction::Gradient | Reduction::Unpool => {
+            let sink = recipe.sink.expect("a gather writes elements");
+            divisor(module, sink);
+            indices(module, sink);
+            if recipe.reduction == Reduction::Unpool {
+                return module.include(fragment!("back/unpool"));
+            }
+            ports::element(module, Port::Mask, sink.output);
+            return module.include(fragment!("back/gradient"));
+        }
+    };
+    module.include(accumulator);
+    module.include(if recipe.from_scratch {
+        fragment!("source/scratch")
+    } else {
+        fragment!("source/tensor")
+    });
+    module.include(fragment!("common/fold"));
+
+    let Some(sink) = recipe.sink else {
+        return module.include(fragment!("sink/scratch"));
+    };
+    match recipe.reduction {
+        Reduction::Extreme { .. } => indices(module, sink),
+        _ => divisor(module, sink),
+    }
+    module.flag("CONVERTS", sink.converts);
+    module.flag("CLAMPED", sink.clamped);
+    module.include(result);
+    module.include(fragment!("sink/tensor"));
+}
+
+fn divisor(module: &mut Module, sink: Sink) {
+    module.number("DIVIDE", sink.divide as u32);
+    module.include(fragment!("common/divisor"));
+}
+
+fn indices(module: &mut Module, sink: Sink) {
+    module.number("NUMBERING", sink.numbering as u32);
+    module.include(fragment!("common/indices"));
+}
+
+fn traversal(module: &mut Module, recipe: &Recipe) {
+    let shape = recipe.shape;
+    let (tile, channels) = (shape.tile, shape.tile[CHANNEL]);
+    let (spacing, split) = match recipe.traversal {
+        Traversal::General { spacing, split } | Traversal::Reduce { spacing, split, .. } => (spacing, split),
+        _ => (Spacing::Dense, false),
+    };
+    module.number("WALK_SPACING", spacing as u32);
+    module.flag("SPLIT", split);
+    module.number("LANES", shape.load_lanes.max(shape.store_lanes));
+    module.number("ROW_LENGTH", tile[0] * channels);
+    module.number("STORES", tile[0] * channels / shape.store_lanes);
+
+    match recipe.traversal {
+        Traversal::General { .. } => module.include(fragment!("traversal/general")),
+        Traversal::Tiled { taps, stride, dilation, phase } => {
+            let span = [0, 1, 2].map(|i| (tile[i] - 1) * stride[i] + (taps[i] - 1) * dilation[i] + 1);
+            for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation), ("SPAN", span)]
+            {
+                module.vector(name, with_channel(values, 1));
+            }
+            module.number("PHASE", phase);
+            module.number("LOADS", (phase + span[0] * channels).div_ceil(shape.load_lanes));
+            module.include(fragment!("traversal/tiled"));
+        }
+        Traversal::Separable { run, strided } => {
+            module.number("RUN", run);
+            module.flag("STRIDED", strided);
+            module.include(fragment!("traversal/separable"));
+        }
+        Traversal::Reduce { team, flat, .. } => {
+            module.number("TEAM", team);
+            module.number("TEAM_LEVELS", team.ilog2());
+            module.flag("FLAT", flat);
+            module.include(fragment!("traversal/reduce"));
+        }
+        Traversal::Gather { long, by_words } => {
+            module.flag("LONG", long);
+            module.include(fragment!("back/gather"));
+            module.include(if by_words { fragment!("back/words") } else { fragment!("back/tiles") });
+        }
+    }
+}

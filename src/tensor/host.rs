@@ -1,0 +1,150 @@
+//! Tensors in host memory: borrowed going in, owned coming out.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::{Element, Error, Quantization, Result, TensorInfo};
+
+/// A tensor in host memory that the caller keeps. Nothing is copied to make one.
+#[derive(Clone)]
+pub struct TensorView<'a> {
+    info: TensorInfo,
+    bytes: &'a [u8],
+}
+
+impl<'a> TensorView<'a> {
+    /// A dense, row-major tensor. `data` must have exactly as many elements as `shape`.
+    pub fn new<T: Element>(data: &'a [T], shape: impl Into<Vec<usize>>) -> Result<Self> {
+        let info = TensorInfo::new(T::DTYPE, shape);
+        let (shape, count) = (info.shape(), info.element_count());
+        if count != data.len() as u64 {
+            let reason = format!("{shape:?} has {count} elements, but the data has {}", data.len());
+            return Err(Error::tensor("shape", reason));
+        }
+        Self::from_bytes(bytemuck::cast_slice(data), info)
+    }
+
+    /// Any tensor that `info` describes, in little-endian `bytes` of any alignment.
+    pub fn from_bytes(bytes: &'a [u8], info: TensorInfo) -> Result<Self> {
+        info.check()?;
+        let needed = info.end() * info.dtype().size() as u64;
+        if needed > bytes.len() as u64 {
+            let (shape, dtype, given) = (info.shape(), info.dtype(), bytes.len());
+            let reason = format!("{shape:?} of {dtype} needs {needed} bytes, but the data has {given}");
+            return Err(Error::tensor("shape", reason));
+        }
+        Ok(Self { info, bytes })
+    }
+
+    /// Sets what the integers stand for.
+    #[must_use]
+    pub fn with_quantization(self, quantization: Quantization) -> Self {
+        Self { info: self.info.with_quantization(quantization), ..self }
+    }
+
+    /// A view of part of one axis: a channel slice or a crop.
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        Ok(Self { info: self.info.slice(axis, range)?, bytes: self.bytes })
+    }
+
+    /// The type, shape and strides.
+    pub fn info(&self) -> &TensorInfo {
+        &self.info
+    }
+
+    /// The same tensor with no bytes before its first element or after its last.
+    pub(crate) fn trimmed(&self) -> Self {
+        let size = self.info.dtype().size();
+        let end = self.info.end() as usize;
+        let start = end.min(self.info.offset() as usize);
+        Self { info: self.info.clone().with_offset(0), bytes: &self.bytes[start * size..end * size] }
+    }
+
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+}
+
+impl fmt::Debug for TensorView<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TensorView").field("info", &self.info).finish_non_exhaustive()
+    }
+}
+
+impl<'a> From<&TensorView<'a>> for TensorView<'a> {
+    fn from(view: &TensorView<'a>) -> Self {
+        view.clone()
+    }
+}
+
+impl<'a> From<&'a Tensor> for TensorView<'a> {
+    fn from(tensor: &'a Tensor) -> Self {
+        tensor.view()
+    }
+}
+
+/// A dense, row-major tensor that owns its data: what a call returns.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Tensor {
+    info: TensorInfo,
+    // Words, so that the bytes are aligned for every element type.
+    words: Vec<u32>,
+}
+
+impl Tensor {
+    pub(crate) fn zeroed(info: &TensorInfo) -> Result<Self> {
+        Ok(Self { info: info.clone(), words: zeroed(info.buffer_size() / 4)? })
+    }
+
+    /// The type, shape and quantisation.
+    pub fn info(&self) -> &TensorInfo {
+        &self.info
+    }
+
+    /// The size of each axis, outermost first.
+    pub fn shape(&self) -> &[usize] {
+        self.info.shape()
+    }
+
+    /// The elements. `T` must be the tensor's type.
+    pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        if T::DTYPE != self.info.dtype() {
+            let reason = format!("the tensor holds {}, not {}", self.info.dtype(), T::DTYPE);
+            return Err(Error::tensor("dtype", reason));
+        }
+        Ok(&bytemuck::cast_slice(&self.words)[..self.info.element_count() as usize])
+    }
+
+    /// The elements as little-endian bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.byte_count()]
+    }
+
+    /// Borrows the tensor, to slice it or to pass it to another call.
+    pub fn view(&self) -> TensorView<'_> {
+        TensorView { info: self.info.clone(), bytes: self.as_bytes() }
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        let count = self.byte_count();
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..count]
+    }
+
+    fn byte_count(&self) -> usize {
+        self.info.element_count() as usize * self.info.dtype().size()
+    }
+}
+
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tensor").field("info", &self.info).finish_non_exhaustive()
+    }
+}
+
+/// `count` zeros, or an error where `vec!` would abort the process.
+pub(crate) fn zeroed<T: bytemuck::Zeroable>(count: u64) -> Result<Vec<T>> {
+    usize::try_from(count)
+        .ok()
+        .and_then(|count| bytemuck::allocation::try_zeroed_vec(count).ok())
+        .ok_or(Error::OutOfMemory { bytes: count.saturating_mul(size_of::<T>() as u64) })
+}

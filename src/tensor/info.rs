@@ -1,0 +1,163 @@
+//! A tensor's description, apart from its data.
+
+use std::ops::Range;
+
+use crate::{DType, Error, Quantization, Result};
+
+/// A tensor's type and shape, and where its elements lie in their buffer.
+///
+/// The shape is `[N, C, ...]` or `[N, ..., C]`, with one to three spatial axes; the operation's
+/// [`Layout`](crate::Layout) says which.
+///
+/// ```
+/// use wgpu_pooling::{DType, TensorInfo};
+///
+/// let all = TensorInfo::new(DType::F32, [1, 8, 20, 20]);
+/// let upper_channels = all.slice(1, 4..8)?;
+/// assert_eq!(upper_channels.shape(), [1, 4, 20, 20]);
+/// assert_eq!(upper_channels.offset(), 1600);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TensorInfo {
+    dtype: DType,
+    shape: Vec<usize>,
+    strides: Vec<u64>,
+    offset: u64,
+    quantization: Option<Quantization>,
+}
+
+/// Keeps byte counts, and sums of a few of them, inside 64 bits.
+const MAX_ELEMENTS: u64 = 1 << 56;
+
+impl TensorInfo {
+    /// A dense, row-major tensor at the start of its buffer.
+    pub fn new(dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
+        let shape = shape.into();
+        Self { dtype, strides: dense_strides(&shape), shape, offset: 0, quantization: None }
+    }
+
+    /// Sets what the integers stand for.
+    #[must_use]
+    pub fn with_quantization(self, quantization: Quantization) -> Self {
+        Self { quantization: Some(quantization), ..self }
+    }
+
+    /// Sets the distance in elements between neighbours on each axis, as for rows with a pitch.
+    #[must_use]
+    pub fn with_strides(self, strides: impl Into<Vec<u64>>) -> Self {
+        Self { strides: strides.into(), ..self }
+    }
+
+    /// Sets how many elements of the buffer come before the first one of the tensor.
+    #[must_use]
+    pub fn with_offset(self, offset: u64) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// A view of part of one axis, in the same buffer: a channel slice or a crop.
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        self.check()?;
+        if !self.shape.get(axis).is_some_and(|&size| range.start <= range.end && range.end <= size) {
+            let reason = format!("{range:?} of axis {axis} is not inside shape {:?}", self.shape);
+            return Err(Error::tensor("slice", reason));
+        }
+        let mut view = self.clone();
+        view.shape[axis] = range.len();
+        view.offset = self.offset.saturating_add(self.strides[axis].saturating_mul(range.start as u64));
+        Ok(view)
+    }
+
+    /// The element type.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The size of each axis, outermost first.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The distance in elements between neighbours on each axis.
+    pub fn strides(&self) -> &[u64] {
+        &self.strides
+    }
+
+    /// How many elements of the buffer come before the first one of the tensor.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// What the integers stand for, if they aren't plain.
+    pub fn quantization(&self) -> Option<Quantization> {
+        self.quantization
+    }
+
+    /// The number of elements.
+    pub fn element_count(&self) -> u64 {
+        self.shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64))
+    }
+
+    /// The size of the smallest GPU buffer that holds the tensor: a non-zero multiple of 4 bytes.
+    pub fn buffer_size(&self) -> u64 {
+        (self.end().min(MAX_ELEMENTS) * self.dtype.size() as u64).next_multiple_of(4).max(4)
+    }
+
+    /// One past the position of the last element in the buffer, or 0 if there is none.
+    pub(crate) fn end(&self) -> u64 {
+        if self.element_count() == 0 {
+            return 0;
+        }
+        self.axes().fold(self.offset.saturating_add(1), |end, (size, stride)| {
+            end.saturating_add(stride.saturating_mul(size - 1))
+        })
+    }
+
+    /// Each axis's size and stride, outermost first.
+    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (u64, u64)> {
+        self.shape.iter().zip(&self.strides).map(|(&size, &stride)| (size as u64, stride))
+    }
+
+    /// A dense tensor of the same type and quantisation.
+    pub(crate) fn dense(&self, shape: &[usize]) -> Self {
+        Self { quantization: self.quantization, ..Self::new(self.dtype, shape) }
+    }
+
+    /// Whether addresses rise in row-major order, so that no two elements share one.
+    pub(crate) fn is_ascending(&self) -> bool {
+        let mut inner_span = 1;
+        self.element_count() == 0
+            || self.axes().rev().filter(|&(size, _)| size > 1).all(|(size, stride)| {
+                let clear = stride >= inner_span;
+                inner_span += stride * (size - 1);
+                clear
+            })
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { shape, strides, .. } = self;
+        if strides.len() != shape.len() {
+            let reason = format!("{strides:?} must have one value for each axis of shape {shape:?}");
+            return Err(Error::tensor("strides", reason));
+        }
+        if self.element_count() > MAX_ELEMENTS {
+            return Err(Error::tensor("shape", format!("{shape:?} has more than 2^56 elements")));
+        }
+        if self.end() > MAX_ELEMENTS {
+            let reason = format!("{strides:?} from offset {} reach past 2^56 elements", self.offset);
+            return Err(Error::tensor("strides", reason));
+        }
+        match self.quantization {
+            Some(quantization) => quantization.check(self.dtype, |why| Error::tensor("quantization", why)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn dense_strides(shape: &[usize]) -> Vec<u64> {
+    let mut strides = vec![1_u64; shape.len()];
+    for axis in (1..shape.len()).rev() {
+        strides[axis - 1] = strides[axis].saturating_mul(shape[axis].max(1) as u64);
+    }
+    strides
+}
