@@ -10,7 +10,7 @@ fn blank() -> Acc {
 
 fn share(bits: u32, aux: u32, output: vec4<u32>) -> Acc {
     let gradient = input_decode(bits);
-    return select(gradient / divisor_at(output, bitcast<f32>(aux)).real, gradient, DIVIDE == BY_ONE);
+    return select(gradient, gradient / divisor_at(output, bitcast<f32>(aux)).real, DIVIDES);
 }
 
 fn receive(total: Acc, offered: Acc, chosen: bool) -> Acc {

@@ -15,12 +15,12 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     var previous_word = 0xffffffffu;
     if first > 0u {
         let previous = locate(first - 1u);
-        previous_word = address(params.output, previous) / PER_WORD;
+        previous_word = output_address(previous) / PER_WORD;
     }
     var owns = false;
     for (var number = first; number < min(first + 2u * PER_WORD - 1u, params.item_count); number++) {
         let at = locate(number);
-        let word = address(params.output, at) / PER_WORD;
+        let word = output_address(at) / PER_WORD;
         owns = select(owns, number < first + PER_WORD, word != previous_word);
         previous_word = word;
         if owns {

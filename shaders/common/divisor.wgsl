@@ -1,10 +1,5 @@
-// What the sum of a window is divided by.
-// Needs DIVIDE and WHOLE_SPACING. Provides `divisor_at` and `is_empty`.
-
-const BY_ONE = 0u;
-const BY_FIXED = 1u;
-const BY_COUNTED = 2u;
-const BY_TALLY = 3u;
+// What the sum of a window is divided by: a fixed number, unless COUNTED or TALLIED.
+// Needs `whole_window` and `whole_taps_before`. Provides `divisor_at` and `is_empty`.
 
 // The low bits are for integer results, which must be exact.
 struct Divisor {
@@ -13,9 +8,8 @@ struct Divisor {
 }
 
 fn taps_between(output: vec4<u32>, start: vec4<u32>, end: vec4<u32>) -> vec3<u32> {
-    let window = window_at(params.whole, WHOLE_SPACING, output);
-    let skipped = taps_before(params.whole, WHOLE_SPACING, window, start);
-    return (taps_before(params.whole, WHOLE_SPACING, window, end) - skipped).xyz;
+    let window = whole_window(output);
+    return (whole_taps_before(window, end) - whole_taps_before(window, start)).xyz;
 }
 
 fn is_empty(output: vec4<u32>) -> bool {
@@ -24,16 +18,11 @@ fn is_empty(output: vec4<u32>) -> bool {
 
 // `tally` is how many taps weren't NaN. An empty window's sum is zero, and is divided by 1.
 fn divisor_at(output: vec4<u32>, tally: f32) -> Divisor {
-    if DIVIDE == BY_COUNTED {
+    if COUNTED {
         let taps = max(taps_between(output, params.counted_start, params.counted_end), vec3(1u));
         let real = vec3<f32>(vec3<i32>(taps));
         return Divisor(real.x * real.y * real.z, taps.x * taps.y * taps.z);
+    } else {
+        return Divisor(select(params.divisor, max(tally, 1.0), TALLIED), params.divisor_low);
     }
-    if DIVIDE == BY_TALLY {
-        return Divisor(max(tally, 1.0), 0u);
-    }
-    if DIVIDE == BY_FIXED {
-        return Divisor(params.divisor, params.divisor_low);
-    }
-    return Divisor(1.0, 1u);
 }

@@ -1,13 +1,14 @@
 // Loads and combines LANES accumulators at a time.
-// Needs a source and an accumulator. Provides `load`, `no_taps`, `merge` and `fold_line`.
+// Needs BLOCKED, a source and an accumulator. Provides `load`, `no_taps`, `merge` and `fold_line`.
 
 // A long sum adds up blocks of this many terms, so that its rounding error grows slowly.
 const BLOCK = 16u;
 
 // The elements from number `first` of the row at `corner`. Those not below `end` are empty.
 fn load(corner: vec4<u32>, first: i32, end: vec4<u32>) -> Lanes {
-    let values = read_input(corner + element(first));
-    let aux = read_input_aux(corner + element(first));
+    let start = corner + element(first);
+    let values = read_input(start);
+    let aux = read_input_aux(start);
     var accs: Lanes;
     for (var lane = 0u; lane < LANES; lane++) { // unrolled
         let at = corner + element(first + i32(lane));
@@ -32,15 +33,24 @@ fn merge(a: Lanes, b: Lanes) -> Lanes {
     return accs;
 }
 
+fn fold_block(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
+    let size = params.walk.size;
+    var total = no_taps();
+    for (var tap = 0u; tap < count; tap++) {
+        total = merge(total, load(first + tap * step, 0, size));
+    }
+    return total;
+}
+
 // Combines `count` taps, `step` apart.
 fn fold_line(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     var total = no_taps();
-    for (var start = 0u; start < count; start += BLOCK) {
-        var block = no_taps();
-        for (var tap = start; tap < min(start + BLOCK, count); tap++) {
-            block = merge(block, load(first + tap * step, 0, params.walk.size));
+    if BLOCKED {
+        for (var start = 0u; start < count; start += BLOCK) {
+            total = merge(total, fold_block(first + start * step, step, min(count - start, BLOCK)));
         }
-        total = merge(total, block);
+    } else {
+        total = fold_block(first, step, count);
     }
     return total;
 }

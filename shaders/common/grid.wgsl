@@ -1,5 +1,5 @@
 // Finds a thread's place in the output, without the division that most devices lack.
-// Needs CHANNELS_LAST. Provides `divide`, `locate`, `batch` and `address`.
+// Needs CHANNELS_LAST. Provides `divide`, `digits`, `locate` and `batch`.
 
 var<private> batch: u32;
 
@@ -30,8 +30,4 @@ fn locate(thread: u32) -> vec4<u32> {
     batch = divide(inner, params.grid).w;
     let cell = vec4(inner.xyz, inner.w - batch * params.grid.by.w);
     return select(cell, cell.yzwx, CHANNELS_LAST);
-}
-
-fn address(view: View, at: vec4<u32>) -> u32 {
-    return view.offset + batch * view.batch_stride + dot(at, view.stride);
 }

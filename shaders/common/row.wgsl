@@ -6,9 +6,10 @@ alias Lanes = array<Acc, LANES>;
 
 // The coordinates of a row's element, relative to the row's first pixel.
 fn element(number: i32) -> vec4<u32> {
-    // 12 is a multiple of every CHANNELS, and keeps the remainder positive.
-    let channel = (number + 12) % i32(CHANNELS);
-    return vec4(u32((number - channel) / i32(CHANNELS)), 0u, 0u, u32(channel));
+    // Rounds down, below zero too, and is far less for a compiler to fold than a guarded division.
+    const RECIPROCAL = i32(65536u / CHANNELS);
+    let x = (number * RECIPROCAL + 256) >> 16u;
+    return bitcast<vec4<u32>>(vec4(x, 0, 0, number - x * i32(CHANNELS)));
 }
 
 // Stores the elements from number `first` of the row at `corner`, unless they are past the edge.
@@ -23,6 +24,7 @@ fn store(accs: Lanes, corner: vec4<u32>, first: u32) {
         aux[lane] = words.y;
         inside[lane] = all(at < params.written);
     }
-    write_output(corner + element(i32(first)), values, inside);
-    write_output_aux(corner + element(i32(first)), aux, inside);
+    let start = corner + element(i32(first));
+    write_output(start, values, inside);
+    write_output_aux(start, aux, inside);
 }

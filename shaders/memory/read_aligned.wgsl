@@ -3,5 +3,5 @@
 
 fn read_port(at: vec4<u32>) -> vec4<u32> {
     // Taps in the padding are read from anywhere in the binding, and masked afterwards.
-    return unpack_width(binding[min(address(params.port, at) / 4u, params.port.last)]);
+    return unpack_width(binding[min(port_address(at) >> 2u, params.port.last)]);
 }

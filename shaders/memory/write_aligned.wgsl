@@ -3,6 +3,6 @@
 
 fn write_port(at: vec4<u32>, cells: vec4<u32>, inside: vec4<bool>) {
     if inside.x {
-        binding[address(params.port, at) / 4u] = pack_width(cells);
+        binding[port_address(at) >> 2u] = pack_width(cells);
     }
 }

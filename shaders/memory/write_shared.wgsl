@@ -2,13 +2,12 @@
 // Needs `binding`, PORT_BITS and PORT_WORDS. Provides `write_port`.
 
 fn write_port(at: vec4<u32>, cells: vec4<u32>, inside: vec4<bool>) {
-    const PER_WORD = 32u / PORT_BITS;
     const ONES = vec4(0xffffffffu >> (32u - PORT_BITS));
-    let each = address(params.port, at) + vec4(0u, 1u, 2u, 3u);
-    let shift = each % PER_WORD * PORT_BITS;
+    let each = port_address(at) + vec4(0u, 1u, 2u, 3u);
+    let shift = (each * PORT_BITS) & vec4(31u);
     for (var word = 0u; word < PORT_WORDS; word++) { // unrolled
-        let index = each.x / PER_WORD + word;
-        let mine = select(vec4(0u), ONES << shift, inside & (each / PER_WORD == vec4(index)));
+        let index = (each.x >> PORT_WORD_SHIFT) + word;
+        let mine = select(vec4(0u), ONES << shift, inside & ((each >> vec4(PORT_WORD_SHIFT)) == vec4(index)));
         let bits = dot((cells << shift) & mine, vec4(1u));
         let owned = dot(mine, vec4(1u));
         if owned == 0xffffffffu {

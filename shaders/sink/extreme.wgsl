@@ -2,11 +2,15 @@
 // Needs CONVERTS and `index_of_position`. Provides `result`.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    var bits = input_from_rank(select(acc.x, -acc.x, LOWEST_WINS));
+    var bits = input_from_rank(acc.x * DIRECTION);
     bits = select(bits, INPUT_NAN, INPUT_IS_FLOAT & (acc.x == NAN_RANK));
     if CONVERTS {
         bits = rescale(input_decode(bits));
     }
+    var index = 0u;
+    if POSITIONS {
+        index = index_of_position(u32(acc.y), at);
+    }
     let nothing = vec2(output_from_rank(params.output.zero_point), NO_INDEX);
-    return select(vec2(bits, index_of_position(u32(acc.y), at)), nothing, acc.x == EMPTY.x);
+    return select(vec2(bits, index), nothing, acc.x == EMPTY.x);
 }

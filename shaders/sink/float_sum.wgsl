@@ -2,10 +2,10 @@
 // Needs `divisor_at` and `is_empty`. Provides `result`.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    let mean = select(acc.x / divisor_at(at, acc.y).real, acc.x, DIVIDE == BY_ONE);
-    let bits = rescale(select(mean, sqrt(mean), SQUARES));
+    let mean = select(acc.x, acc.x / divisor_at(at, acc.y).real, DIVIDES);
+    var bits = rescale(select(mean, sqrt(mean), SQUARES));
     if IGNORE_NAN {
-        return vec2(select(bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at)), 0u);
+        bits = select(bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at));
     }
     return vec2(bits, 0u);
 }

@@ -2,9 +2,9 @@
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     let root = select(1.0, pow(acc.y, 1.0 / params.power), acc.y > 1.0);
-    let bits = rescale(acc.x * root);
+    var bits = rescale(acc.x * root);
     if IGNORE_NAN {
-        return vec2(select(bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at)), 0u);
+        bits = select(bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at));
     }
     return vec2(bits, 0u);
 }

@@ -6,11 +6,11 @@ fn rescale(value: f32) -> u32 {
 }
 
 fn finish(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    let words = result(acc, at);
-    if !CLAMPED {
-        return words;
+    var words = result(acc, at);
+    if CLAMPED {
+        // Rounding keeps order, so clamping to rounded bounds equals rounding the clamped value.
+        let clamped = output_from_rank(clamp(output_rank(words.x), params.clamp.x, params.clamp.y));
+        words.x = select(clamped, words.x, output_is_nan(words.x));
     }
-    // Rounding keeps order, so clamping to rounded bounds equals rounding the clamped value.
-    let clamped = output_from_rank(clamp(output_rank(words.x), params.clamp.x, params.clamp.y));
-    return vec2(select(clamped, words.x, output_is_nan(words.x)), words.y);
+    return words;
 }

@@ -15,7 +15,10 @@ fn fold_share(span: Span, member: u32) -> Lanes {
         var block = no_taps();
         for (var turn = start; turn < min(start + BLOCK * TEAM, params.item_count); turn += TEAM) {
             // An item past the last one is past `end`, and so is empty.
-            let item = select(digits(turn + member, params.items), vec4(turn + member, 0u, 0u, 0u), FLAT);
+            var item = vec4(turn + member, 0u, 0u, 0u);
+            if !FLAT {
+                item = digits(item.x, params.items);
+            }
             block = merge(block, load(span.first + item * step, 0, end));
         }
         total = merge(total, block);

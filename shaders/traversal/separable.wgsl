@@ -13,11 +13,10 @@ struct Line {
 }
 
 fn line_of(output: vec4<u32>) -> Line {
-    let walk = params.walk;
-    let start = output * walk.stride.by;
-    let first = dot(steps_between(start, walk.before, walk.dilation), params.axis);
-    let end = dot(steps_between(start, walk.before + walk.size, walk.dilation), params.axis);
-    return Line(start - walk.before, params.axis * walk.dilation.by, first, end);
+    let endless = Window(walk_window(output).start, vec4(0xffffffffu));
+    let first = dot(walk_taps_before(endless, params.walk.before), params.axis);
+    let end = dot(walk_taps_before(endless, params.walk.before + params.walk.size), params.axis);
+    return Line(endless.start - params.walk.before, params.axis * params.walk.dilation.by, first, end);
 }
 
 fn fold_taps(line: Line, start: u32, end: u32) -> Lanes {
@@ -29,8 +28,9 @@ fn fold_taps(line: Line, start: u32, end: u32) -> Lanes {
 fn fold_step(line: Line, start: u32) -> Lanes {
     if STRIDED {
         return fold_taps(line, start, start + params.step.x);
+    } else {
+        return load(line.origin + start * line.direction, 0, params.walk.size);
     }
-    return load(line.origin + start * line.direction, 0, params.walk.size);
 }
 
 @compute @workgroup_size(GROUP_SIZE)

@@ -1,6 +1,6 @@
 //! The passes of backward and unpool: gathers, after a forward pass if one is needed.
 
-use super::forward::{self, Ending};
+use super::forward::{self, Ending, SHORT_SUM};
 use super::kernel::{Divide, Family, Recipe, Reduction, Sink, Spacing, ThreadShape, Traversal};
 use super::operand::{Contiguous, Operand, Scratch, channels_last};
 use super::params::{Windows, with_channel};
@@ -8,12 +8,10 @@ use super::pass::Pass;
 use super::stages::overlap;
 use super::{Target, sink};
 use crate::geometry::{Axis, BATCH, CHANNEL, Direction};
-use crate::{DType, Divisor, Error, Indices, Job, Result, Slot};
+use crate::{DType, Divisor, Error, Indices, Job, Padding, Pool, Result, Slot};
 
 /// Mesa 22 silently leaves a thread's loops after 65,535 turns in all.
 const MAX_TURNS: u64 = 60_000;
-/// A sum of more terms than this is added up in blocks.
-const SHORT_SUM: u64 = 48;
 /// Gradients of sums go back one axis at a time when an element is in more windows than this.
 const SEPARABLE_OVERLAP: f64 = 30.0;
 
@@ -30,6 +28,10 @@ struct Gather {
 
 pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<Pass>> {
     let operand = |slot| Operand::of(job, slot).expect("the job has this slot");
+    if let Some(mirror) = mirrored(job) {
+        let output = [Some(operand(Slot::Output)), None];
+        return forward::passes(&mirror, target, Slot::Gradient, Ending::Result, output, scratch);
+    }
     let values = operand(if job.direction == Direction::Unpool { Slot::Input } else { Slot::Gradient });
     let aux = Operand::of(job, Slot::Indices);
     let mut gather =
@@ -46,8 +48,14 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
         op.indices = gather.indices;
         gather.aux = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
         let ending = if finds_winners { Ending::Result } else { Ending::Accumulators };
-        passes =
-            forward::passes(&Job::forward(&op, &job.unpooled)?, target, ending, [None, gather.aux], scratch)?;
+        passes = forward::passes(
+            &Job::forward(&op, &job.unpooled)?,
+            target,
+            Slot::Input,
+            ending,
+            [None, gather.aux],
+            scratch,
+        )?;
     }
 
     let separable = !job.op.reduce.selects()
@@ -69,9 +77,41 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
     Ok(passes)
 }
 
+/// At stride 1 and with one divisor, the gradient of a sum is the same sum over the gradient, with
+/// the padding mirrored. Narrow outputs are left to the gathers, which share no words.
+fn mirrored(job: &Job) -> Option<Job> {
+    let (sink, params) = sink::forward(job);
+    let plain = |axis: &Axis| !axis.adaptive && axis.stride == 1;
+    let one_divisor = matches!(sink.divide, Divide::One | Divide::Fixed) && params.divisor < u32::MAX as f32;
+    if job.op.reduce.selects()
+        || job.ignores_nan()
+        || job.output().dtype() != DType::F32
+        || !one_divisor
+        || !job.axes.iter().all(plain)
+    {
+        return None;
+    }
+    let axes = || job.axes[..job.unpooled.shape().len() - 2].iter().rev();
+    let mirror = |axis: &Axis| {
+        Some([
+            (axis.extent() - 1).checked_sub(axis.before)?,
+            (axis.size + axis.before).checked_sub(axis.outputs)?,
+        ])
+    };
+    let mut op = Pool::new(job.op.reduce, axes().map(|axis| axis.taps).collect::<Vec<_>>())
+        .stride(1)
+        .dilation(axes().map(|axis| axis.dilation).collect::<Vec<_>>())
+        .padding(Padding::Explicit(axes().map(mirror).collect::<Option<Vec<_>>>()?.into()))
+        .layout(job.op.layout);
+    op.divisor = job.op.reduce.divides().then_some(Divisor::Fixed(params.divisor_low));
+    Job::forward(&op, &job.pooled).and_then(|mirror| mirror.with_output(job.output())).ok()
+}
+
 impl Gather {
     fn pass(&self, job: &Job, target: &Target, family: Family) -> Result<Pass> {
-        let contiguous = Contiguous::of(job);
+        let overlaps = self.axes.iter().any(|axis| axis.extent() > axis.stride);
+        let contiguous =
+            Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job.output().dtype()));
         let channels = contiguous.channels();
         let (store_lanes, mut tile) = match contiguous.spans_pixels() {
             true if family != Family::General => (4, [4, 1, 1, channels]),
@@ -134,9 +174,12 @@ impl Gather {
         let mut pass = Pass {
             family,
             recipe: Recipe {
-                traversal: Traversal::Gather { long: !unpools && x * y * z > SHORT_SUM, by_words },
+                traversal: Traversal::Gather { by_words },
                 reduction: if unpools { Reduction::Unpool } else { Reduction::Gradient },
                 shape,
+                spacing: sink.spacing,
+                split: false,
+                blocked: !unpools && x * y * z > 2 * u64::from(SHORT_SUM),
                 group_size: target.class.tuning().group_size,
                 channels_last: channels_last(job),
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },

@@ -1,6 +1,6 @@
 //! The passes of a pooling: one for each stage, joined by scratch.
 
-use super::kernel::{Family, Recipe, Reduction, Sink, Traversal};
+use super::kernel::{Family, Recipe, Reduction, Sink, Spacing, Traversal};
 use super::operand::{Contiguous, Operand, Scratch, channels_last};
 use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::Pass;
@@ -8,6 +8,9 @@ use super::stages::{Chooser, Stage};
 use super::{MAX_COUNT, Target, sink};
 use crate::geometry::{Axis, BATCH, CHANNEL};
 use crate::{Error, Indices, Job, Reduce, Result, Slot};
+
+/// A sum of more terms than this is added up in blocks.
+pub const SHORT_SUM: u32 = 32;
 
 /// What the last pass writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,21 +22,23 @@ pub enum Ending {
 /// The main and auxiliary operands on one side of a pass.
 pub type Side = [Option<Operand>; 2];
 
+/// The passes of a forward `job`, whose input is in the slot `from`.
 pub fn passes(
     job: &Job,
     target: &Target,
+    from: Slot,
     ending: Ending,
     output: Side,
     scratch: &mut Scratch,
 ) -> Result<Vec<Pass>> {
-    let input = Operand::of(job, Slot::Input).expect("pooling has an input");
+    let input = Operand { slot: from, ..Operand::of(job, Slot::Input).expect("pooling has an input") };
     let (axes, input) = fold_whole_axes(job, input);
     let (sink, params) = sink::forward(job);
     let builder = Builder { job, target, reduction: reduction(job), params, input };
     let chooser = Chooser {
         tuning: target.class.tuning(),
         contiguous: Contiguous::of(job),
-        narrow: job.unpooled.dtype().size() < 4,
+        wide: target.class.tuning().wide(job.unpooled.dtype()),
     };
 
     let mut passes = Vec::new();
@@ -112,6 +117,17 @@ impl Builder<'_> {
                 traversal,
                 reduction: self.reduction,
                 shape,
+                // One separable kernel serves with and without dilation.
+                spacing: match traversal {
+                    Traversal::Separable { .. } => Spacing::Dilated,
+                    _ => Spacing::of(&axes),
+                },
+                split: stage.parts() != [1; 3],
+                blocked: self.reduction.rounds()
+                    && match traversal {
+                        Traversal::General => chunk[0] > SHORT_SUM,
+                        other => matches!(other, Traversal::Separable { .. }),
+                    },
                 group_size: self.target.class.tuning().group_size,
                 channels_last: channels_last(self.job),
                 input: self.job.unpooled.dtype(),
@@ -135,7 +151,7 @@ impl Builder<'_> {
         let mut cells = [0, 1, 2, 3].map(|axis| written[axis].div_ceil(shape.tile[axis]));
         let mut threads_per_cell = 1;
         match traversal {
-            Traversal::General { .. } | Traversal::Gather { .. } => {}
+            Traversal::General | Traversal::Gather { .. } => {}
             Traversal::Tiled { .. } => pass.family = Family::Tiled,
             Traversal::Separable { run, .. } => {
                 let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);

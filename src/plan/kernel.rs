@@ -35,6 +35,12 @@ pub struct Recipe {
     pub traversal: Traversal,
     pub reduction: Reduction,
     pub shape: ThreadShape,
+    /// Of the windows that this pass walks.
+    pub spacing: Spacing,
+    /// Whether they are cut into parts for a later pass.
+    pub split: bool,
+    /// Whether a line of taps is added up in blocks, to keep rounding errors small.
+    pub blocked: bool,
     pub group_size: u32,
     pub channels_last: bool,
     pub input: DType,
@@ -56,10 +62,7 @@ pub struct ThreadShape {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Traversal {
-    General {
-        spacing: Spacing,
-        split: bool,
-    },
+    General,
     /// Aligned loads begin `phase` elements before a row's first tap.
     Tiled {
         taps: [u32; 3],
@@ -73,14 +76,11 @@ pub enum Traversal {
     },
     /// A `flat` window is one line along x.
     Reduce {
-        spacing: Spacing,
-        split: bool,
         team: u32,
         flat: bool,
     },
-    /// A `long` gather adds up in blocks. One `by_words` owns whole words of a narrow output.
+    /// A gather `by_words` owns whole words of a narrow output.
     Gather {
-        long: bool,
         by_words: bool,
     },
 }
@@ -116,6 +116,11 @@ pub enum Reduction {
 }
 
 impl Reduction {
+    /// Whether combining rounds, so that the order and the number of terms matter.
+    pub fn rounds(self) -> bool {
+        matches!(self, Self::FloatSum { .. } | Self::Norm { .. } | Self::Gradient)
+    }
+
     /// Whether an accumulator's second word matters, and so goes through scratch too.
     pub fn has_aux(self) -> bool {
         match self {
@@ -140,7 +145,7 @@ pub struct Sink {
     pub clamped: bool,
 }
 
-/// Numbered as in `common/divisor.wgsl`.
+/// Where the divisor comes from: nowhere, the uniform, the window's place, or the accumulator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Divide {
     One,
@@ -149,7 +154,7 @@ pub enum Divide {
     Tally,
 }
 
-/// Numbered as in `common/indices.wgsl`.
+/// The index conventions, less what differs only in the uniform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Numbering {
     Unnumbered,
@@ -221,12 +226,12 @@ impl fmt::Display for Recipe {
         };
         let what = format_args!("{reduction}_{}", self.input);
         match self.traversal {
-            Traversal::General { .. } => write!(f, "general_{what}"),
+            Traversal::General => write!(f, "general_{what}"),
             Traversal::Tiled { taps: [x, y, z], .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
             Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),
-            Traversal::Gather { by_words: false, .. } => write!(f, "gather_{what}"),
-            Traversal::Gather { by_words: true, .. } => write!(f, "gather_{what}_words"),
+            Traversal::Gather { by_words: false } => write!(f, "gather_{what}"),
+            Traversal::Gather { by_words: true } => write!(f, "gather_{what}_words"),
         }?;
         match self.shape.tile {
             [1, 1, 1, 1] => Ok(()),

@@ -54,7 +54,14 @@ impl Plan {
             let passes = match job.direction {
                 Direction::Forward => {
                     let [values, indices] = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
-                    forward::passes(job, &target, forward::Ending::Result, [values, indices], &mut scratch)
+                    forward::passes(
+                        job,
+                        &target,
+                        Slot::Input,
+                        forward::Ending::Result,
+                        [values, indices],
+                        &mut scratch,
+                    )
                 }
                 Direction::Backward { .. } | Direction::Unpool => back::passes(job, &target, &mut scratch),
             };

@@ -78,6 +78,12 @@ impl Contiguous {
         }
     }
 
+    /// Unless lanes are `wide`, a tile spends its accumulators on pixels, which share taps, and
+    /// none on channels, which don't.
+    pub fn for_tiles(self, wide: bool) -> Self {
+        if wide || self == Self::Pixels { self } else { Self::Nothing }
+    }
+
     /// How many channels of a pixel one thread takes.
     pub fn channels(self) -> u32 {
         if let Self::Channels { count, .. } = self { count.min(4) } else { 1 }

@@ -180,7 +180,7 @@ impl Plan {
         let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new() };
         let mut launch =
             Launch { family: pass.family, kernel, params: pass.params, ranges: Vec::new(), workgroups: 0 };
-        let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true, .. });
+        let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true });
         for (group, range) in groups {
             let Claim { operand: first, place, .. } = *group[0];
             let size = range.end - range.start;

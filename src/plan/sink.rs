@@ -40,6 +40,7 @@ pub fn whole(job: &Job, axes: &[Axis; 3]) -> Params {
 
 /// How to divide the windows of `axes`. They are counted one by one only if they differ.
 pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
+    (params.divisor, params.divisor_low) = (1.0, 1);
     if !job.op.reduce.divides() {
         return Divide::One;
     }

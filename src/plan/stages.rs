@@ -1,7 +1,7 @@
 //! Chooses the kernel family, and cuts the operation into the stages that it runs as.
 //! Nothing here looks at the batch size, so a new one never compiles a kernel.
 
-use super::kernel::{Family, Spacing, ThreadShape, Traversal};
+use super::kernel::{Family, ThreadShape, Traversal};
 use super::operand::Contiguous;
 use super::tuning::Tuning;
 use crate::geometry::Axis;
@@ -33,7 +33,7 @@ impl Stage {
 
     /// How many outputs each window has along each axis.
     pub fn parts(&self) -> [u32; 3] {
-        parts(&self.axes, self.chunk)
+        [0, 1, 2].map(|axis| self.axes[axis].taps_inside().div_ceil(self.chunk[axis]))
     }
 
     pub fn output_sizes(&self) -> [u64; 3] {
@@ -52,8 +52,8 @@ impl Stage {
 pub struct Chooser {
     pub tuning: &'static Tuning,
     pub contiguous: Contiguous,
-    /// Whether the job's elements are packed several to a word.
-    pub narrow: bool,
+    /// Whether kernels that keep many accumulators should still move four elements at a time.
+    pub wide: bool,
 }
 
 impl Chooser {
@@ -114,9 +114,7 @@ impl Chooser {
 
     fn general(&self, axes: [Axis; 3]) -> Stage {
         let chunk = chunk_within(&axes, GENERAL_CHUNK.0, GENERAL_CHUNK.1, 1);
-        let traversal =
-            Traversal::General { spacing: Spacing::of(&axes), split: parts(&axes, chunk) != [1; 3] };
-        Stage { axes, traversal, shape: self.across_lanes(&axes), chunk }
+        Stage { axes, traversal: Traversal::General, shape: self.across_lanes(&axes), chunk }
     }
 
     fn reduce(&self, axes: [Axis; 3]) -> Stage {
@@ -136,13 +134,8 @@ impl Chooser {
         let (near, far) = self.tuning.reduce_loads;
         let chunk =
             chunk_within(&axes, [u32::MAX; 3], team * if neighbours { near } else { far }, taps_per_load);
-        let (split, flat) = (parts(&axes, chunk) != [1; 3], chunk[1..] == [1, 1]);
-        Stage {
-            axes,
-            traversal: Traversal::Reduce { spacing: Spacing::of(&axes), split, team, flat },
-            shape,
-            chunk,
-        }
+
+        Stage { axes, traversal: Traversal::Reduce { team, flat: chunk[1..] == [1, 1] }, shape, chunk }
     }
 
     fn separable(&self, axes: [Axis; 3], along: usize) -> Option<Stage> {
@@ -150,7 +143,7 @@ impl Chooser {
         if axis.adaptive || axis.taps_inside() > SEPARABLE_TAPS {
             return None;
         }
-        let shape = match self.tuning.separable_lanes || self.narrow {
+        let shape = match self.wide {
             true => self.across_lanes(&axes),
             false => ThreadShape { tile: [1; 4], load_lanes: 1, store_lanes: 1 },
         };
@@ -182,9 +175,11 @@ impl Chooser {
         if !axes.iter().all(small) || axes.iter().map(|axis| axis.taps).product::<u32>() > most_in_all {
             return None;
         }
-        let channels = self.contiguous.channels();
-        let (lanes, least_width) = if self.contiguous.spans_pixels() { (4, 4) } else { (channels, 1) };
         let shared = |i: usize| axes[i].stride < axes[i].extent() && axes[i].outputs > 1;
+        let contiguous =
+            if (0..3).any(shared) { self.contiguous.for_tiles(self.wide) } else { self.contiguous };
+        let channels = contiguous.channels();
+        let (lanes, least_width) = if contiguous.spans_pixels() { (4, 4) } else { (channels, 1) };
         let mut tile = [0, 1, 2].map(|i| if shared(i) { self.tuning.tile[i] } else { 1 });
         tile[0] = tile[0].max(least_width);
 
@@ -217,10 +212,6 @@ impl Chooser {
 pub fn overlap(axes: &[Axis; 3]) -> f64 {
     let along = |axis: &Axis| f64::from(axis.taps_inside()) * f64::from(axis.outputs) / f64::from(axis.size);
     axes.iter().map(along).product()
-}
-
-fn parts(axes: &[Axis; 3], chunk: [u32; 3]) -> [u32; 3] {
-    [0, 1, 2].map(|axis| axes[axis].taps_inside().div_ceil(chunk[axis]))
 }
 
 /// Cuts a window into near-equal boxes of at most `most_along` loads on each axis and `most` in

@@ -1,6 +1,7 @@
 //! The numbers that differ between classes of device.
 
 use super::DeviceClass;
+use crate::DType;
 
 pub struct Tuning {
     /// Threads in a workgroup.
@@ -15,8 +16,8 @@ pub struct Tuning {
     pub separable_overlap: f64,
     /// The most outputs that a separable thread makes, with one lane and with several.
     pub separable_run: (u32, u32),
-    /// Whether a separable pass over 32-bit elements uses four lanes. Narrow ones always do.
-    pub separable_lanes: bool,
+    /// Whether 16-byte loads are worth four times the accumulators in a tile or a run.
+    vector_loads: bool,
     /// Windows with at least this many taps go to the reduce family.
     pub reduce_taps: u64,
     /// How many threads may share a window, most first.
@@ -36,7 +37,7 @@ const HARDWARE: Tuning = Tuning {
     tile_loads: 112,
     separable_overlap: 3.5,
     separable_run: (16, 8),
-    separable_lanes: true,
+    vector_loads: true,
     reduce_taps: 32,
     teams: &[128, 32, 8],
     reduce_loads: (32, 64),
@@ -52,12 +53,19 @@ const SOFTWARE: Tuning = Tuning {
     tile_loads: 256,
     separable_overlap: 3.5,
     separable_run: (32, 16),
-    separable_lanes: false,
+    vector_loads: false,
     reduce_taps: 32,
     teams: &[],
     reduce_loads: (256, 64),
     gather_elements: 16,
 };
+
+impl Tuning {
+    /// Whether tiles and runs move four elements at a time. Narrow ones must, to fill their words.
+    pub fn wide(&self, dtype: DType) -> bool {
+        self.vector_loads || dtype.size() < 4
+    }
+}
 
 impl DeviceClass {
     pub(super) fn tuning(self) -> &'static Tuning {

@@ -11,7 +11,7 @@ mod ports;
 mod text;
 
 use crate::geometry::CHANNEL;
-use crate::plan::kernel::{Kernel, Port, Recipe, Reduction, Sink, Spacing, Traversal};
+use crate::plan::kernel::{Divide, Kernel, Numbering, Port, Recipe, Reduction, Sink, Spacing, Traversal};
 use crate::plan::params::with_channel;
 use text::Module;
 
@@ -25,18 +25,33 @@ pub(crate) fn wgsl(kernel: &Kernel) -> String {
     module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
     module.include(fragment!("common/params"));
     module.include(fragment!("common/grid"));
-    module.include(fragment!("common/windows"));
+    windows(&mut module, recipe);
 
     ports::memory(&mut module, kernel);
     ports::element(&mut module, Port::Input, recipe.input);
     if let Some(sink) = recipe.sink {
         ports::element(&mut module, Port::Output, sink.output);
-        module.number("WHOLE_SPACING", sink.spacing as u32);
     }
     reduction(&mut module, kernel);
     module.include(fragment!("common/row"));
     traversal(&mut module, recipe);
     module.finish()
+}
+
+fn windows(module: &mut Module, recipe: &Recipe) {
+    module.flag("SPLIT", recipe.split);
+    module.include(fragment!("windows/span"));
+    for (role, spacing) in [("walk", Some(recipe.spacing)), ("whole", recipe.sink.map(|sink| sink.spacing))] {
+        let fragments = match spacing {
+            Some(Spacing::Dense) => [fragment!("windows/sliding"), fragment!("windows/dense")],
+            Some(Spacing::Dilated) => [fragment!("windows/sliding"), fragment!("windows/dilated")],
+            Some(Spacing::Adaptive) => [fragment!("windows/adaptive"), fragment!("windows/dense")],
+            None => continue,
+        };
+        for fragment in fragments {
+            module.include_renamed(fragment, &[("role", role)]);
+        }
+    }
 }
 
 /// The accumulator, with the source that fills it and the sink that empties it.
@@ -95,30 +110,30 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
 }
 
 fn divisor(module: &mut Module, sink: Sink) {
-    module.number("DIVIDE", sink.divide as u32);
+    module.flag("DIVIDES", sink.divide != Divide::One);
+    module.flag("COUNTED", sink.divide == Divide::Counted);
+    module.flag("TALLIED", sink.divide == Divide::Tally);
     module.include(fragment!("common/divisor"));
 }
 
 fn indices(module: &mut Module, sink: Sink) {
-    module.number("NUMBERING", sink.numbering as u32);
+    use Numbering::{ColumnMajor, TapsColumnMajor, TapsRowMajor, Unnumbered};
+    module.flag("INDEXED", sink.numbering != Unnumbered);
+    module.flag("NUMBERS_TAPS", matches!(sink.numbering, TapsRowMajor | TapsColumnMajor));
+    module.flag("COLUMN_MAJOR", matches!(sink.numbering, ColumnMajor | TapsColumnMajor));
     module.include(fragment!("common/indices"));
 }
 
 fn traversal(module: &mut Module, recipe: &Recipe) {
     let shape = recipe.shape;
     let (tile, channels) = (shape.tile, shape.tile[CHANNEL]);
-    let (spacing, split) = match recipe.traversal {
-        Traversal::General { spacing, split } | Traversal::Reduce { spacing, split, .. } => (spacing, split),
-        _ => (Spacing::Dense, false),
-    };
-    module.number("WALK_SPACING", spacing as u32);
-    module.flag("SPLIT", split);
+    module.flag("BLOCKED", recipe.blocked);
     module.number("LANES", shape.load_lanes.max(shape.store_lanes));
     module.number("ROW_LENGTH", tile[0] * channels);
     module.number("STORES", tile[0] * channels / shape.store_lanes);
 
     match recipe.traversal {
-        Traversal::General { .. } => module.include(fragment!("traversal/general")),
+        Traversal::General => module.include(fragment!("traversal/general")),
         Traversal::Tiled { taps, stride, dilation, phase } => {
             let span = [0, 1, 2].map(|i| (tile[i] - 1) * stride[i] + (taps[i] - 1) * dilation[i] + 1);
             for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation), ("SPAN", span)]
@@ -134,14 +149,13 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.flag("STRIDED", strided);
             module.include(fragment!("traversal/separable"));
         }
-        Traversal::Reduce { team, flat, .. } => {
+        Traversal::Reduce { team, flat } => {
             module.number("TEAM", team);
             module.number("TEAM_LEVELS", team.ilog2());
             module.flag("FLAT", flat);
             module.include(fragment!("traversal/reduce"));
         }
-        Traversal::Gather { long, by_words } => {
-            module.flag("LONG", long);
+        Traversal::Gather { by_words } => {
             module.include(fragment!("back/gather"));
             module.include(if by_words { fragment!("back/words") } else { fragment!("back/tiles") });
         }

@@ -59,7 +59,7 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
             }
         };
         let (binding, width) = (format!("buffer{}", access.binding + 1), access.bits.to_string());
-        for fragment in fragments {
+        for fragment in [fragment!("memory/address")].iter().chain(fragments) {
             module.include_renamed(fragment, &[("port", name), ("binding", &binding), ("width", &width)]);
         }
     }

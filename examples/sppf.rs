@@ -1,0 +1,61 @@
+//! YOLO's SPPF block: three chained 5 x 5 max pools, concatenated with their input. Each pool
+//! reads one channel slice of the concatenated tensor and writes the next, so nothing is copied.
+//!
+//! `cargo run --example sppf`
+
+use std::error::Error;
+
+use wgpu_pooling::wgpu::{self, BufferUsages, util::DeviceExt};
+use wgpu_pooling::{Bindings, DType, GpuPooler, Job, Layout, Pool, TensorInfo, TensorView, reference};
+
+const CHANNELS: usize = 64;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let gpu = pollster::block_on(GpuPooler::new())?;
+    let (device, queue) = (gpu.device(), gpu.queue());
+
+    // The convolution before the block would write the first quarter. Noise stands in for it.
+    let concatenated = TensorInfo::new(DType::F32, [2, 20, 20, 4 * CHANNELS]);
+    let quarter = |number: usize| concatenated.slice(3, number * CHANNELS..(number + 1) * CHANNELS);
+    let noise: Vec<_> = (0..concatenated.element_count()).map(|_| fastrand::f32()).collect();
+    let buffer = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+        label: Some("concatenated"),
+        contents: bytemuck::cast_slice(&noise),
+        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+    });
+
+    let pool = |window| Pool::max(window).stride(1).padding(window / 2).layout(Layout::ChannelsLast);
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    for number in 0..3 {
+        let job = Job::forward(&pool(5), &quarter(number)?)?.with_output(&quarter(number + 1)?)?;
+        gpu.prepare(&job)?.bind(Bindings::new().input(&buffer).output(&buffer))?.record_in_pass(&mut pass);
+    }
+    drop(pass);
+    queue.submit([encoder.finish()]);
+
+    let (sender, receiver) = std::sync::mpsc::channel();
+    wgpu::util::DownloadBuffer::read_buffer(device, queue, &buffer.slice(..), move |bytes| {
+        sender.send(bytes.map(|bytes| bytes.to_vec())).expect("main is waiting");
+    });
+    device.poll(wgpu::PollType::wait_indefinitely())?;
+    let result = receiver.recv()??;
+
+    // Chained 5 x 5 pools are the 5, 9 and 13 of the older SPP block.
+    let input = TensorView::from_bytes(bytemuck::cast_slice(&noise), quarter(0)?)?;
+    for (number, window) in [1, 5, 9, 13].into_iter().enumerate() {
+        let written = reference::run(&pool(1), TensorView::from_bytes(&result, quarter(number)?)?)?;
+        assert!(written == reference::run(&pool(window), &input)?);
+        println!(
+            "channels {} to {} hold the {window} x {window} maximum",
+            number * CHANNELS,
+            (number + 1) * CHANNELS
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn runs() {
+    main().unwrap();
+}

@@ -1,0 +1,11 @@
+// Taps that are neighbours. Provides `role_taps_before` and `role_is_tap`.
+
+// How many of a window's taps lie before the padded coordinate `edge`.
+fn role_taps_before(window: Window, edge: vec4<u32>) -> vec4<u32> {
+    return min(max(edge, window.start) - window.start, window.taps);
+}
+
+// An element before the window wraps around to far beyond it.
+fn role_is_tap(window: Window, at: vec4<u32>) -> bool {
+    return all((at + params.role.before - window.start).xyz < window.taps.xyz);
+}

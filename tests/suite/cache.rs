@@ -1,0 +1,121 @@
+//! The pipeline cache.
+
+use wgpu_pooling::{
+    DType, DeviceClass, GpuPooler, Job, Layout, Padding, Pool, Pooler, Program, Quantization, Target,
+    TensorInfo, TensorView, Window,
+};
+
+use crate::support::gpu;
+
+fn fresh(capacity: usize) -> GpuPooler {
+    gpu().with_cache_capacity(capacity.try_into().unwrap())
+}
+
+fn job(op: &Pool, shape: [usize; 4]) -> Job {
+    Job::forward(op, &TensorInfo::new(DType::F32, shape)).unwrap()
+}
+
+#[test]
+fn a_new_batch_or_image_size_compiles_nothing() {
+    for op in [Pool::max(3).stride(2).padding(1), Pool::avg(15).stride(1).padding(7), Pool::argmax(8)] {
+        let gpu = fresh(16);
+        let passes = gpu.prepare(&job(&op, [1, 8, 64, 64])).unwrap().dispatches().len() as u64;
+        let before = gpu.cache_stats();
+        assert!(before.misses > 0);
+        for shape in [[7, 8, 64, 64], [1, 8, 200, 96], [64, 3, 48, 128]] {
+            gpu.prepare(&job(&op, shape)).unwrap();
+        }
+        assert_eq!(gpu.cache_stats().misses, before.misses);
+        assert_eq!(gpu.cache_stats().hits, before.hits + 3 * passes);
+    }
+}
+
+#[test]
+fn clamps_and_quantisation_are_not_part_of_the_kernel() {
+    let gpu = fresh(16);
+    for step in 1..9 {
+        let input = TensorInfo::new(DType::U8, [1, 4, 16, 16])
+            .with_quantization(Quantization::new(0.1 * step as f32, step));
+        gpu.prepare(&Job::forward(&Pool::avg(2).clamp(0.0, step as f32), &input).unwrap()).unwrap();
+    }
+    assert_eq!(gpu.cache_stats().misses, 1);
+}
+
+#[test]
+fn sweeping_a_square_window_to_63_compiles_at_most_20_pipelines() {
+    let gpu = fresh(64);
+    for taps in 1..=63 {
+        gpu.prepare(&job(&Pool::max(taps).stride(1).padding(taps / 2), [1, 3, 256, 256])).unwrap();
+    }
+    assert!(gpu.cache_stats().misses <= 20, "{:?}", gpu.cache_stats());
+}
+
+#[test]
+fn so_does_the_sweep_for_any_stride_padding_layout_and_type() {
+    let ops: [fn(u32) -> Pool; 7] = [
+        |taps| Pool::max(taps),
+        |taps| Pool::avg(taps).padding(Padding::Same),
+        |taps| Pool::argmax(taps).stride(1),
+        |taps| Pool::avg(taps).stride(1).padding(Padding::Same),
+        |taps| Pool::avg(taps).stride(1).padding(taps / 2),
+        |taps| Pool::max(taps).stride(2).padding(Padding::Same),
+        |taps| Pool::max(taps).stride(2),
+    ];
+    let images = [
+        (Layout::ChannelsFirst, [1, 3, 256, 256]),
+        (Layout::ChannelsFirst, [1, 1, 64, 64]),
+        (Layout::ChannelsLast, [1, 300, 451, 3]),
+        (Layout::ChannelsLast, [2, 128, 128, 16]),
+    ];
+    let mut over = Vec::new();
+    for (op, (layout, shape)) in ops.iter().flat_map(|op| images.map(|image| (op, image))) {
+        for (dtype, &class) in [DType::F32, DType::U8]
+            .into_iter()
+            .flat_map(|dtype| DeviceClass::ALL.iter().map(move |class| (dtype, class)))
+        {
+            let program = |taps| {
+                Program::new(
+                    &Job::forward(&op(taps).layout(layout), &TensorInfo::new(dtype, shape)).unwrap(),
+                    &Target::new(class),
+                )
+            };
+            let programs: Vec<_> = (1..=63).map(|taps| program(taps).unwrap()).collect();
+            let shaders: std::collections::HashSet<_> =
+                programs.iter().flat_map(Program::dispatches).map(|dispatch| dispatch.wgsl()).collect();
+            if shaders.len() > 20 {
+                over.push(format!("{} for {} on {dtype} {shape:?}, {class}", shaders.len(), op(9).to_json()));
+            }
+        }
+    }
+    assert!(over.is_empty(), "{}", over.join("\n"));
+}
+
+#[test]
+fn the_least_recently_used_pipeline_goes_first() {
+    let gpu = fresh(2);
+    let ops = [Pool::max(Window::Global), Pool::min(Window::Global), Pool::avg(Window::Global)];
+    for number in [0, 1, 0, 2, 0, 1] {
+        gpu.prepare(&job(&ops[number], [1, 1, 2, 2])).unwrap();
+    }
+    let stats = gpu.cache_stats();
+    assert_eq!((stats.hits, stats.misses, stats.pipelines), (2, 4, 2));
+}
+
+#[test]
+fn eight_threads_share_one_compile() {
+    let gpu = fresh(16);
+    let pooler = Pooler::from(gpu.clone());
+    std::thread::scope(|scope| {
+        for thread in 0..8_u8 {
+            let pooler = &pooler;
+            scope.spawn(move || {
+                for _ in 0..10 {
+                    let output = pooler
+                        .run_blocking(&Pool::max(2), TensorView::new(&[0, thread, 9, 0], [1, 1, 4]).unwrap());
+                    assert_eq!(output.unwrap().values.as_slice::<u8>().unwrap(), [thread, 9]);
+                }
+            });
+        }
+    });
+    assert_eq!((gpu.cache_stats().misses, gpu.cache_stats().hits), (1, 79));
+}

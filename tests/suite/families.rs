@@ -1,0 +1,170 @@
+//! Every kernel family, forced in turn, against the reference.
+
+use fastrand::Rng;
+use wgpu_pooling::{
+    DType, DeviceClass, Divisor, Family, GpuPooler, Job, Layout, Padding, Pool, TensorInfo, Window,
+};
+
+use crate::support::harness::{Direction, Problem};
+use crate::support::{draw, forced, gpu, poolers};
+
+/// `POOLING_SEED` draws other problems, and `POOLING_SCALE` that many times more of them.
+fn setting(name: &str) -> u64 {
+    std::env::var(name).map_or(1, |text| text.parse().expect("a whole number"))
+}
+
+fn random_problems(family: Family, directions: &[Direction], count: u64) {
+    let count = count * setting("POOLING_SCALE");
+    let mut ran = 0;
+    for number in 0..count {
+        let mut rng =
+            Rng::with_seed(setting("POOLING_SEED") << 40 | (family as u64) << 32 | count << 20 | number);
+        let problem = draw::problem(&mut rng, family, directions[number as usize / 2 % directions.len()]);
+        let class = DeviceClass::ALL[number as usize % 2];
+        ran += u64::from(problem.check(&forced(class, family), &mut rng).contains(&family));
+    }
+    assert!(ran * 2 > count, "only {ran} of {count} problems ran on the {family} family");
+}
+
+#[test]
+fn general_kernels_pool_random_problems() {
+    random_problems(Family::General, &[Direction::Forward], 160);
+}
+
+#[test]
+fn tiled_kernels_pool_random_problems() {
+    random_problems(Family::Tiled, &[Direction::Forward], 120);
+}
+
+#[test]
+fn separable_kernels_pool_random_problems() {
+    random_problems(Family::Separable, &[Direction::Forward], 100);
+}
+
+#[test]
+fn reduce_kernels_pool_random_problems() {
+    random_problems(Family::Reduce, &[Direction::Forward], 160);
+}
+
+const GOING_BACK: [Direction; 3] = [Direction::Backward, Direction::BackwardSaved, Direction::Unpool];
+
+#[test]
+fn general_kernels_go_back_on_random_problems() {
+    random_problems(Family::General, &GOING_BACK, 60);
+}
+
+#[test]
+fn tiled_kernels_go_back_on_random_problems() {
+    random_problems(Family::Tiled, &GOING_BACK, 72);
+}
+
+#[test]
+fn separable_kernels_go_back_on_random_problems() {
+    random_problems(Family::Separable, &[Direction::Backward], 48);
+}
+
+#[test]
+fn every_back_end_runs_random_problems_from_host_data() {
+    for number in 0..64 * setting("POOLING_SCALE") {
+        let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | number);
+        let direction = if number % 8 < 3 { GOING_BACK[number as usize % 8] } else { Direction::Forward };
+        let problem = draw::problem(&mut rng, Family::ALL[number as usize / 8 % 4], direction);
+        let instance = problem.instance(&mut rng);
+        poolers().iter().for_each(|pooler| instance.check_on(pooler));
+    }
+}
+
+fn shaped(layout: Layout, channels: usize, sizes: &[usize]) -> Vec<usize> {
+    if layout == Layout::ChannelsLast {
+        [&[2], sizes, &[channels]].concat()
+    } else {
+        [&[2, channels], sizes].concat()
+    }
+}
+
+fn every_small_window(gpu: &GpuPooler, layout: Layout, op: impl Fn([u32; 3]) -> Pool) {
+    let triples = || (0..27).map(|number| [number / 9 + 1, number / 3 % 3 + 1, number % 3 + 1]);
+    let mut rng = Rng::with_seed(357);
+    for (window, stride) in triples().flat_map(|window| triples().map(move |stride| (window, stride))) {
+        for channels in [1, 2] {
+            let input = TensorInfo::new(DType::F32, shaped(layout, channels, &[3, 5, 7]));
+            Problem::new(op(window).stride(stride).layout(layout), input).check(gpu, &mut rng);
+        }
+    }
+}
+
+#[test]
+fn every_window_and_stride_to_three_is_right_as_planned() {
+    every_small_window(&gpu(), Layout::ChannelsFirst, Pool::argmax);
+}
+
+#[test]
+fn every_window_and_stride_to_three_is_right_in_the_looping_families() {
+    for family in [Family::General, Family::Separable, Family::Reduce] {
+        let gpu = forced(DeviceClass::Hardware, family);
+        every_small_window(&gpu, Layout::ChannelsFirst, Pool::avg);
+        every_small_window(&gpu, Layout::ChannelsLast, Pool::argmin);
+    }
+}
+
+/// Each size in turn runs from 1 to past the family's largest tile, run or team.
+fn every_edge(family: Family, op: Pool, dtype: DType, widest: usize) {
+    let mut rng = Rng::with_seed(widest as u64);
+    for (&class, &layout) in
+        DeviceClass::ALL.iter().flat_map(|class| Layout::ALL.iter().map(move |layout| (class, layout)))
+    {
+        let widths = (1..=widest).map(|width| (4, [6, width]));
+        let heights = (1..=widest.min(35)).map(|height| (4, [height, 8]));
+        let channels = (1..=9).map(|channels| (channels, [6, 8]));
+        for (channels, sizes) in widths.chain(heights).chain(channels) {
+            let problem = Problem::new(
+                op.clone().layout(layout),
+                TensorInfo::new(dtype, shaped(layout, channels, &sizes)),
+            );
+            assert!(problem.check(&forced(class, family), &mut rng).contains(&family), "{problem:?}");
+        }
+    }
+}
+
+#[test]
+fn general_kernels_are_right_at_every_edge() {
+    every_edge(Family::General, Pool::avg([2, 300]).stride([1, 9]).padding(Padding::Same), DType::U8, 290);
+}
+
+#[test]
+fn tiled_kernels_are_right_at_every_edge() {
+    every_edge(Family::Tiled, Pool::argmax([2, 3]).stride(1).padding(Padding::Same), DType::U8, 13);
+}
+
+#[test]
+fn separable_kernels_are_right_at_every_edge() {
+    every_edge(
+        Family::Separable,
+        Pool::avg([17, 33]).stride(1).padding([8, 16]).divisor(Divisor::Padded),
+        DType::F32,
+        67,
+    );
+}
+
+#[test]
+fn reduce_kernels_are_right_at_every_edge() {
+    every_edge(Family::Reduce, Pool::argmax(Window::Global), DType::F32, 180);
+}
+
+#[test]
+fn the_planner_picks_each_family_and_indices_dont_change_its_choice() {
+    let input = TensorInfo::new(DType::F32, [2, 8, 64, 96]);
+    let choices: [(Window, Option<u32>, Family); 5] = [
+        (3.into(), Some(2), Family::Tiled),
+        (15.into(), Some(1), Family::Separable),
+        (16.into(), None, Family::Reduce),
+        (Window::Global, None, Family::Reduce),
+        (Window::adaptive([30, 41]), None, Family::General),
+    ];
+    for (window, stride, family) in choices {
+        for op in [Pool::max(window.clone()), Pool::argmax(window.clone()), Pool::avg(window)] {
+            let job = Job::forward(&stride.into_iter().fold(op, Pool::stride), &input).unwrap();
+            assert_eq!(gpu().prepare(&job).unwrap().dispatches()[0].family(), family, "{job:?}");
+        }
+    }
+}

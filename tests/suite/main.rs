@@ -1,0 +1,15 @@
+//! The integration tests, as one program so that they link once and share one device.
+
+mod back;
+mod binding;
+mod cache;
+#[cfg(feature = "cli")]
+mod command;
+mod descriptor;
+mod families;
+mod frameworks;
+mod large;
+mod program;
+mod shaders;
+mod support;
+mod worked;

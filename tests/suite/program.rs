@@ -1,0 +1,93 @@
+//! A `Program`, run by hand with nothing but wgpu.
+
+use std::collections::HashMap;
+
+use wgpu_pooling::wgpu::util::DeviceExt;
+use wgpu_pooling::{
+    DType, Job, Placement, Pool, Program, Slot, Target, TensorInfo, TensorView, reference, wgpu,
+};
+
+use crate::support::{download, gpu, submit, upload};
+
+#[test]
+fn a_program_of_several_dispatches_runs_by_hand() {
+    let gpu = gpu();
+    let device = gpu.device();
+    let pixels: Vec<_> = (0..2 * 30 * 41_u32).map(|number| (number * 7919 % 1009) as f32).collect();
+    let input = TensorView::new(&pixels, [1, 2, 30, 41]).unwrap();
+    let op = Pool::argmax([7, 9]).stride(1).padding(2);
+    let job = Job::forward(&op, input.info()).unwrap();
+    let program = Program::new(&job, &Target::default()).unwrap();
+    assert_eq!(program.dispatches().len(), 2);
+
+    let blank = |size: u64| upload(&gpu, &vec![0xAB; size as usize]);
+    let buffers = HashMap::from([
+        (Slot::Input, upload(&gpu, bytemuck::cast_slice(&pixels))),
+        (Slot::Output, blank(job.buffer_size(Slot::Output).unwrap())),
+        (Slot::Indices, blank(job.buffer_size(Slot::Indices).unwrap())),
+        (Slot::Scratch, blank(program.scratch_size())),
+    ]);
+    for dispatch in program.dispatches() {
+        let source = wgpu::ShaderSource::Wgsl(dispatch.wgsl().into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(&dispatch.name()),
+            layout: None,
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: Some("main"),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let usage = wgpu::BufferUsages::UNIFORM;
+        let uniform = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            contents: dispatch.uniform(),
+            usage,
+        });
+        let mut entries = vec![wgpu::BindGroupEntry { binding: 0, resource: uniform.as_entire_binding() }];
+        entries.extend(dispatch.bindings().iter().map(|binding| {
+            wgpu::BindGroupEntry {
+                binding: binding.index,
+                resource: buffers[&binding.slot]
+                    .slice(binding.offset..binding.offset + binding.size)
+                    .try_into()
+                    .unwrap(),
+            }
+        }));
+        let layout = pipeline.get_bind_group_layout(0);
+        let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &layout,
+            entries: &entries,
+        });
+        submit(&gpu, |encoder| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            let [x, y, z] = dispatch.workgroups();
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &group, &[]);
+            pass.dispatch_workgroups(x, y, z);
+        });
+    }
+
+    let want = reference::run(&op, input).unwrap();
+    assert_eq!(download::<f32>(&gpu, &buffers[&Slot::Output]), want.values.as_slice::<f32>().unwrap());
+    assert_eq!(Some(download::<u32>(&gpu, &buffers[&Slot::Indices])), want.indices);
+}
+
+#[test]
+fn slots_in_one_buffer_get_writable_bindings_that_dont_overlap() {
+    let job = Job::forward(&Pool::max(2), &TensorInfo::new(DType::F32, [1, 1, 16])).unwrap();
+    let bindings = |output_offset| {
+        let placements = [
+            Placement::new(Slot::Input, 0, 1024),
+            Placement::new(Slot::Output, 0, 1024).with_offset(output_offset),
+        ];
+        let program = Program::placed(&job, &Target::default(), &placements).unwrap();
+        program.dispatches()[0]
+            .bindings()
+            .iter()
+            .map(|binding| (binding.offset, binding.size, binding.writable))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(bindings(512), [(0, 64, true), (512, 32, true)]);
+    assert_eq!(bindings(64), [(0, 96, true)]);
+}

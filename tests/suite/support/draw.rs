@@ -1,0 +1,117 @@
+//! Random problems, drawn from every option and type.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+use wgpu_pooling::{DType, Family, Indices, Pool, Quantization, Rounding, TensorInfo};
+
+use super::harness::{Direction, Problem};
+
+/// Output sizes below, at and above the edge of every tile and run.
+const EDGES: [usize; 14] = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33];
+
+fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
+    from[rng.usize(..from.len())].clone()
+}
+
+/// A valid problem whose window suits `family`.
+pub fn problem(rng: &mut Rng, family: Family, direction: Direction) -> Problem {
+    loop {
+        let dtype = pick(rng, DType::ALL);
+        let rank = rng.usize(1..=3);
+        let (mut op, sizes) = window(rng, family, rank);
+        let mut input = TensorInfo::new(dtype, shape(rng, &mut op, &sizes));
+        options(rng, &mut op, dtype, direction);
+        if !dtype.is_float() && rng.bool() {
+            input = input.with_quantization(quantization(rng, dtype));
+        }
+        let op = Pool::from_json(&op.to_string()).unwrap();
+        let problem = Problem {
+            direction,
+            views: rng.u8(0..3) == 0,
+            arena: rng.u8(0..4) == 0,
+            ..Problem::new(op, input)
+        };
+        if problem.input.element_count() < 60_000 && problem.is_valid() {
+            return problem;
+        }
+    }
+}
+
+/// A descriptor with its window, and spatial sizes to go with it.
+fn window(rng: &mut Rng, family: Family, rank: usize) -> (Value, Vec<usize>) {
+    let longest = [70, 36, 9][rank - 1];
+    let kinds = if family == Family::Tiled { 1 } else { 7 };
+    let mut any_sizes = |most| (0..rank).map(|_| rng.usize(1..=most)).collect::<Vec<_>>();
+    let (sizes, outputs) = (any_sizes([3000, 60, 14][rank - 1]), any_sizes(12));
+    match rng.u8(0..kinds) {
+        5 => return (json!({ "window": "global" }), sizes),
+        6 => return (json!({ "window": { "adaptive": outputs } }), sizes),
+        _ => {}
+    }
+
+    let (mut taps, mut strides, mut dilations, mut pads, mut sizes) =
+        (vec![], vec![], vec![], vec![], vec![]);
+    for _ in 0..rank {
+        let k = rng.usize(1..=if family == Family::Tiled { [5, 5, 3][rank - 1] } else { longest });
+        let s = match family {
+            Family::Tiled => rng.usize(1..=3),
+            Family::Reduce => pick(rng, &[k, k, k + 1, k.div_ceil(2)]),
+            _ => pick(rng, &[1, 1, 1, 2, 3, 4, k]),
+        };
+        let d = pick(rng, &[1, 1, 1, 1, 2, 3]);
+        let extent = (k - 1) * d + 1;
+        let pad = if rng.bool() { [0, 0] } else { [rng.usize(..=extent + 1), rng.usize(..=extent)] };
+        let outputs = pick(rng, &EDGES[..[14, 14, 7][rank - 1]]);
+        sizes.push(((outputs - 1) * s + extent + rng.usize(..s)).saturating_sub(pad[0] + pad[1]).max(1));
+        taps.push(k);
+        strides.push(s);
+        dilations.push(d);
+        pads.push(pad);
+    }
+    let padding =
+        if rng.u8(0..4) == 0 { json!(pick(rng, &["same", "sameLower", "valid"])) } else { json!(pads) };
+    let rounding = pick(rng, Rounding::ALL).name();
+    (
+        json!({ "window": taps, "stride": strides, "dilation": dilations, "padding": padding, "rounding": rounding }),
+        sizes,
+    )
+}
+
+fn shape(rng: &mut Rng, op: &mut Value, sizes: &[usize]) -> Vec<usize> {
+    let (batch, channels) = (rng.usize(1..=2), pick(rng, &[1, 2, 3, 4, 5, 8]));
+    if rng.bool() {
+        return [&[batch, channels], sizes].concat();
+    }
+    op["layout"] = json!("channelsLast");
+    [&[batch], sizes, &[channels]].concat()
+}
+
+fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
+    let lp = json!({ "lp": pick(rng, &[1.0, 1.5, 3.0, 11.0]) });
+    let reductions = ["max", "min", "avg", "avg", "sum", "l2", "rms"].map(Value::from);
+    op["reduce"] = pick(rng, &[&reductions[..], &[lp]].concat());
+    match op["reduce"].as_str() {
+        Some("max" | "min") if rng.u8(0..4) > 0 => op["indices"] = json!(pick(rng, Indices::ALL).name()),
+        Some("avg" | "rms") => {
+            op["divisor"] = pick(rng, &[json!("valid"), json!("padded"), json!("full"), json!(6)])
+        }
+        _ => {}
+    }
+    if rng.u8(0..3) == 0 {
+        op["nan"] = json!("ignore");
+    }
+    if direction == Direction::Forward && rng.u8(0..5) == 0 {
+        op["clamp"] = pick(rng, &[json!([0, null]), json!([null, 1.3]), json!([-0.7, 6]), json!([2, 90])]);
+    }
+    match rng.u8(0..6) {
+        0 => op["outputType"] = json!("f32"),
+        1 if !dtype.is_float() => op["outputQuantization"] = json!(quantization(rng, dtype)),
+        _ => {}
+    }
+}
+
+fn quantization(rng: &mut Rng, dtype: DType) -> Quantization {
+    let zero_point =
+        if matches!(dtype, DType::I8 | DType::I16) { rng.i32(-128..128) } else { rng.i32(0..256) };
+    Quantization::new(pick(rng, &[0.02, 0.25, 1.0, 1.7]), zero_point)
+}

@@ -1,0 +1,282 @@
+//! Runs a problem on poisoned buffers, and holds the result to the reference and the error bounds.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+use wgpu_pooling::{Backend, reference};
+use wgpu_pooling::{
+    Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Saved, Slot, TensorInfo, TensorView,
+};
+
+use super::{data, download, submit, upload};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    Forward,
+    Backward,
+    BackwardSaved,
+    Unpool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub op: Pool,
+    /// The tensor before pooling.
+    pub input: TensorInfo,
+    pub direction: Direction,
+    /// Whether the tensors are slices of larger ones, at odd offsets.
+    pub views: bool,
+    /// Whether all slots share one buffer.
+    pub arena: bool,
+}
+
+/// A problem with its tensors laid out and filled.
+pub struct Instance<'a> {
+    problem: &'a Problem,
+    pub job: Job,
+    unpooled: (TensorInfo, Vec<u8>),
+    pooled: (TensorInfo, Vec<u8>),
+    indices: Vec<u32>,
+}
+
+impl Problem {
+    pub fn new(op: Pool, input: TensorInfo) -> Self {
+        Self { op, input, direction: Direction::Forward, views: false, arena: false }
+    }
+
+    fn job(&self, unpooled: &TensorInfo, pooled: &TensorInfo) -> wgpu_pooling::Result<Job> {
+        match self.direction {
+            Direction::Forward => Job::forward(&self.op, unpooled),
+            Direction::Backward => Job::backward(&self.op, unpooled, pooled),
+            Direction::BackwardSaved => Job::backward(&self.op, unpooled, pooled)?.with_saved_indices(),
+            Direction::Unpool => Job::unpool(&self.op, pooled, unpooled.shape()),
+        }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        Job::forward(&self.op, &self.input)
+            .and_then(|forward| self.job(&self.input, forward.output()))
+            .is_ok()
+    }
+
+    fn selects(&self) -> bool {
+        matches!(json!(self.op)["reduce"].as_str(), Some("max" | "min"))
+    }
+
+    /// The job, and its tensors before and after pooling.
+    pub fn lay_out(&self, rng: &mut Rng) -> (Job, TensorInfo, TensorInfo) {
+        let mut lay_out =
+            |info: &TensorInfo| if self.views { slice_of_larger(rng, info) } else { info.clone() };
+        let unpooled = lay_out(&self.input);
+        let pooled = lay_out(Job::forward(&self.op, &self.input).unwrap().output());
+        let job = self.job(&unpooled, &pooled).unwrap();
+        let output = lay_out(job.output());
+        (job.with_output(&output).unwrap(), unpooled, pooled)
+    }
+
+    pub fn instance(&self, rng: &mut Rng) -> Instance<'_> {
+        let (job, unpooled, pooled) = self.lay_out(rng);
+        let unpooled_bytes = data::random(rng, &unpooled, self.selects());
+        let pooled_bytes = data::random(rng, &pooled, self.direction == Direction::Unpool);
+        let mut indices = Vec::new();
+        if matches!(self.direction, Direction::BackwardSaved | Direction::Unpool) {
+            let input = TensorView::from_bytes(&unpooled_bytes, unpooled.clone()).unwrap();
+            indices = reference::run(&self.op, input).unwrap().indices.unwrap();
+            // Strays, which may or may not be in their window.
+            indices.iter_mut().for_each(|index| *index = index.wrapping_add(u32::from(rng.u8(0..16) == 0)));
+        }
+        Instance {
+            problem: self,
+            job,
+            unpooled: (unpooled, unpooled_bytes),
+            pooled: (pooled, pooled_bytes),
+            indices,
+        }
+    }
+
+    /// Runs on the device, checks everything, and tells which families ran.
+    pub fn check(&self, gpu: &GpuPooler, rng: &mut Rng) -> Vec<Family> {
+        let instance = self.instance(rng);
+        let prepared =
+            gpu.prepare(&instance.job).unwrap_or_else(|error| panic!("{error}: {}", instance.describe()));
+        let size = |slot| {
+            if slot == Slot::Scratch {
+                Some(prepared.scratch_size().max(4))
+            } else {
+                instance.job.buffer_size(slot)
+            }
+        };
+
+        // Each slot gets a place in a buffer that is full of noise wherever there is no data.
+        let mut contents: Vec<Vec<u8>> = Vec::new();
+        let mut places = Vec::new();
+        for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, size(slot)? as usize))) {
+            if contents.is_empty() || !self.arena {
+                contents.push(Vec::new());
+            }
+            let (number, buffer) = (contents.len() - 1, contents.last_mut().unwrap());
+            let gap = if self.views { instance.element_size(slot) * rng.usize(0..70) } else { 0 };
+            let start = buffer.len() + gap;
+            buffer.resize_with((start + size + gap).next_multiple_of(4), || rng.u8(..));
+            if let Some(bytes) = instance.data(slot) {
+                buffer[start..start + size].copy_from_slice(&bytes[..size]);
+            }
+            places.push((slot, number, start..start + size));
+        }
+        let buffers: Vec<_> = contents.iter().map(|bytes| upload(gpu, bytes)).collect();
+        let bindings = places.iter().fold(Bindings::new(), |all, (slot, number, range)| {
+            all.with(*slot, buffers[*number].slice(range.start as u64..range.end as u64))
+        });
+        let bound =
+            prepared.bind(bindings).unwrap_or_else(|error| panic!("{error}: {}", instance.describe()));
+        submit(gpu, |encoder| bound.record(encoder));
+        let after: Vec<Vec<u8>> = buffers.iter().map(|buffer| download(gpu, buffer)).collect();
+
+        // What may change is copied across, and then the buffers must be equal.
+        let (mut values, mut indices) = (Vec::new(), None);
+        for (slot, number, range) in places.into_iter().filter(|(slot, ..)| instance.data(*slot).is_none()) {
+            let (before, after) = (&mut contents[number][range.clone()], &after[number][range]);
+            if slot == Slot::Output {
+                let size = instance.element_size(slot);
+                for offset in data::offsets(instance.job.output()) {
+                    let element = offset * size..(offset + 1) * size;
+                    before[element.clone()].copy_from_slice(&after[element.clone()]);
+                    values.push(data::decode(instance.job.output().dtype(), &after[element]));
+                }
+            } else {
+                before.copy_from_slice(after);
+                indices = indices.or((slot == Slot::Indices).then(|| bytemuck::pod_collect_to_vec(after)));
+            }
+        }
+        let kernels: Vec<_> = prepared.dispatches().iter().map(|dispatch| dispatch.name()).collect();
+        assert!(contents == after, "{kernels:?} wrote outside the output: {}", instance.describe());
+        instance.compare(&values, indices.as_deref(), &format!("{kernels:?}"));
+        prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
+    }
+}
+
+impl Instance<'_> {
+    fn describe(&self) -> String {
+        let Problem { op, direction, arena, .. } = self.problem;
+        format!(
+            "{direction:?} {} on {:?} into {:?}, arena {arena}",
+            op.to_json(),
+            self.unpooled.0,
+            self.job.output()
+        )
+    }
+
+    fn tensor(&self, slot: Slot) -> Option<&(TensorInfo, Vec<u8>)> {
+        match slot {
+            Slot::Input if self.problem.direction != Direction::Unpool => Some(&self.unpooled),
+            Slot::Input | Slot::Gradient => Some(&self.pooled),
+            _ => None,
+        }
+    }
+
+    /// The contents of a slot that is read.
+    fn data(&self, slot: Slot) -> Option<&[u8]> {
+        let indices = slot == Slot::Indices && self.problem.direction != Direction::Forward;
+        if indices { Some(bytemuck::cast_slice(&self.indices)) } else { Some(&self.tensor(slot)?.1) }
+    }
+
+    fn element_size(&self, slot: Slot) -> usize {
+        let info = if slot == Slot::Output {
+            Some(self.job.output())
+        } else {
+            self.tensor(slot).map(|(info, _)| info)
+        };
+        info.map_or(4, |info| info.dtype().size())
+    }
+
+    fn run(&self, pooler: &Pooler, op: &Pool, unpooled: &[u8], pooled: &[u8]) -> Output {
+        let input = TensorView::from_bytes(unpooled, self.unpooled.0.clone()).unwrap();
+        let pooled = TensorView::from_bytes(pooled, self.pooled.0.clone()).unwrap();
+        let output = match self.problem.direction {
+            Direction::Forward => pooler.run_blocking(op, input),
+            Direction::Backward => pooler.backward_blocking(op, pooled, Saved::input(input)),
+            Direction::BackwardSaved => {
+                pooler.backward_blocking(op, pooled, Saved::input(input).with_indices(&self.indices))
+            }
+            Direction::Unpool => pooler.unpool_blocking(op, pooled, &self.indices, self.unpooled.0.shape()),
+        };
+        output.unwrap_or_else(|error| panic!("{error}: {}", self.describe()))
+    }
+
+    /// Runs from host data to host data, and checks the result.
+    pub fn check_on(&self, pooler: &Pooler) {
+        let output = self.run(pooler, &self.problem.op, &self.unpooled.1, &self.pooled.1);
+        self.compare(&data::values(&output.values), output.indices.as_deref(), pooler.backend().name());
+    }
+
+    fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {
+        let oracle = Pooler::with_backend_blocking(Backend::Reference).unwrap();
+        let want = self.run(&oracle, &self.problem.op, &self.unpooled.1, &self.pooled.1);
+        let (wanted, dtype) = (data::values(&want.values), want.values.info().dtype());
+        let scales = self.error_scales(&oracle, &wanted);
+        assert_eq!(values.len(), wanted.len());
+        for (number, (&got, &want)) in values.iter().zip(&wanted).enumerate() {
+            let slack =
+                scales.as_ref().map_or(0.0, |scales| 1e-5 * scales[number] + data::last_place(dtype, want));
+            let agrees = got == want
+                || (got.is_nan() && want.is_nan())
+                || (want.is_finite() && (got - want).abs() <= slack);
+            assert!(agrees, "{kernels}: element {number} is {got}, not {want}: {}", self.describe());
+        }
+        let wrong = indices
+            .into_iter()
+            .flatten()
+            .zip(want.indices.iter().flatten())
+            .enumerate()
+            .find(|(_, (got, want))| got != want);
+        assert_eq!(
+            (indices.is_some(), wrong),
+            (want.indices.is_some(), None),
+            "{kernels}: {}",
+            self.describe()
+        );
+    }
+
+    /// What each element's error is measured against, or `None` if the result must be exact.
+    fn error_scales(&self, oracle: &Pooler, wanted: &[f64]) -> Option<Vec<f64>> {
+        let Problem { op, direction, input, .. } = self.problem;
+        let (mut plain, output) = (json!(op), self.job.output());
+        let adds = matches!(plain["reduce"].as_str(), Some("avg" | "sum"));
+        let unchanged = input.dtype() == output.dtype() && input.quantization() == output.quantization();
+        match direction {
+            Direction::Unpool => None,
+            Direction::Forward if !input.dtype().is_float() => match output.dtype() {
+                DType::F32 => Some(wanted.iter().map(|value| value.abs()).collect()),
+                _ if unchanged && (adds || self.problem.selects()) => None,
+                _ => Some(vec![0.0; wanted.len()]),
+            },
+            Direction::Forward if self.problem.selects() => None,
+            Direction::Forward => {
+                (plain["clamp"], plain["outputType"]) = (Value::Null, json!("f32"));
+                let magnitudes = data::magnitudes(input.dtype(), &self.unpooled.1);
+                let op = serde_json::from_value(plain).unwrap();
+                Some(data::values(&self.run(oracle, &op, &magnitudes, &self.pooled.1).values))
+            }
+            Direction::Backward | Direction::BackwardSaved => {
+                let magnitudes = data::magnitudes(self.pooled.0.dtype(), &self.pooled.1);
+                Some(data::values(&self.run(oracle, op, &self.unpooled.1, &magnitudes).values))
+            }
+        }
+    }
+}
+
+/// `info`'s elements as part of a tensor that is larger on some axes.
+fn slice_of_larger(rng: &mut Rng, info: &TensorInfo) -> TensorInfo {
+    let margins: Vec<_> = info
+        .shape()
+        .iter()
+        .map(|_| *rng.choice(&[[0, 0], [0, 0], [1, 2], [4, 4], [0, 1]]).unwrap())
+        .collect();
+    let shape: Vec<_> =
+        info.shape().iter().zip(&margins).map(|(size, [before, after])| before + size + after).collect();
+    let larger = info
+        .quantization()
+        .into_iter()
+        .fold(TensorInfo::new(info.dtype(), shape), TensorInfo::with_quantization);
+    let axes = margins.iter().zip(info.shape()).enumerate();
+    axes.fold(larger, |view, (axis, ([before, _], size))| view.slice(axis, *before..before + size).unwrap())
+}

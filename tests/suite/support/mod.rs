@@ -1,0 +1,58 @@
+//! What the tests share: the device, test data, random problems and a harness that checks them.
+
+pub mod data;
+pub mod draw;
+pub mod harness;
+
+use std::sync::LazyLock;
+
+use wgpu_pooling::wgpu::util::DeviceExt;
+use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Pooler, Target, wgpu};
+
+/// A device at WebGPU's default limits with no features. Without one, the tests fail.
+pub fn gpu() -> GpuPooler {
+    static GPU: LazyLock<GpuPooler> = LazyLock::new(|| open(wgpu::Limits::default()));
+    GPU.clone()
+}
+
+pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default()))
+        .expect("the tests need a GPU or a software driver; scripts/test installs one");
+    let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    GpuPooler::with_device(&device, &queue)
+}
+
+pub fn forced(class: DeviceClass, family: Family) -> GpuPooler {
+    gpu().with_target(Target::new(class).with_family(family))
+}
+
+/// One pooler for each back end.
+pub fn poolers() -> Vec<Pooler> {
+    let open = |&backend| match backend {
+        Backend::Gpu => gpu().into(),
+        other => Pooler::with_backend_blocking(other).unwrap(),
+    };
+    Backend::ALL.iter().map(open).collect()
+}
+
+pub fn upload(gpu: &GpuPooler, contents: &[u8]) -> wgpu::Buffer {
+    let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
+    gpu.device().create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+}
+
+pub fn submit(gpu: &GpuPooler, record: impl FnOnce(&mut wgpu::CommandEncoder)) {
+    let mut encoder = gpu.device().create_command_encoder(&Default::default());
+    record(&mut encoder);
+    gpu.queue().submit([encoder.finish()]);
+}
+
+pub fn download<T: bytemuck::Pod + Send>(gpu: &GpuPooler, buffer: &wgpu::Buffer) -> Vec<T> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    wgpu::util::DownloadBuffer::read_buffer(gpu.device(), gpu.queue(), &buffer.slice(..), move |bytes| {
+        sender.send(bytemuck::pod_collect_to_vec(&bytes.unwrap())).unwrap();
+    });
+    gpu.device().poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    receiver.recv().unwrap()
+}
