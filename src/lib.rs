@@ -15,6 +15,12 @@
 //! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
 //! - `cli`: the `wgpu-pooling` command.
 
+// The manual's Rust runs as doctests.
+#[cfg(all(doctest, feature = "native"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/embedding.md")]
+struct Manual;
+
 mod call;
 mod descriptor;
 mod error;

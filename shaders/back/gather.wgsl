@@ -68,14 +68,19 @@ fn gather(corner: vec4<u32>) -> Tile {
     let outputs = whole_outputs_over(corner, min(corner + TILE, params.written) - 1u);
     var tile = blank_tile();
     var blocks: Blocks;
-    for (var z = 0u; z < outputs.count.z; z++) {
-        for (var y = 0u; y < outputs.count.y; y++) {
-            for (var x = 0u; x < outputs.count.x; x++) {
-                tile = visit(tile, corner, vec4(outputs.first.xyz + vec3(x, y, z), corner.w));
-                if BLOCKED {
-                    settle(&tile, &blocks);
-                }
+    if all(outputs.count.xyz > vec3(0u)) {
+        // One loop, counting like an odometer, carries the tile more cheaply than three would.
+        let first = outputs.first.xyz;
+        let end = first + outputs.count.xyz;
+        var output = first;
+        loop {
+            tile = visit(tile, corner, vec4(output, corner.w));
+            if BLOCKED {
+                settle(&tile, &blocks);
             }
+            let last = output + 1u == end;
+            if all(last) { break; }
+            output = select(output, select(output + 1u, first, last), vec3(true, last.x, last.x & last.y));
         }
     }
     if BLOCKED {

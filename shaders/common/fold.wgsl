@@ -1,6 +1,9 @@
 // Loads and combines LANES accumulators at a time.
 // Needs BLOCKED, a source and an accumulator. Provides `load`, `no_taps`, `merge` and `fold_line`.
 
+// Loops test at the bottom, here and in the traversals: a software driver runs the body of a
+// `for` loop once more, masked, to find that it has ended.
+
 // A long sum adds up blocks of this many terms, so that its rounding error grows slowly.
 const BLOCK = 16u;
 
@@ -36,18 +39,24 @@ fn merge(a: Lanes, b: Lanes) -> Lanes {
 fn fold_block(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     let size = params.walk.size;
     var total = no_taps();
-    for (var tap = 0u; tap < count; tap++) {
+    var tap = 0u;
+    loop {
         total = merge(total, load(first + tap * step, 0, size));
+        tap++;
+        if tap >= count { break; }
     }
     return total;
 }
 
-// Combines `count` taps, `step` apart.
+// Combines `count` taps, `step` apart. There must be at least one.
 fn fold_line(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     var total = no_taps();
     if BLOCKED {
-        for (var start = 0u; start < count; start += BLOCK) {
+        var start = 0u;
+        loop {
             total = merge(total, fold_block(first + start * step, step, min(count - start, BLOCK)));
+            start += BLOCK;
+            if start >= count { break; }
         }
     } else {
         total = fold_block(first, step, count);

@@ -1,6 +1,26 @@
 // Any window, in plain loops: one output a thread, in each of LANES neighbouring channels.
 // Needs `span_of`, `fold_line` and `store`.
 
+fn fold_span(span: Span) -> Lanes {
+    let step = params.walk.dilation.by;
+    var total = no_taps();
+    var z = 0u;
+    loop {
+        var plane = no_taps();
+        var y = 0u;
+        loop {
+            let first = span.first + vec4(0u, y, z, 0u) * step;
+            plane = merge(plane, fold_line(first, vec4(step.x, 0u, 0u, 0u), span.count.x));
+            y++;
+            if y >= span.count.y { break; }
+        }
+        total = merge(total, plane);
+        z++;
+        if z >= span.count.z { break; }
+    }
+    return total;
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let thread = params.first_thread + id.x;
@@ -9,16 +29,9 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let cell = locate(thread) * TILE;
     let span = span_of(cell);
-    let step = params.walk.dilation.by;
-
     var total = no_taps();
-    for (var z = 0u; z < span.count.z; z++) {
-        var plane = no_taps();
-        for (var y = 0u; y < span.count.y; y++) {
-            let first = span.first + vec4(0u, y, z, 0u) * step;
-            plane = merge(plane, fold_line(first, vec4(step.x, 0u, 0u, 0u), span.count.x));
-        }
-        total = merge(total, plane);
+    if all(span.count.xyz > vec3(0u)) {
+        total = fold_span(span);
     }
     store(total, cell, 0u);
 }

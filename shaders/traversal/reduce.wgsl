@@ -11,17 +11,22 @@ fn fold_share(span: Span, member: u32) -> Lanes {
     let step = params.walk.dilation.by * vec4(select(1u, LANES, LANES_ARE_TAPS), 1u, 1u, 0u);
     let end = min(span.first + span.count * params.walk.dilation.by + TILE - 1u, params.walk.size);
     var total = no_taps();
-    for (var start = 0u; start < params.item_count; start += BLOCK * TEAM) {
+    var turn = 0u;
+    loop {
+        let block_end = min(turn + BLOCK * TEAM, params.item_count);
         var block = no_taps();
-        for (var turn = start; turn < min(start + BLOCK * TEAM, params.item_count); turn += TEAM) {
+        loop {
             // An item past the last one is past `end`, and so is empty.
             var item = vec4(turn + member, 0u, 0u, 0u);
             if !FLAT {
                 item = digits(item.x, params.items);
             }
             block = merge(block, load(span.first + item * step, 0, end));
+            turn += TEAM;
+            if turn >= block_end { break; }
         }
         total = merge(total, block);
+        if turn >= params.item_count { break; }
     }
     return total;
 }

@@ -21,7 +21,12 @@ fn line_of(output: vec4<u32>) -> Line {
 
 fn fold_taps(line: Line, start: u32, end: u32) -> Lanes {
     let first = clamp(start, line.first, line.end);
-    return fold_line(line.origin + first * line.direction, line.direction, clamp(end, line.first, line.end) - first);
+    let count = clamp(end, line.first, line.end) - first;
+    var total = no_taps();
+    if count > 0u {
+        total = fold_line(line.origin + first * line.direction, line.direction, count);
+    }
+    return total;
 }
 
 // The taps by which one window leads the next, from number `start`.

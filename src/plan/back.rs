@@ -145,7 +145,7 @@ impl Gather {
         let unpools = job.direction == Direction::Unpool;
         let per_word = if by_words { 4 / self.output.element_size } else { 1 };
         let [x, y, z] = [0, 1, 2].map(|axis| windows_over(&self.axes[axis], shape.tile[axis]));
-        let turns = (2 * per_word - 1) * z * (2 + y * (2 + x));
+        let turns = (2 * per_word - 1) * x * y * z;
         let what = format_args!("the work of going back through {} overlapping windows", x * y * z);
         Error::check_limit(what, turns, MAX_TURNS)?;
 

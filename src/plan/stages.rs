@@ -140,7 +140,7 @@ impl Chooser {
 
     fn separable(&self, axes: [Axis; 3], along: usize) -> Option<Stage> {
         let axis = axes[along];
-        if axis.adaptive || axis.taps_inside() > SEPARABLE_TAPS {
+        if axis.adaptive || axis.taps == 1 || axis.taps_inside() > SEPARABLE_TAPS {
             return None;
         }
         let shape = match self.wide {

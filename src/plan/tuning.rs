@@ -56,7 +56,7 @@ const SOFTWARE: Tuning = Tuning {
     vector_loads: false,
     reduce_taps: 32,
     teams: &[],
-    reduce_loads: (256, 64),
+    reduce_loads: (256, 16),
     gather_elements: 16,
 };
 

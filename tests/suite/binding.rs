@@ -156,9 +156,11 @@ fn a_destroyed_buffer_or_device_gives_an_error() {
 
 #[test]
 fn a_device_that_is_too_small_says_what_it_lacks() {
-    let gpu =
-        open(wgpu::Limits { max_storage_buffers_per_shader_stage: 2, ..wgpu::Limits::downlevel_defaults() });
-    assert_eq!(gpu.supports(&line_job(Pool::max(2), 16)), Ok(()));
+    let gpu = open(wgpu::Limits {
+        max_compute_invocations_per_workgroup: 32,
+        ..wgpu::Limits::downlevel_defaults()
+    });
+
     let error = gpu.supports(&line_job(Pool::argmax(2), 16)).unwrap_err();
-    assert_eq!(error.to_string(), "the number of storage buffers is 3, over the limit of 2");
+    assert_eq!(error.to_string(), "the number of threads in a workgroup is 128, over the limit of 32");
 }

@@ -1,4 +1,4 @@
-//! The integration tests, as one program so that they link once and share one device.
+//! The integration tests, as one program so that they link once.
 
 mod back;
 mod binding;

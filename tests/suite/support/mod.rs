@@ -4,15 +4,14 @@ pub mod data;
 pub mod draw;
 pub mod harness;
 
-use std::sync::LazyLock;
-
 use wgpu_pooling::wgpu::util::DeviceExt;
 use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Pooler, Target, wgpu};
 
 /// A device at WebGPU's default limits with no features. Without one, the tests fail.
 pub fn gpu() -> GpuPooler {
-    static GPU: LazyLock<GpuPooler> = LazyLock::new(|| open(wgpu::Limits::default()));
-    GPU.clone()
+    // One for each test, because a software device compiles one kernel at a time.
+    thread_local!(static GPU: GpuPooler = open(wgpu::Limits::default()));
+    GPU.with(GpuPooler::clone)
 }
 
 pub fn open(required_limits: wgpu::Limits) -> GpuPooler {

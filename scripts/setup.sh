@@ -1,0 +1,33 @@
+# Functions that install what the other scripts need, and say so. Source this file from bash.
+
+CACHE="${XDG_CACHE_HOME:-$HOME/.cache}/wgpu-pooling"
+export PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin"
+# Mesa prints errors about Wayland on a machine with no desktop, unless this is set.
+export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/tmp}"
+
+# Installs those of these Debian packages that are missing. Elsewhere it is up to the user.
+need_packages() {
+    command -v apt-get >/dev/null || return 0
+    local missing=() package as_root=()
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    [ "${#missing[@]}" -gt 0 ] || return 0
+    echo "Installing ${missing[*]} with apt." >&2
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_rust() {
+    command -v cc >/dev/null || need_packages build-essential
+    command -v cargo >/dev/null && return 0
+    need_packages ca-certificates curl
+    echo "Installing Rust with rustup." >&2
+    curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
+}
+
+# Mesa's drivers include lavapipe, which needs no GPU.
+need_vulkan() {
+    need_packages mesa-vulkan-drivers libvulkan1
+}
