@@ -40,7 +40,7 @@ mod tensor;
 pub use call::{Output, Saved};
 pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window};
 pub use error::{Error, Result};
-pub use geometry::{Job, Slot};
+pub use geometry::{Job, Slot, WindowSide};
 #[cfg(feature = "wgpu")]
 pub use gpu::{Bindings, Bound, BufferRange, CacheStats, GpuPooler, Prepared};
 pub use half;

@@ -65,7 +65,8 @@ fn visit(before: Tile, corner: vec4<u32>, output: vec4<u32>) -> Tile {
 }
 
 fn gather(corner: vec4<u32>) -> Tile {
-    let outputs = whole_outputs_over(corner, min(corner + TILE, params.written) - 1u);
+    let far_corner = min(corner + TILE, params.written) - 1u;
+    let outputs = whole_outputs_over(corner, far_corner);
     var tile = blank_tile();
     var blocks: Blocks;
     if all(outputs.count.xyz > vec3(0u)) {
@@ -78,9 +79,10 @@ fn gather(corner: vec4<u32>) -> Tile {
             if BLOCKED {
                 settle(&tile, &blocks);
             }
-            let last = output + 1u == end;
+            let next = whole_next_output(vec4(output, corner.w), far_corner).xyz;
+            let last = next >= end;
             if all(last) { break; }
-            output = select(output, select(output + 1u, first, last), vec3(true, last.x, last.x & last.y));
+            output = select(output, select(next, first, last), vec3(true, last.x, last.x & last.y));
         }
     }
     if BLOCKED {

@@ -4,8 +4,9 @@
 // Loops test at the bottom, here and in the traversals: a software driver runs the body of a
 // `for` loop once more, masked, to find that it has ended.
 
-// A long sum adds up blocks of this many terms, so that its rounding error grows slowly.
-const BLOCK = 16u;
+// A long sum adds up blocks of this many terms, and blocks of blocks, so
+// that its rounding error grows slowly.
+const BLOCK = 32u;
 
 // The elements from number `first` of the row at `corner`. Those not below `end` are empty.
 fn load(corner: vec4<u32>, first: i32, end: vec4<u32>) -> Lanes {
@@ -48,18 +49,28 @@ fn fold_block(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     return total;
 }
 
-// Combines `count` taps, `step` apart. There must be at least one.
-fn fold_line(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
+fn fold_blocks(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     var total = no_taps();
-    if BLOCKED {
-        var start = 0u;
+    var start = 0u;
+    loop {
+        let end = min(start + BLOCK * BLOCK, count);
+        var blocks = no_taps();
         loop {
-            total = merge(total, fold_block(first + start * step, step, min(count - start, BLOCK)));
+            blocks = merge(blocks, fold_block(first + start * step, step, min(end - start, BLOCK)));
             start += BLOCK;
-            if start >= count { break; }
+            if start >= end { break; }
         }
-    } else {
-        total = fold_block(first, step, count);
+        total = merge(total, blocks);
+        if start >= count { break; }
     }
     return total;
+}
+
+// Combines `count` taps, `step` apart. There must be at least one.
+fn fold_line(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
+    if BLOCKED {
+        return fold_blocks(first, step, count);
+    } else {
+        return fold_block(first, step, count);
+    }
 }

@@ -78,6 +78,20 @@ impl Json for f32 {
     }
 }
 
+impl Json for String {
+    fn expected() -> String {
+        "a string".into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        value.as_str().map(Self::from)
+    }
+
+    fn write(&self) -> Value {
+        self.as_str().into()
+    }
+}
+
 impl Json for bool {
     fn expected() -> String {
         "true, false, 1 or 0".into()

@@ -74,7 +74,7 @@ pub use webnn::{WebNn, WebNnLayout, WebNnOp, WebNnRounding};
 
 use std::fmt::Display;
 
-use crate::{Error, Reduce, Result};
+use crate::{Error, Pool, Reduce, Result};
 
 fn required<T: Clone>(op: impl Display, key: &str, value: &Option<T>) -> Result<T> {
     value.clone().ok_or_else(|| Error::descriptor(key, format!("{op} needs it")))
@@ -92,4 +92,16 @@ fn check_length<T>(key: &str, values: Option<&Vec<T>>, length: usize) -> Result<
 /// `l2` has a faster kernel than `lp`.
 fn norm(power: f32) -> Reduce {
     if power == 2.0 { Reduce::L2 } else { Reduce::Lp(power) }
+}
+
+/// Checks `pool` against the shape. An error names the framework's parameter, where `names` has
+/// one for the descriptor's key.
+fn checked(pool: Pool, input_shape: &[usize], names: &[(&str, &str)]) -> Result<Pool> {
+    match pool.output_shape(input_shape) {
+        Err(Error::Descriptor { key, reason }) => {
+            let name = names.iter().find(|(ours, _)| *ours == key).map_or(key.as_str(), |(_, theirs)| theirs);
+            Err(Error::descriptor(name, reason))
+        }
+        other => other.map(|_| pool),
+    }
 }

@@ -1,6 +1,6 @@
 //! ONNX's pooling operators.
 
-use super::{check_length, norm, required};
+use super::{check_length, checked, norm, required};
 use crate::descriptor::values::json_by_name;
 use crate::geometry::spatial_sizes;
 use crate::names::named_enum;
@@ -89,8 +89,14 @@ impl Onnx {
             OnnxOp::GlobalAveragePool => global(Reduce::Avg, &[])?,
             OnnxOp::GlobalLpPool => global(lp, &["p"])?,
         };
-        pool.output_shape(input_shape)?;
-        Ok(pool)
+        let names = [
+            ("window", "kernel_shape"),
+            ("stride", "strides"),
+            ("dilation", "dilations"),
+            ("padding", "pads"),
+            ("reduce", "p"),
+        ];
+        checked(pool, input_shape, &names)
     }
 
     fn sliding(&self, reduce: Reduce, rank: usize, own_keys: &[&str]) -> Result<Pool> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{check_length, norm, required};
+use super::{check_length, checked, norm, required};
 use crate::descriptor::values::{Json, json_by_name};
 use crate::geometry::spatial_sizes;
 use crate::names::named_enum;
@@ -115,8 +115,12 @@ impl PyTorch {
             _ => self.adaptive(Reduce::Avg, &sizes, &["output_size"])?,
         };
         pool.indices = (self.return_indices == Some(true)).then_some(Indices::Plane);
-        pool.output_shape(input_shape)?;
-        Ok(pool)
+        let window = if self.output_size.is_some() { "output_size" } else { "kernel_size" };
+        checked(
+            pool,
+            input_shape,
+            &[("window", window), ("divisor", "divisor_override"), ("reduce", "norm_type")],
+        )
     }
 
     fn sliding(&self, reduce: Reduce, own_keys: &[&str]) -> Result<Pool> {

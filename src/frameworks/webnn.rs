@@ -1,6 +1,6 @@
 //! WebNN's pooling operations.
 
-use super::check_length;
+use super::{check_length, checked};
 use crate::descriptor::values::json_by_name;
 use crate::geometry::spatial_sizes;
 use crate::names::named_enum;
@@ -55,6 +55,8 @@ parameters! {
         rounding_type(WebNnRounding): WebNnRounding = "roundingType",
         /// `[height, width]`, as one of the two roundings gives them. It overrides the rounding.
         output_sizes([u32; 2]): Vec<u32> = "outputSizes",
+        /// The name that WebNN lets any operation have. It changes nothing.
+        label(&str): String = "label",
     }
 }
 
@@ -87,12 +89,13 @@ impl WebNn {
             ..Pool::new(reduce, window).layout(layout)
         };
         let ceil = floor.clone().rounding(Rounding::CeilKeepLast);
-        let sizes = |pool: &Pool| spatial_sizes(&pool.output_shape(input_shape)?, layout);
+        let names = [("window", "windowDimensions"), ("stride", "strides"), ("dilation", "dilations")];
+        let check = |pool: Pool| checked(pool, input_shape, &names);
+        let sizes = |pool: &Pool| spatial_sizes(&check(pool.clone())?.output_shape(input_shape)?, layout);
 
         let Some(wanted) = &self.output_sizes else {
             let rounds_up = self.output_shape_rounding.or(self.rounding_type) == Some(WebNnRounding::Ceil);
-            let pool = if rounds_up { ceil } else { floor };
-            return sizes(&pool).map(|_| pool);
+            return check(if rounds_up { ceil } else { floor });
         };
         let (down, up) = (sizes(&floor)?, sizes(&ceil)?);
         if *wanted != down && *wanted != up {

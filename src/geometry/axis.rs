@@ -22,6 +22,20 @@ pub(crate) struct Axis {
     pub adaptive: bool,
 }
 
+/// One window along one spatial axis, from [`Job::window_at`](crate::Job::window_at).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WindowSide {
+    /// The position of its first tap, which is negative in the padding.
+    pub start: i64,
+    /// The number of taps, with those outside the input.
+    pub taps: u32,
+    /// The distance between them.
+    pub dilation: u32,
+    /// The padding before and after the input, with `same` worked out.
+    pub padding: [u32; 2],
+}
+
 impl Axis {
     /// An axis that isn't pooled.
     pub fn identity(size: u32) -> Self {
@@ -104,6 +118,20 @@ impl Axis {
         let stride = if outputs == 1 { taps } else { stride };
         let dilation = if taps == 1 { 1 } else { dilation };
         Ok(Self { size, outputs, taps, stride, dilation, before, after, adaptive: false })
+    }
+
+    pub fn window(&self, output: u32) -> WindowSide {
+        let [o, n, outputs] = [output, self.size, self.outputs].map(u64::from);
+        let (start, taps) = match self.adaptive {
+            true => (o * n / outputs, (((o + 1) * n).div_ceil(outputs) - o * n / outputs) as u32),
+            false => (o * u64::from(self.stride), self.taps),
+        };
+        WindowSide {
+            start: start as i64 - i64::from(self.before),
+            taps,
+            dilation: self.dilation,
+            padding: [self.before, self.after],
+        }
     }
 
     /// The distance from a window's first tap to just past its last.

@@ -1,6 +1,6 @@
 //! An operation together with the tensors that it is applied to.
 
-use super::{Axis, axis_places, rules};
+use super::{Axis, WindowSide, axis_places, rules};
 use crate::names::named_enum;
 use crate::{DType, Error, Nan, Pool, Result, TensorInfo};
 
@@ -59,7 +59,7 @@ impl Job {
     pub fn forward(op: &Pool, input: &TensorInfo) -> Result<Self> {
         rules::check_options(op)?;
         let sizes = rules::spatial_sizes(input.shape(), op.layout)?;
-        input.check()?;
+        input.validate()?;
         let axes = Axis::resolve(op, &sizes)?;
         if let Some(indices) = op.indices {
             rules::check_index_range(indices, &axes, input, op.layout)?;
@@ -77,7 +77,7 @@ impl Job {
             }
             (None, None) => input.dense(&shape),
         };
-        if pooled.check().is_err() {
+        if pooled.validate().is_err() {
             let reason = format!(
                 "this window and padding give an output of shape {:?}, more than 2^56 elements",
                 pooled.shape()
@@ -108,7 +108,7 @@ impl Job {
 
     /// Writes each of `values` at its index into zeros of `shape`, the shape that was pooled.
     pub fn unpool(op: &Pool, values: &TensorInfo, shape: &[usize]) -> Result<Self> {
-        values.check()?;
+        values.validate()?;
         let output = values.dense(shape);
         let forward = Self::forward(op, &output)?;
         rules::check_unpool(op)?;
@@ -149,6 +149,11 @@ impl Job {
         Ok(Self { output, ..self })
     }
 
+    /// The operation.
+    pub fn op(&self) -> &Pool {
+        &self.op
+    }
+
     /// The result's type, shape and quantisation.
     pub fn output(&self) -> &TensorInfo {
         &self.output
@@ -158,6 +163,18 @@ impl Job {
     /// of the scratch depends on the plan, so a prepared job tells that.
     pub fn buffer_size(&self, slot: Slot) -> Option<u64> {
         self.tensor(slot).map(|info| info.buffer_size())
+    }
+
+    /// The window of the pooled element at this spatial position: one side for each spatial axis,
+    /// outermost first.
+    pub fn window_at(&self, position: &[usize]) -> Result<Vec<WindowSide>> {
+        let axes = self.axes[..self.pooled.shape().len() - 2].iter().rev();
+        let outputs: Vec<_> = axes.clone().map(|axis| axis.outputs as usize).collect();
+        if position.len() != outputs.len() || position.iter().zip(&outputs).any(|(at, size)| at >= size) {
+            let reason = format!("{position:?} is not inside the pooled spatial sizes {outputs:?}");
+            return Err(Error::tensor("position", reason));
+        }
+        Ok(axes.zip(position).map(|(axis, &output)| axis.window(output as u32)).collect())
     }
 
     /// The tensor in `slot`. Indices are described as `f32`, which has their size.

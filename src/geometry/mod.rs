@@ -8,6 +8,7 @@ mod job;
 mod rules;
 
 pub(crate) use axis::Axis;
+pub use axis::WindowSide;
 pub(crate) use job::Direction;
 pub use job::{Job, Slot};
 pub(crate) use rules::spatial_sizes;

@@ -146,7 +146,7 @@ pub fn check_unpool(op: &Pool) -> Result<()> {
 
 /// `given` must be `wanted`, apart from where it lies in its buffer.
 pub fn check_matches(what: &str, given: &TensorInfo, wanted: &TensorInfo) -> Result<()> {
-    given.check()?;
+    given.validate()?;
     if given.shape() != wanted.shape() {
         let reason =
             format!("the {what} has shape {:?}, but the operation's is {:?}", given.shape(), wanted.shape());

@@ -82,13 +82,14 @@ impl<'a> Bindings<'a> {
             if !buffer.usage().contains(wgpu::BufferUsages::STORAGE) {
                 return Err(Error::binding(slot, "its buffer lacks STORAGE usage"));
             }
-            let needed = plan.tensor(slot).map_or(0, |info| info.end() * info.dtype().size() as u64);
+            let needed = plan.tensor(slot).map_or(0, |info| info.buffer_len() * info.dtype().size() as u64);
             if size < needed {
                 return Err(Error::binding(slot, format!("it needs {needed} bytes, and has {size}")));
             }
             let number = self.0.iter().position(|other| other.is_some_and(|other| other.buffer == buffer));
-            placements
-                .push(Placement::new(slot, number.unwrap_or(0) as u64, buffer.size()).with_offset(offset));
+            placements.push(
+                Placement::new(slot, number.unwrap_or(0) as u64, buffer.size()).with_byte_offset(offset),
+            );
         }
         Ok(placements)
     }

@@ -12,6 +12,7 @@ use crate::{Output, Result, Slot};
 #[derive(Clone, Copy)]
 pub enum Wait {
     /// The calling thread.
+    #[cfg(not(target_family = "wasm"))]
     Blocking,
     /// A thread of its own, so that the caller's executor keeps running.
     Async,
@@ -84,32 +85,32 @@ impl GpuPooler {
         Ok(staging)
     }
 
+    #[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser polls for us"))]
     async fn map(&self, buffer: &wgpu::Buffer, wait: Wait) -> Result<()> {
         let (sender, mapped) = oneshot::channel();
         let ((), verdict) = watch(&self.device, || {
             buffer.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)))
         });
         verdict.wait().await?;
-        if !cfg!(target_family = "wasm") {
-            self.poll(wait).await?;
-        }
+        #[cfg(not(target_family = "wasm"))]
+        self.poll(wait).await?;
         mapped
             .await
             .map_err(device_error)?
             .map_err(|_| device_error("the result couldn't be read back, so the device is probably lost"))
     }
 
+    #[cfg(not(target_family = "wasm"))]
     async fn poll(&self, wait: Wait) -> Result<()> {
         let device = self.device.clone();
         let poll = move || device.poll(wgpu::PollType::wait_indefinitely()).map(drop).map_err(device_error);
         match wait {
-            #[cfg(not(target_family = "wasm"))]
             Wait::Async => {
                 let (sender, polled) = oneshot::channel();
                 std::thread::Builder::new().spawn(move || sender.send(poll())).map_err(device_error)?;
                 polled.await.map_err(device_error)?
             }
-            _ => poll(),
+            Wait::Blocking => poll(),
         }
     }
 }

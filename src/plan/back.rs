@@ -113,14 +113,16 @@ impl Gather {
         let contiguous =
             Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job.output().dtype()));
         let channels = contiguous.channels();
+        // Neighbours along a dilated axis are taps of different windows.
+        let grows = |axis: usize| family != Family::General && self.axes[axis].dilation == 1;
         let (store_lanes, mut tile) = match contiguous.spans_pixels() {
-            true if family != Family::General => (4, [4, 1, 1, channels]),
+            true if grows(0) => (4, [4, 1, 1, channels]),
             _ => (channels, [1, 1, 1, channels]),
         };
         // Grow the tile along the axes whose neighbouring elements share windows.
         for axis in [0, 1, 0, 1] {
             let room = 2 * tile.iter().product::<u32>() <= target.class.tuning().gather_elements;
-            if family != Family::General && room && tile[axis] < 4 && self.axes[axis].taps > 1 {
+            if grows(axis) && room && tile[axis] < 4 && self.axes[axis].taps > 1 {
                 tile[axis] *= 2;
             }
         }
@@ -128,7 +130,7 @@ impl Gather {
         let mut pass = self.shaped(job, target, family, shape, false)?;
         if self.output.element_size < 4 {
             let single = ThreadShape { tile: [1; 4], load_lanes: 1, store_lanes: 1 };
-            pass.by_words = Some(self.shaped(job, target, Family::General, single, true)?.into());
+            pass.by_words = Some(self.shaped(job, target, Family::General, single, true).into());
         }
         Ok(pass)
     }
@@ -145,9 +147,12 @@ impl Gather {
         let unpools = job.direction == Direction::Unpool;
         let per_word = if by_words { 4 / self.output.element_size } else { 1 };
         let [x, y, z] = [0, 1, 2].map(|axis| windows_over(&self.axes[axis], shape.tile[axis]));
-        let turns = (2 * per_word - 1) * x * y * z;
-        let what = format_args!("the work of going back through {} overlapping windows", x * y * z);
-        Error::check_limit(what, turns, MAX_TURNS)?;
+        let gathers = 2 * per_word - 1;
+        Error::check_limit(
+            "going back, the number of windows that touch one element",
+            x * y * z,
+            MAX_TURNS / gathers,
+        )?;
 
         let mut params = sink::whole(job, &self.axes);
         // Counted divisors are products over the axes, so each pass divides by its own share.
@@ -190,7 +195,7 @@ impl Gather {
             loads_on_fours: true,
             params,
             threads: 0,
-            loads: turns,
+            loads: gathers * x * y * z,
             by_words: None,
         };
         pass.set_grid([0, 1, 2, 3].map(|axis| sizes[axis].div_ceil(shape.tile[axis])), sizes[BATCH]);
@@ -207,5 +212,6 @@ fn windows_over(axis: &Axis, elements: u32) -> u64 {
         true => (elements * outputs).div_ceil(size) + 1,
         false => (u64::from(axis.extent()) + elements - 1).div_ceil(axis.stride.into()),
     };
-    most.min(outputs)
+    let on_the_lattice = if axis.dilation > 1 { u64::from(axis.taps) + 1 } else { most };
+    most.min(outputs).min(on_the_lattice)
 }

@@ -40,9 +40,12 @@ impl Operand {
     }
 
     /// Whether every run of elements along `run_axes` begins a multiple of 4 after the first.
+    /// The answer is the same for a batch of one as for any other.
     pub fn runs_are_aligned(&self, run_axes: &[usize]) -> bool {
         (0..5).all(|axis| {
-            run_axes.contains(&axis) || self.sizes[axis] == 1 || self.strides[axis].is_multiple_of(4)
+            run_axes.contains(&axis)
+                || (self.sizes[axis] == 1 && axis != BATCH)
+                || self.strides[axis].is_multiple_of(4)
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::kernel::{Family, Port, Recipe};
 use super::operand::Operand;
 use super::params::{Divider, Params};
+use crate::Result;
 use crate::geometry::CHANNEL;
 
 #[derive(Clone, Debug)]
@@ -18,7 +19,7 @@ pub struct Pass {
     /// About how many loads one thread makes.
     pub loads: u64,
     /// What runs instead if the buffers turn out to leave threads sharing words of the output.
-    pub by_words: Option<Box<Pass>>,
+    pub by_words: Option<Box<Result<Pass>>>,
 }
 
 impl Pass {

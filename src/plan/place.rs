@@ -35,7 +35,7 @@ impl Placement {
     }
 
     /// Moves the slot this many bytes into its buffer: any multiple of the element size.
-    pub fn with_offset(self, offset: u64) -> Self {
+    pub fn with_byte_offset(self, offset: u64) -> Self {
         Self { offset, ..self }
     }
 }
@@ -85,7 +85,7 @@ impl Plan {
             if let Some(by_words) = &pass.by_words
                 && launch.kernel.bindings.iter().any(|binding| binding.atomic)
             {
-                pass = by_words;
+                pass = Result::as_ref(by_words).map_err(Error::clone)?;
                 launch = self.bind(pass, placements)?;
             }
             let group_size = u64::from(pass.recipe.group_size);
@@ -121,7 +121,7 @@ impl Plan {
                     format!("offset {offset} is not a multiple of the element size {size}"),
                 ));
             }
-            let bytes = info.end() * size;
+            let bytes = info.buffer_len() * size;
             if offset.saturating_add(bytes) > buffer_size / 4 * 4 {
                 let reason = format!(
                     "it needs {bytes} bytes from offset {offset}, in whole 4-byte words, and the buffer has {buffer_size}"

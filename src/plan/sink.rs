@@ -13,7 +13,7 @@ pub fn forward(job: &Job) -> (Sink, Params) {
     let (from, to) = (input.quantization().unwrap_or_default(), output.quantization().unwrap_or_default());
     let mut params = whole(job, &job.axes);
     params.views[Port::Input as usize].zero_point = from.zero_point();
-    params.scale = from.scale() / to.scale();
+    params.scale = (from.scale() / to.scale()).min(f32::MAX);
     params.power = if let Reduce::Lp(power) = job.op.reduce { power } else { 1.0 };
     if let Some(clamp) = job.op.clamp {
         params.clamp = [rank(clamp.low, output), rank(clamp.high, output), 0, 0];

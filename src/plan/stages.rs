@@ -9,12 +9,14 @@ use crate::geometry::Axis;
 /// The most taps along x, y and z, and in all, of one general thread. These keep its loops inside
 /// Mesa 22's silent limit of 65,535 turns, and its sums inside the error bound.
 const GENERAL_CHUNK: ([u32; 3], u32) = ([256, 64, 32], 16384);
-/// The most taps of a separable window, for the same reasons.
-const SEPARABLE_TAPS: u32 = 1024;
+/// The most taps of one separable thread, for the same reasons.
+const SEPARABLE_TAPS: u64 = 49_152;
 /// Each step of a strided run is a loop of its own, so long runs are slow to compile.
 const STRIDED_RUN: u32 = 8;
 /// The widest stride or dilation of a tile. Beyond it, windows share too little.
 const TILED_STEP: u32 = 4;
+/// The most elements that even the smallest tile may span. Longer code takes seconds to compile.
+const TILED_SPAN: u32 = 400;
 
 /// A pooling of its own, whose output is the next stage's input.
 #[derive(Clone, Copy, Debug)]
@@ -140,7 +142,7 @@ impl Chooser {
 
     fn separable(&self, axes: [Axis; 3], along: usize) -> Option<Stage> {
         let axis = axes[along];
-        if axis.adaptive || axis.taps == 1 || axis.taps_inside() > SEPARABLE_TAPS {
+        if axis.adaptive || axis.taps == 1 {
             return None;
         }
         let shape = match self.wide {
@@ -158,7 +160,10 @@ impl Chooser {
         };
         // The first and last windows of a run must meet, and most of the run must be real outputs.
         let fits = |run: u32| {
-            run <= longest && run - 1 <= axis.taps / step && run / 2 < axis.outputs.div_ceil(pitch)
+            run <= longest
+                && run - 1 <= axis.taps / step
+                && run / 2 < axis.outputs.div_ceil(pitch)
+                && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
         };
         let run = [32, 16, 8, 4, 2].into_iter().find(|&run| fits(run))?;
         Some(Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape))
@@ -183,17 +188,19 @@ impl Chooser {
         let mut tile = [0, 1, 2].map(|i| if shared(i) { self.tuning.tile[i] } else { 1 });
         tile[0] = tile[0].max(least_width);
 
-        let loads = |tile: [u32; 3]| -> u32 {
-            let along =
-                |i: usize| ((tile[i] - 1) * axes[i].stride + axes[i].extent()).min(tile[i] * axes[i].taps);
+        let span = |tile: [u32; 3]| -> u32 {
+            let along = |i: usize| (tile[i] - 1) * axes[i].stride + axes[i].extent();
             along(0) * along(1) * along(2) * channels
         };
-        while loads(tile) > self.tuning.tile_loads {
+        while span(tile) > self.tuning.tile_loads {
             let least = [least_width, 1, 1];
             let Some(longest) = (0..3).filter(|&i| tile[i] > least[i]).max_by_key(|&i| tile[i]) else {
                 break;
             };
             tile[longest] /= 2;
+        }
+        if span(tile) > TILED_SPAN {
+            return None;
         }
 
         let [taps, stride, dilation] =

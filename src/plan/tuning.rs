@@ -10,7 +10,7 @@ pub struct Tuning {
     pub tiled_taps: (u32, u32),
     /// The largest tile, in pixels along x, y and z. An axis whose windows don't overlap isn't tiled.
     pub tile: [u32; 3],
-    /// The most elements that a tiled thread loads. Tiles shrink to fit.
+    /// The most elements that a tiled thread's windows span. Tiles shrink to fit.
     pub tile_loads: u32,
     /// Windows are pooled one axis at a time when an element is in at least this many.
     pub separable_overlap: f64,

@@ -26,8 +26,8 @@ impl<'a> TensorView<'a> {
 
     /// Any tensor that `info` describes, in little-endian `bytes` of any alignment.
     pub fn from_bytes(bytes: &'a [u8], info: TensorInfo) -> Result<Self> {
-        info.check()?;
-        let needed = info.end() * info.dtype().size() as u64;
+        info.validate()?;
+        let needed = info.buffer_len() * info.dtype().size() as u64;
         if needed > bytes.len() as u64 {
             let (shape, dtype, given) = (info.shape(), info.dtype(), bytes.len());
             let reason = format!("{shape:?} of {dtype} needs {needed} bytes, but the data has {given}");
@@ -55,7 +55,7 @@ impl<'a> TensorView<'a> {
     /// The same tensor with no bytes before its first element or after its last.
     pub(crate) fn trimmed(&self) -> Self {
         let size = self.info.dtype().size();
-        let end = self.info.end() as usize;
+        let end = self.info.buffer_len() as usize;
         let start = end.min(self.info.offset() as usize);
         Self { info: self.info.clone().with_offset(0), bytes: &self.bytes[start * size..end * size] }
     }
@@ -83,7 +83,7 @@ impl<'a> From<&'a Tensor> for TensorView<'a> {
     }
 }
 
-/// A dense, row-major tensor that owns its data: what a call returns.
+/// A dense, row-major tensor that owns its data: what a call returns. Equality is bit for bit.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Tensor {
     info: TensorInfo,

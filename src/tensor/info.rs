@@ -57,7 +57,7 @@ impl TensorInfo {
 
     /// A view of part of one axis, in the same buffer: a channel slice or a crop.
     pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
-        self.check()?;
+        self.validate()?;
         if !self.shape.get(axis).is_some_and(|&size| range.start <= range.end && range.end <= size) {
             let reason = format!("{range:?} of axis {axis} is not inside shape {:?}", self.shape);
             return Err(Error::tensor("slice", reason));
@@ -100,11 +100,11 @@ impl TensorInfo {
 
     /// The size of the smallest GPU buffer that holds the tensor: a non-zero multiple of 4 bytes.
     pub fn buffer_size(&self) -> u64 {
-        (self.end().min(MAX_ELEMENTS) * self.dtype.size() as u64).next_multiple_of(4).max(4)
+        (self.buffer_len().min(MAX_ELEMENTS) * self.dtype.size() as u64).next_multiple_of(4).max(4)
     }
 
-    /// One past the position of the last element in the buffer, or 0 if there is none.
-    pub(crate) fn end(&self) -> u64 {
+    /// How many elements a buffer needs, up to the tensor's last. A view needs more than it has.
+    pub fn buffer_len(&self) -> u64 {
         if self.element_count() == 0 {
             return 0;
         }
@@ -134,7 +134,9 @@ impl TensorInfo {
             })
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Checks that the strides and the quantisation suit the shape and the type. Whatever takes
+    /// a description does this too.
+    pub fn validate(&self) -> Result<()> {
         let Self { shape, strides, .. } = self;
         if strides.len() != shape.len() {
             let reason = format!("{strides:?} must have one value for each axis of shape {shape:?}");
@@ -143,7 +145,7 @@ impl TensorInfo {
         if self.element_count() > MAX_ELEMENTS {
             return Err(Error::tensor("shape", format!("{shape:?} has more than 2^56 elements")));
         }
-        if self.end() > MAX_ELEMENTS {
+        if self.buffer_len() > MAX_ELEMENTS {
             let reason = format!("{strides:?} from offset {} reach past 2^56 elements", self.offset);
             return Err(Error::tensor("strides", reason));
         }

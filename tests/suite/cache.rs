@@ -1,11 +1,12 @@
 //! The pipeline cache.
 
 use wgpu_pooling::{
-    DType, DeviceClass, GpuPooler, Job, Layout, Padding, Pool, Pooler, Program, Quantization, Target,
+    DType, DeviceClass, Family, GpuPooler, Job, Layout, Padding, Pool, Pooler, Program, Quantization, Target,
     TensorInfo, TensorView, Window,
 };
 
-use crate::support::gpu;
+use crate::support::harness::Direction;
+use crate::support::{draw, gpu};
 
 fn fresh(capacity: usize) -> GpuPooler {
     gpu().with_cache_capacity(capacity.try_into().unwrap())
@@ -118,4 +119,20 @@ fn eight_threads_share_one_compile() {
         }
     });
     assert_eq!((gpu.cache_stats().misses, gpu.cache_stats().hits), (1, 79));
+}
+
+#[test]
+fn no_kernel_depends_on_the_batch_size() {
+    let mut rng = fastrand::Rng::with_seed(16);
+    for number in 0..400 {
+        let problem = draw::problem(&mut rng, Family::ALL[number % 4], Direction::Forward);
+        let target = Target::new(DeviceClass::ALL[number / 4 % 2]);
+        let shaders = |batch| {
+            let input =
+                TensorInfo::new(problem.input.dtype(), [&[batch], &problem.input.shape()[1..]].concat());
+            let program = Program::new(&Job::forward(&problem.op, &input).unwrap(), &target).unwrap();
+            program.dispatches().iter().map(|dispatch| dispatch.wgsl()).collect::<Vec<_>>()
+        };
+        assert!(shaders(1) == shaders(2) && shaders(2) == shaders(7), "{problem:?}");
+    }
 }

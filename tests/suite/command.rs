@@ -220,6 +220,17 @@ fn image_keeps_16_bits_and_reads_and_writes_jpeg() {
 }
 
 #[test]
+fn the_argmax_of_a_picture_with_alpha_is_opaque() {
+    let folder = Folder::new();
+    image::GrayAlphaImage::from_raw(2, 1, vec![3, 255, 9, 255])
+        .unwrap()
+        .save(folder.path("alpha.png"))
+        .unwrap();
+    folder.succeeds("image alpha.png out.png --argmax 1x2 --sheet sheet.png");
+    assert_eq!(image::open(folder.path("out.png")).unwrap().as_luma8().unwrap().as_raw(), &[0, 9]);
+}
+
+#[test]
 fn check_counts_passes_and_names_each_failure() {
     let folder = Folder::new();
     let tensor = |elements: &[u8]| json!({ "dtype": "u8", "shape": [1, 1, elements.len()], "data": BASE64_STANDARD.encode(elements) });

@@ -156,3 +156,22 @@ fn an_index_that_wouldnt_fit_in_u32_is_refused_at_planning() {
         Pool::max(2).indices(Indices::Tensor).output_shape(&shape).unwrap_err().to_string().contains("u32")
     );
 }
+
+#[test]
+fn a_job_tells_where_each_window_lies() {
+    let job = |op: Pool| Job::forward(&op, &TensorInfo::new(DType::U8, [1, 1, 5, 10])).unwrap();
+    let sides = |job: &Job, at: [usize; 2]| -> Vec<_> {
+        job.window_at(&at)
+            .unwrap()
+            .iter()
+            .map(|side| (side.start, side.taps, side.dilation, side.padding))
+            .collect()
+    };
+    let same = job(Pool::max([2, 3]).stride([1, 4]).dilation([3, 1]).padding(wgpu_pooling::Padding::Same));
+    assert_eq!(sides(&same, [0, 2]), [(-1, 2, 3, [1, 2]), (8, 3, 1, [0, 1])]);
+    assert_eq!(
+        sides(&job(Pool::max(Window::adaptive([3, 4]))), [1, 1]),
+        [(1, 3, 1, [0, 0]), (2, 3, 1, [0, 0])]
+    );
+    assert!(same.window_at(&[0, 3]).unwrap_err().to_string().contains("[0, 3] is not inside"));
+}

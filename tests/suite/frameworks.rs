@@ -108,6 +108,10 @@ fn parameters_that_an_operator_lacks_or_needs_are_named() {
         |json| WebNn::from_json(json).and_then(|webnn| webnn.to_pool(&SHAPE)).unwrap_err().to_string();
     let refusals = [
         (
+            onnx(r#"{"op":"MaxPool","kernel_shape":[2,2],"strides":[0,1]}"#),
+            "invalid strides: 0 along the height",
+        ),
+        (
             torch(r#"{"op":"AvgPool2d","kernel_size":2,"dilation":2}"#),
             "invalid dilation: AvgPool2d has no such parameter",
         ),

@@ -141,3 +141,27 @@ fn an_output_too_large_for_memory_is_an_error() {
         assert!(matches!(error, Error::Limit { .. } | Error::OutOfMemory { .. }), "{error}");
     }
 }
+
+#[test]
+fn going_back_through_a_wide_dilation_visits_only_the_taps() {
+    for op in [
+        Pool::avg(3).stride(1).dilation(128).padding(128),
+        Pool::max([2, 3]).stride([1, 3]).dilation([250, 7]).padding(200),
+    ] {
+        let problem = Problem::new(op, TensorInfo::new(DType::F16, [1, 1, 256, 255]));
+        Problem { direction: Direction::Backward, ..problem }.check(&gpu(), &mut Rng::with_seed(13));
+    }
+}
+
+#[test]
+fn a_moving_average_of_thousands_of_taps_stays_separable() {
+    let problem = Problem::new(Pool::avg(40_000).stride(1), TensorInfo::new(DType::F32, [1, 1, 40_900]));
+    assert_eq!(problem.check(&gpu(), &mut Rng::with_seed(14)), [Family::Separable]);
+}
+
+#[test]
+fn a_small_window_that_spans_a_large_volume_is_not_unrolled() {
+    let op = Pool::argmax(4).stride(1).dilation(4).layout(Layout::ChannelsLast);
+    let problem = Problem::new(op, TensorInfo::new(DType::U8, [1, 16, 16, 16, 3]));
+    assert!(!problem.check(&gpu(), &mut Rng::with_seed(15)).contains(&Family::Tiled));
+}

@@ -79,7 +79,7 @@ fn slots_in_one_buffer_get_writable_bindings_that_dont_overlap() {
     let bindings = |output_offset| {
         let placements = [
             Placement::new(Slot::Input, 0, 1024),
-            Placement::new(Slot::Output, 0, 1024).with_offset(output_offset),
+            Placement::new(Slot::Output, 0, 1024).with_byte_offset(output_offset),
         ];
         let program = Program::placed(&job, &Target::default(), &placements).unwrap();
         program.dispatches()[0]

@@ -104,7 +104,9 @@ impl FromStr for Slice {
     fn from_str(text: &str) -> Result<Self> {
         let (axis, range) = text.split_once('=').context("expected AXIS=START..END")?;
         let (start, end) = range.split_once("..").context("expected AXIS=START..END")?;
-        Ok(Self(axis.trim().parse()?, start.trim().parse()?..end.trim().parse()?))
+        let number =
+            |text: &str| text.trim().parse().context("expected AXIS=START..END, all three as numbers");
+        Ok(Self(number(axis)?, number(start)?..number(end)?))
     }
 }
 

@@ -6,7 +6,7 @@ mod sheet;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use wgpu_pooling::{Divisor, Indices, Layout, Padding, PerAxis, Pool, Reduce, Rounding, Window};
 
@@ -42,7 +42,7 @@ pub struct Image {
     /// Also write a labelled sheet: the input, its max, min and average, and where the argmax fell.
     #[arg(long, value_name = "SHEET.png")]
     sheet: Option<PathBuf>,
-    /// Where to write the winners' indices, y * width + x, as uint32.
+    /// Where to write the winners' indices, y * width + x, as uint32 [1, height, width, channels].
     #[arg(long, value_name = "IDX.npy", conflicts_with = "avg")]
     indices_out: Option<PathBuf>,
     #[command(flatten)]
@@ -87,6 +87,8 @@ impl Image {
         };
 
         let picture = pixels::read(&self.input)?;
+        // Unpooled like a colour, alpha would hide nearly all of the colours' winners.
+        let picture = if argmax.is_some() { pixels::without_alpha(picture) } else { picture };
         let input = pixels::as_tensor(&picture)?;
         op.output_shape(input.info().shape())?;
         let pooler = self.backend.open()?;
@@ -139,7 +141,10 @@ fn padding(text: &str) -> Result<Padding> {
         "same" => Padding::Same,
         "sameLower" => Padding::SameLower,
         "valid" => Padding::Valid,
-        sizes => per_axis(sizes.parse()?).into(),
+        sizes => {
+            per_axis(sizes.parse().context("expected a number, HEIGHTxWIDTH, same, sameLower or valid")?)
+                .into()
+        }
     })
 }
 
@@ -148,6 +153,6 @@ fn divisor(text: &str) -> Result<Divisor> {
         "valid" => Divisor::Valid,
         "padded" => Divisor::Padded,
         "full" => Divisor::Full,
-        number => Divisor::Fixed(number.parse()?),
+        number => Divisor::Fixed(number.parse().context("expected valid, padded, full or a number")?),
     })
 }

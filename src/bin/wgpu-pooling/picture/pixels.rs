@@ -4,7 +4,7 @@ use std::io::{Seek, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
 use wgpu_pooling::{DType, Element, Tensor, TensorInfo, TensorView};
 
 /// Decodes by content, whatever the file is called, and turns the picture as its EXIF data says.
@@ -23,6 +23,16 @@ pub fn read(path: &Path) -> Result<DynamicImage> {
 pub fn write(writer: &mut (impl Write + Seek), path: &Path, image: &DynamicImage) -> Result<()> {
     let format = ImageFormat::from_path(path).ok().filter(ImageFormat::writing_enabled);
     Ok(image.write_to(writer, format.context("its name must end in .png or .jpg")?)?)
+}
+
+pub fn without_alpha(image: DynamicImage) -> DynamicImage {
+    match image.color() {
+        ColorType::La8 => image.into_luma8().into(),
+        ColorType::La16 => image.into_luma16().into(),
+        ColorType::Rgba8 => image.into_rgb8().into(),
+        ColorType::Rgba16 => image.into_rgb16().into(),
+        _ => image,
+    }
 }
 
 pub fn as_tensor(image: &DynamicImage) -> Result<TensorView<'_>> {

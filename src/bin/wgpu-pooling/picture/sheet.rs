@@ -1,5 +1,6 @@
 //! The contact sheet: one picture under each reduction, labelled.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Baseline, Text};
 use image::imageops::{self, FilterType};
+use image::math::Rect;
 use image::{DynamicImage, Rgb, RgbImage};
 use wgpu_pooling::{Indices, Pool, Pooler, Reduce};
 
@@ -39,16 +41,18 @@ pub fn draw(pooler: &Pooler, picture: &DynamicImage, pool: impl Fn(Reduce) -> Po
         panels.push((title, size(&pooled), fit(&pooled.to_rgb8(), width, height)));
     }
     let winners = winners(pooler, picture, pool(Reduce::Max))?;
-    panels.push((
-        "argmax",
-        "each window's brightest pixel".into(),
-        fit(&marked(picture, &winners), width, height),
-    ));
-    panels.push((
-        "argmax",
-        format!("the middle, {ZOOM} times the size"),
-        close_up(picture, &winners, width, height),
-    ));
+    let size = (width, height);
+    // Where there are more winners than the panel can keep apart, it shows part of the picture.
+    let crowded = winners.len() > (width * height / 4) as usize && longer > PANEL + PANEL / 10;
+    let (caption, overview) = match crowded {
+        true => (
+            "brightest pixels, in part of it",
+            marked(picture, &winners, around(picture, &winners, size), size),
+        ),
+        false => ("each window's brightest pixel", marked(picture, &winners, whole(picture), size)),
+    };
+    panels.push(("argmax", caption.into(), overview));
+    panels.push(("argmax", format!("a part, {ZOOM} times the size"), close_up(picture, &winners, size)));
 
     let (across, down) = (PANEL + GAP, LABEL + height + GAP);
     let mut sheet = Canvas(RgbImage::from_pixel(GAP + COLUMNS * across, GAP + 2 * down + LABEL, PAPER));
@@ -57,39 +61,70 @@ pub fn draw(pooler: &Pooler, picture: &DynamicImage, pool: impl Fn(Reduce) -> Po
         sheet.label(x, y, title, &caption);
         imageops::replace(&mut sheet.0, &panel, x.into(), (y + LABEL).into());
     }
-    sheet.label(GAP, GAP + 2 * down, "", &pool(Reduce::Max).to_json());
+    sheet.label(GAP, GAP + 2 * down, "", &pool(Reduce::Max).to_json().replace(r#""reduce":"max","#, ""));
     Ok(sheet.0.into())
 }
 
-/// For each pixel, whether it is the brightest of some window.
-fn winners(pooler: &Pooler, picture: &DynamicImage, max: Pool) -> Result<Vec<bool>> {
+/// The column and row of each pixel that is the brightest of some window.
+fn winners(pooler: &Pooler, picture: &DynamicImage, max: Pool) -> Result<Vec<(u32, u32)>> {
     let brightness = picture.to_luma16().into();
     let found = pooler.run_blocking(&max.indices(Indices::Plane), pixels::as_tensor(&brightness)?)?;
-    let mut winners = vec![false; picture.width() as usize * picture.height() as usize];
-    for index in found.indices.into_iter().flatten().filter(|&index| index != Indices::NONE) {
-        winners[index as usize] = true;
-    }
-    Ok(winners)
+    let indices: BTreeSet<_> =
+        found.indices.into_iter().flatten().filter(|&index| index != Indices::NONE).collect();
+    Ok(indices.into_iter().map(|index| (index % picture.width(), index / picture.width())).collect())
 }
 
-fn marked(picture: &DynamicImage, winners: &[bool]) -> RgbImage {
-    let mut marked = picture.to_rgb8();
-    for (pixel, &wins) in marked.pixels_mut().zip(winners) {
-        *pixel = if wins { MARK } else { Rgb(pixel.0.map(|value| value / 3)) };
-    }
-    marked
+fn whole(picture: &DynamicImage) -> Rect {
+    Rect { x: 0, y: 0, width: picture.width(), height: picture.height() }
 }
 
-/// The middle of the picture, with a frame around each winner.
-fn close_up(picture: &DynamicImage, winners: &[bool], width: u32, height: u32) -> RgbImage {
-    let (columns, rows) =
-        (width.div_ceil(ZOOM).min(picture.width()), height.div_ceil(ZOOM).min(picture.height()));
-    let (left, top) = ((picture.width() - columns) / 2, (picture.height() - rows) / 2);
-    let middle = picture.crop_imm(left, top, columns, rows).to_rgb8();
-    RgbImage::from_fn(width.min(columns * ZOOM), height.min(rows * ZOOM), |x, y| {
-        let wins = winners[(top + y / ZOOM) as usize * picture.width() as usize + (left + x / ZOOM) as usize];
+/// A part of the picture of at most this size, around the winner that is nearest to its middle.
+fn around(picture: &DynamicImage, winners: &[(u32, u32)], (width, height): (u32, u32)) -> Rect {
+    let middle = (picture.width() / 2, picture.height() / 2);
+    let (x, y) =
+        *winners.iter().min_by_key(|(x, y)| x.abs_diff(middle.0) + y.abs_diff(middle.1)).unwrap_or(&middle);
+    let (width, height) = (width.min(picture.width()), height.min(picture.height()));
+    let start = |centre: u32, size: u32, limit: u32| centre.saturating_sub(size / 2).min(limit - size);
+    Rect { x: start(x, width, picture.width()), y: start(y, height, picture.height()), width, height }
+}
+
+/// The winners inside `part`, counted from its corner.
+fn inside(winners: &[(u32, u32)], part: Rect) -> impl Iterator<Item = (u32, u32)> {
+    let moved = winners.iter().map(move |(x, y)| (x.wrapping_sub(part.x), y.wrapping_sub(part.y)));
+    moved.filter(move |&(x, y)| x < part.width && y < part.height)
+}
+
+fn crop(picture: &DynamicImage, part: Rect) -> RgbImage {
+    picture.crop_imm(part.x, part.y, part.width, part.height).to_rgb8()
+}
+
+/// `part` dimmed, with a dot on each winner. A few winners get larger dots.
+fn marked(
+    picture: &DynamicImage,
+    winners: &[(u32, u32)],
+    part: Rect,
+    (width, height): (u32, u32),
+) -> RgbImage {
+    let mut panel = fit(&crop(picture, part), width, height);
+    panel.iter_mut().for_each(|value| *value /= 3);
+    let side = if winners.len() < 500 { 5 } else { 1 };
+    let dot = RgbImage::from_pixel(side, side, MARK);
+    let place = |at: u32, from: u32, to: u32| {
+        (2 * i64::from(at) + 1) * i64::from(to) / (2 * i64::from(from)) - i64::from(side / 2)
+    };
+    for (x, y) in inside(winners, part) {
+        imageops::replace(&mut panel, &dot, place(x, part.width, width), place(y, part.height, height));
+    }
+    panel
+}
+
+/// A few pixels magnified, with a frame around each winner.
+fn close_up(picture: &DynamicImage, winners: &[(u32, u32)], (width, height): (u32, u32)) -> RgbImage {
+    let part = around(picture, winners, (width.div_ceil(ZOOM), height.div_ceil(ZOOM)));
+    let (pixels, framed) = (crop(picture, part), inside(winners, part).collect::<BTreeSet<_>>());
+    RgbImage::from_fn(width.min(part.width * ZOOM), height.min(part.height * ZOOM), |x, y| {
         let on_frame = [x % ZOOM, y % ZOOM].iter().any(|&at| at == 0 || at == ZOOM - 1);
-        if wins && on_frame { MARK } else { middle[(x / ZOOM, y / ZOOM)] }
+        if on_frame && framed.contains(&(x / ZOOM, y / ZOOM)) { MARK } else { pixels[(x / ZOOM, y / ZOOM)] }
     })
 }
 
