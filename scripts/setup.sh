@@ -31,3 +31,17 @@ need_rust() {
 need_vulkan() {
     need_packages mesa-vulkan-drivers libvulkan1
 }
+
+# Debian 12's Node.js is too old for Vite, so a missing one comes from nodejs.org.
+need_browser() {
+    [ -n "${CHROMIUM:-}" ] || command -v chromium >/dev/null || command -v google-chrome >/dev/null || need_packages chromium
+    local name
+    name="node-v22.12.0-linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')"
+    [ ! -d "$CACHE/$name" ] || export PATH="$CACHE/$name/bin:$PATH"
+    command -v npm >/dev/null && [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ] && return 0
+    need_packages ca-certificates curl
+    echo "Installing $name in $CACHE." >&2
+    mkdir -p "$CACHE"
+    curl -sSf "https://nodejs.org/dist/v22.12.0/$name.tar.gz" | tar -xz -C "$CACHE"
+    export PATH="$CACHE/$name/bin:$PATH"
+}

@@ -16,7 +16,7 @@ const STRIDED_RUN: u32 = 8;
 /// The widest stride or dilation of a tile. Beyond it, windows share too little.
 const TILED_STEP: u32 = 4;
 /// The most elements that even the smallest tile may span. Longer code takes seconds to compile.
-const TILED_SPAN: u32 = 400;
+const TILED_SPAN: u32 = 256;
 
 /// A pooling of its own, whose output is the next stage's input.
 #[derive(Clone, Copy, Debug)]
@@ -192,7 +192,9 @@ impl Chooser {
             let along = |i: usize| (tile[i] - 1) * axes[i].stride + axes[i].extent();
             along(0) * along(1) * along(2) * channels
         };
-        while span(tile) > self.tuning.tile_loads {
+        // Rows of two or three channels are often unaligned, which doubles their loads and stores.
+        let budget = self.tuning.tile_loads / if matches!(channels, 2 | 3) { 2 } else { 1 };
+        while span(tile) > budget {
             let least = [least_width, 1, 1];
             let Some(longest) = (0..3).filter(|&i| tile[i] > least[i]).max_by_key(|&i| tile[i]) else {
                 break;

@@ -1,0 +1,58 @@
+/** One number for every spatial axis, or one for each: depth, height, width. */
+export type PerAxis = number | readonly number[];
+
+/** `l2` is the root of the sum of squares, and `rms` the root of their mean. */
+export type Reduce = "max" | "min" | "avg" | "sum" | "l2" | "rms" | { readonly lp: number };
+
+/** Taps on each axis, the whole input, or as many windows as give an output of this size. */
+export type PoolWindow = PerAxis | "global" | { readonly adaptive: PerAxis };
+
+/** The outer array is always the axes, so uneven padding of one axis is `[[0, 1]]`. */
+export type Padding =
+  number | readonly (number | readonly [before: number, after: number])[] | "valid" | "same" | "sameLower";
+
+/** PyTorch's and ONNX's ceil mode is `ceil`, and WebNN's is `ceilKeepLast`. */
+export type Rounding = "floor" | "ceil" | "ceilKeepLast" | "floorDropLast";
+
+/** The taps inside the input, those and the padding's, all taps, or a fixed number. */
+export type Divisor = "valid" | "padded" | "full" | number;
+
+/** `[N, C, ...]` or `[N, ..., C]`. Images are `channelsLast`. */
+export type Layout = "channelsFirst" | "channelsLast";
+
+/** How a winning tap is numbered. PyTorch's is `plane`, TensorFlow's `image` and ONNX's `tensor`. */
+export type Indices = "plane" | "image" | "tensor" | "tensorColumnMajor" | "window" | "windowColumnMajor";
+
+/** An integer element stands for `(element - zeroPoint) * scale`. */
+export interface Quantization {
+  readonly scale: number;
+  readonly zeroPoint: number;
+}
+
+/** A pooling operation. Unknown keys are errors. */
+export interface Descriptor {
+  readonly reduce: Reduce;
+  readonly window: PoolWindow;
+  /** The default is the window. */
+  readonly stride?: PerAxis | undefined;
+  /** The default is 1. */
+  readonly dilation?: PerAxis | undefined;
+  /** The default is 0. */
+  readonly padding?: Padding | undefined;
+  /** The default is `floor`. */
+  readonly rounding?: Rounding | undefined;
+  /** For `avg` and `rms`. The default is `valid`. */
+  readonly divisor?: Divisor | undefined;
+  /** The default is `channelsFirst`. */
+  readonly layout?: Layout | undefined;
+  /** For `max` and `min`: also give each winner's index. */
+  readonly indices?: Indices | undefined;
+  /** The default is `propagate`. */
+  readonly nan?: "propagate" | "ignore" | undefined;
+  /** In real values, applied last. `[0, null]` is a fused ReLU. */
+  readonly clamp?: readonly [low: number | null, high: number | null] | undefined;
+  /** The default is the input's. */
+  readonly outputQuantization?: Quantization | undefined;
+  /** Real values, dequantised and unrounded, from any input type. */
+  readonly outputType?: "f32" | undefined;
+}

@@ -1,0 +1,112 @@
+import { PoolingError } from "../error.js";
+import type { Job } from "../job.js";
+import { createProgram, type Target } from "../program.js";
+import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../tensor.js";
+import { ask, rust, toJson } from "../wasm.js";
+import { type CacheStats, PipelineCache } from "./cache.js";
+import { type Bindings, Prepared } from "./prepared.js";
+import { Storage } from "./storage.js";
+import { GpuIndices, GpuTensor } from "./tensor.js";
+
+export type { CacheStats };
+
+export interface GpuPoolerOptions extends Omit<Target, "limits"> {
+  /** How many pipelines to keep. The default is 256. */
+  readonly cacheCapacity?: number | undefined;
+}
+
+/** New tensors on the device, which are the caller's to dispose of. */
+export interface GpuResult {
+  readonly output: GpuTensor;
+  /** There when pooling with `indices`. */
+  readonly indices?: GpuIndices;
+}
+
+/** Pooling that stays on a device: `pooler.gpu`, or one made for a page's own `GPUDevice`. */
+export class GpuPooler {
+  readonly device: GPUDevice;
+  /** What jobs are planned for. */
+  readonly target: Target;
+  readonly #cache: PipelineCache;
+
+  /** Any device will do, at default limits with no features. Await `init()` first. */
+  constructor(device: GPUDevice, options: GpuPoolerOptions = {}) {
+    const { maxStorageBufferBindingSize, maxBufferSize } = device.limits;
+    this.device = device;
+    this.target = {
+      class: options.class ?? (device.adapterInfo?.isFallbackAdapter ? "software" : "hardware"),
+      family: options.family,
+      limits: { maxStorageBufferBindingSize, maxBufferSize },
+    };
+    this.#cache = new PipelineCache(device, options.cacheCapacity ?? 256);
+  }
+
+  get cacheStats(): CacheStats {
+    return this.#cache.stats;
+  }
+
+  /** Says whether `job` can run on this device and, if not, why. Nothing is compiled. */
+  supports(job: Job): { readonly supported: true } | { readonly supported: false; readonly error: PoolingError } {
+    try {
+      createProgram(job, this.target);
+      return { supported: true };
+    } catch (error) {
+      if (error instanceof PoolingError) return { supported: false, error };
+      throw error;
+    }
+  }
+
+  /** Plans `job`, and compiles the kernels that the cache doesn't have. */
+  prepare(job: Job): Prepared {
+    return new Prepared(this.device, this.target, this.#cache, job);
+  }
+
+  /** Prepares, binds and submits `job` once, into new tensors. A frame loop should keep a `Bound`. */
+  run(job: Job, bindings: Omit<Bindings, "output">): GpuResult {
+    const prepared = this.prepare(job);
+    const source = bindings.input ?? bindings.gradient;
+    const output = this.#allocate(job.output, source instanceof GpuTensor ? source.kind : "");
+    const writesIndices = job.request.call === "pool" && job.bufferSizes.indices !== undefined && !bindings.indices;
+    const indices = writesIndices ? this.createIndices(job.output.shape) : undefined;
+    try {
+      const bound = prepared.bind({ ...bindings, output, indices: bindings.indices ?? indices });
+      bound.submit();
+      bound.dispose();
+      return { output, ...(indices && { indices }) };
+    } catch (error) {
+      output.dispose();
+      indices?.dispose();
+      throw error;
+    }
+  }
+
+  /** Copies a tensor to the device. A view brings all of its data. */
+  upload(tensor: Tensor): GpuTensor {
+    const info = infoOf(tensor);
+    const length = tensor.data?.length;
+    rust((wasm) => wasm.checkLength(toJson(info), length));
+    const storage = new Storage(this.device, Math.max(4, 4 * Math.ceil(tensor.data.byteLength / 4)));
+    storage.write(bytesOf(tensor.data));
+    return new GpuTensor(storage, info, length, arrayKind(tensor.data));
+  }
+
+  /** A tensor of zeros, such as one for `job.output`. */
+  createTensor(info: TensorInfo): GpuTensor {
+    return this.#allocate(infoOf(info), "");
+  }
+
+  /** Room for the indices of a pooled tensor of this shape. */
+  createIndices(shape: readonly number[]): GpuIndices {
+    const [length, size] = extent({ dtype: "f32", shape });
+    return new GpuIndices(new Storage(this.device, size), length);
+  }
+
+  #allocate(info: TensorInfo, kind: string): GpuTensor {
+    const [length, size] = extent(info);
+    return new GpuTensor(new Storage(this.device, size), info, length, kind);
+  }
+}
+
+function extent(info: TensorInfo): [elements: number, bytes: number] {
+  return ask((wasm) => wasm.extent(toJson(info)));
+}

@@ -1,0 +1,168 @@
+import { PoolingError } from "../error.js";
+import type { Job, Slot } from "../job.js";
+import { createProgram, type Dispatch, type Placement, type Target } from "../program.js";
+import { infoOf, type TensorInfo } from "../tensor.js";
+import { rust, toJson } from "../wasm.js";
+import type { PipelineCache } from "./cache.js";
+import { Storage } from "./storage.js";
+import { GpuIndices, GpuTensor } from "./tensor.js";
+
+/** A page's own buffer, perhaps from an offset in bytes that is any multiple of the element size. */
+export type BufferRange = GPUBuffer | { readonly buffer: GPUBuffer; readonly offset?: number | undefined };
+
+/**
+ * The buffers of a job. Several slots may share one, as long as no element that is written is in
+ * two of them. With no `output`, a job with indices gives indices only. With no `scratch`, a job
+ * that needs some gets its own.
+ */
+export type Bindings = { readonly [S in Slot]?: GpuTensor | GpuIndices | BufferRange | undefined };
+
+interface Step {
+  readonly pipeline: GPUComputePipeline;
+  readonly group: GPUBindGroup;
+  readonly workgroups: Dispatch["workgroups"];
+}
+
+/** A job with its kernels compiled, ready to be bound to any number of sets of buffers. */
+export class Prepared {
+  readonly job: Job;
+  /** The size in bytes of the scratch that it needs, which is often 0. */
+  readonly scratchSize: number;
+  /** The kernels that were chosen, in the order that they run. */
+  readonly dispatches: readonly Dispatch[];
+  readonly #device: GPUDevice;
+  readonly #target: Target;
+  readonly #cache: PipelineCache;
+  readonly #pipelines: Map<string, GPUComputePipeline>;
+
+  /** @internal */
+  constructor(device: GPUDevice, target: Target, cache: PipelineCache, job: Job) {
+    const { dispatches, scratchSize } = createProgram(job, target);
+    this.job = job;
+    this.scratchSize = scratchSize;
+    this.dispatches = dispatches;
+    this.#device = device;
+    this.#target = target;
+    this.#cache = cache;
+    this.#pipelines = new Map(dispatches.map((dispatch) => [dispatch.wgsl, cache.get(dispatch)]));
+  }
+
+  /** Checks the buffers, and makes the bind groups and the uniforms. */
+  bind(bindings: Bindings): Bound {
+    const device = this.#device;
+    const scratch = this.scratchSize > 0 && !bindings.scratch ? new Storage(device, this.scratchSize) : undefined;
+    try {
+      const given = Object.entries({ ...bindings, scratch: bindings.scratch ?? scratch?.buffer }) as [
+        Slot,
+        Bindings[Slot],
+      ][];
+      const ranges = new Map(
+        given.flatMap(([slot, value]) => (value ? [[slot, this.#range(slot, value)] as const] : [])),
+      );
+      const buffers = [...ranges.values()].map(({ buffer }) => buffer);
+      const placements = [...ranges].map(
+        ([slot, { buffer, offset }]): Placement => ({
+          slot,
+          buffer: buffers.indexOf(buffer),
+          bufferSize: buffer.size,
+          offset,
+        }),
+      );
+      const { dispatches } = createProgram(this.job, this.#target, placements);
+
+      const uniforms: GPUBuffer[] = [];
+      const steps = dispatches.map((dispatch): Step => {
+        const uniform = device.createBuffer({
+          size: dispatch.uniform.length,
+          usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
+        });
+        device.queue.writeBuffer(uniform, 0, dispatch.uniform);
+        uniforms.push(uniform);
+        const storage = dispatch.bindings.map(({ index, slot, offset, size }) => ({
+          binding: index,
+          resource: { buffer: ranges.get(slot)?.buffer as GPUBuffer, offset, size },
+        }));
+        const pipeline = this.#pipelines.get(dispatch.wgsl) ?? this.#cache.get(dispatch);
+        const entries = [{ binding: 0, resource: { buffer: uniform } }, ...storage];
+        const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
+        return { pipeline, group, workgroups: dispatch.workgroups };
+      });
+      const tensors = given.flatMap(([, value]) =>
+        value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
+      );
+      return new Bound(device, steps, scratch ? [...uniforms, scratch.buffer] : uniforms, tensors);
+    } catch (error) {
+      scratch?.dispose();
+      throw error;
+    }
+  }
+
+  #range(slot: Slot, value: GpuTensor | GpuIndices | BufferRange): { buffer: GPUBuffer; offset: number } {
+    const refuse = (reason: string) => new PoolingError("binding", `cannot bind ${slot}: ${reason}`);
+    if (value instanceof GpuTensor || value instanceof GpuIndices) {
+      if (value.storage.device !== this.#device) throw refuse("it is on another device");
+      if (value instanceof GpuIndices !== (slot === "indices") && slot !== "scratch")
+        throw refuse("indices and tensors can't stand in for each other");
+      // A tensor knows its own layout, so a job made for another one is a mistake that can be caught.
+      const { input, gradient } = this.job.request;
+      const wanted = { input, gradient, output: this.job.output, indices: undefined, scratch: undefined }[slot];
+      if (value instanceof GpuTensor && wanted && layoutOf(value) !== layoutOf(wanted)) {
+        throw refuse(`the job is for ${layoutOf(wanted)}, but the tensor is ${layoutOf(value)}`);
+      }
+      return { buffer: value.buffer, offset: 0 };
+    }
+    const range = value instanceof GPUBuffer ? { buffer: value } : value;
+    if (!(range.buffer instanceof GPUBuffer)) throw refuse("it is not a GPU tensor, a GPUBuffer or { buffer, offset }");
+    if (!(range.buffer.usage & GPUBufferUsage.STORAGE)) throw refuse("its buffer lacks STORAGE usage");
+    return { buffer: range.buffer, offset: range.offset ?? 0 };
+  }
+}
+
+function layoutOf(tensor: TensorInfo): string {
+  return rust((wasm) => wasm.describeLayout(toJson({ ...infoOf(tensor), quantization: undefined })));
+}
+
+/** A prepared job with its buffers. Running it again creates no buffer, bind group or pipeline. */
+export class Bound {
+  readonly #device: GPUDevice;
+  #steps: readonly Step[] | undefined;
+  readonly #owned: readonly GPUBuffer[];
+  readonly #tensors: readonly Storage[];
+
+  /** @internal */
+  constructor(device: GPUDevice, steps: readonly Step[], owned: readonly GPUBuffer[], tensors: readonly Storage[]) {
+    this.#device = device;
+    this.#steps = steps;
+    this.#owned = owned;
+    this.#tensors = tensors;
+  }
+
+  /** Records the job as a pass of its own, or into an open pass, whose pipeline and group 0 it replaces. */
+  record(into: GPUCommandEncoder | GPUComputePassEncoder): void {
+    if (!this.#steps) throw new PoolingError("disposed", "this bound job has been disposed");
+    for (const tensor of this.#tensors) tensor.checkAlive();
+    const pass = "beginComputePass" in into ? into.beginComputePass() : into;
+    for (const { pipeline, group, workgroups } of this.#steps) {
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, group);
+      pass.dispatchWorkgroups(...workgroups);
+    }
+    if (pass !== into) pass.end();
+  }
+
+  /** Records the job into a new encoder, and submits that. */
+  submit(): void {
+    const encoder = this.#device.createCommandEncoder();
+    this.record(encoder);
+    this.#device.queue.submit([encoder.finish()]);
+  }
+
+  /**
+   * Frees the uniforms and the job's own scratch now, so submit what has been recorded first.
+   * Merely dropping the object is always safe, and leaves them to the garbage collector.
+   */
+  dispose(): void {
+    this.#steps = undefined;
+    for (const buffer of this.#owned) buffer.destroy();
+  }
+}

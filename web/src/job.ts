@@ -1,0 +1,84 @@
+import type { Descriptor } from "./descriptor.js";
+import { infoOf, type Tensor, type TensorInfo } from "./tensor.js";
+import { ask, toJson } from "./wasm.js";
+
+/** The index of a window with no tap inside the input. */
+export const NO_INDEX = 0xffffffff;
+
+/** The part that a buffer plays in a job. Unpool's values are its `input`. */
+export type Slot = "input" | "gradient" | "indices" | "output" | "scratch";
+
+/** One window along one spatial axis. */
+export interface WindowSide {
+  /** The position of its first tap, which is negative in the padding. */
+  readonly start: number;
+  readonly taps: number;
+  readonly dilation: number;
+  /** The padding before and after the input, with `same` worked out. */
+  readonly padding: readonly [before: number, after: number];
+}
+
+/** @internal What `wasm/request.rs` reads. The descriptor is text, which Rust checks key by key. */
+export interface JobRequest {
+  readonly call: "pool" | "backward" | "unpool";
+  readonly op: string;
+  readonly input: TensorInfo;
+  readonly gradient?: TensorInfo;
+  readonly shape?: readonly number[];
+  readonly savedIndices?: boolean;
+  readonly output?: TensorInfo;
+}
+
+/** The shape of the result for an input of this shape. It throws the reason if there is none. */
+export function outputShape(op: Descriptor, inputShape: readonly number[]): number[] {
+  return ask((wasm) => wasm.outputShape(toJson(op), toJson(inputShape)));
+}
+
+/** An operation, its direction and its tensors' descriptions, known to be valid. It needs no device. */
+export class Job {
+  /** The result's type, shape and quantisation. */
+  readonly output: TensorInfo;
+  /** How many bytes each slot that the job uses needs. A prepared job tells the scratch's. */
+  readonly bufferSizes: Readonly<Partial<Record<Slot, number>>>;
+  /** @internal */
+  readonly request: JobRequest;
+
+  private constructor(request: JobRequest) {
+    const json = toJson(request);
+    const described = ask<Pick<Job, "output" | "bufferSizes">>((wasm) => wasm.describeJob(json));
+    this.output = described.output;
+    this.bufferSizes = described.bufferSizes;
+    // A copy, so that the caller's arrays can change without changing the job.
+    this.request = JSON.parse(json) as JobRequest;
+  }
+
+  /** Pools `input`, which may be a view. */
+  static forward(op: Descriptor, input: TensorInfo | Tensor): Job {
+    return new Job({ call: "pool", op: toJson(op), input: infoOf(input) });
+  }
+
+  /** Turns the `gradient` of the pooled output into the gradient of `input`. */
+  static backward(op: Descriptor, input: TensorInfo | Tensor, gradient: TensorInfo | Tensor): Job {
+    return new Job({ call: "backward", op: toJson(op), input: infoOf(input), gradient: infoOf(gradient) });
+  }
+
+  /** Writes each of `values` at its index into zeros of `shape`, the shape that was pooled. */
+  static unpool(op: Descriptor, values: TensorInfo | Tensor, shape: readonly number[]): Job {
+    return new Job({ call: "unpool", op: toJson(op), input: infoOf(values), shape });
+  }
+
+  /** Makes a backward job read the forward pass's indices instead of finding them again. */
+  withSavedIndices(): Job {
+    return new Job({ ...this.request, savedIndices: true });
+  }
+
+  /** Writes the result into a view, such as a channel slice of a larger tensor. */
+  withOutput(view: TensorInfo): Job {
+    return new Job({ ...this.request, output: infoOf(view) });
+  }
+
+  /** The window of the pooled element at this spatial position, one side for each axis. */
+  windowAt(position: readonly number[]): WindowSide[] {
+    return ask((wasm) => wasm.windowAt(toJson(this.request), toJson(position)));
+  }
+}

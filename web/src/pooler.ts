@@ -1,0 +1,150 @@
+import type { Engine } from "../wasm-out/pooling.js";
+import type { Descriptor } from "./descriptor.js";
+import { PoolingError } from "./error.js";
+import { GpuPooler } from "./gpu/gpu-pooler.js";
+import type { JobRequest } from "./job.js";
+import {
+  arrayKind,
+  bytesOf,
+  type DType,
+  elements,
+  infoOf,
+  type Tensor,
+  type TensorData,
+  type TensorInfo,
+} from "./tensor.js";
+import { init, rethrow, rust, toJson, type WasmSource } from "./wasm.js";
+
+/** WebGPU, or the slow and plain reference implementation. */
+export type Backend = "gpu" | "reference";
+
+export interface PoolerOptions {
+  /** Demands this back end, and never falls back. The default is the best one here. */
+  readonly backend?: Backend | undefined;
+  /** Where to load the WebAssembly module from, if it hasn't been loaded. */
+  readonly wasm?: WasmSource | undefined;
+}
+
+/** A dense result, which can go straight into another call. */
+export interface Output<D extends TensorData = TensorData> extends Tensor<D> {
+  readonly dtype: DType;
+  readonly shape: number[];
+  /** One for each element, when pooling with `indices`. */
+  readonly indices?: Uint32Array<ArrayBuffer>;
+}
+
+/** What a backward pass knows of its forward pass. */
+export interface Saved {
+  /** The forward input. Its type and shape are enough for `avg` and `sum`, or beside `indices`. */
+  readonly input: Tensor | TensorInfo;
+  readonly indices?: Uint32Array | undefined;
+}
+
+/** The same kind of array, over memory of its own. */
+type Fresh<D extends TensorData> = D extends { slice(): infer Copy extends TensorData } ? Copy : never;
+
+/** A result comes in its input's kind of array, unless the descriptor has `outputType`. */
+type Pooled<O extends Descriptor, D extends TensorData> = Output<
+  O extends { readonly outputType: "f32" }
+    ? Float32Array<ArrayBuffer>
+    : "outputType" extends keyof O
+      ? Fresh<D> | Float32Array<ArrayBuffer>
+      : Fresh<D>
+> &
+  (O extends { readonly indices: string } ? { readonly indices: Uint32Array<ArrayBuffer> } : unknown);
+
+/** Makes a misspelt key a type error, which inferring `O` would otherwise let through. */
+type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Descriptor>]: never };
+
+/** Loads the WebAssembly module and opens a back end. */
+export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
+  await init(options.wasm);
+  const backend = options.backend === undefined ? undefined : String(options.backend);
+  return new Pooler(await rust((wasm) => wasm.Engine.open(backend)).catch(rethrow));
+}
+
+/** Pools tensors in host memory. Calls may overlap, and each copies its input before it returns. */
+export class Pooler {
+  readonly backend: Backend;
+  /** The device, for people to read. A software driver is named as one. */
+  readonly deviceName: string;
+  /** The same device, for tensors that stay on it. It is there when the back end is `gpu`. */
+  readonly gpu: GpuPooler | undefined;
+  #engine: Engine | undefined;
+
+  /** @internal */
+  constructor(engine: Engine) {
+    const { backend, deviceName } = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "deviceName">;
+    const device = engine.device();
+    this.backend = backend;
+    this.deviceName = deviceName;
+    this.gpu = device && new GpuPooler(device);
+    this.#engine = engine;
+  }
+
+  /** Pools `input`. */
+  async run<const O extends Descriptor, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
+    const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
+    return (await this.#execute(request, input.data)) as Pooled<O, D>;
+  }
+
+  /** Turns the gradient of the pooled output into the gradient of the input. */
+  async backward(op: Descriptor, gradient: Tensor, saved: Saved): Promise<Output> {
+    const request: JobRequest = {
+      call: "backward",
+      op: toJson(op),
+      input: infoOf(saved?.input),
+      gradient: withData(gradient),
+    };
+    return this.#execute(request, "data" in saved.input ? saved.input.data : undefined, gradient.data, saved.indices);
+  }
+
+  /** Writes each value at its index into zeros of `shape`, the shape that was pooled. */
+  async unpool<D extends TensorData>(
+    op: Descriptor,
+    values: Tensor<D>,
+    indices: Uint32Array,
+    shape: readonly number[],
+  ): Promise<Output<Fresh<D>>> {
+    const request: JobRequest = { call: "unpool", op: toJson(op), input: withData(values), shape };
+    return (await this.#execute(request, values.data, undefined, indices)) as Output<Fresh<D>>;
+  }
+
+  /** Destroys the device, and with it every tensor on it. Calls that haven't finished may fail. */
+  dispose(): void {
+    this.#engine?.free();
+    this.#engine = undefined;
+    this.gpu?.device.destroy();
+  }
+
+  async #execute(
+    request: JobRequest,
+    input?: TensorData,
+    gradient?: TensorData,
+    indices?: Uint32Array,
+  ): Promise<Output> {
+    if (!this.#engine) throw new PoolingError("disposed", "this pooler has been disposed");
+    if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
+      throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
+    }
+    const running = this.#engine.execute(
+      toJson(request),
+      input && bytesOf(input),
+      gradient && bytesOf(gradient),
+      indices,
+    );
+    const [description, bytes, found] = await running.catch(rethrow);
+    const info = JSON.parse(description) as Omit<Output, "data">;
+    return {
+      ...info,
+      data: elements(bytes.buffer, info.dtype, arrayKind(input ?? gradient)),
+      ...(found && { indices: found }),
+    };
+  }
+}
+
+function withData(tensor: Tensor): TensorInfo {
+  const info = infoOf(tensor);
+  if ("data" in tensor) return info;
+  throw new PoolingError("tensor", "invalid data: there is none; a tensor on the GPU is pooled through pooler.gpu");
+}

@@ -1,0 +1,60 @@
+import type { Job, Slot } from "./job.js";
+import { ask, toJson } from "./wasm.js";
+
+/** A way of walking the windows. The planner chooses one from the job and the device. */
+export type Family = "general" | "tiled" | "separable" | "reduce";
+
+/** The device that a program is planned for. The default is a real GPU at default limits. */
+export interface Target {
+  readonly class?: "hardware" | "software" | undefined;
+  /** For tests and benchmarks: use this family wherever it can do the job. */
+  readonly family?: Family | undefined;
+  readonly limits?: { readonly maxStorageBufferBindingSize: number; readonly maxBufferSize: number } | undefined;
+}
+
+/** Where in which buffer a slot lies. */
+export interface Placement {
+  readonly slot: Slot;
+  /** Any whole number that is the same for all slots in one buffer, and differs for the others. */
+  readonly buffer: number;
+  readonly bufferSize: number;
+  /** In bytes: any multiple of the element size. */
+  readonly offset?: number | undefined;
+}
+
+/** A range of a slot's buffer that a dispatch binds as storage, in group 0. */
+export interface StorageBinding {
+  readonly index: number;
+  readonly slot: Slot;
+  readonly offset: number;
+  readonly size: number;
+  readonly writable: boolean;
+}
+
+/** One compute dispatch. What its shader and uniform hold may change in any release. */
+export interface Dispatch {
+  readonly family: Family;
+  readonly name: string;
+  /** Its entry point is `main`. */
+  readonly wgsl: string;
+  /** The contents of the uniform buffer at binding 0. */
+  readonly uniform: Uint8Array<ArrayBuffer>;
+  readonly bindings: readonly StorageBinding[];
+  readonly workgroups: readonly [x: number, y: number, z: number];
+}
+
+/** A job as plain data, for an engine that makes its own pipelines. */
+export interface Program {
+  readonly dispatches: readonly Dispatch[];
+  readonly scratchSize: number;
+}
+
+/** Plans `job`. Without `placements`, each slot is at the start of a buffer of its own. */
+export function createProgram(job: Job, target: Target = {}, placements?: readonly Placement[]): Program {
+  const program = ask<Program>((wasm) => wasm.program(toJson(job.request), toJson(target), toJson(placements)));
+  const dispatches = program.dispatches.map((dispatch) => ({
+    ...dispatch,
+    uniform: Uint8Array.from(dispatch.uniform),
+  }));
+  return { ...program, dispatches };
+}

@@ -1,0 +1,85 @@
+import type { Quantization } from "./descriptor.js";
+import { PoolingError } from "./error.js";
+import { ask, toJson } from "./wasm.js";
+
+export type DType = "f32" | "f16" | "bf16" | "u8" | "i8" | "u16" | "i16";
+
+/** `Float16Array`, for programs whose TypeScript library has it. */
+type HalfArray = typeof globalThis extends { Float16Array: { prototype: infer T } } ? T : never;
+
+/** The arrays that hold elements. With a `dtype` of `f16` or `bf16`, a `Uint16Array` holds their bits. */
+export type TensorData =
+  Float32Array | HalfArray | Uint8Array | Uint8ClampedArray | Int8Array | Uint16Array | Int16Array;
+
+/** A tensor's description, apart from its data. */
+export interface TensorInfo {
+  readonly dtype: DType;
+  /** `[N, C, ...]` or `[N, ..., C]`, with one to three spatial axes. */
+  readonly shape: readonly number[];
+  /** For a view: the distance in elements between neighbours on each axis. */
+  readonly strides?: readonly number[] | undefined;
+  /** For a view: how many elements come before its first. */
+  readonly offset?: number | undefined;
+  readonly quantization?: Quantization | undefined;
+}
+
+/** A tensor in host memory. */
+export interface Tensor<D extends TensorData = TensorData> extends Omit<TensorInfo, "dtype"> {
+  readonly data: D;
+  /** The default is the array's own type. */
+  readonly dtype?: DType | undefined;
+}
+
+/** What each kind of array can hold, with its own type first. A type's first array is its usual one. */
+const HOLDS: Readonly<Record<string, readonly DType[]>> = {
+  Float32Array: ["f32"],
+  Uint8Array: ["u8"],
+  Uint8ClampedArray: ["u8"],
+  Int8Array: ["i8"],
+  Uint16Array: ["u16", "f16", "bf16"],
+  Int16Array: ["i16"],
+  Float16Array: ["f16"],
+};
+
+/** Also right for subclasses, and for arrays from another frame. */
+export function arrayKind(data: unknown): string {
+  return Object.prototype.toString.call(data).slice("[object ".length, -1);
+}
+
+/** Just the description, with the type taken from the data where there is some. */
+export function infoOf(tensor: Tensor | TensorInfo): TensorInfo {
+  if (typeof tensor !== "object" || tensor === null) {
+    throw new PoolingError("argument", `a tensor is an object with data and a shape, not ${String(tensor)}`);
+  }
+  const { shape, strides, offset, quantization } = tensor;
+  return { dtype: "data" in tensor ? typeOf(tensor) : tensor.dtype, shape, strides, offset, quantization };
+}
+
+function typeOf({ data, dtype }: Tensor): DType {
+  const kind = arrayKind(data);
+  const held = HOLDS[kind]?.find((type) => dtype === undefined || type === dtype);
+  if (held !== undefined) return held;
+  const reason = kind in HOLDS ? `it can't hold ${dtype}` : `it must be one of ${Object.keys(HOLDS).join(", ")}`;
+  throw new PoolingError("tensor", `invalid data: it is ${kind}, but ${reason}`);
+}
+
+export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array {
+  return new Uint8Array(buffer, byteOffset, byteLength);
+}
+
+/** Elements in the `preferred` kind of array if that can hold them, and otherwise in their usual one. */
+export function elements(buffer: ArrayBuffer, dtype: DType, preferred: string): TensorData {
+  const kind = [preferred, ...Object.keys(HOLDS)].find((name) => HOLDS[name]?.includes(dtype)) ?? preferred;
+  return new (Reflect.get(globalThis, kind) as new (buffer: ArrayBuffer) => TensorData)(buffer);
+}
+
+/** A view of part of one axis, over the same data: a channel slice or a crop. */
+export function slice<T extends Tensor | TensorInfo>(
+  tensor: T,
+  axis: number,
+  start: number,
+  end: number,
+): T & TensorInfo {
+  const view = ask<TensorInfo>((wasm) => wasm.slice(toJson({ info: infoOf(tensor), axis, start, end })));
+  return { ...tensor, offset: 0, ...view };
+}

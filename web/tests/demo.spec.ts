@@ -1,0 +1,203 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "@playwright/test";
+import { test, WEB, withoutWebGpu } from "./support.js";
+
+const DEMO = "/demo/dist/";
+const PHOTO = readFileSync(join(WEB, "../assets/chelsea.png"));
+
+const settled = (page) => expect(page.locator("body")).toHaveAttribute("aria-busy", "false");
+const control = (page, name) => page.locator(`[name=${name}]`);
+
+async function visit(page, query = "") {
+  await page.goto(DEMO + query);
+  await settled(page);
+}
+
+/** The output canvas must be the reference's result on the input canvas, byte for byte. */
+async function expectReference(page, options, unpooled = false) {
+  await settled(page);
+  const [got, want] = await page.evaluate(
+    async ([options, unpooled]) => {
+      const reference = await (await import("/dist/index.js")).createPooler({ backend: "reference" });
+      const pixels = (canvas) => {
+        const rgba = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+        return { data: rgba.filter((_, at) => at % 4 < 3), shape: [1, canvas.height, canvas.width, 3] };
+      };
+      const [op, input] = [{ ...options, layout: "channelsLast" }, pixels(document.getElementById("input"))];
+      const pooled = await reference.run(op, input);
+      const want = unpooled ? await reference.unpool(op, pooled, pooled.indices, input.shape) : pooled;
+      const got = pixels(document.getElementById("output"));
+      return [
+        [got.shape, got.data.findIndex((value, at) => value !== want.data[at]), got.data.some(Boolean)],
+        [want.shape, -1, true],
+      ];
+    },
+    [options, unpooled],
+  );
+  expect(got).toEqual(want);
+}
+
+test("the sample photo is pooled at once, with the device, kernel, time and code", async ({ page }) => {
+  await visit(page);
+  await expectReference(page, { reduce: "max", window: 5 });
+  await expect(page.locator("#device")).toContainText("software driver");
+  await expect(page.locator("#kernel")).toContainText("general_max_u8");
+  await expect(page.locator("#time")).toContainText(/\d ms/);
+  await expect(page.locator("#snippet")).toHaveValue(/reduce: "max", window: 5, stride: 5/);
+  await page.getByLabel("Rust").check();
+  await expect(page.locator("#snippet")).toHaveValue(
+    /Pool::new\(Reduce::Max, 5\)\s+\.stride\(5\)\s+\.layout\(Layout::ChannelsLast\);/,
+  );
+  await page.getByLabel("WGSL").check();
+  await expect(page.locator("#snippet")).toHaveValue(/@compute/);
+});
+
+test("each control changes the output, and the address brings the settings back", async ({ page }) => {
+  await visit(page);
+  let op = { reduce: "max", window: 5, stride: 5 };
+  const steps = [
+    ["window", 8],
+    ["reduce", "avg"],
+    ["stride", 7],
+    ["padding", 3],
+    ["dilation", 2],
+    ["rounding", "ceil"],
+    ["divisor", "full"],
+  ];
+  for (const [name, value] of steps) {
+    await (typeof value === "number" ? control(page, name).fill(`${value}`) : control(page, name).selectOption(value));
+    op = { ...op, [name]: value };
+    await expectReference(page, op);
+  }
+  await visit(page, new URL(page.url()).search);
+  await expectReference(page, op);
+});
+
+test("the photo presets do what they say", async ({ page }) => {
+  await visit(page);
+  const same = { stride: 1, padding: "same" };
+  const presets = [
+    ["CNN downsample", { reduce: "max", window: 3, stride: 2, padding: 1 }],
+    ["Dilate", { reduce: "max", window: 7, ...same }],
+    ["Erode", { reduce: "min", window: 7, ...same }],
+    ["Box blur", { reduce: "avg", window: 9, ...same }],
+    ["Argmax and unpool", { reduce: "max", window: 3, indices: "plane" }],
+  ];
+  for (const [name, op] of presets) {
+    await page.getByRole("button", { name }).click();
+    await expectReference(page, op, "indices" in op);
+    await expect(page.getByRole("button", { pressed: true })).toHaveText(name);
+  }
+});
+
+test("the heat map's twelve spots give twelve peaks", async ({ page }) => {
+  await visit(page);
+  await page.getByRole("button", { name: "Heat-map peaks" }).click();
+  await settled(page);
+  const lit = await page.locator("#output").evaluate((canvas) => {
+    return canvas
+      .getContext("2d")
+      .getImageData(0, 0, canvas.width, canvas.height)
+      .data.filter((red, at) => at % 4 === 0 && red > 100).length;
+  });
+  expect(lit).toBe(12);
+});
+
+test("the slice slider moves through the volume, before and after", async ({ page }) => {
+  await visit(page, "?source=volume&window=2&stride=2");
+  const pictures = () => page.locator("canvas").evaluateAll((canvases) => canvases.map((canvas) => canvas.toDataURL()));
+  const before = await pictures();
+  await control(page, "slice").fill("11");
+  await expect(page.locator("#input-size")).toHaveText("64 × 64 × 64, slice 11");
+  await expect(page.locator("#output-size")).toHaveText("32 × 32 × 32, slice 5");
+  expect((await pictures()).map((picture, at) => picture === before[at])).toEqual([false, false]);
+  await expect(page.locator("#taps .winner")).toHaveText(await page.locator("#result").innerText());
+});
+
+test("pointing and the arrow keys magnify a window with its padding and its winner", async ({ page }) => {
+  await visit(page, "?window=4&stride=20&padding=1");
+  await page.locator("#output").hover({ position: { x: 9, y: 9 } });
+  await expect(page.locator("#explanation")).toContainText("Output pixel (0, 0)");
+  await expect(page.locator("#taps .padding")).toHaveCount(7);
+
+  await page.locator("#output").press("ArrowRight");
+  await expect(page.locator("#explanation")).toContainText("Output pixel (1, 0)");
+  const reds = await page.locator("#input").evaluate((canvas) => [
+    ...canvas
+      .getContext("2d")
+      .getImageData(19, 0, 4, 3)
+      .data.filter((_, at) => at % 4 === 0),
+  ]);
+  await expect(page.locator("#taps .tap:not(.padding)")).toHaveText(reds.map(String));
+  await expect(page.locator("#taps .winner")).toHaveText(`${Math.max(...reds)}`);
+  const [frame, outline] = await Promise.all(["#input", "#window-outline"].map((id) => page.locator(id).boundingBox()));
+  expect(((outline.x - frame.x) / frame.width) * 451).toBeCloseTo(19, 0);
+  expect((outline.width / frame.width) * 451).toBeCloseTo(4, 0);
+});
+
+test("a picture can be picked, dropped or pasted, and the result saved", async ({ page }) => {
+  await visit(page, "?source=heat");
+  await page.locator("#file").setInputFiles({ name: "<img src=x>.png", mimeType: "image/png", buffer: PHOTO });
+  await expect(page.locator("#source-name")).toHaveText("<img src=x>.png");
+  await settled(page);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: "Save as PNG" }).click(),
+  ]);
+  const saved = [...readFileSync(await download.path())];
+
+  for (const kind of ["drop", "paste"]) {
+    await page.evaluate(
+      ([kind, bytes]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([new Uint8Array(bytes)], `${kind}.png`));
+        dispatchEvent(
+          kind === "drop"
+            ? new DragEvent(kind, { dataTransfer: transfer })
+            : new ClipboardEvent(kind, { clipboardData: transfer }),
+        );
+      },
+      [kind, saved],
+    );
+    await expect(page.locator("#source-name")).toHaveText(`${kind}.png`);
+    await expect(page.locator("#input-size")).toHaveText("90 × 60");
+    await expectReference(page, { reduce: "max", window: 5 });
+  }
+});
+
+test("bad settings, addresses and files each get a plain message, as text", async ({ page }) => {
+  await visit(page, `?window=63&dilation=8&reduce=${encodeURIComponent("<img src=x>")}&stride=999`);
+  await expect(page.locator("#problem")).toContainText("spans 497, is larger than the height 300");
+  await expect(page.locator("#notice")).toContainText("reduce=<img src=x>, stride=999");
+  await expect(page.locator("#save")).toBeDisabled();
+  await control(page, "dilation").fill("1");
+  await expect(page.locator("#problem")).toBeHidden();
+
+  await page
+    .locator("#file")
+    .setInputFiles({ name: "<b>notes.png", mimeType: "image/png", buffer: Buffer.from("text") });
+  await expect(page.locator("#notice")).toHaveText("<b>notes.png isn't a picture that this browser can open.");
+  await expect(page.locator("img, #notice *")).toHaveCount(0);
+  await expectReference(page, { reduce: "max", window: 63, stride: 5 });
+});
+
+test("it fits a phone, and works by keyboard alone", async ({ page }) => {
+  await page.setViewportSize({ width: 360, height: 740 });
+  await visit(page);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  for (let tabs = 0; tabs < 20 && (await page.evaluate(() => document.activeElement.name)) !== "window"; tabs++)
+    await page.keyboard.press("Tab");
+  await page.keyboard.press("ArrowRight");
+  await expectReference(page, { reduce: "max", window: 4, stride: 2, padding: 1 });
+});
+
+test("a browser with no WebGPU is told so", async ({ playwright, launchOptions, baseURL }) => {
+  await withoutWebGpu({ playwright, launchOptions, baseURL }, async (page) => {
+    await visit(page);
+    await expect(page.locator("#problem")).toContainText("This browser has no WebGPU");
+    await expect(page.locator("#input-size")).toHaveText("451 × 300");
+  });
+});

@@ -1,0 +1,8 @@
+//! What the TypeScript in `web/src` calls. Descriptions cross as JSON, and elements as bytes.
+
+#![cfg(target_family = "wasm")]
+
+mod error;
+mod planning;
+mod pooler;
+mod request;

@@ -1,0 +1,119 @@
+//! Everything that needs no device.
+
+use serde_json::{Map, Value, json};
+use wasm_bindgen::prelude::wasm_bindgen;
+use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
+use wgpu_pooling::{Dispatch, Placement, Pool, Program, Slot, Target};
+
+use crate::error::Result;
+use crate::request::{describe, info_of_data, job, parse, tensor_info, whole, wholes};
+
+#[wasm_bindgen(js_name = outputShape)]
+pub fn output_shape(op: &str, shape: &str) -> Result<String> {
+    Ok(json!(Pool::from_json(op)?.output_shape(&wholes("shape", &parse(shape)?)?)?).to_string())
+}
+
+#[wasm_bindgen(js_name = fromFramework)]
+pub fn from_framework(framework: &str, parameters: &str, shape: &str) -> Result<String> {
+    let shape = wholes("shape", &parse(shape)?)?;
+    let pool = match framework {
+        "pytorch" => PyTorch::from_json(parameters)?.to_pool(&shape)?,
+        "onnx" => Onnx::from_json(parameters)?.to_pool(&shape)?,
+        _ => WebNn::from_json(parameters)?.to_pool(&shape)?,
+    };
+    Ok(pool.to_json())
+}
+
+#[wasm_bindgen]
+pub fn slice(request: &str) -> Result<String> {
+    let request: Value = parse(request)?;
+    let range = whole("slice", &request["start"])?..whole("slice", &request["end"])?;
+    Ok(describe(&tensor_info(&request["info"])?.slice(whole("slice", &request["axis"])?, range)?).to_string())
+}
+
+/// The elements and the bytes of the smallest buffer that holds a tensor.
+#[wasm_bindgen]
+pub fn extent(info: &str) -> Result<String> {
+    let info = tensor_info(&parse(info)?)?;
+    Ok(json!([info.buffer_len(), info.buffer_size()]).to_string())
+}
+
+#[wasm_bindgen(js_name = checkLength)]
+pub fn check_length(info: &str, length: usize) -> Result<()> {
+    info_of_data(&parse(info)?, length).map(drop)
+}
+
+/// The same text for all descriptions of the same elements in the same places.
+#[wasm_bindgen(js_name = describeLayout)]
+pub fn describe_layout(info: &str) -> Result<String> {
+    Ok(describe(&tensor_info(&parse(info)?)?).to_string())
+}
+
+/// The job's output, and the size of each slot that it uses.
+#[wasm_bindgen(js_name = describeJob)]
+pub fn describe_job(request: &str) -> Result<String> {
+    let job = job(&parse(request)?)?;
+    let size = |&slot: &Slot| Some((slot.to_string(), job.buffer_size(slot)?.into()));
+    let sizes: Map<_, _> = Slot::ALL.iter().filter_map(size).collect();
+    Ok(json!({ "output": describe(job.output()), "bufferSizes": sizes }).to_string())
+}
+
+#[wasm_bindgen(js_name = windowAt)]
+pub fn window_at(request: &str, position: &str) -> Result<String> {
+    let sides = job(&parse(request)?)?.window_at(&wholes("position", &parse(position)?)?)?;
+    let describe = |side: &wgpu_pooling::WindowSide| json!({ "start": side.start, "taps": side.taps, "dilation": side.dilation, "padding": side.padding });
+    Ok(sides.iter().map(describe).collect::<Value>().to_string())
+}
+
+/// Plans a job for a `Target`, with an array of `Placement`s or null; both are in `src/program.ts`.
+#[wasm_bindgen]
+pub fn program(request: &str, target: &str, placements: &str) -> Result<String> {
+    let (job, target) = (job(&parse(request)?)?, self::target(&parse(target)?)?);
+    let program = match parse::<Value>(placements)?.as_array() {
+        Some(placements) => {
+            Program::placed(&job, &target, &placements.iter().map(placement).collect::<Result<Vec<_>>>()?)?
+        }
+        None => Program::new(&job, &target)?,
+    };
+    let dispatches: Value = program.dispatches().iter().map(dispatch).collect();
+    Ok(json!({ "scratchSize": program.scratch_size(), "dispatches": dispatches }).to_string())
+}
+
+pub fn target(value: &Value) -> Result<Target> {
+    let mut target = Target::new(value["class"].as_str().map(str::parse).transpose()?.unwrap_or_default());
+    if let Some(family) = value["family"].as_str() {
+        target = target.with_family(family.parse()?);
+    }
+    if let limits @ Value::Object(_) = &value["limits"] {
+        let limit = |name| whole(name, &limits[name]);
+        target = target.with_limits(limit("maxStorageBufferBindingSize")?, limit("maxBufferSize")?);
+    }
+    Ok(target)
+}
+
+fn placement(value: &Value) -> Result<Placement> {
+    let number = |name| whole(name, &value[name]);
+    let slot = value["slot"].as_str().unwrap_or_default().parse()?;
+    let offset = if value["offset"].is_null() { 0 } else { number("offset")? };
+    Ok(Placement::new(slot, number("buffer")?, number("bufferSize")?).with_byte_offset(offset))
+}
+
+fn dispatch(dispatch: &Dispatch) -> Value {
+    let bindings = dispatch.bindings().into_iter().map(|binding| {
+        json!({
+            "index": binding.index,
+            "slot": binding.slot.name(),
+            "offset": binding.offset,
+            "size": binding.size,
+            "writable": binding.writable,
+        })
+    });
+    json!({
+        "family": dispatch.family().name(),
+        "name": dispatch.name(),
+        "wgsl": dispatch.wgsl(),
+        "uniform": dispatch.uniform(),
+        "bindings": bindings.collect::<Value>(),
+        "workgroups": dispatch.workgroups().as_slice(),
+    })
+}

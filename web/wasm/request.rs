@@ -1,0 +1,91 @@
+//! Tensors and jobs as JavaScript describes them.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use wgpu_pooling::{DType, Job, Pool, Quantization, TensorInfo};
+
+use crate::error::{Failure, Result};
+
+/// Reads a request that `web/src` wrote. What users gave it is checked later, so as to name the field.
+pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| Failure::new("argument", error))
+}
+
+pub fn whole<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<T> {
+    let number = value.as_u64().and_then(|number| number.try_into().ok());
+    number.ok_or_else(|| {
+        Failure::new("tensor", format_args!("invalid {field}: {value} is not a whole number in range"))
+    })
+}
+
+pub fn wholes<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<Vec<T>> {
+    let values = value
+        .as_array()
+        .ok_or_else(|| Failure::new("tensor", format_args!("invalid {field}: {value} is not an array")))?;
+    values.iter().map(|value| whole(field, value)).collect()
+}
+
+pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
+    let invalid = |reason: &dyn std::fmt::Display| Failure::new("tensor", reason);
+    let dtype: DType =
+        value["dtype"].as_str().unwrap_or("undefined").parse().map_err(|error| invalid(&error))?;
+    let mut info = TensorInfo::new(dtype, wholes("shape", &value["shape"])?);
+    if !value["strides"].is_null() {
+        info = info.with_strides(wholes("strides", &value["strides"])?);
+    }
+    if !value["offset"].is_null() {
+        info = info.with_offset(whole("offset", &value["offset"])?);
+    }
+    if !value["quantization"].is_null() {
+        info = info.with_quantization(
+            Quantization::deserialize(&value["quantization"]).map_err(|error| invalid(&error))?,
+        );
+    }
+    info.validate()?;
+    Ok(info)
+}
+
+/// The description of data with `length` elements. Only a view may leave some of them over.
+pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
+    let info = tensor_info(value)?;
+    let is_view = !(value["strides"].is_null() && value["offset"].is_null());
+    let (shape, needed) = (info.shape(), info.buffer_len());
+    if needed > length as u64 || (needed < length as u64 && !is_view) {
+        return Err(Failure::new(
+            "tensor",
+            format_args!("invalid shape: {shape:?} needs {needed} elements, but the data has {length}"),
+        ));
+    }
+    Ok(info)
+}
+
+pub fn describe(info: &TensorInfo) -> Value {
+    let mut value = json!({ "dtype": info.dtype().name(), "shape": info.shape() });
+    let dense = TensorInfo::new(info.dtype(), info.shape());
+    if (info.strides(), info.offset()) != (dense.strides(), 0) {
+        (value["strides"], value["offset"]) = (info.strides().into(), info.offset().into());
+    }
+    if let Some(quantization) = info.quantization() {
+        value["quantization"] = json!(quantization);
+    }
+    value
+}
+
+/// A `JobRequest` of `src/job.ts`.
+pub fn job(request: &Value) -> Result<Job> {
+    let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
+    let input = tensor_info(&request["input"])?;
+    let mut job = match request["call"].as_str() {
+        Some("backward") => Job::backward(&op, &input, &tensor_info(&request["gradient"])?)?,
+        Some("unpool") => Job::unpool(&op, &input, &wholes("shape", &request["shape"])?)?,
+        _ => Job::forward(&op, &input)?,
+    };
+    if request["savedIndices"] == true {
+        job = job.with_saved_indices()?;
+    }
+    if !request["output"].is_null() {
+        job = job.with_output(&tensor_info(&request["output"])?)?;
+    }
+    Ok(job)
+}
