@@ -52,6 +52,16 @@ impl<'a> Saved<'a> {
     }
 }
 
+/// Who waits for a native device, which only makes progress while someone polls it.
+#[derive(Clone, Copy)]
+pub enum Wait {
+    /// The calling thread.
+    #[cfg(not(target_family = "wasm"))]
+    Blocking,
+    /// A thread of its own, so that the caller's executor keeps running.
+    Async,
+}
+
 /// What every back end runs: a valid job, and the bytes of each slot that it reads.
 pub(crate) struct Call<'a> {
     pub job: Job,

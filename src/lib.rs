@@ -6,12 +6,14 @@
 //! | describe an operation | [`Pool`], or [`frameworks`] for PyTorch's, ONNX's or WebNN's parameters |
 //! | pool data in host memory | [`Pooler`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
+//! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | run the kernels on another version of wgpu | [`Job`], then [`Program`] |
 //! | check a result | [`reference`](mod@reference) |
 //!
 //! # Features
 //!
-//! - `wgpu` (default): [`Pooler`] and [`GpuPooler`].
+//! - `cpu` (default): the CPU back end, and `threads` (default) its use of rayon.
+//! - `wgpu` (default): the GPU back end.
 //! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
 //! - `cli`: the `wgpu-pooling` command.
 
@@ -22,6 +24,8 @@
 struct Manual;
 
 mod call;
+#[cfg(feature = "cpu")]
+mod cpu;
 mod descriptor;
 mod error;
 pub mod frameworks;
@@ -30,7 +34,6 @@ mod geometry;
 mod gpu;
 mod names;
 mod plan;
-#[cfg(feature = "wgpu")]
 mod pooler;
 mod program;
 pub mod reference;
@@ -38,6 +41,8 @@ mod shader;
 mod tensor;
 
 pub use call::{Output, Saved};
+#[cfg(feature = "cpu")]
+pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window};
 pub use error::{Error, Result};
 pub use geometry::{Job, Slot, WindowSide};
@@ -45,7 +50,6 @@ pub use geometry::{Job, Slot, WindowSide};
 pub use gpu::{Bindings, Bound, BufferRange, CacheStats, GpuPooler, Prepared};
 pub use half;
 pub use plan::{DeviceClass, Family, Placement, Target};
-#[cfg(feature = "wgpu")]
 pub use pooler::{Backend, Pooler};
 pub use program::{Dispatch, Program, StorageBinding};
 pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView};

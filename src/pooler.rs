@@ -1,15 +1,18 @@
 //! The front door: host data in, host data out.
 
-use crate::call::Call;
-use crate::gpu::Wait;
+#[cfg(feature = "wgpu")]
+use crate::GpuPooler;
+use crate::call::{Call, Wait};
 use crate::names::named_enum;
-use crate::{GpuPooler, Output, Pool, Result, Saved, TensorView, reference};
+use crate::{Error, Output, Pool, Result, Saved, TensorView, reference};
 
 named_enum! {
     /// What a [`Pooler`] computes on.
     pub enum Backend for "backend" {
         /// WGSL kernels on a wgpu device, which may be a software driver.
         Gpu = "gpu",
+        /// Vector code on the CPU, which needs no driver. It runs on the calling thread and rayon's.
+        Cpu = "cpu",
         /// The slow, plain [`reference`](crate::reference) implementation.
         Reference = "reference",
     }
@@ -32,48 +35,91 @@ named_enum! {
 /// # }).unwrap();
 /// ```
 #[derive(Clone, Debug)]
-pub struct Pooler(Engine);
+pub struct Pooler {
+    engine: Engine,
+    reason: &'static str,
+}
 
 #[derive(Clone, Debug)]
 enum Engine {
+    #[cfg(feature = "wgpu")]
     Gpu(GpuPooler),
+    #[cfg(feature = "cpu")]
+    Cpu,
     Reference,
 }
 
+const ASKED_FOR: &str = "it was asked for";
+
 impl Pooler {
-    /// Uses the best device here. [`device_name`](Self::device_name) tells which.
+    /// Uses a real GPU if there is one, and otherwise the CPU back end, which is several times
+    /// faster than a software driver. [`backend`](Self::backend) tells which, and
+    /// [`reason`](Self::reason) why.
     pub async fn new() -> Result<Self> {
-        Self::with_backend(Backend::Gpu).await
+        let gpu = Self::with_backend(Backend::Gpu).await;
+        let reason = match &gpu {
+            #[cfg(feature = "wgpu")]
+            Ok(pooler) if pooler.gpu().is_some_and(GpuPooler::is_software) => {
+                "the only GPU adapter is a software driver"
+            }
+            Ok(_) => return gpu.map(|pooler| Self { reason: "there is a real GPU", ..pooler }),
+            Err(Error::NoAdapter { .. }) => "there is no GPU adapter",
+            Err(_) => "the GPU couldn't be opened",
+        };
+        Self::with_backend(Backend::Cpu).await.or(gpu).map(|pooler| Self { reason, ..pooler })
     }
 
     /// Uses this back end or fails. It never falls back to another.
     pub async fn with_backend(backend: Backend) -> Result<Self> {
-        match backend {
-            Backend::Gpu => GpuPooler::new().await.map(Self::from),
-            Backend::Reference => Ok(Self(Engine::Reference)),
-        }
+        let engine = match backend {
+            #[cfg(feature = "wgpu")]
+            Backend::Gpu => Engine::Gpu(GpuPooler::new().await?),
+            #[cfg(not(feature = "wgpu"))]
+            Backend::Gpu => {
+                return Err(Error::NoAdapter { advice: "Turn on wgpu-pooling's `wgpu` feature." });
+            }
+            #[cfg(feature = "cpu")]
+            Backend::Cpu => Engine::Cpu,
+            #[cfg(not(feature = "cpu"))]
+            Backend::Cpu => {
+                return Err(Error::descriptor("backend", "cpu needs wgpu-pooling's `cpu` feature"));
+            }
+            Backend::Reference => Engine::Reference,
+        };
+        Ok(Self { engine, reason: ASKED_FOR })
     }
 
     /// The back end in use.
     pub fn backend(&self) -> Backend {
-        match self.0 {
+        match self.engine {
+            #[cfg(feature = "wgpu")]
             Engine::Gpu(_) => Backend::Gpu,
+            #[cfg(feature = "cpu")]
+            Engine::Cpu => Backend::Cpu,
             Engine::Reference => Backend::Reference,
         }
     }
 
+    /// Why it is that one, for people to read after "because".
+    pub fn reason(&self) -> &str {
+        self.reason
+    }
+
     /// The device, for people to read. A software driver is named as one.
     pub fn device_name(&self) -> String {
-        let Some(gpu) = self.gpu() else { return "the reference implementation".into() };
-        let info = gpu.device().adapter_info();
-        let kind = if info.device_type == wgpu::DeviceType::Cpu { "software driver" } else { "GPU" };
-        let parts = [kind, info.name.as_str(), info.backend.to_str(), info.driver_info.as_str()];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+        match &self.engine {
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(gpu) => gpu.device_name(),
+            #[cfg(feature = "cpu")]
+            Engine::Cpu => crate::cpu::device_name(),
+            Engine::Reference => "the reference implementation".into(),
+        }
     }
 
     /// The device and its pipeline cache, if the back end is the GPU.
+    #[cfg(feature = "wgpu")]
     pub fn gpu(&self) -> Option<&GpuPooler> {
-        if let Engine::Gpu(gpu) = &self.0 { Some(gpu) } else { None }
+        if let Engine::Gpu(gpu) = &self.engine { Some(gpu) } else { None }
     }
 
     /// Pools `input`.
@@ -104,9 +150,13 @@ impl Pooler {
         self.execute(Call::unpool(op, values.into(), indices, shape)?, Wait::Async).await
     }
 
+    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device is waited for"))]
     async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
-        match &self.0 {
+        match &self.engine {
+            #[cfg(feature = "wgpu")]
             Engine::Gpu(gpu) => gpu.execute(&call, wait).await,
+            #[cfg(feature = "cpu")]
+            Engine::Cpu => crate::cpu::execute(&call),
             Engine::Reference => reference::execute(&call),
         }
     }
@@ -151,8 +201,9 @@ impl Pooler {
     }
 }
 
+#[cfg(feature = "wgpu")]
 impl From<GpuPooler> for Pooler {
     fn from(gpu: GpuPooler) -> Self {
-        Self(Engine::Gpu(gpu))
+        Self { engine: Engine::Gpu(gpu), reason: ASKED_FOR }
     }
 }

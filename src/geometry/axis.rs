@@ -36,6 +36,17 @@ pub struct WindowSide {
     pub padding: [u32; 2],
 }
 
+impl WindowSide {
+    /// How many of its taps lie before `position`.
+    #[cfg(feature = "cpu")]
+    #[inline]
+    pub(crate) fn taps_before(&self, position: i64) -> u32 {
+        let distance = (position - self.start).max(0) as u64;
+        let taps = if self.dilation == 1 { distance } else { distance.div_ceil(self.dilation.into()) };
+        taps.min(self.taps.into()) as u32
+    }
+}
+
 impl Axis {
     /// An axis that isn't pooled.
     pub fn identity(size: u32) -> Self {
@@ -120,6 +131,7 @@ impl Axis {
         Ok(Self { size, outputs, taps, stride, dilation, before, after, adaptive: false })
     }
 
+    #[inline]
     pub fn window(&self, output: u32) -> WindowSide {
         let [o, n, outputs] = [output, self.size, self.outputs].map(u64::from);
         let (start, taps) = match self.adaptive {

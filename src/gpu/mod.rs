@@ -13,7 +13,6 @@ use std::sync::Arc;
 pub use bindings::{Bindings, BufferRange};
 pub use cache::CacheStats;
 pub use prepared::{Bound, Prepared};
-pub(crate) use transfer::Wait;
 
 use crate::plan::Plan;
 use crate::{DeviceClass, Error, Job, Program, Result, Target};
@@ -103,6 +102,18 @@ impl GpuPooler {
     /// The device's queue.
     pub fn queue(&self) -> &wgpu::Queue {
         &self.queue
+    }
+
+    /// Whether the device is a driver that runs shaders on the CPU.
+    pub(crate) fn is_software(&self) -> bool {
+        self.device.adapter_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    pub(crate) fn device_name(&self) -> String {
+        let info = self.device.adapter_info();
+        let kind = if self.is_software() { "software driver" } else { "GPU" };
+        let parts = [kind, info.name.as_str(), info.backend.to_str(), info.driver_info.as_str()];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
     }
 
     /// What jobs are planned for.

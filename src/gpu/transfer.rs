@@ -5,18 +5,8 @@ use wgpu::BufferUsages as Usage;
 
 use super::scopes::{device_error, watch};
 use super::{Bindings, GpuPooler};
-use crate::call::Call;
+use crate::call::{Call, Wait};
 use crate::{Output, Result, Slot};
-
-/// Who waits for a native device, which only makes progress while someone polls it.
-#[derive(Clone, Copy)]
-pub enum Wait {
-    /// The calling thread.
-    #[cfg(not(target_family = "wasm"))]
-    Blocking,
-    /// A thread of its own, so that the caller's executor keeps running.
-    Async,
-}
 
 /// Buffers that are freed when the call ends, however it ends. A browser would keep them until
 /// its next garbage collection.

@@ -6,7 +6,7 @@
 mod back;
 mod forward;
 pub(crate) mod kernel;
-mod operand;
+pub(crate) mod operand;
 pub(crate) mod params;
 mod pass;
 pub(crate) mod place;

@@ -3,14 +3,15 @@
 use std::io::{Write, stdout};
 
 use anyhow::Result;
-use wgpu_pooling::{GpuPooler, wgpu};
+use wgpu_pooling::{Backend, Pooler, wgpu};
 
 pub fn run() -> Result<()> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let chosen = pollster::block_on(GpuPooler::new()).map(|gpu| gpu.device().adapter_info());
+    let pooler = Pooler::new_blocking()?;
+    let chosen = pooler.gpu().map(|gpu| gpu.device().adapter_info());
     for adapter in pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all())) {
         let info = adapter.get_info();
-        let mark = if chosen.as_ref() == Ok(&info) { '*' } else { ' ' };
+        let mark = if chosen.as_ref() == Some(&info) { '*' } else { ' ' };
         let kind = match info.device_type {
             wgpu::DeviceType::Cpu => "software driver",
             wgpu::DeviceType::DiscreteGpu => "discrete GPU",
@@ -26,6 +27,8 @@ pub fn run() -> Result<()> {
             info.driver_info
         )?;
     }
-    chosen?;
-    Ok(writeln!(stdout(), "* is used. WGPU_ADAPTER_NAME and WGPU_BACKEND choose another.")?)
+    let mark = if chosen.is_none() { '*' } else { ' ' };
+    writeln!(stdout(), "{mark} {}", Pooler::with_backend_blocking(Backend::Cpu)?.device_name())?;
+    writeln!(stdout(), "The default is marked, because {}.", pooler.reason())?;
+    Ok(writeln!(stdout(), "--backend chooses another, and WGPU_ADAPTER_NAME or WGPU_BACKEND which adapter.")?)
 }

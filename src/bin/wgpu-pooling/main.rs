@@ -27,7 +27,7 @@ enum Command {
     Shader(shader::Shader),
     Check(check::Check),
     Bench(bench::Bench),
-    /// List the GPU adapters here, and mark the one that would be used.
+    /// List the GPU adapters and the CPU here, and mark the one that would be used.
     Devices,
 }
 

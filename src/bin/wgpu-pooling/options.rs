@@ -20,7 +20,7 @@ where
 
 #[derive(Args)]
 pub struct BackendFlag {
-    /// What to compute on. `gpu` never falls back.
+    /// What to compute on, with no falling back. The default is a real GPU, or else the CPU.
     #[arg(long, value_parser = one_of(Backend::ALL))]
     backend: Option<Backend>,
 }
@@ -29,7 +29,9 @@ impl BackendFlag {
     /// Opens the back end and says which device it is.
     pub fn open(&self) -> Result<Pooler> {
         let pooler = self.backend.map_or_else(Pooler::new_blocking, Pooler::with_backend_blocking)?;
-        eprintln!("device: {}", pooler.device_name());
+        let why =
+            if self.backend.is_some() { String::new() } else { format!(", because {}", pooler.reason()) };
+        eprintln!("device: {}{why}", pooler.device_name());
         Ok(pooler)
     }
 }

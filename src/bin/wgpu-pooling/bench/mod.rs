@@ -1,5 +1,7 @@
 //! `bench`: times workloads beside a copy of the same bytes.
 
+mod cpu;
+mod gpu;
 mod timing;
 mod workload;
 
@@ -10,11 +12,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
-use wgpu_pooling::{DType, Dispatch, Family, Layout, Pooler};
+use wgpu_pooling::{Backend, DType, Family, GpuPooler, Layout, Pooler, Target};
 
 use crate::files::read_text;
 use crate::options::{BackendFlag, one_of};
-use timing::{Timer, Timing};
+use timing::Contest;
 use workload::Workload;
 
 /// Time workloads in both layouts, beside a copy of the same bytes. Each result is checked first.
@@ -62,11 +64,16 @@ impl Bench {
     pub fn run(self) -> Result<()> {
         let (workloads, dtypes) = self.workloads()?;
         let pooler = self.backend.open()?;
-        let gpu = pooler.gpu().context("the reference isn't built for speed; bench another back end")?;
-        let gpu = gpu.clone().with_target(
-            self.family.into_iter().fold(gpu.target().clone(), |target, family| target.with_family(family)),
+        ensure!(
+            pooler.backend() != Backend::Reference,
+            "the reference isn't built for speed; bench gpu or cpu"
         );
-        let (pooler, timer) = (Pooler::from(gpu.clone()), Timer::new(&gpu, Duration::from_millis(self.time)));
+        ensure!(self.family.is_none() || pooler.gpu().is_some(), "--family is for --backend gpu");
+        let forced = |gpu: &GpuPooler| {
+            gpu.clone().with_target(self.family.into_iter().fold(gpu.target().clone(), Target::with_family))
+        };
+        let pooler = pooler.gpu().map(forced).map_or(pooler.clone(), Pooler::from);
+        let device = pooler.gpu().cloned().map(gpu::Device::new);
 
         if !self.json {
             writeln!(
@@ -89,18 +96,22 @@ impl Bench {
                 .transpose()
                 .with_context(|| workload.name.clone())?;
             for (layout, layout_name) in [(Layout::ChannelsFirst, "nchw"), (Layout::ChannelsLast, "nhwc")] {
-                for &dtype in own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref) {
-                    let measure = || {
-                        let instance = workload.instance(layout, dtype)?;
-                        let prepared = gpu.prepare(&instance.job)?;
-                        let kernels: Vec<_> = prepared.dispatches().iter().map(Dispatch::name).collect();
-                        anyhow::Ok((
-                            kernels.join("+"),
-                            timer.time(&prepared, &instance.checked_data(&pooler)?)?,
-                        ))
-                    };
-                    let (kernel, Timing { ms, copy_ms, bytes }) =
-                        measure().with_context(|| format!("{} {layout_name} {dtype}", workload.name))?;
+                let dtypes = own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref);
+                let contest = |&dtype: &DType| {
+                    let contest = workload.instance(layout, dtype).and_then(|instance| {
+                        let data = instance.checked_data(&pooler)?;
+                        device.as_ref().map_or_else(
+                            || cpu::contest(&instance.job, &data),
+                            |device| device.contest(&instance.job, &data),
+                        )
+                    });
+                    contest.with_context(|| format!("{} {layout_name} {dtype}", workload.name))
+                };
+                let mut contests = dtypes.iter().map(contest).collect::<Result<Vec<_>>>()?;
+                let times = timing::time(&mut contests, Duration::from_millis(self.time))?;
+                for ((Contest { kernel, bytes, .. }, [ms, copy_ms]), dtype) in
+                    contests.into_iter().zip(times).zip(dtypes)
+                {
                     let (name, device, compared) =
                         (workload.name.clone(), pooler.device_name(), own_type.is_none());
                     let row = Row {

@@ -1,0 +1,169 @@
+//! Pools a row of accumulators along x.
+
+use std::ops::Range;
+
+use super::folds::{Again, Fold};
+use super::simd::{BATCH, Source, fold_line, fold_rows, line_depth, rows_depth, spaced, vectorized};
+use super::windows::Windows;
+
+/// A segment's row takes about this many bytes, so that it stays in the nearest cache.
+const SEGMENT_BYTES: usize = 12 << 10;
+
+/// A stretch of outputs along x, and the pixels that it reads.
+pub struct Segment {
+    pub outputs: Range<usize>,
+    /// Those inside the input.
+    pub pixels: Range<usize>,
+    /// How many pixels of padding come before them in the row, and the row's pixels in all.
+    pub lead: usize,
+    pub span: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Across {
+    windows: Windows,
+    inner: usize,
+    /// Whether the padded row is pooled whole at stride 1, as vectors along it, and then thinned
+    /// out. Otherwise each window is folded alone, as vectors along the channels.
+    whole_row: bool,
+}
+
+impl Across {
+    pub fn new(windows: Windows, inner: usize) -> Self {
+        let x = windows.axes[0];
+        let modest_padding = u64::from(x.extent()) <= 4 * u64::from(x.size) + 64;
+        let shares = x.stride == 1 || (inner < 8 && x.stride <= 4) || x.taps / 8 > x.stride;
+        Self { windows, inner, whole_row: !x.adaptive && modest_padding && shares }
+    }
+
+    /// How many terms a value passes through.
+    pub fn depth(&self) -> usize {
+        let taps = self.windows.axes[0].taps_inside() as usize;
+        match self.whole_row {
+            true => BATCH + 5 * self.windows.axes[0].taps.ilog2().div_ceil(2) as usize,
+            false => rows_depth(taps).max(line_depth(taps)),
+        }
+    }
+
+    pub fn segments(&self, accumulator_size: usize) -> Vec<Segment> {
+        let x = self.windows.axes[0];
+        let (stride, extent, count) = (x.stride.max(1) as usize, x.extent() as usize, x.outputs as usize);
+        // Neighbouring segments read their overlap twice, so they are a few times wider than it.
+        let most = (SEGMENT_BYTES / accumulator_size / self.inner)
+            .max(extent.saturating_sub(stride).saturating_mul(6))
+            / stride;
+        let length = count.div_ceil(count.div_ceil(most.max(1)));
+        let segment = |first: usize| {
+            let outputs = first..count.min(first + length);
+            let last = x.window(outputs.end as u32 - 1);
+            let (start, end) = (
+                x.window(first as u32).start,
+                last.start + i64::from(last.taps - 1) * i64::from(last.dilation) + 1,
+            );
+            let [from, to] = [start, end].map(|at| at.clamp(0, x.size.into()) as usize);
+            let (lead, span) = match self.whole_row {
+                true => ((-start).clamp(0, end - start) as usize, (end - start) as usize),
+                false => (0, to - from),
+            };
+            Segment { outputs, pixels: from..to, lead, span }
+        };
+        (0..count).step_by(length).map(segment).collect()
+    }
+
+    /// Pools `row`, whose padding is empty, and gives the segment's outputs. `row` may be spoilt.
+    #[inline]
+    pub fn pool<'a, F: Fold>(
+        &self,
+        fold: F,
+        segment: &Segment,
+        row: &'a mut [F::Acc],
+        [result, spare]: &'a mut [Vec<F::Acc>; 2],
+    ) -> &'a [F::Acc] {
+        let (x, inner) = (self.windows.axes[0], self.inner);
+        let length = segment.outputs.len() * inner;
+        if !self.whole_row {
+            self.each_window(Again(fold), segment, row, &mut result[..length]);
+            return &result[..length];
+        }
+        let dense = row.len() - (x.extent() as usize - 1) * inner;
+        slide(Again(fold), row, x.taps as usize, x.dilation as usize * inner, &mut result[..dense], spare);
+        if x.stride == 1 || segment.outputs.len() == 1 {
+            return &result[..length];
+        }
+        thin_out(&result[..dense], inner, x.stride as usize, &mut row[..length]);
+        &row[..length]
+    }
+
+    fn each_window<F: Fold>(&self, fold: F, segment: &Segment, row: &[F::In], result: &mut [F::Acc]) {
+        let (inner, dilation) = (self.inner, self.windows.axes[0].dilation as usize);
+        let taps = segment.outputs.clone().map(|output| self.windows.side(0, output));
+        let taps = taps
+            .map(|side| (if side.count == 0 { 0 } else { side.first - segment.pixels.start }, side.count));
+        if inner == 1 && dilation == 1 {
+            return vectorized(
+                #[inline(always)]
+                || {
+                    for (acc, (first, count)) in result.iter_mut().zip(taps) {
+                        *acc = fold_line(fold, &row[first..first + count], 0);
+                    }
+                },
+            );
+        }
+        for (pixel, (first, count)) in result.chunks_mut(inner).zip(taps) {
+            fold_rows(
+                fold,
+                pixel,
+                &Source::plain(row),
+                spaced(first * inner, dilation * inner, count),
+                false,
+            );
+        }
+    }
+}
+
+/// Every window of `taps` elements, `step` apart. A long one is put together from windows of 1, 4,
+/// 16 and so on, by the digits of its length, so its cost grows with the logarithm of that.
+#[inline]
+fn slide<'a, F: Fold<In = <F as Fold>::Acc>>(
+    fold: F,
+    mut row: &'a mut [F::Acc],
+    mut taps: usize,
+    mut step: usize,
+    result: &mut [F::Acc],
+    mut spare: &'a mut [F::Acc],
+) {
+    let mut covered = 0;
+    while taps > BATCH + 1 {
+        if !taps.is_multiple_of(4) {
+            fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps % 4), covered > 0);
+            covered += taps % 4 * step;
+        }
+        let fours = &mut spare[..row.len() - 3 * step];
+        fold_rows(fold, fours, &Source::plain(row), spaced(0, step, 4), false);
+        (row, spare, taps, step) = (fours, row, taps / 4, step * 4);
+    }
+    fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps), covered > 0);
+}
+
+/// Keeps every `stride`th pixel.
+fn thin_out<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
+    // With constant sizes the copies become shuffles. The last pixel has no whole stride after it.
+    #[inline(always)]
+    fn copy<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
+        let (most, last) = into.split_at_mut(into.len() - inner);
+        for (pixel, strided) in most.chunks_exact_mut(inner).zip(from.chunks_exact(inner * stride)) {
+            pixel.copy_from_slice(&strided[..inner]);
+        }
+        last.copy_from_slice(&from[from.len() - inner..]);
+    }
+    vectorized(
+        #[inline(always)]
+        || match (inner, stride) {
+            (1, 2) => copy(from, 1, 2, into),
+            (1, _) => copy(from, 1, stride, into),
+            (3, _) => copy(from, 3, stride, into),
+            (4, _) => copy(from, 4, stride, into),
+            _ => copy(from, inner, stride, into),
+        },
+    );
+}

@@ -1,0 +1,79 @@
+//! Chooses the fold and the traversal of a pooling.
+
+use super::Engine;
+use super::folds::{
+    ByteMax, ByteSum, ByteWinner, Bytes, FloatMax, FloatSum, FloatWinner, Fold, Norm, WideSum,
+};
+use super::global::{Cut, Global};
+use super::reader::Reader;
+use super::rows::{self, Rows};
+use super::tensors::{Planes, Strided};
+use crate::{DType, Divisor, Error, Job, Reduce, Result, Slot};
+
+/// Each term of an `f32` sum may be off by 2^-24, and all of them by 1e-5.
+const DEEPEST_FLOAT_SUM: usize = 160;
+
+pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+    let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
+    let gapless = input.is_run(inner, usize::MAX);
+    let floats = Reader { input, inner, undecoded: gapless && input.dtype == DType::F32 };
+    let bytes = (gapless && input.dtype.size() == 1).then(|| {
+        let bias = if input.dtype == DType::I8 { 0x80 } else { 0 };
+        (Reader { undecoded: true, ..floats }, Bytes { bias, zero: input.zero_point as u8 ^ bias })
+    });
+    let (reduce, ignores_nan) = (job.op.reduce, job.ignores_nan());
+    let taps: u64 = job.axes.iter().map(|axis| u64::from(axis.taps_inside())).product();
+    let is_shallow = || Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth) <= DEEPEST_FLOAT_SUM;
+
+    let (sign, invert) = if reduce == Reduce::Min { (1 << 31, 0xff) } else { (0, 0) };
+    let has_indices = job.op.indices.is_some();
+    if has_indices {
+        let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
+        Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
+    }
+    match (reduce, bytes) {
+        (Reduce::Max | Reduce::Min, Some((reader, bytes))) if has_indices => {
+            traverse(job, ByteWinner(ByteMax { bytes, invert }), reader)
+        }
+        (Reduce::Max | Reduce::Min, Some((reader, bytes))) => {
+            traverse(job, ByteMax { bytes, invert }, reader)
+        }
+        (Reduce::Max | Reduce::Min, None) if has_indices || ignores_nan => traverse(
+            job,
+            FloatWinner { sign, nan_rank: if ignores_nan { -i32::MAX } else { i32::MAX } },
+            floats,
+        ),
+        (Reduce::Max | Reduce::Min, None) => traverse(job, FloatMax { sign }, floats),
+        (Reduce::Avg | Reduce::Sum, Some((reader, bytes))) if taps <= i32::MAX as u64 / 255 => {
+            traverse(job, ByteSum(bytes), reader)
+        }
+        // Decoded rows are added one by one, so only few of them are a shallow sum.
+        (Reduce::Avg | Reduce::Sum, _)
+            if input.dtype.is_float()
+                && !ignores_nan
+                && if floats.undecoded { is_shallow() } else { taps <= 128 } =>
+        {
+            traverse(job, FloatSum, floats)
+        }
+        (Reduce::Lp(power), _) => traverse(job, Norm { power: power.into(), ignores_nan }, floats),
+        (Reduce::Avg | Reduce::Sum | Reduce::L2 | Reduce::Rms, _) => {
+            let divides_by_tally = reduce.divides() && job.op.divisor.unwrap_or_default() == Divisor::Valid;
+            traverse(
+                job,
+                WideSum {
+                    squares: matches!(reduce, Reduce::L2 | Reduce::Rms),
+                    ignores_nan,
+                    divides_by_tally,
+                },
+                floats,
+            )
+        }
+    }
+}
+
+fn traverse<F: Fold>(job: &Job, fold: F, reader: Reader) -> Result<Box<dyn Engine>> {
+    Ok(match Cut::of(job) {
+        Some(cut) => Box::new(Global::new(job, cut, fold, reader)?),
+        None => Box::new(Rows::new(job, fold, reader)?),
+    })
+}

@@ -1,0 +1,217 @@
+//! Pools whole planes that lie in one piece. Each is cut into parts of a fixed size, so that
+//! threads can share a large one and still give the same bits.
+
+use super::folds::{Again, Fold, Word};
+use super::reader::{Input, Reader, elements};
+use super::simd::{Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced, vectorized};
+use super::sink::{Sink, Window};
+use super::tensors::{Planes, Strided};
+use super::threads::{Part, Team};
+use super::windows::Windows;
+use super::{Buffers, Engine};
+use crate::geometry::{Axis, CHANNEL};
+use crate::tensor::zeroed;
+use crate::{Indices, Job, Result, Slot};
+
+/// About how many elements there are in a part.
+const PART: usize = 1 << 17;
+/// Pixels with few channels are folded side by side, in rows of about this many elements.
+const ROW: usize = 768;
+/// Smaller planes are as fast a row at a time.
+const LEAST_PIXELS: usize = 16;
+
+/// How a plane is cut up, in pixels.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pixels: usize,
+    part: usize,
+    row: usize,
+    inner: usize,
+}
+
+impl Cut {
+    /// `None` unless the window is the whole plane, and its rows follow on from each other.
+    pub fn of(job: &Job) -> Option<Self> {
+        let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
+        let mut pixels = 1;
+        for (along, axis) in job.axes.iter().enumerate() {
+            let follows_on = axis.size == 1 || input.strides[along] == pixels * input.strides[0];
+            if !follows_on || *axis != Axis::adaptive(axis.size, 1) {
+                return None;
+            }
+            pixels *= axis.size as usize;
+        }
+        // Column-major positions don't rise along a plane.
+        let suits = pixels >= LEAST_PIXELS && job.op.indices != Some(Indices::WindowColumnMajor);
+        let row = if inner > 1 && pixels >= 8 * ROW / inner { (ROW / inner).max(1) } else { 1 };
+        let part = pixels.div_ceil(pixels.div_ceil((PART / inner).max(64))).next_multiple_of(row);
+        suits.then_some(Self { pixels, part, row, inner })
+    }
+
+    fn parts(self) -> usize {
+        self.pixels.div_ceil(self.part)
+    }
+
+    /// How many terms a value passes through.
+    pub fn depth(self) -> usize {
+        let in_part = if self.inner == 1 {
+            line_depth(self.part)
+        } else {
+            rows_depth(self.part / self.row) + rows_depth(self.row)
+        };
+        in_part + rows_depth(self.parts())
+    }
+}
+
+pub struct Global<F: Fold> {
+    fold: F,
+    reader: Reader,
+    sink: Sink,
+    planes: Planes,
+    cut: Cut,
+    window: Window,
+    columns: Vec<u32>,
+    /// By plane, then part, then channel.
+    partials: Vec<F::Acc>,
+    team: Team<(Vec<F::Acc>, Vec<Word>)>,
+}
+
+impl<F: Fold> Global<F> {
+    pub fn new(job: &Job, cut: Cut, fold: F, reader: Reader) -> Result<Self> {
+        let (planes, windows) = (Planes::of(job), Windows::of(job));
+        let (units, row) = (planes.count * cut.parts(), cut.row * cut.inner);
+        let workspace =
+            || Ok((zeroed(row as u64)?, reader.staging(if cut.inner == 1 { cut.part } else { row })?));
+        Ok(Self {
+            fold,
+            reader,
+            sink: Sink::new(job, reader.undecoded),
+            planes,
+            cut,
+            window: Window::new([0, 1, 2].map(|along| windows.side(along, 0))),
+            columns: reader.columns::<F>(cut.row, 1)?,
+            partials: zeroed((units * cut.inner) as u64)?,
+            team: Team::new(units, job.unpooled.element_count(), workspace)?,
+        })
+    }
+
+    /// Each unit's address in the input, its first pixel and its number of pixels, from `first` on.
+    /// It counts instead of dividing, because a plane may be just a few vectors long.
+    #[inline(always)]
+    fn parts_from(&self, first: usize) -> impl Iterator<Item = (usize, usize, usize)> {
+        let (Cut { pixels, part, .. }, input) = (self.cut, &self.reader.input);
+        let (mut plane, mut pixel) = (first / self.cut.parts(), first % self.cut.parts() * part);
+        let (mut start, mut left_in_item) = (0, 0);
+        std::iter::repeat_with(
+            #[inline(always)]
+            move || {
+                if left_in_item == 0 {
+                    (start, left_in_item) =
+                        (input.address(self.planes.row(plane, 0, 0)), self.planes.left_in_item(plane));
+                }
+                let unit = (start + pixel * input.strides[0], pixel, part.min(pixels - pixel));
+                pixel += part;
+                if pixel >= pixels {
+                    (plane, pixel, start, left_in_item) =
+                        (plane + 1, 0, start + input.strides[CHANNEL], left_in_item - 1);
+                }
+                unit
+            },
+        )
+    }
+
+    fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [F::Acc], staging: &mut [Word]) {
+        let (fold, undecoded) = (self.fold, self.reader.undecoded);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (partial, (start, pixel, count)) in partials.iter_mut().zip(self.parts_from(first)) {
+                    let line = if undecoded {
+                        &elements(bytes)[start..start + count]
+                    } else {
+                        self.reader.input.decode(bytes, start, 1, &mut staging[..count]);
+                        bytemuck::cast_slice(&staging[..count])
+                    };
+                    *partial = fold_line(fold, line, pixel as u32);
+                }
+            },
+        );
+    }
+
+    fn fold_pixels(
+        &self,
+        bytes: &[u8],
+        first: usize,
+        partials: &mut [F::Acc],
+        (row, staging): &mut (Vec<F::Acc>, Vec<Word>),
+    ) {
+        let Cut { row: width, inner, .. } = self.cut;
+        for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
+            let nth = |n: usize| Row {
+                start: start + n * width * self.reader.input.strides[0],
+                position: (pixel + n * width) as u32,
+            };
+            let mut fold = |into: &mut [F::Acc], rows: std::ops::Range<usize>, adding| {
+                self.reader.fold(
+                    self.fold,
+                    into,
+                    Input { bytes, columns: &self.columns, staging },
+                    rows.map(nth),
+                    adding,
+                );
+            };
+            if width == 1 {
+                fold(partial, 0..count, false);
+                continue;
+            }
+            fold(row, 0..count / width, false);
+            if !count.is_multiple_of(width) {
+                fold(&mut row[..count % width * inner], count / width..count / width + 1, true);
+            }
+            fold_rows(Again(self.fold), partial, &Source::plain(row), spaced(0, inner, width), false);
+        }
+    }
+}
+
+impl<F: Fold> Engine for Global<F> {
+    fn name(&self) -> String {
+        format!("global_{}", F::NAME)
+    }
+
+    fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
+        let (inner, parts) = (self.cut.inner, self.cut.parts());
+        let mut partials = std::mem::take(&mut self.partials);
+        self.team.run(
+            Part::whole(Some(&mut partials)),
+            |partials, unit| partials.split(unit * inner),
+            |units, mut partials, workspace| {
+                let partials = partials.from(units.start * inner).expect("there are always partials");
+                match inner {
+                    1 => self.fold_lines(input, units.start, partials, &mut workspace.1),
+                    _ => self.fold_pixels(input, units.start, partials, workspace),
+                }
+            },
+        );
+
+        // Each plane's total goes where it would have been with one part.
+        if parts > 1 {
+            let total = &mut self.team.workspace().0[..inner];
+            for plane in 0..self.planes.count {
+                fold_rows(
+                    Again(self.fold),
+                    total,
+                    &Source::plain(&partials),
+                    spaced(plane * parts * inner, inner, parts),
+                    false,
+                );
+                partials[plane * inner..][..inner].copy_from_slice(total);
+            }
+        }
+        let channels = self.sink.values.sizes[CHANNEL];
+        let mut into = (Part::whole(output), Part::whole(indices_out));
+        for (batch, item) in partials[..self.planes.count * inner].chunks(channels).enumerate() {
+            self.sink.write(self.fold, item, [0, 0, 0, 0, batch], channels, self.window, &mut into);
+        }
+        self.partials = partials;
+    }
+}

@@ -1,0 +1,123 @@
+//! The CPU back end: vector loops and threads, over the same jobs as the GPU's.
+
+mod across;
+mod back;
+mod folds;
+mod forward;
+mod global;
+mod reader;
+mod rows;
+mod simd;
+mod sink;
+mod slices;
+mod tensors;
+mod threads;
+mod windows;
+
+use std::fmt;
+
+pub use slices::Slices;
+
+use crate::call::Call;
+use crate::geometry::Direction;
+use crate::{Error, Job, Output, Result, Slot};
+use slices::Needs;
+
+/// A job planned for the CPU, with all the working memory that it needs.
+///
+/// Running it allocates nothing, and writes into the caller's slices. With the `threads` feature
+/// a large job uses rayon's current pool, and gives the same bits for any number of threads.
+///
+/// ```
+/// use wgpu_pooling::{CpuPrepared, DType, Job, Pool, Slices, TensorInfo};
+///
+/// let job = Job::forward(&Pool::avg(2), &TensorInfo::new(DType::U8, [1, 1, 4]))?;
+/// let mut prepared = CpuPrepared::new(&job)?;
+/// let mut output = [0_u8; 2];
+/// prepared.run(Slices::new().input(&[1_u8, 3, 10, 20]).output(&mut output))?;
+/// assert_eq!(output, [2, 15]);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
+pub struct CpuPrepared {
+    job: Job,
+    needs: Needs,
+    /// An empty tensor has none.
+    engine: Option<Box<dyn Engine>>,
+}
+
+trait Engine: Send + Sync {
+    fn name(&self) -> String;
+    fn run(&mut self, buffers: Buffers<'_>);
+}
+
+/// Slices that are known to be long enough. Those that a job doesn't read are empty.
+#[derive(Default)]
+struct Buffers<'a> {
+    input: &'a [u8],
+    gradient: &'a [u8],
+    indices: &'a [u32],
+    output: Option<&'a mut [u8]>,
+    indices_out: Option<&'a mut [u32]>,
+}
+
+impl CpuPrepared {
+    /// Plans `job` and allocates its working memory.
+    pub fn new(job: &Job) -> Result<Self> {
+        for info in Slot::ALL.iter().filter_map(|&slot| job.tensor(slot)) {
+            let longest = info.shape().iter().max().map_or(0, |&size| size as u64);
+            Error::check_limit("the length of an axis", longest, u32::MAX.into())?;
+            Error::check_limit("the size in bytes of a tensor", info.buffer_size(), isize::MAX as u64)?;
+        }
+        let engine: Option<Box<dyn Engine>> = match job.direction {
+            _ if job.output().element_count() == 0 => None,
+            Direction::Forward => Some(forward::engine(job)?),
+            Direction::Backward { .. } | Direction::Unpool => Some(Box::new(back::Back::new(job)?)),
+        };
+        Ok(Self { job: job.clone(), needs: Needs::of(job), engine })
+    }
+
+    /// The job, which tells the output's shape.
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+
+    /// The loops that were chosen, for labels and logs.
+    pub fn kernel_name(&self) -> String {
+        self.engine.as_ref().map(|engine| engine.name()).unwrap_or_default()
+    }
+
+    /// Checks the slices and runs the job. Nothing outside an output view is changed.
+    pub fn run(&mut self, slices: Slices<'_>) -> Result<()> {
+        let buffers = slices.checked(&self.needs)?;
+        if let Some(engine) = &mut self.engine {
+            engine.run(buffers);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for CpuPrepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CpuPrepared").field("job", &self.job).field("kernel", &self.kernel_name()).finish()
+    }
+}
+
+pub(crate) fn device_name() -> String {
+    let threads = threads::count();
+    format!("CPU, {}, {threads} thread{}", simd::instruction_set(), if threads == 1 { "" } else { "s" })
+}
+
+pub(crate) fn execute(call: &Call<'_>) -> Result<Output> {
+    let mut output = Output::zeroed(&call.job)?;
+    if let Some(engine) = &mut CpuPrepared::new(&call.job)?.engine {
+        let bytes = |slot| call.bytes(slot).unwrap_or_default();
+        engine.run(Buffers {
+            input: bytes(Slot::Input),
+            gradient: bytes(Slot::Gradient),
+            indices: call.bytes(Slot::Indices).map(bytemuck::cast_slice).unwrap_or_default(),
+            output: Some(output.values.bytes_mut()),
+            indices_out: output.indices.as_deref_mut(),
+        });
+    }
+    Ok(output)
+}

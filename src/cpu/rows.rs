@@ -1,0 +1,250 @@
+//! Pools any window a row of outputs at a time: the input's rows are folded down into one, which
+//! is then pooled across.
+
+use std::ops::Range;
+
+use super::across::{Across, Segment};
+use super::folds::{Again, Fold, Word};
+use super::reader::{Input, Reader};
+use super::simd::{Row, Source, fold_rows, rows_depth, spaced};
+use super::sink::{Destination, Sink, Window};
+use super::tensors::{Coordinates, Planes};
+use super::threads::{Part, Team};
+use super::windows::{Numbering, Side, Windows};
+use super::{Buffers, Engine};
+use crate::tensor::zeroed;
+use crate::{Indices, Job, Result};
+
+/// Rows of outputs share their work once each input row is in this many windows.
+const SHARED_OVERLAP: u32 = 6;
+const LONGEST_RUN: u32 = 32;
+
+pub struct Rows<F: Fold> {
+    fold: F,
+    reader: Reader,
+    sink: Sink,
+    planes: Planes,
+    windows: Windows,
+    across: Across,
+    segments: Vec<Segment>,
+    /// Stretches of outputs along x whose windows have the same counts.
+    alike: Vec<(Range<usize>, Side)>,
+    /// How many rows of outputs are made together, from a shared core of input rows, a suffix
+    /// before it and a prefix after it (van Herk; Gil and Werman).
+    run: usize,
+    position_strides: [u32; 3],
+    columns: Vec<u32>,
+    team: Team<Workspace<F::Acc>>,
+}
+
+struct Workspace<A> {
+    /// A padded row for each output row of a run.
+    rows: Vec<A>,
+    prefix: Vec<A>,
+    across: [Vec<A>; 2],
+    staging: Vec<Word>,
+}
+
+fn run_length(job: &Job) -> usize {
+    let y = job.axes[1];
+    let overlap = y.taps_inside() / y.stride.max(1);
+    let shares = !y.adaptive && y.dilation == 1 && overlap >= SHARED_OVERLAP;
+    if shares { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
+}
+
+/// How many terms a value passes through.
+pub fn depth(job: &Job) -> usize {
+    let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
+    let run = run_length(job);
+    let in_run =
+        if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(super::simd::BATCH) } else { 0 };
+    rows_depth(y * z) + in_run + Across::new(Windows::of(job), Planes::of(job).inner).depth()
+}
+
+impl<F: Fold> Rows<F> {
+    pub fn new(job: &Job, fold: F, reader: Reader) -> Result<Self> {
+        let (planes, windows, run) = (Planes::of(job), Windows::of(job), run_length(job));
+        let across = Across::new(windows, planes.inner);
+        let segments = across.segments(size_of::<F::Acc>());
+        let mut alike: Vec<(Range<usize>, Side)> = Vec::new();
+        for output in 0..job.axes[0].outputs as usize {
+            let side = Side { first: 0, ..windows.side(0, output) };
+            // Only a sum's result depends on how many taps it has.
+            let side = if job.op.reduce.selects() { Side { count: side.count.min(1), ..side } } else { side };
+            match alike.last_mut() {
+                Some((outputs, last)) if *last == side => outputs.end += 1,
+                _ => alike.push((output..output + 1, side)),
+            }
+        }
+
+        let pixels =
+            segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
+        let length = (pixels * planes.inner) as u64;
+        let workspace = || {
+            Ok(Workspace {
+                rows: zeroed(length * run as u64)?,
+                prefix: zeroed(if run > 1 { length } else { 0 })?,
+                across: [zeroed(length)?, zeroed(length)?],
+                staging: reader.staging(length as usize)?,
+            })
+        };
+        let [_, height, depth] = job.axes.map(|axis| axis.outputs as usize);
+        let units = planes.count * depth * height.div_ceil(run) * if run > 1 { 1 } else { segments.len() };
+        let team = Team::new(units, job.unpooled.element_count() + job.pooled.element_count(), workspace)?;
+        let position_strides =
+            Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane), 1).position_strides;
+        let columns = reader.columns::<F>(pixels, position_strides[0])?;
+        let sink = Sink::new(job, reader.undecoded);
+        Ok(Self {
+            fold,
+            reader,
+            sink,
+            planes,
+            windows,
+            across,
+            segments,
+            alike,
+            run,
+            position_strides,
+            columns,
+            team,
+        })
+    }
+
+    /// A unit is one segment of a row of outputs, or all segments of a run of rows. This gives its
+    /// first output and its segments.
+    #[inline]
+    fn unit(&self, number: usize) -> (Coordinates, &[Segment]) {
+        let (row, segments) = match self.segments.len() {
+            count if self.run == 1 && count > 1 => (number / count, &self.segments[number % count..][..1]),
+            _ => (number, &self.segments[..]),
+        };
+        let [_, height, depth] = self.windows.axes.map(|axis| axis.outputs as usize);
+        let runs = height.div_ceil(self.run);
+        let mut at = self.planes.row(row / runs / depth, row % runs * self.run, row / runs % depth);
+        at[0] = segments[0].outputs.start;
+        (at, segments)
+    }
+
+    /// Makes one segment of the run of rows from `at`.
+    #[inline]
+    fn pool(
+        &self,
+        bytes: &[u8],
+        at: Coordinates,
+        segment: &Segment,
+        workspace: &mut Workspace<F::Acc>,
+        into: &mut Destination<'_>,
+    ) {
+        let Workspace { rows, prefix, across, staging } = workspace;
+        let (fold, inner, [_, first_y, z, channel, batch]) = (self.fold, self.planes.inner, at);
+        let length = segment.span * inner;
+        let inside = segment.lead * inner..(segment.lead + segment.pixels.len()) * inner;
+        let deep = self.windows.side(2, z);
+
+        let corner = self.reader.input.address([segment.pixels.start, 0, 0, channel, batch]);
+        let mut fold_down = |into: &mut [F::Acc], tall: Side, adding: bool| {
+            let [_, y_stride, z_stride, ..] = self.reader.input.strides;
+            let [x_step, y_step, z_step] = self.position_strides;
+            let row = move |y: usize, z: usize| {
+                let steps = [(segment.pixels.start, x_step), (y, y_step), (z, z_step)];
+                let position = steps
+                    .into_iter()
+                    .fold(0_u32, |sum, (at, step)| sum.wrapping_add((at as u32).wrapping_mul(step)));
+                Row { start: corner + y * y_stride + z * z_stride, position }
+            };
+            let (input, ys) = (Input { bytes, columns: &self.columns, staging }, self.windows.taps(1, tall));
+            match deep.count {
+                _ if into.is_empty() => {}
+                1 => self.reader.fold(fold, into, input, ys.map(|y| row(y, deep.first)), adding),
+                _ => self.reader.fold(
+                    fold,
+                    into,
+                    input,
+                    self.windows.taps(2, deep).flat_map(|z| ys.clone().map(move |y| row(y, z))),
+                    adding,
+                ),
+            }
+        };
+        let between = |first: usize, end: usize| Side { first, count: end.saturating_sub(first), counted: 0 };
+        let tall = |number: usize| self.windows.side(1, first_y + number);
+        let end = |number: usize| tall(number).first + tall(number).count;
+
+        // Row `n` gets the input's rows from its window's first to the end of the first window.
+        let count = self.run.min(self.windows.axes[1].outputs as usize - first_y);
+        let core = if count == 1 { tall(0) } else { between(tall(count - 1).first, end(0)) };
+        fold_down(&mut rows[(count - 1) * length..][inside.clone()], core, false);
+        for number in (0..count - 1).rev() {
+            let (row, next) = rows[number * length..].split_at_mut(length);
+            row[inside.clone()].copy_from_slice(&next[inside.clone()]);
+            fold_down(&mut row[inside.clone()], between(tall(number).first, tall(number + 1).first), true);
+        }
+
+        for number in 0..count {
+            let row = &mut rows[number * length..][..length];
+            if number > 0 {
+                let prefix = &mut prefix[..inside.len()];
+                fold_down(prefix, between(end(number - 1), end(number)), number > 1);
+                fold_rows(
+                    Again(fold),
+                    &mut row[inside.clone()],
+                    &Source::plain(prefix),
+                    spaced(0, 0, 1),
+                    true,
+                );
+            }
+            row[..inside.start].fill(fold.empty());
+            row[inside.end..].fill(fold.empty());
+            let pooled = self.across.pool(fold, segment, row, across);
+            self.write(
+                pooled,
+                segment,
+                [0, first_y + number, z, channel, batch],
+                [if count == 1 { core } else { tall(number) }, deep],
+                into,
+            );
+        }
+    }
+
+    #[inline]
+    fn write(
+        &self,
+        pooled: &[F::Acc],
+        segment: &Segment,
+        mut at: Coordinates,
+        [tall, deep]: [Side; 2],
+        into: &mut Destination<'_>,
+    ) {
+        let (Range { start, end }, inner) = (segment.outputs.clone(), self.planes.inner);
+        let first = self.alike.partition_point(|(outputs, _)| outputs.end <= start);
+        for (outputs, wide) in self.alike[first..].iter().take_while(|(outputs, _)| outputs.start < end) {
+            at[0] = outputs.start.max(start);
+            let accs = &pooled[(at[0] - start) * inner..(outputs.end.min(end) - start) * inner];
+            self.sink.write(self.fold, accs, at, inner, Window::new([*wide, tall, deep]), into);
+        }
+    }
+}
+
+impl<F: Fold> Engine for Rows<F> {
+    fn name(&self) -> String {
+        format!("{}_{}", if self.run > 1 { "separable" } else { "rows" }, F::NAME)
+    }
+
+    fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
+        self.team.run(
+            (Part::whole(output), Part::whole(indices_out)),
+            |(values, indices), unit| {
+                let (value_address, index_address) = self.sink.addresses(self.unit(unit).0);
+                let (values, indices) = (values.split(value_address), indices.split(index_address));
+                ((values.0, indices.0), (values.1, indices.1))
+            },
+            |units, mut into, workspace| {
+                for (at, segments) in units.map(|unit| self.unit(unit)) {
+                    for segment in segments {
+                        self.pool(input, at, segment, workspace, &mut into);
+                    }
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,138 @@
+//! The taps of a window, its divisor and its indices, one axis at a time.
+
+use super::tensors::Coordinates;
+use crate::geometry::{Axis, BATCH, CHANNEL};
+use crate::{Divisor, Indices, Job, Layout};
+
+/// The taps of one window that are inside the input, along one axis.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Side {
+    pub first: usize,
+    pub count: usize,
+    /// This axis's factor of the divisor.
+    pub counted: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Windows {
+    pub axes: [Axis; 3],
+    /// `None` if the reduction doesn't divide.
+    divisor: Option<Divisor>,
+}
+
+impl Windows {
+    pub fn of(job: &Job) -> Self {
+        Self { axes: job.axes, divisor: job.op.reduce.divides().then(|| job.op.divisor.unwrap_or_default()) }
+    }
+
+    #[inline]
+    pub fn side(&self, along: usize, output: usize) -> Side {
+        let axis = &self.axes[along];
+        let window = axis.window(output as u32);
+        let (skipped, end) = (window.taps_before(0), window.taps_before(axis.size.into()));
+        let counted = match self.divisor {
+            Some(Divisor::Valid) => end - skipped,
+            Some(Divisor::Padded) => window.taps_before((axis.size + axis.after).into()),
+            Some(Divisor::Full) => window.taps,
+            Some(Divisor::Fixed(divisor)) if along == 0 => divisor,
+            _ => 1,
+        };
+        let first = (window.start + i64::from(skipped) * i64::from(axis.dilation)).clamp(0, axis.size.into());
+        Side { first: first as usize, count: (end - skipped) as usize, counted }
+    }
+
+    /// The positions along an axis of a side's taps.
+    pub fn taps(&self, along: usize, side: Side) -> impl Iterator<Item = usize> + Clone + use<> {
+        let dilation = self.axes[along].dilation as usize;
+        (0..side.count).map(move |tap| side.first + tap * dilation)
+    }
+}
+
+/// How winners are ordered for ties, and numbered for the caller.
+#[derive(Clone, Copy)]
+pub struct Numbering {
+    indices: Indices,
+    axes: [Axis; 3],
+    /// Of positions, which rise in the order of ties.
+    pub position_strides: [u32; 3],
+    /// Of indices, by [`Coordinates`]. They are unused where taps are numbered.
+    pub strides: [u32; 5],
+}
+
+impl Numbering {
+    pub fn new(job: &Job, indices: Indices, channels: usize) -> Self {
+        let [width, height, depth] = job.axes.map(|axis| axis.size);
+        let (channels, area) = (channels as u32, width.wrapping_mul(height).wrapping_mul(depth));
+        let (row_major, column_major) =
+            ([1, width, width.wrapping_mul(height)], [height.wrapping_mul(depth), depth, 1]);
+        let item = area.wrapping_mul(channels);
+        let in_image = match job.op.layout {
+            Layout::ChannelsFirst => (row_major, area),
+            Layout::ChannelsLast => (row_major.map(|stride| stride.wrapping_mul(channels)), 1),
+        };
+        let (([x, y, z], channel), batch) = match indices {
+            Indices::Image => (in_image, 0),
+            Indices::Tensor => (in_image, item),
+            Indices::TensorColumnMajor => ((column_major, area), item),
+            Indices::Plane | Indices::Window | Indices::WindowColumnMajor => ((row_major, 0), 0),
+        };
+        let position_strides = if indices == Indices::WindowColumnMajor { column_major } else { row_major };
+        Self { indices, axes: job.axes, position_strides, strides: [x, y, z, channel, batch] }
+    }
+
+    /// Whether an index is a position times `strides[0]`, plus [`base`](Self::base).
+    pub fn is_linear(&self) -> bool {
+        matches!(self.indices, Indices::Plane | Indices::Image | Indices::Tensor)
+    }
+
+    #[inline]
+    pub fn base(&self, output: Coordinates) -> u32 {
+        let part = |axis: usize| (output[axis] as u32).wrapping_mul(self.strides[axis]);
+        part(CHANNEL).wrapping_add(part(BATCH))
+    }
+
+    /// The index of the tap at `position`, in the window of `output`.
+    pub fn index(&self, position: u32, output: Coordinates) -> u32 {
+        let at = [0, 1, 2].map(|axis| position / self.position_strides[axis] % self.axes[axis].size);
+        let Some(order) = self.tap_order() else {
+            return (0..3).fold(self.base(output), |index, axis| index + at[axis] * self.strides[axis]);
+        };
+        order.into_iter().rev().fold(0, |index, axis| {
+            let window = self.axes[axis].window(output[axis] as u32);
+            index * window.taps + window.taps_before(at[axis].into())
+        })
+    }
+
+    /// The x, y and z of the tap that has this index, if one of the window of `output` does.
+    pub fn tap(&self, index: u32, output: Coordinates) -> Option<[usize; 3]> {
+        let windows = [0, 1, 2].map(|axis| self.axes[axis].window(output[axis] as u32));
+        let mut at = [0; 3];
+        let mut rest = index.checked_sub(self.base(output))?;
+        if let Some(order) = self.tap_order() {
+            for axis in order {
+                let window = windows[axis];
+                at[axis] = window.start + i64::from(rest % window.taps) * i64::from(window.dilation);
+                rest /= window.taps;
+            }
+        } else {
+            for axis in if self.indices == Indices::TensorColumnMajor { [0, 1, 2] } else { [2, 1, 0] } {
+                (at[axis], rest) = ((rest / self.strides[axis]).into(), rest % self.strides[axis]);
+            }
+        }
+        let is_tap = |axis: usize| {
+            let (window, at) = (windows[axis], at[axis]);
+            (0..self.axes[axis].size.into()).contains(&at)
+                && window.taps_before(at + 1) > window.taps_before(at)
+        };
+        (rest == 0 && (0..3).all(is_tap)).then(|| at.map(|at| at as usize))
+    }
+
+    /// The axes, fastest first, of a convention that numbers a window's taps.
+    fn tap_order(&self) -> Option<[usize; 3]> {
+        match self.indices {
+            Indices::Window => Some([0, 1, 2]),
+            Indices::WindowColumnMajor => Some([2, 1, 0]),
+            _ => None,
+        }
+    }
+}
