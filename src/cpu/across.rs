@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::folds::{Again, Fold};
-use super::simd::{BATCH, Source, fold_line, fold_rows, line_depth, rows_depth, spaced, vectorized};
+use super::loops::{BATCH, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
+use super::vectors::{Aligned, vectorized};
 use super::windows::Windows;
 
 /// A segment's row takes about this many bytes, so that it stays in the nearest cache.
@@ -40,7 +41,7 @@ impl Across {
     pub fn depth(&self) -> usize {
         let taps = self.windows.axes[0].taps_inside() as usize;
         match self.whole_row {
-            true => BATCH + 5 * self.windows.axes[0].taps.ilog2().div_ceil(2) as usize,
+            true => BATCH + 1 + 5 * self.windows.axes[0].taps.ilog2().div_ceil(2) as usize,
             false => rows_depth(taps).max(line_depth(taps)),
         }
     }
@@ -77,9 +78,10 @@ impl Across {
         fold: F,
         segment: &Segment,
         row: &'a mut [F::Acc],
-        [result, spare]: &'a mut [Vec<F::Acc>; 2],
+        buffers: &'a mut [Aligned<F::Acc>; 2],
     ) -> &'a [F::Acc] {
         let (x, inner) = (self.windows.axes[0], self.inner);
+        let [result, spare] = buffers.each_mut().map(Aligned::get);
         let length = segment.outputs.len() * inner;
         if !self.whole_row {
             self.each_window(Again(fold), segment, row, &mut result[..length]);
@@ -100,14 +102,11 @@ impl Across {
         let taps = taps
             .map(|side| (if side.count == 0 { 0 } else { side.first - segment.pixels.start }, side.count));
         if inner == 1 && dilation == 1 {
-            return vectorized(
-                #[inline(always)]
-                || {
-                    for (acc, (first, count)) in result.iter_mut().zip(taps) {
-                        *acc = fold_line(fold, &row[first..first + count], 0);
-                    }
-                },
-            );
+            return vectorized!(simd => {
+                for (acc, (first, count)) in result.iter_mut().zip(taps) {
+                    *acc = fold_line(simd, fold, &row[first..first + count], 0);
+                }
+            });
         }
         for (pixel, (first, count)) in result.chunks_mut(inner).zip(taps) {
             fold_rows(
@@ -133,7 +132,7 @@ fn slide<'a, F: Fold<In = <F as Fold>::Acc>>(
     mut spare: &'a mut [F::Acc],
 ) {
     let mut covered = 0;
-    while taps > BATCH + 1 {
+    while taps > BATCH {
         if !taps.is_multiple_of(4) {
             fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps % 4), covered > 0);
             covered += taps % 4 * step;
@@ -156,14 +155,11 @@ fn thin_out<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
         }
         last.copy_from_slice(&from[from.len() - inner..]);
     }
-    vectorized(
-        #[inline(always)]
-        || match (inner, stride) {
-            (1, 2) => copy(from, 1, 2, into),
-            (1, _) => copy(from, 1, stride, into),
-            (3, _) => copy(from, 3, stride, into),
-            (4, _) => copy(from, 4, stride, into),
-            _ => copy(from, inner, stride, into),
-        },
-    );
+    vectorized!(_ => match (inner, stride) {
+        (1, 2) => copy(from, 1, 2, into),
+        (1, _) => copy(from, 1, stride, into),
+        (3, _) => copy(from, 3, stride, into),
+        (4, _) => copy(from, 4, stride, into),
+        _ => copy(from, inner, stride, into),
+    });
 }

@@ -1,9 +1,9 @@
 //! Backward and unpool. A thread takes whole planes, and scatters each row of windows into one.
 
 use super::folds::Word;
-use super::simd::vectorized;
 use super::tensors::{Coordinates, Planes, Strided};
 use super::threads::{Part, Team};
+use super::vectors::vectorized;
 use super::windows::{Numbering, Side, Windows};
 use super::{Buffers, Engine, forward};
 use crate::geometry::{CHANNEL, Direction};
@@ -193,31 +193,28 @@ impl Scatter {
                 rows().flat_map(|row| self.windows.taps(0, wide).map(move |x| row + x * inner + channel));
             taps.filter(|&tap| !f32::from_le_bytes(mask[tap]).is_nan()).count() as f64
         };
-        vectorized(
-            #[inline(always)]
-            || {
-                spread.fill(0.0);
-                for (x, gradients) in pooled.chunks_mut(inner).enumerate() {
-                    let wide = self.windows.side(0, x);
-                    let mut weight = super::sink::Window::new([wide, tall, deep]).divisor.recip();
-                    if self.divides_by_tally {
-                        weight = 1.0;
-                        for (channel, gradient) in gradients.iter_mut().enumerate() {
-                            *gradient = ((f64::from(f32::from_le_bytes(*gradient)) / tally(wide, channel))
-                                as f32)
-                                .to_le_bytes();
-                        }
-                    }
-                    for tap in self.windows.taps(0, wide) {
-                        for (total, &gradient) in spread[tap * inner..].iter_mut().zip(&*gradients) {
-                            *total += f64::from(f32::from_le_bytes(gradient)) * weight;
-                        }
+        vectorized!(_ => {
+            spread.fill(0.0);
+            for (x, gradients) in pooled.chunks_mut(inner).enumerate() {
+                let wide = self.windows.side(0, x);
+                let mut weight = super::sink::Window::new([wide, tall, deep]).divisor.recip();
+                if self.divides_by_tally {
+                    weight = 1.0;
+                    for (channel, gradient) in gradients.iter_mut().enumerate() {
+                        *gradient = ((f64::from(f32::from_le_bytes(*gradient)) / tally(wide, channel))
+                            as f32)
+                            .to_le_bytes();
                     }
                 }
-                for row in rows() {
-                    plane[row..].iter_mut().zip(&*spread).for_each(|(total, share)| *total += share);
+                for tap in self.windows.taps(0, wide) {
+                    for (total, &gradient) in spread[tap * inner..].iter_mut().zip(&*gradients) {
+                        *total += f64::from(f32::from_le_bytes(gradient)) * weight;
+                    }
                 }
-            },
-        );
+            }
+            for row in rows() {
+                plane[row..].iter_mut().zip(&*spread).for_each(|(total, share)| *total += share);
+            }
+        });
     }
 }

@@ -1,8 +1,9 @@
 //! Chooses the fold and the traversal of a pooling.
 
 use super::Engine;
+use super::direct::{self, Direct};
 use super::folds::{
-    ByteMax, ByteSum, ByteWinner, Bytes, FloatMax, FloatSum, FloatWinner, Fold, Norm, WideSum,
+    ByteMax, ByteSum, ByteWinner, FloatMax, FloatSum, FloatWinner, Fold, Norm, Ordered, WideSum,
 };
 use super::global::{Cut, Global};
 use super::reader::Reader;
@@ -19,7 +20,7 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     let floats = Reader { input, inner, undecoded: gapless && input.dtype == DType::F32 };
     let bytes = (gapless && input.dtype.size() == 1).then(|| {
         let bias = if input.dtype == DType::I8 { 0x80 } else { 0 };
-        (Reader { undecoded: true, ..floats }, Bytes { bias, zero: input.zero_point as u8 ^ bias })
+        (Reader { undecoded: true, ..floats }, Ordered { bias, zero: input.zero_point as u8 ^ bias })
     });
     let (reduce, ignores_nan) = (job.op.reduce, job.ignores_nan());
     let taps: u64 = job.axes.iter().map(|axis| u64::from(axis.taps_inside())).product();
@@ -35,17 +36,15 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
         (Reduce::Max | Reduce::Min, Some((reader, bytes))) if has_indices => {
             traverse(job, ByteWinner(ByteMax { bytes, invert }), reader)
         }
-        (Reduce::Max | Reduce::Min, Some((reader, bytes))) => {
-            traverse(job, ByteMax { bytes, invert }, reader)
-        }
+        (Reduce::Max | Reduce::Min, Some((reader, bytes))) => sweep(job, ByteMax { bytes, invert }, reader),
         (Reduce::Max | Reduce::Min, None) if has_indices || ignores_nan => traverse(
             job,
             FloatWinner { sign, nan_rank: if ignores_nan { -i32::MAX } else { i32::MAX } },
             floats,
         ),
-        (Reduce::Max | Reduce::Min, None) => traverse(job, FloatMax { sign }, floats),
+        (Reduce::Max | Reduce::Min, None) => sweep(job, FloatMax { sign }, floats),
         (Reduce::Avg | Reduce::Sum, Some((reader, bytes))) if taps <= i32::MAX as u64 / 255 => {
-            traverse(job, ByteSum(bytes), reader)
+            sweep(job, ByteSum(bytes), reader)
         }
         // Decoded rows are added one by one, so only few of them are a shallow sum.
         (Reduce::Avg | Reduce::Sum, _)
@@ -53,7 +52,7 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
                 && !ignores_nan
                 && if floats.undecoded { is_shallow() } else { taps <= 128 } =>
         {
-            traverse(job, FloatSum, floats)
+            sweep(job, FloatSum, floats)
         }
         (Reduce::Lp(power), _) => traverse(job, Norm { power: power.into(), ignores_nan }, floats),
         (Reduce::Avg | Reduce::Sum | Reduce::L2 | Reduce::Rms, _) => {
@@ -68,6 +67,15 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
                 floats,
             )
         }
+    }
+}
+
+/// For the folds that have no indices and may read their input undecoded.
+fn sweep<F: Fold>(job: &Job, fold: F, reader: Reader) -> Result<Box<dyn Engine>> {
+    if direct::suits(job, reader) {
+        Ok(Box::new(Direct::new(job, fold, reader)?))
+    } else {
+        traverse(job, fold, reader)
     }
 }
 

@@ -2,11 +2,12 @@
 //! threads can share a large one and still give the same bits.
 
 use super::folds::{Again, Fold, Word};
+use super::loops::{Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
 use super::reader::{Input, Reader, elements};
-use super::simd::{Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced, vectorized};
 use super::sink::{Sink, Window};
 use super::tensors::{Planes, Strided};
 use super::threads::{Part, Team};
+use super::vectors::{Aligned, vectorized};
 use super::windows::Windows;
 use super::{Buffers, Engine};
 use crate::geometry::{Axis, CHANNEL};
@@ -73,7 +74,7 @@ pub struct Global<F: Fold> {
     columns: Vec<u32>,
     /// By plane, then part, then channel.
     partials: Vec<F::Acc>,
-    team: Team<(Vec<F::Acc>, Vec<Word>)>,
+    team: Team<(Aligned<F::Acc>, Vec<Word>)>,
 }
 
 impl<F: Fold> Global<F> {
@@ -81,7 +82,7 @@ impl<F: Fold> Global<F> {
         let (planes, windows) = (Planes::of(job), Windows::of(job));
         let (units, row) = (planes.count * cut.parts(), cut.row * cut.inner);
         let workspace =
-            || Ok((zeroed(row as u64)?, reader.staging(if cut.inner == 1 { cut.part } else { row })?));
+            || Ok((Aligned::new(row as u64)?, reader.staging(if cut.inner == 1 { cut.part } else { row })?));
         Ok(Self {
             fold,
             reader,
@@ -122,20 +123,17 @@ impl<F: Fold> Global<F> {
 
     fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [F::Acc], staging: &mut [Word]) {
         let (fold, undecoded) = (self.fold, self.reader.undecoded);
-        vectorized(
-            #[inline(always)]
-            || {
-                for (partial, (start, pixel, count)) in partials.iter_mut().zip(self.parts_from(first)) {
-                    let line = if undecoded {
-                        &elements(bytes)[start..start + count]
-                    } else {
-                        self.reader.input.decode(bytes, start, 1, &mut staging[..count]);
-                        bytemuck::cast_slice(&staging[..count])
-                    };
-                    *partial = fold_line(fold, line, pixel as u32);
-                }
-            },
-        );
+        vectorized!(simd => {
+            for (partial, (start, pixel, count)) in partials.iter_mut().zip(self.parts_from(first)) {
+                let line = if undecoded {
+                    &elements(bytes)[start..start + count]
+                } else {
+                    self.reader.input.decode(bytes, start, 1, &mut staging[..count]);
+                    bytemuck::cast_slice(&staging[..count])
+                };
+                *partial = fold_line(simd, fold, line, pixel as u32);
+            }
+        });
     }
 
     fn fold_pixels(
@@ -143,9 +141,10 @@ impl<F: Fold> Global<F> {
         bytes: &[u8],
         first: usize,
         partials: &mut [F::Acc],
-        (row, staging): &mut (Vec<F::Acc>, Vec<Word>),
+        (row, staging): &mut (Aligned<F::Acc>, Vec<Word>),
     ) {
         let Cut { row: width, inner, .. } = self.cut;
+        let row = &mut row.get()[..width * inner];
         for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
             let nth = |n: usize| Row {
                 start: start + n * width * self.reader.input.strides[0],
@@ -161,7 +160,8 @@ impl<F: Fold> Global<F> {
                 );
             };
             if width == 1 {
-                fold(partial, 0..count, false);
+                fold(row, 0..count, false);
+                partial.copy_from_slice(row);
                 continue;
             }
             fold(row, 0..count / width, false);
@@ -195,7 +195,8 @@ impl<F: Fold> Engine for Global<F> {
 
         // Each plane's total goes where it would have been with one part.
         if parts > 1 {
-            let total = &mut self.team.workspace().0[..inner];
+            let mut workspace = self.team.workspace();
+            let total = &mut workspace.0.get()[..inner];
             for plane in 0..self.planes.count {
                 fold_rows(
                     Again(self.fold),

@@ -2,16 +2,18 @@
 
 mod across;
 mod back;
+mod direct;
 mod folds;
 mod forward;
 mod global;
+mod loops;
 mod reader;
 mod rows;
-mod simd;
 mod sink;
 mod slices;
 mod tensors;
 mod threads;
+mod vectors;
 mod windows;
 
 use std::fmt;
@@ -104,7 +106,7 @@ impl fmt::Debug for CpuPrepared {
 
 pub(crate) fn device_name() -> String {
     let threads = threads::count();
-    format!("CPU, {}, {threads} thread{}", simd::instruction_set(), if threads == 1 { "" } else { "s" })
+    format!("CPU, {}, {threads} thread{}", vectors::instruction_set(), if threads == 1 { "" } else { "s" })
 }
 
 pub(crate) fn execute(call: &Call<'_>) -> Result<Output> {

@@ -1,7 +1,7 @@
 //! Folds rows of the input, straight from memory where it can and otherwise through a decoded copy.
 
 use super::folds::{Fold, Word};
-use super::simd::{Row, Source, fold_rows};
+use super::loops::{Row, Source, fold_rows};
 use super::tensors::Strided;
 use crate::Result;
 use crate::tensor::zeroed;

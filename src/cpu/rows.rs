@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use super::across::{Across, Segment};
 use super::folds::{Again, Fold, Word};
+use super::loops::{Row, Source, fold_rows, rows_depth, spaced};
 use super::reader::{Input, Reader};
-use super::simd::{Row, Source, fold_rows, rows_depth, spaced};
 use super::sink::{Destination, Sink, Window};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
+use super::vectors::Aligned;
 use super::windows::{Numbering, Side, Windows};
 use super::{Buffers, Engine};
-use crate::tensor::zeroed;
 use crate::{Indices, Job, Result};
 
 /// Rows of outputs share their work once each input row is in this many windows.
@@ -27,7 +27,6 @@ pub struct Rows<F: Fold> {
     windows: Windows,
     across: Across,
     segments: Vec<Segment>,
-    /// Stretches of outputs along x whose windows have the same counts.
     alike: Vec<(Range<usize>, Side)>,
     /// How many rows of outputs are made together, from a shared core of input rows, a suffix
     /// before it and a prefix after it (van Herk; Gil and Werman).
@@ -39,9 +38,9 @@ pub struct Rows<F: Fold> {
 
 struct Workspace<A> {
     /// A padded row for each output row of a run.
-    rows: Vec<A>,
-    prefix: Vec<A>,
-    across: [Vec<A>; 2],
+    rows: Aligned<A>,
+    prefix: Aligned<A>,
+    across: [Aligned<A>; 2],
     staging: Vec<Word>,
 }
 
@@ -57,7 +56,7 @@ pub fn depth(job: &Job) -> usize {
     let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
     let run = run_length(job);
     let in_run =
-        if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(super::simd::BATCH) } else { 0 };
+        if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(super::loops::BATCH) } else { 0 };
     rows_depth(y * z) + in_run + Across::new(Windows::of(job), Planes::of(job).inner).depth()
 }
 
@@ -66,25 +65,17 @@ impl<F: Fold> Rows<F> {
         let (planes, windows, run) = (Planes::of(job), Windows::of(job), run_length(job));
         let across = Across::new(windows, planes.inner);
         let segments = across.segments(size_of::<F::Acc>());
-        let mut alike: Vec<(Range<usize>, Side)> = Vec::new();
-        for output in 0..job.axes[0].outputs as usize {
-            let side = Side { first: 0, ..windows.side(0, output) };
-            // Only a sum's result depends on how many taps it has.
-            let side = if job.op.reduce.selects() { Side { count: side.count.min(1), ..side } } else { side };
-            match alike.last_mut() {
-                Some((outputs, last)) if *last == side => outputs.end += 1,
-                _ => alike.push((output..output + 1, side)),
-            }
-        }
+        // Only a sum's result depends on how many taps it has.
+        let alike = windows.alike_along_x(if job.op.reduce.selects() { 1 } else { usize::MAX });
 
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
         let length = (pixels * planes.inner) as u64;
         let workspace = || {
             Ok(Workspace {
-                rows: zeroed(length * run as u64)?,
-                prefix: zeroed(if run > 1 { length } else { 0 })?,
-                across: [zeroed(length)?, zeroed(length)?],
+                rows: Aligned::new(length * run as u64)?,
+                prefix: Aligned::new(if run > 1 { length } else { 0 })?,
+                across: [Aligned::new(length)?, Aligned::new(length)?],
                 staging: reader.staging(length as usize)?,
             })
         };
@@ -138,7 +129,7 @@ impl<F: Fold> Rows<F> {
     ) {
         let Workspace { rows, prefix, across, staging } = workspace;
         let (fold, inner, [_, first_y, z, channel, batch]) = (self.fold, self.planes.inner, at);
-        let length = segment.span * inner;
+        let (rows, prefix, length) = (rows.get(), prefix.get(), segment.span * inner);
         let inside = segment.lead * inner..(segment.lead + segment.pixels.len()) * inner;
         let deep = self.windows.side(2, z);
 
@@ -193,8 +184,10 @@ impl<F: Fold> Rows<F> {
                     true,
                 );
             }
-            row[..inside.start].fill(fold.empty());
-            row[inside.end..].fill(fold.empty());
+            if inside.len() < length {
+                row[..inside.start].fill(fold.empty());
+                row[inside.end..].fill(fold.empty());
+            }
             let pooled = self.across.pool(fold, segment, row, across);
             self.write(
                 pooled,
@@ -233,11 +226,7 @@ impl<F: Fold> Engine for Rows<F> {
     fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
         self.team.run(
             (Part::whole(output), Part::whole(indices_out)),
-            |(values, indices), unit| {
-                let (value_address, index_address) = self.sink.addresses(self.unit(unit).0);
-                let (values, indices) = (values.split(value_address), indices.split(index_address));
-                ((values.0, indices.0), (values.1, indices.1))
-            },
+            |into, unit| self.sink.split(into, self.unit(unit).0),
             |units, mut into, workspace| {
                 for (at, segments) in units.map(|unit| self.unit(unit)) {
                     for segment in segments {

@@ -1,9 +1,13 @@
 //! Turns accumulators into elements and indices.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, u8x16};
+
 use super::folds::{Fold, Word};
-use super::simd::vectorized;
+use super::loops::chunk;
 use super::tensors::{Coordinates, Strided, round};
 use super::threads::Part;
+use super::vectors::{Accumulator, LANES, narrow, vectorized};
 use super::windows::{Numbering, Side};
 use crate::geometry::CHANNEL;
 use crate::{DType, Indices, Job, Slot};
@@ -14,31 +18,76 @@ pub struct Window {
     /// How many taps are inside the input.
     pub taps: f64,
     pub divisor: f64,
+    /// Its reciprocal.
+    pub weight: f32,
 }
 
 impl Window {
     #[inline]
     pub fn new([x, y, z]: [Side; 3]) -> Self {
         let divisor = f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted);
-        Self { taps: (x.count * y.count * z.count) as f64, divisor }
+        Self { taps: (x.count * y.count * z.count) as f64, divisor, weight: (divisor as f32).recip() }
     }
 }
 
 /// One thread's share of the output and of the indices. Either may be absent.
 pub type Destination<'a> = (Part<'a, u8>, Part<'a, u32>);
 
+/// The clamp, and the range of an 8-bit output.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    floats: [f32; 2],
+    /// With the type's lowest value as 0.
+    pub bytes: [u8; 2],
+    lowest: f64,
+    zero_point: f64,
+}
+
+impl Limits {
+    #[inline(always)]
+    pub fn word(self, value: f32) -> Word {
+        let [low, high] = self.floats;
+        let raised = if value < low { low } else { value };
+        (if raised > high { high } else { raised }).to_le_bytes()
+    }
+
+    #[inline(always)]
+    pub fn words<S: Simd>(self, values: f32x16<S>) -> [Word; LANES] {
+        let (low, high) =
+            (f32x16::splat(values.simd, self.floats[0]), f32x16::splat(values.simd, self.floats[1]));
+        let raised = values.simd_lt(low).select(low, values);
+        bytemuck::cast(raised.simd_gt(high).select(high, raised).to_array())
+    }
+
+    #[inline(always)]
+    pub fn bytes_of<S: Simd>(self, steps: f32x16<S>) -> u8x16<S> {
+        let (low, high) =
+            (i32::from(self.bytes[0]) + self.lowest as i32, i32::from(self.bytes[1]) + self.lowest as i32);
+        let shifted = steps + self.zero_point as f32;
+        narrow(
+            i32x16::truncate_from(shifted + f32x16::splat(steps.simd, 0.5).copysign(shifted))
+                .max(low)
+                .min(high),
+        )
+    }
+
+    #[inline(always)]
+    pub fn byte(self, steps: f64) -> u8 {
+        let [low, high] = self.bytes.map(|bound| i32::from(bound) + self.lowest as i32);
+        (round(steps + self.zero_point) as i32).clamp(low, high) as u8
+    }
+}
+
 pub struct Sink {
     pub values: Strided,
     indices: Option<(Strided, Numbering)>,
     /// Whether the fold reads the output's type and scale, undecoded.
-    alike: bool,
+    pub alike: bool,
     /// The output's steps in one of the input's.
     scale: f64,
     /// In the output's steps.
     bounds: [f64; 2],
-    /// The same for an 8-bit output, with its lowest value as 0.
-    pub byte_bounds: [u8; 2],
-    lowest: f64,
+    pub limits: Limits,
 }
 
 impl Sink {
@@ -47,6 +96,7 @@ impl Sink {
         let [from, to] = [&job.unpooled, &job.pooled].map(|info| info.quantization().unwrap_or_default());
         let clamp = job.op.clamp.map_or([f32::NEG_INFINITY, f32::INFINITY], |clamp| [clamp.low, clamp.high]);
         let bounds = clamp.map(|bound| f64::from(bound) / f64::from(to.scale()));
+        let zero_point = f64::from(to.zero_point());
         let lowest = if values.dtype == DType::I8 { -128.0 } else { 0.0 };
         let indices =
             |indices| (Strided::of(job, Slot::Indices), Numbering::new(job, indices, values.sizes[CHANNEL]));
@@ -56,9 +106,12 @@ impl Sink {
             alike: undecoded && from == to && job.unpooled.dtype() == values.dtype,
             scale: f64::from(from.scale()) / f64::from(to.scale()),
             bounds,
-            byte_bounds: bounds
-                .map(|bound| (round(bound + f64::from(to.zero_point())).trunc() - lowest) as u8),
-            lowest,
+            limits: Limits {
+                floats: clamp,
+                bytes: bounds.map(|bound| (round(bound + zero_point).trunc() - lowest) as u8),
+                lowest,
+                zero_point,
+            },
         }
     }
 
@@ -71,19 +124,15 @@ impl Sink {
         )
     }
 
-    #[inline(always)]
-    pub fn word(&self, value: f32) -> Word {
-        let [low, high] = self.bounds.map(|bound| bound as f32);
-        let raised = if value < low { low } else { value };
-        (if raised > high { high } else { raised }).to_le_bytes()
-    }
-
-    #[inline(always)]
-    pub fn byte(&self, steps: f64) -> u8 {
-        let [low, high] = self.byte_bounds.map(|bound| f64::from(bound) + self.lowest);
-        let integer = round(steps + f64::from(self.values.zero_point)).trunc().max(low).min(high);
-        // Adding this leaves a small integer in the low bits, and vectorises where a cast doesn't.
-        (integer + 1.5 * (1_u64 << 52) as f64).to_bits() as u8
+    /// Cuts a destination where the outputs from `at` begin.
+    pub fn split<'a>(
+        &self,
+        (values, indices): Destination<'a>,
+        at: Coordinates,
+    ) -> (Destination<'a>, Destination<'a>) {
+        let (value_address, index_address) = self.addresses(at);
+        let (values, indices) = (values.split(value_address), indices.split(index_address));
+        ((values.0, indices.0), (values.1, indices.1))
     }
 
     /// Writes the row from `at`, which has `inner` channels to a pixel.
@@ -117,19 +166,16 @@ impl Sink {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn write_alike<F: Fold>(&self, fold: F, accs: &[F::Acc], window: Window, elements: &mut [F::In]) {
-        // A copy on the stack can't be what `elements` points at, so its fields stay in registers.
-        let sink = Self { indices: None, ..*self };
-        vectorized(
-            #[inline(always)]
-            move || {
-                elements
-                    .iter_mut()
-                    .zip(accs)
-                    .for_each(|(element, &acc)| *element = fold.element(acc, window, &sink))
-            },
-        );
+        let limits = self.limits;
+        if accs.len() < LANES {
+            return elements
+                .iter_mut()
+                .zip(accs)
+                .for_each(|(element, &acc)| *element = fold.element(acc, window, limits));
+        }
+        vectorized!(simd => finish_row(simd, fold, accs, window, limits, elements));
     }
 
     fn write_converted<F: Fold>(
@@ -163,6 +209,26 @@ impl Sink {
     }
 }
 
+/// The last vector overlaps the one before it.
+#[inline(always)]
+fn finish_row<S: Simd, F: Fold>(
+    simd: S,
+    fold: F,
+    accs: &[F::Acc],
+    window: Window,
+    limits: Limits,
+    elements: &mut [F::In],
+) {
+    for number in 0..accs.len().div_ceil(LANES) {
+        let at = (number * LANES).min(accs.len() - LANES);
+        elements[at..at + LANES].copy_from_slice(&fold.elements(
+            F::Acc::load(simd, chunk(accs, at)),
+            window,
+            limits,
+        ));
+    }
+}
+
 fn write_indices<F: Fold>(
     numbering: &Numbering,
     accs: &[F::Acc],
@@ -185,17 +251,14 @@ fn write_indices<F: Fold>(
     let (base, scale) = (numbering.base(at), numbering.strides[0]);
     let per_channel = if inner == 1 { 0 } else { numbering.strides[CHANNEL] };
     let run = if per_channel == 0 { accs.len() } else { inner };
-    vectorized(
-        #[inline(always)]
-        || {
-            for (indices, accs) in indices.chunks_mut(run).zip(accs.chunks(run)) {
-                for (channel, (index, &acc)) in indices.iter_mut().zip(accs).enumerate() {
-                    *index = F::position(acc)
-                        .wrapping_mul(scale)
-                        .wrapping_add(base)
-                        .wrapping_add((channel as u32).wrapping_mul(per_channel));
-                }
+    vectorized!(_ => {
+        for (indices, accs) in indices.chunks_mut(run).zip(accs.chunks(run)) {
+            for (channel, (index, &acc)) in indices.iter_mut().zip(accs).enumerate() {
+                *index = F::position(acc)
+                    .wrapping_mul(scale)
+                    .wrapping_add(base)
+                    .wrapping_add((channel as u32).wrapping_mul(per_channel));
             }
-        },
-    );
+        }
+    });
 }

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 use super::folds::Word;
-use super::simd::vectorized;
+use super::vectors::vectorized;
 use crate::geometry::{BATCH, CHANNEL};
 use crate::plan::operand::{Operand, channels_last};
 use crate::{DType, Job, Slot};
@@ -115,15 +115,12 @@ impl Strided {
     ) {
         let elements = &bytes.as_chunks::<N>().0[start..];
         self.runs(inner, into.len(), |run, offset| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    into[run]
-                        .iter_mut()
-                        .zip(&elements[offset..])
-                        .for_each(|(word, &element)| *word = decode(element).to_le_bytes())
-                },
-            );
+            vectorized!(_ => {
+                into[run]
+                    .iter_mut()
+                    .zip(&elements[offset..])
+                    .for_each(|(word, &element)| *word = decode(element).to_le_bytes())
+            });
         });
     }
 
@@ -159,15 +156,12 @@ impl Strided {
     ) {
         let elements = bytes.as_chunks_mut::<N>().0;
         self.runs(inner, values.len(), |run, offset| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    elements[offset..]
-                        .iter_mut()
-                        .zip(&values[run])
-                        .for_each(|(element, &value)| *element = encode(value))
-                },
-            );
+            vectorized!(_ => {
+                elements[offset..]
+                    .iter_mut()
+                    .zip(&values[run])
+                    .for_each(|(element, &value)| *element = encode(value))
+            });
         });
     }
 }

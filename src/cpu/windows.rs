@@ -1,5 +1,7 @@
 //! The taps of a window, its divisor and its indices, one axis at a time.
 
+use std::ops::Range;
+
 use super::tensors::Coordinates;
 use crate::geometry::{Axis, BATCH, CHANNEL};
 use crate::{Divisor, Indices, Job, Layout};
@@ -39,6 +41,20 @@ impl Windows {
         };
         let first = (window.start + i64::from(skipped) * i64::from(axis.dilation)).clamp(0, axis.size.into());
         Side { first: first as usize, count: (end - skipped) as usize, counted }
+    }
+
+    /// Stretches of outputs along x whose windows have the same counts, up to `most_taps`.
+    pub fn alike_along_x(&self, most_taps: usize) -> Vec<(Range<usize>, Side)> {
+        let mut alike: Vec<(Range<usize>, Side)> = Vec::new();
+        for output in 0..self.axes[0].outputs as usize {
+            let Side { count, counted, .. } = self.side(0, output);
+            let side = Side { first: 0, count: count.min(most_taps), counted };
+            match alike.last_mut() {
+                Some((outputs, last)) if *last == side => outputs.end += 1,
+                _ => alike.push((output..output + 1, side)),
+            }
+        }
+        alike
     }
 
     /// The positions along an axis of a side's taps.

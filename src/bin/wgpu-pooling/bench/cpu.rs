@@ -1,6 +1,6 @@
 //! A job on the CPU, and a memory copy on the same threads.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -50,17 +50,23 @@ pub fn contest(job: &Job, data: &[(Slot, Vec<u8>)]) -> Result<Contest<'static>> 
                     Slot::Indices => slices.indices_out(bytemuck::cast_slice_mut(buffer.bytes())),
                     _ => slices.output(buffer.bytes()),
                 });
-            let start = Instant::now();
-            prepared.run(slices)?;
-            Ok(start.elapsed())
+            in_pool(|| Ok(prepared.run(slices)?))
         }),
         copy: Box::new(move || {
-            let start = Instant::now();
-            to.bytes()
-                .par_chunks_mut(COPY_PIECE)
-                .zip(from.bytes().par_chunks(COPY_PIECE))
-                .for_each(|(to, from)| to.copy_from_slice(from));
-            Ok(start.elapsed())
+            let pieces = to.bytes().par_chunks_mut(COPY_PIECE).zip(from.bytes().par_chunks(COPY_PIECE));
+            in_pool(|| {
+                pieces.for_each(|(to, from)| to.copy_from_slice(from));
+                Ok(())
+            })
         }),
+    })
+}
+
+/// Times `work` on one of the pool's threads, which then takes part in it, as the calling thread
+/// does in other libraries.
+fn in_pool(work: impl FnOnce() -> Result<()> + Send) -> Result<Duration> {
+    rayon::scope(|_| {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
     })
 }

@@ -1,0 +1,227 @@
+//! The inner loops: rows folded into a row, and a line folded into one value.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+use super::folds::{Fold, Vector};
+use super::vectors::{Accumulator, LANES, vectorized};
+
+/// How many rows are folded at a time: about as many streams as a prefetcher follows.
+pub const BATCH: usize = 8;
+/// How many vectors are folded side by side, to hide each one's latency.
+pub const WIDE: usize = 4;
+/// A line is added up in blocks of this many elements.
+const LINE_BLOCK: usize = 4096;
+
+/// Where a row begins in its source, and the position of its first pixel.
+#[derive(Clone, Copy, Default)]
+pub struct Row {
+    pub start: usize,
+    pub position: u32,
+}
+
+/// Elements to fold. `columns` has each one's position in its row, if the fold wants positions.
+#[derive(Clone, Copy)]
+pub struct Source<'a, T> {
+    pub elements: &'a [T],
+    pub columns: &'a [u32],
+}
+
+impl<'a, T> Source<'a, T> {
+    #[inline(always)]
+    pub fn plain(elements: &'a [T]) -> Self {
+        Self { elements, columns: &[] }
+    }
+}
+
+/// How many terms a value passes through when `rows` rows are folded, which bounds its error.
+pub fn rows_depth(rows: usize) -> usize {
+    rows.min(BATCH) + rows.div_ceil(BATCH)
+}
+
+/// The same for a line.
+pub fn line_depth(length: usize) -> usize {
+    length.min(LINE_BLOCK) / (WIDE * LANES) + 20 + length / LINE_BLOCK
+}
+
+/// `count` rows, `step` apart.
+#[inline(always)]
+pub fn spaced(first: usize, step: usize, count: usize) -> impl Iterator<Item = Row> {
+    (0..count).map(move |row| Row { start: first + row * step, position: 0 })
+}
+
+/// Folds `rows` into `into`, which keeps what it had only if `adding`.
+#[inline(always)]
+pub fn fold_rows<F: Fold>(
+    fold: F,
+    into: &mut [F::Acc],
+    source: &Source<'_, F::In>,
+    rows: impl Iterator<Item = Row>,
+    mut adding: bool,
+) {
+    let mut batch = [Row::default(); BATCH];
+    let mut count = 0;
+    for row in rows {
+        batch[count] = row;
+        count += 1;
+        if count == BATCH {
+            fold_batch(fold, into, source, &batch, adding);
+            (count, adding) = (0, true);
+        }
+    }
+    if count > 0 {
+        fold_batch(fold, into, source, &batch[..count], adding);
+    } else if !adding {
+        into.fill(fold.empty());
+    }
+}
+
+#[inline(never)]
+fn fold_batch<F: Fold>(fold: F, into: &mut [F::Acc], source: &Source<'_, F::In>, rows: &[Row], adding: bool) {
+    if into.len() >= LANES {
+        return vectorized!(simd => fold_vectors(simd, fold, into, *source, rows, adding));
+    }
+    for (at, acc) in into.iter_mut().enumerate() {
+        let column = if F::POSITIONS { source.columns[at] } else { 0 };
+        let lifted = rows
+            .iter()
+            .map(|row| fold.lift(source.elements[row.start + at], row.position.wrapping_add(column)));
+        let folded = lifted.fold(fold.empty(), |a, b| fold.combine(a, b));
+        *acc = if adding { fold.combine(*acc, folded) } else { folded };
+    }
+}
+
+#[inline(always)]
+fn fold_vectors<S: Simd, F: Fold>(
+    simd: S,
+    fold: F,
+    into: &mut [F::Acc],
+    source: Source<'_, F::In>,
+    rows: &[Row],
+    adding: bool,
+) {
+    // A last vector overlaps the one before it. It is made first, while that is still as it was.
+    let last = into.len() - LANES;
+    let overlapping = if last.is_multiple_of(LANES) {
+        None
+    } else {
+        let [mut vector] = fold_taps::<S, F, 1>(simd, fold, source, rows, last);
+        if adding {
+            vector = fold.combine_all(F::Acc::load(simd, chunk(into, last)), vector);
+        }
+        Some(vector)
+    };
+    let at = fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0);
+    fold_chunks::<S, F, 1>(simd, fold, into, source, rows, adding, at);
+    if let Some(vector) = overlapping {
+        into[last..].copy_from_slice(&F::Acc::store(vector));
+    }
+}
+
+/// Folds `V` vectors at a time from `at`, and says where that ends.
+#[inline(always)]
+fn fold_chunks<S: Simd, F: Fold, const V: usize>(
+    simd: S,
+    fold: F,
+    into: &mut [F::Acc],
+    source: Source<'_, F::In>,
+    rows: &[Row],
+    adding: bool,
+    mut at: usize,
+) -> usize {
+    for into in into[at..].as_chunks_mut::<LANES>().0.as_chunks_mut::<V>().0 {
+        let vectors = fold_taps::<S, F, V>(simd, fold, source, rows, at);
+        for (into, vector) in into.iter_mut().zip(vectors) {
+            *into = F::Acc::store(if adding {
+                fold.combine_all(F::Acc::load(simd, into), vector)
+            } else {
+                vector
+            });
+        }
+        at += V * LANES;
+    }
+    at
+}
+
+/// Folds the `V` vectors from `at` of each of `rows`, of which there is at least one.
+#[inline(always)]
+pub fn fold_taps<S: Simd, F: Fold, const V: usize>(
+    simd: S,
+    fold: F,
+    source: Source<'_, F::In>,
+    rows: &[Row],
+    at: usize,
+) -> [Vector<S, F>; V] {
+    let mut vectors = lift_taps::<S, F, V>(simd, fold, source, rows[0], at);
+    for &row in &rows[1..] {
+        let lifted = lift_taps::<S, F, V>(simd, fold, source, row, at);
+        for number in 0..V {
+            vectors[number] = fold.combine_all(vectors[number], lifted[number]);
+        }
+    }
+    vectors
+}
+
+#[inline(always)]
+fn lift_taps<S: Simd, F: Fold, const V: usize>(
+    simd: S,
+    fold: F,
+    source: Source<'_, F::In>,
+    row: Row,
+    at: usize,
+) -> [Vector<S, F>; V] {
+    let elements = &source.elements[row.start + at..row.start + at + V * LANES];
+    let mut vectors = [F::Acc::load(simd, &[fold.empty(); LANES]); V];
+    for (number, vector) in vectors.iter_mut().enumerate() {
+        let columns = if F::POSITIONS { chunk(source.columns, at + number * LANES) } else { &[0; LANES] };
+        *vector = fold
+            .lift_all(chunk(elements, number * LANES), u32x16::load_array_ref(simd, columns) + row.position);
+    }
+    vectors
+}
+
+#[inline(always)]
+pub fn chunk<T>(elements: &[T], start: usize) -> &[T; LANES] {
+    elements[start..start + LANES].try_into().expect("it has that length")
+}
+
+/// Folds a line whose first element is at `position`.
+#[inline(always)]
+pub fn fold_line<S: Simd, F: Fold>(simd: S, fold: F, line: &[F::In], position: u32) -> F::Acc {
+    let mut total = fold.empty();
+    for (number, block) in line.chunks(LINE_BLOCK).enumerate() {
+        total = fold.combine(
+            total,
+            fold_block(simd, fold, block, position.wrapping_add((number * LINE_BLOCK) as u32)),
+        );
+    }
+    total
+}
+
+#[inline(always)]
+fn fold_block<S: Simd, F: Fold>(simd: S, fold: F, block: &[F::In], position: u32) -> F::Acc {
+    let (vectors, rest) = block.as_chunks::<LANES>();
+    let mut total = fold.empty();
+    if !vectors.is_empty() {
+        let mut positions = u32x16::from_fn(simd, |lane| lane as u32) + position;
+        let mut accs = [F::Acc::load(simd, &[fold.empty(); LANES]); WIDE];
+        let (groups, singles) = vectors.as_chunks::<WIDE>();
+        for group in groups {
+            for (acc, elements) in accs.iter_mut().zip(group) {
+                *acc = fold.combine_all(*acc, fold.lift_all(elements, positions));
+                positions += LANES as u32;
+            }
+        }
+        let mut acc =
+            fold.combine_all(fold.combine_all(accs[0], accs[1]), fold.combine_all(accs[2], accs[3]));
+        for elements in singles {
+            acc = fold.combine_all(acc, fold.lift_all(elements, positions));
+            positions += LANES as u32;
+        }
+        total = fold.combine_lanes::<S>(acc);
+    }
+    for (offset, &element) in (block.len() - rest.len()..).zip(rest) {
+        total = fold.combine(total, fold.lift(element, position.wrapping_add(offset as u32)));
+    }
+    total
+}
