@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
+
 use super::folds::{Again, Fold};
-use super::loops::{BATCH, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
-use super::vectors::{Aligned, vectorized};
+use super::loops::{BATCH, Source, chunk, fold_line, fold_rows, line_depth, rows_depth, spaced};
+use super::vectors::{Accumulator, Aligned, LANES, vectorized};
 use super::windows::Windows;
 
 /// A segment's row takes about this many bytes, so that it stays in the nearest cache.
@@ -71,29 +73,42 @@ impl Across {
         (0..count).step_by(length).map(segment).collect()
     }
 
-    /// Pools `row`, whose padding is empty, and gives the segment's outputs. `row` may be spoilt.
+    /// How many rows of a segment to pool at a time. Short ones are stacked, to share the overhead.
+    pub fn stack(&self, span: usize, accumulator_size: usize) -> usize {
+        if self.whole_row { (SEGMENT_BYTES / 2 / accumulator_size / (span * self.inner)).max(1) } else { 1 }
+    }
+
+    /// Pools a [`stack`](Self::stack) of rows, whose padding is empty, and gives each one's number
+    /// and outputs to `write`. The rows may be spoilt.
     #[inline]
-    pub fn pool<'a, F: Fold>(
+    pub fn pool<F: Fold>(
         &self,
         fold: F,
         segment: &Segment,
-        row: &'a mut [F::Acc],
-        buffers: &'a mut [Aligned<F::Acc>; 2],
-    ) -> &'a [F::Acc] {
+        rows: &mut [F::Acc],
+        [result, spare]: &mut [Aligned<F::Acc>; 2],
+        mut write: impl FnMut(usize, &[F::Acc]),
+    ) {
         let (x, inner) = (self.windows.axes[0], self.inner);
-        let [result, spare] = buffers.each_mut().map(Aligned::get);
-        let length = segment.outputs.len() * inner;
+        let (result, spare) = (result.get(), spare.get());
+        let (length, outputs) = (segment.span * inner, segment.outputs.len() * inner);
         if !self.whole_row {
-            self.each_window(Again(fold), segment, row, &mut result[..length]);
-            return &result[..length];
+            self.each_window(Again(fold), segment, rows, &mut result[..outputs]);
+            return write(0, &result[..outputs]);
         }
-        let dense = row.len() - (x.extent() as usize - 1) * inner;
-        slide(Again(fold), row, x.taps as usize, x.dilation as usize * inner, &mut result[..dense], spare);
-        if x.stride == 1 || segment.outputs.len() == 1 {
-            return &result[..length];
+        // The windows that run on from one row into the next are made too, and never used.
+        let overhang = (x.extent() as usize - 1) * inner;
+        let result = &mut result[..rows.len() - overhang];
+        slide(Again(fold), rows, x.taps as usize, x.dilation as usize * inner, result, spare);
+        let thins = x.stride > 1 && segment.outputs.len() > 1;
+        if thins {
+            for (thin, dense) in rows.chunks_mut(length).zip(result.chunks(length)) {
+                thin_out(&dense[..length - overhang], inner, x.stride as usize, &mut thin[..outputs]);
+            }
         }
-        thin_out(&result[..dense], inner, x.stride as usize, &mut row[..length]);
-        &row[..length]
+        for (number, row) in if thins { rows } else { result }.chunks(length).enumerate() {
+            write(number, &row[..outputs]);
+        }
     }
 
     fn each_window<F: Fold>(&self, fold: F, segment: &Segment, row: &[F::In], result: &mut [F::Acc]) {
@@ -144,8 +159,20 @@ fn slide<'a, F: Fold<In = <F as Fold>::Acc>>(
     fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps), covered > 0);
 }
 
+/// `from` has one element fewer than twice `into`'s, so the last is copied alone.
+#[inline(always)]
+fn keep_evens<S: Simd, T: Accumulator>(simd: S, from: &[T], into: &mut [T]) {
+    let last = into.len() - 1;
+    for number in 0..last.div_ceil(LANES) {
+        let at = (number * LANES).min(last - LANES);
+        let (low, high) = (T::load(simd, chunk(from, 2 * at)), T::load(simd, chunk(from, 2 * at + LANES)));
+        into[at..at + LANES].copy_from_slice(&T::store(T::evens::<S>(low, high)));
+    }
+    into[last] = from[2 * last];
+}
+
 /// Keeps every `stride`th pixel.
-fn thin_out<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
+fn thin_out<T: Accumulator>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
     // With constant sizes the copies become shuffles. The last pixel has no whole stride after it.
     #[inline(always)]
     fn copy<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
@@ -155,8 +182,11 @@ fn thin_out<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
         }
         last.copy_from_slice(&from[from.len() - inner..]);
     }
+    if (inner, stride) == (1, 2) && into.len() > LANES {
+        return vectorized!(simd => keep_evens(simd, from, into));
+    }
     vectorized!(_ => match (inner, stride) {
-        (1, 2) => copy(from, 1, 2, into),
+
         (1, _) => copy(from, 1, stride, into),
         (3, _) => copy(from, 3, stride, into),
         (4, _) => copy(from, 4, stride, into),

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 
 use super::folds::Fold;
 use super::loops::{Row, Source, WIDE, fold_taps};
@@ -19,7 +20,7 @@ use crate::{Job, Result};
 
 const MOST_TAPS: usize = 9;
 
-/// The input and output must be of one type, and no window empty.
+/// The input and output must be of one type, indices must follow positions, and no window empty.
 pub fn suits(job: &Job, reader: Reader) -> bool {
     let (sink, windows) = (Sink::new(job, reader.undecoded), Windows::of(job));
     let small =
@@ -27,7 +28,12 @@ pub fn suits(job: &Job, reader: Reader) -> bool {
     let has_taps = |along: usize| {
         (0..job.axes[along].outputs as usize).all(|output| windows.side(along, output).count > 0)
     };
-    small && reader.inner >= LANES && sink.alike && sink.values.strides[CHANNEL] == 1 && (0..3).all(has_taps)
+    small
+        && reader.inner >= LANES
+        && sink.alike
+        && sink.indices.is_none_or(|(_, numbering)| numbering.is_linear())
+        && sink.values.strides[CHANNEL] == 1
+        && (0..3).all(has_taps)
 }
 
 pub struct Direct<F: Fold> {
@@ -39,6 +45,8 @@ pub struct Direct<F: Fold> {
     alike: Vec<(Range<usize>, Side)>,
     /// The first tap along x of each output.
     firsts: Vec<usize>,
+    /// Zeros: all of a pixel's channels have its position.
+    columns: Vec<u32>,
     team: Team<()>,
 }
 
@@ -54,6 +62,7 @@ impl<F: Fold> Direct<F> {
             windows,
             alike: windows.alike_along_x(usize::MAX),
             firsts: (0..width).map(|output| windows.side(0, output).first).collect(),
+            columns: reader.columns::<F>(1, 0)?,
             team: Team::new(
                 planes.count * depth * height,
                 job.unpooled.element_count() + job.pooled.element_count(),
@@ -68,57 +77,89 @@ impl<F: Fold> Direct<F> {
         self.planes.row(unit / height / depth, unit % height, unit / height % depth)
     }
 
-    fn pool_row(&self, input: &[F::In], at: Coordinates, into: &mut Destination<'_>) {
+    fn pool_row(&self, input: &[F::In], mut at: Coordinates, into: &mut Destination<'_>) {
         let [_, y, z, channel, batch] = at;
         let (tall, deep) = (self.windows.side(1, y), self.windows.side(2, z));
+        let [width, height, ..] = self.reader.input.sizes;
         for (outputs, wide) in &self.alike {
+            // The taps of a window that starts at x = 0.
             let mut rows = [Row::default(); MOST_TAPS];
             let lines =
                 self.windows.taps(2, deep).flat_map(|z| self.windows.taps(1, tall).map(move |y| (y, z)));
-            let taps =
-                lines.flat_map(|(y, z)| self.windows.taps(0, *wide).map(move |x| [x, y, z, channel, batch]));
-            rows.iter_mut().zip(taps).for_each(|(row, tap)| row.start = self.reader.input.address(tap));
-
-            let rows = &rows[..wide.count * tall.count * deep.count];
-            let (address, _) = self.sink.addresses([outputs.start, y, z, channel, batch]);
-            let bytes = into.0.from(address).expect("a job with no indices has an output");
-            let whole = bytes.len() / size_of::<F::In>() * size_of::<F::In>();
-            let (output, window) =
-                (bytemuck::cast_slice_mut(&mut bytes[..whole]), Window::new([*wide, tall, deep]));
-            vectorized!(simd => self.pool_pixels(simd, input, rows, &self.firsts[outputs.clone()], window, output));
+            let taps = lines.flat_map(|(y, z)| self.windows.taps(0, *wide).map(move |x| (x, y, z)));
+            for (row, (x, y, z)) in rows.iter_mut().zip(taps) {
+                *row = Row {
+                    start: self.reader.input.address([x, y, z, channel, batch]),
+                    position: ((z * height + y) * width + x) as u32,
+                };
+            }
+            at[0] = outputs.start;
+            let (rows, window) =
+                (&rows[..wide.count * tall.count * deep.count], Window::new([*wide, tall, deep]));
+            let firsts = &self.firsts[outputs.clone()];
+            // With a constant count each tap has a load of its own, whose stride a prefetcher can learn.
+            match rows.len() {
+                4 => vectorized!(simd => self.pool_pixels(simd, input, &rows[..4], firsts, at, window, into)),
+                9 => vectorized!(simd => self.pool_pixels(simd, input, &rows[..9], firsts, at, window, into)),
+                _ => vectorized!(simd => self.pool_pixels(simd, input, rows, firsts, at, window, into)),
+            }
         }
     }
 
     #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "it is the body of one loop")]
     fn pool_pixels<S: Simd>(
         &self,
         simd: S,
         input: &[F::In],
         rows: &[Row],
         firsts: &[usize],
+        at: Coordinates,
         window: Window,
-        output: &mut [F::In],
+        into: &mut Destination<'_>,
     ) {
-        let (fold, inner, limits, stride) =
-            (self.fold, self.planes.inner, self.sink.limits, self.sink.values.strides[0]);
+        let (fold, inner, limits) = (self.fold, self.planes.inner, self.sink.limits);
+        let (value_address, index_address) = self.sink.addresses(at);
+        let (mut values, mut indices) = (into.0.from(value_address), into.1.from(index_address));
+        let [base, scale, per_channel] = self.sink.indices.as_ref().map_or([0; 3], |(_, numbering)| {
+            [numbering.base(at), numbering.strides[0], numbering.strides[CHANNEL]]
+        });
+        let lane_bases = u32x16::from_fn(simd, |lane| lane as u32) * per_channel + base;
+        let (size, stride) = (size_of::<F::In>(), self.sink.values.strides[0]);
+
         for (pixel, &first) in firsts.iter().enumerate() {
-            let (source, output) =
-                (Source::plain(&input[first * inner..]), &mut output[pixel * stride..][..inner]);
-            let mut at = 0;
-            for group in output.as_chunks_mut::<LANES>().0.as_chunks_mut::<WIDE>().0 {
-                for (elements, accs) in
-                    group.iter_mut().zip(fold_taps::<S, F, WIDE>(simd, fold, source, rows, at))
-                {
-                    *elements = fold.elements(accs, window, limits);
-                }
-                at += WIDE * LANES;
+            let source = Source { elements: &input[first * inner..], columns: &self.columns };
+            let mut values = values.as_mut().map(|bytes| {
+                bytemuck::cast_slice_mut::<_, F::In>(&mut bytes[pixel * stride * size..][..inner * size])
+            });
+            // A macro, because a closure wouldn't be compiled for the instruction set.
+            macro_rules! pool {
+                ($vectors:expr, $channel:expr) => {
+                    for (number, accs) in fold_taps::<S, F, $vectors>(simd, fold, source, rows, $channel)
+                        .into_iter()
+                        .enumerate()
+                    {
+                        let channel = $channel + number * LANES;
+                        if let Some(values) = &mut values {
+                            values[channel..channel + LANES]
+                                .copy_from_slice(&fold.elements(accs, window, limits));
+                        }
+                        if let (true, Some(indices)) = (F::POSITIONS, &mut indices) {
+                            let found = (F::positions(simd, accs) + first as u32) * scale
+                                + lane_bases
+                                + per_channel.wrapping_mul(channel as u32);
+                            found.store_slice(&mut indices[pixel * inner + channel..][..LANES]);
+                        }
+                    }
+                };
+            }
+            let groups = inner / (WIDE * LANES);
+            for group in 0..groups {
+                pool!(WIDE, group * WIDE * LANES);
             }
             // The last vector overlaps the one before it.
-            while at < inner {
-                at = at.min(inner - LANES);
-                let [accs] = fold_taps::<S, F, 1>(simd, fold, source, rows, at);
-                output[at..at + LANES].copy_from_slice(&fold.elements(accs, window, limits));
-                at += LANES;
+            for vector in groups * WIDE..inner.div_ceil(LANES) {
+                pool!(1, (vector * LANES).min(inner - LANES));
             }
         }
     }
@@ -129,9 +170,9 @@ impl<F: Fold> Engine for Direct<F> {
         format!("direct_{}", F::NAME)
     }
 
-    fn run(&mut self, Buffers { input, output, .. }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
         self.team.run(
-            (Part::whole(output), Part::whole(None)),
+            (Part::whole(output), Part::whole(indices_out)),
             |into, unit| self.sink.split(into, self.row(unit)),
             |units, mut into, ()| {
                 units.for_each(|unit| self.pool_row(elements(input), self.row(unit), &mut into))

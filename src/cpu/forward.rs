@@ -34,14 +34,12 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     }
     match (reduce, bytes) {
         (Reduce::Max | Reduce::Min, Some((reader, bytes))) if has_indices => {
-            traverse(job, ByteWinner(ByteMax { bytes, invert }), reader)
+            sweep(job, ByteWinner(ByteMax { bytes, invert }), reader)
         }
         (Reduce::Max | Reduce::Min, Some((reader, bytes))) => sweep(job, ByteMax { bytes, invert }, reader),
-        (Reduce::Max | Reduce::Min, None) if has_indices || ignores_nan => traverse(
-            job,
-            FloatWinner { sign, nan_rank: if ignores_nan { -i32::MAX } else { i32::MAX } },
-            floats,
-        ),
+        (Reduce::Max | Reduce::Min, None) if has_indices || ignores_nan => {
+            sweep(job, FloatWinner { sign, nan_rank: if ignores_nan { -i32::MAX } else { i32::MAX } }, floats)
+        }
         (Reduce::Max | Reduce::Min, None) => sweep(job, FloatMax { sign }, floats),
         (Reduce::Avg | Reduce::Sum, Some((reader, bytes))) if taps <= i32::MAX as u64 / 255 => {
             sweep(job, ByteSum(bytes), reader)
@@ -70,7 +68,7 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     }
 }
 
-/// For the folds that have no indices and may read their input undecoded.
+/// For the folds that may read their input undecoded.
 fn sweep<F: Fold>(job: &Job, fold: F, reader: Reader) -> Result<Box<dyn Engine>> {
     if direct::suits(job, reader) {
         Ok(Box::new(Direct::new(job, fold, reader)?))

@@ -28,9 +28,14 @@ pub struct Rows<F: Fold> {
     across: Across,
     segments: Vec<Segment>,
     alike: Vec<(Range<usize>, Side)>,
-    /// How many rows of outputs are made together, from a shared core of input rows, a suffix
-    /// before it and a prefix after it (van Herk; Gil and Werman).
+    /// The windows along y, as far as it is worth keeping them.
+    talls: Vec<Side>,
+    /// How many rows of outputs are made together, and how many of those are pooled across at a time.
     run: usize,
+    stack: usize,
+    /// Whether a run's windows are put together from a shared core of input rows, a suffix before
+    /// it and a prefix after it (van Herk; Gil and Werman).
+    shares: bool,
     position_strides: [u32; 3],
     columns: Vec<u32>,
     team: Team<Workspace<F::Acc>>,
@@ -44,6 +49,7 @@ struct Workspace<A> {
     staging: Vec<Word>,
 }
 
+/// How many rows of outputs can share a core, or 1.
 fn run_length(job: &Job) -> usize {
     let y = job.axes[1];
     let overlap = y.taps_inside() / y.stride.max(1);
@@ -62,7 +68,7 @@ pub fn depth(job: &Job) -> usize {
 
 impl<F: Fold> Rows<F> {
     pub fn new(job: &Job, fold: F, reader: Reader) -> Result<Self> {
-        let (planes, windows, run) = (Planes::of(job), Windows::of(job), run_length(job));
+        let (planes, windows, shares) = (Planes::of(job), Windows::of(job), run_length(job) > 1);
         let across = Across::new(windows, planes.inner);
         let segments = across.segments(size_of::<F::Acc>());
         // Only a sum's result depends on how many taps it has.
@@ -70,12 +76,14 @@ impl<F: Fold> Rows<F> {
 
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
+        let stack = across.stack(pixels, size_of::<F::Acc>()).min(job.axes[1].outputs as usize);
+        let run = if shares { run_length(job) } else { stack };
         let length = (pixels * planes.inner) as u64;
         let workspace = || {
             Ok(Workspace {
                 rows: Aligned::new(length * run as u64)?,
-                prefix: Aligned::new(if run > 1 { length } else { 0 })?,
-                across: [Aligned::new(length)?, Aligned::new(length)?],
+                prefix: Aligned::new(if shares { length } else { 0 })?,
+                across: [Aligned::new(length * stack as u64)?, Aligned::new(length * stack as u64)?],
                 staging: reader.staging(length as usize)?,
             })
         };
@@ -85,6 +93,7 @@ impl<F: Fold> Rows<F> {
         let position_strides =
             Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane), 1).position_strides;
         let columns = reader.columns::<F>(pixels, position_strides[0])?;
+        let talls = (0..height.min(4096)).map(|output| windows.side(1, output)).collect();
         let sink = Sink::new(job, reader.undecoded);
         Ok(Self {
             fold,
@@ -95,7 +104,10 @@ impl<F: Fold> Rows<F> {
             across,
             segments,
             alike,
+            talls,
             run,
+            stack,
+            shares,
             position_strides,
             columns,
             team,
@@ -158,43 +170,58 @@ impl<F: Fold> Rows<F> {
             }
         };
         let between = |first: usize, end: usize| Side { first, count: end.saturating_sub(first), counted: 0 };
-        let tall = |number: usize| self.windows.side(1, first_y + number);
+        let tall = |number: usize| {
+            self.talls
+                .get(first_y + number)
+                .copied()
+                .unwrap_or_else(|| self.windows.side(1, first_y + number))
+        };
         let end = |number: usize| tall(number).first + tall(number).count;
 
-        // Row `n` gets the input's rows from its window's first to the end of the first window.
         let count = self.run.min(self.windows.axes[1].outputs as usize - first_y);
-        let core = if count == 1 { tall(0) } else { between(tall(count - 1).first, end(0)) };
-        fold_down(&mut rows[(count - 1) * length..][inside.clone()], core, false);
-        for number in (0..count - 1).rev() {
-            let (row, next) = rows[number * length..].split_at_mut(length);
-            row[inside.clone()].copy_from_slice(&next[inside.clone()]);
-            fold_down(&mut row[inside.clone()], between(tall(number).first, tall(number + 1).first), true);
+        let row = |number: usize| number * length + inside.start..number * length + inside.end;
+        if self.shares {
+            // First each row gets the input's from its window's first to the end of the first window.
+            fold_down(&mut rows[row(count - 1)], between(tall(count - 1).first, end(0)), false);
+            for number in (0..count - 1).rev() {
+                rows.copy_within(row(number + 1), row(number).start);
+                fold_down(&mut rows[row(number)], between(tall(number).first, tall(number + 1).first), true);
+            }
         }
 
-        for number in 0..count {
-            let row = &mut rows[number * length..][..length];
-            if number > 0 {
-                let prefix = &mut prefix[..inside.len()];
-                fold_down(prefix, between(end(number - 1), end(number)), number > 1);
-                fold_rows(
-                    Again(fold),
-                    &mut row[inside.clone()],
-                    &Source::plain(prefix),
-                    spaced(0, 0, 1),
-                    true,
-                );
+        for first in (0..count).step_by(self.stack) {
+            let stack = first..count.min(first + self.stack);
+            for number in stack.clone() {
+                if !self.shares {
+                    fold_down(&mut rows[row(number)], tall(number), false);
+                } else if number > 0 {
+                    let prefix = &mut prefix[..inside.len()];
+                    fold_down(prefix, between(end(number - 1), end(number)), number > 1);
+                    fold_rows(
+                        Again(fold),
+                        &mut rows[row(number)],
+                        &Source::plain(prefix),
+                        spaced(0, 0, 1),
+                        true,
+                    );
+                }
+                rows[number * length..row(number).start].fill(fold.empty());
+                rows[row(number).end..(number + 1) * length].fill(fold.empty());
             }
-            if inside.len() < length {
-                row[..inside.start].fill(fold.empty());
-                row[inside.end..].fill(fold.empty());
-            }
-            let pooled = self.across.pool(fold, segment, row, across);
-            self.write(
-                pooled,
+            self.across.pool(
+                fold,
                 segment,
-                [0, first_y + number, z, channel, batch],
-                [if count == 1 { core } else { tall(number) }, deep],
-                into,
+                &mut rows[first * length..stack.end * length],
+                across,
+                |number, pooled| {
+                    self.write(
+                        pooled,
+                        segment,
+                        [0, first_y + first + number, z, channel, batch],
+                        [tall(first + number), deep],
+                        into,
+                    );
+                },
             );
         }
     }
@@ -220,7 +247,7 @@ impl<F: Fold> Rows<F> {
 
 impl<F: Fold> Engine for Rows<F> {
     fn name(&self) -> String {
-        format!("{}_{}", if self.run > 1 { "separable" } else { "rows" }, F::NAME)
+        format!("{}_{}", if self.shares { "separable" } else { "rows" }, F::NAME)
     }
 
     fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {

@@ -80,7 +80,7 @@ impl Limits {
 
 pub struct Sink {
     pub values: Strided,
-    indices: Option<(Strided, Numbering)>,
+    pub indices: Option<(Strided, Numbering)>,
     /// Whether the fold reads the output's type and scale, undecoded.
     pub alike: bool,
     /// The output's steps in one of the input's.
@@ -136,7 +136,7 @@ impl Sink {
     }
 
     /// Writes the row from `at`, which has `inner` channels to a pixel.
-    #[inline]
+    #[inline(always)]
     pub fn write<F: Fold>(
         &self,
         fold: F,

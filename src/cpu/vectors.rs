@@ -32,6 +32,8 @@ pub trait Accumulator: Pod + Send + Sync {
 
     fn load<S: Simd>(simd: S, lanes: &[Self; LANES]) -> Self::Vector<S>;
     fn store<S: Simd>(vector: Self::Vector<S>) -> [Self; LANES];
+    /// Every other lane of two vectors, from the first.
+    fn evens<S: Simd>(low: Self::Vector<S>, high: Self::Vector<S>) -> Self::Vector<S>;
 }
 
 macro_rules! plain_vectors {
@@ -47,6 +49,11 @@ macro_rules! plain_vectors {
             #[inline(always)]
             fn store<S: Simd>(vector: $vector<S>) -> [Self; LANES] {
                 vector.to_array()
+            }
+
+            #[inline(always)]
+            fn evens<S: Simd>(low: $vector<S>, high: $vector<S>) -> $vector<S> {
+                low.unzip_low(high)
             }
         }
     )+};
@@ -77,6 +84,11 @@ impl Accumulator for Placed {
         let (low, high) = ranks.interleave(positions.bitcast::<i32x16<S>>());
         cast([low.to_array(), high.to_array()])
     }
+
+    #[inline(always)]
+    fn evens<S: Simd>(low: Self::Vector<S>, high: Self::Vector<S>) -> Self::Vector<S> {
+        (low.0.unzip_low(high.0), low.1.unzip_low(high.1))
+    }
 }
 
 /// Pairs of doubles are for the rare reductions, and are left to the compiler.
@@ -91,6 +103,10 @@ impl Accumulator for [f64; 2] {
     #[inline(always)]
     fn store<S: Simd>(vector: [Self; LANES]) -> [Self; LANES] {
         vector
+    }
+
+    fn evens<S: Simd>(low: [Self; LANES], high: [Self; LANES]) -> [Self; LANES] {
+        std::array::from_fn(|lane| [&low, &high][2 * lane / LANES][2 * lane % LANES])
     }
 }
 

@@ -1,1 +1,184 @@
+//! The CPU back end. These tests need no GPU, so they also run for other processors under emulation.
 
+#[path = "../support/mod.rs"]
+#[allow(dead_code, reason = "the rest is for the GPU's tests")]
+mod support;
+
+use fastrand::Rng;
+use support::draw::{self, shaped};
+use support::harness::{Direction, Problem};
+use wgpu_pooling::{
+    Backend, CpuPrepared, DType, Error, Family, Job, Layout, Padding, Pool, Pooler, Reduce, Slices, Slot,
+    TensorInfo, TensorView, Window,
+};
+
+fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+#[test]
+fn random_problems_agree_with_the_reference_on_poisoned_slices() {
+    let directions = [Direction::Backward, Direction::BackwardSaved, Direction::Unpool];
+    for number in 0..2400 * draw::setting("POOLING_SCALE") as usize {
+        let mut rng = Rng::with_seed(draw::setting("POOLING_SEED") << 40 | number as u64);
+        let direction = directions.get(number / 4 % 12).copied().unwrap_or(Direction::Forward);
+        draw::problem(&mut rng, Family::ALL[number % 4], direction).check_on_cpu(&mut rng);
+    }
+}
+
+#[test]
+fn the_tuned_loops_are_right_below_at_and_above_every_vector_edge() {
+    let windows: [(Window, Option<u32>); 6] = [
+        (2.into(), None),
+        (3.into(), Some(1)),
+        (3.into(), Some(2)),
+        ([7, 11].into(), Some(1)),
+        ([4, 18].into(), None),
+        (Window::Global, None),
+    ];
+    let mut kernels = std::collections::BTreeSet::new();
+    let mut rng = Rng::with_seed(1);
+    for (window, stride) in windows {
+        for op in [Pool::min(window.clone()), Pool::avg(window.clone()), Pool::argmax(window.clone())] {
+            let op = stride.into_iter().fold(op, |op, stride| op.stride(stride).padding(Padding::Same));
+            for dtype in [DType::F32, DType::U8, DType::I8] {
+                for edge in [1, 3, 15, 16, 17, 63, 64, 65, 81] {
+                    let shapes = [
+                        (Layout::ChannelsFirst, 2, 18 * edge.min(2) + edge),
+                        (Layout::ChannelsLast, 3, 18 + edge),
+                        (Layout::ChannelsLast, edge, 19),
+                    ];
+                    for (layout, channels, width) in shapes {
+                        let input = TensorInfo::new(dtype, shaped(layout, channels, &[9, width]));
+                        let op = if rng.u8(..4) == 0 { op.clone().clamp(-1.5, 100.0) } else { op.clone() };
+                        kernels.insert(
+                            Problem { views: rng.u8(..4) == 0, ..Problem::new(op.layout(layout), input) }
+                                .check_on_cpu(&mut rng),
+                        );
+                    }
+                }
+            }
+        }
+    }
+    for kernel in ["direct_max", "direct_sum", "rows_argmax", "separable_sum", "global_max", "global_argmax"]
+    {
+        assert!(kernels.contains(kernel), "{kernel} never ran");
+    }
+}
+
+/// Large enough to be cut into segments and parts, and shared among threads.
+fn large_problems() -> Vec<Problem> {
+    let ops = [
+        Pool::avg(3).stride(1).padding(1),
+        Pool::argmax([2, 3]).stride(2),
+        Pool::avg([13, 9]).stride([2, 1]).padding(4),
+        Pool::avg(Window::Global),
+        Pool::argmin(Window::Global),
+        Pool::new(Reduce::L2, Window::adaptive([7, 300])),
+    ];
+    let shapes = [
+        (Layout::ChannelsFirst, 1, [45, 4001]),
+        (Layout::ChannelsLast, 3, [40, 1501]),
+        (Layout::ChannelsLast, 72, [40, 61]),
+    ];
+    let mut problems = Vec::new();
+    for (op, (layout, channels, sizes)) in ops.iter().flat_map(|op| shapes.map(|shape| (op, shape))) {
+        let problem = Problem::new(
+            op.clone().layout(layout),
+            TensorInfo::new(DType::F32, shaped(layout, channels, &sizes)),
+        );
+        problems.extend(
+            [Problem { direction: Direction::Backward, ..problem.clone() }, problem]
+                .into_iter()
+                .filter(Problem::is_valid),
+        );
+    }
+    problems
+}
+
+#[test]
+fn large_problems_are_right_and_give_the_same_bits_on_any_number_of_threads() {
+    let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
+    for (seed, problem) in (0..).zip(large_problems()) {
+        let mut rng = Rng::with_seed(seed);
+        in_pool(3, || Problem { views: seed % 3 == 0, ..problem.clone() }.check_on_cpu(&mut rng));
+        let instance = problem.instance(&mut rng);
+        let [one, two, seven] = [1, 2, 7].map(|threads| in_pool(threads, || instance.run_on(&pooler)));
+        assert!(one == two && two == seven, "{problem:?}");
+    }
+}
+
+#[test]
+fn small_terms_after_a_large_one_are_not_lost() {
+    // Each is just under half a unit in the last place of 1, so a running sum would stay at 1.
+    let mut data = vec![5.9e-8_f32; 1 << 20];
+    data[0] = 1.0;
+    let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
+    let sum = |window: Window| Pool::new(Reduce::Sum, window);
+    let cases = [
+        (sum(Window::Global), [1, 1, 1024, 1024], 1 << 20),
+        (sum(Window::Global).layout(Layout::ChannelsLast), [1, 1024, 512, 2], 1 << 19),
+        (sum([60_000, 1].into()), [1, 1, 65_536, 16], 60_000),
+        (sum([1, 60_000].into()).stride(1), [1, 1, 16, 65_536], 60_000),
+        (sum([900, 900].into()).stride(9), [1, 1, 1024, 1024], 810_000),
+    ];
+    for (op, shape, terms) in cases {
+        let output = pooler.run_blocking(&op, TensorView::new(&data, shape).unwrap()).unwrap();
+        let error = f64::from(output.values.as_slice::<f32>().unwrap()[0])
+            / (1.0 + f64::from(terms - 1) * 5.9e-8)
+            - 1.0;
+        assert!(error.abs() < 1e-5, "{} is off by {error}", op.to_json());
+    }
+}
+
+#[test]
+fn a_window_that_is_nearly_all_padding_costs_only_its_real_taps() {
+    let op = Pool::avg(2_000_000_001).stride(1).padding(1_000_000_000);
+    Problem::new(op, TensorInfo::new(DType::I8, [1, 2, 9, 37])).check_on_cpu(&mut Rng::with_seed(2));
+}
+
+#[test]
+fn a_prepared_job_allocates_nothing_when_it_runs() {
+    for problem in large_problems() {
+        let job = problem.lay_out(&mut Rng::with_seed(3)).0;
+        let [input, gradient, mut output] = [Slot::Input, Slot::Gradient, Slot::Output]
+            .map(|slot| vec![0_u8; job.buffer_size(slot).unwrap_or(0) as usize]);
+        let mut indices = job.buffer_size(Slot::Indices).map(|size| vec![0; size as usize / 4]);
+        // The counter sees one thread, which takes part in the work and does all the sharing out.
+        let counted = in_pool(2, || {
+            let mut prepared = CpuPrepared::new(&job).unwrap();
+            let mut run = || {
+                let slices = indices
+                    .as_deref_mut()
+                    .into_iter()
+                    .fold(Slices::new().input(&input).output(&mut output), Slices::indices_out);
+                prepared.run(if gradient.is_empty() { slices } else { slices.gradient(&gradient) }).unwrap();
+            };
+            (0..3).map(|_| allocation_counter::measure(&mut run).count_total).min()
+        });
+        assert_eq!(counted, Some(0), "{problem:?}");
+    }
+}
+
+#[test]
+fn no_output_gives_indices_only_and_bad_slices_are_refused() {
+    let mut prepared =
+        CpuPrepared::new(&Job::forward(&Pool::argmax(2), &TensorInfo::new(DType::F32, [1, 1, 4])).unwrap())
+            .unwrap();
+    let (input, mut indices) = ([1.0_f32, 5.0, 3.0, 2.0], [9; 2]);
+    prepared.run(Slices::new().input(&input).indices_out(&mut indices)).unwrap();
+    assert_eq!(indices, [1, 2]);
+
+    let mut refused = |slices: Slices<'_>, wanted: Slot, text: &str| {
+        let error = prepared.run(slices).unwrap_err();
+        assert!(
+            matches!(&error, Error::Binding { slot, reason, .. } if *slot == wanted && reason.contains(text)),
+            "{error}"
+        );
+    };
+    refused(Slices::new().input(&input), Slot::Indices, "needs a slice");
+    refused(Slices::new().input(&input).indices(&[0, 0]), Slot::Indices, "needs 8 bytes, and has 0");
+    refused(Slices::new().input(&input[..3]), Slot::Input, "needs 16 bytes, and has 12");
+    refused(Slices::new().input(&[0_i16; 8]), Slot::Input, "it is i16, but the job's is f32");
+    refused(Slices::new().input(&input).gradient(&input), Slot::Gradient, "no use");
+}

@@ -265,16 +265,25 @@ fn bench_prints_a_row_for_each_layout() {
         { "name": "back", "op": "global_avg", "call": "backward", "dtype": "f16", "shape": [1, 4, 8] },
     ]);
     fs::write(folder.path("work.json"), workloads.to_string()).unwrap();
-    let ran = folder.succeeds("bench --workloads work.json --json --time 0 --backend gpu");
-    let rows: Vec<Value> = ran.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let labels: Vec<_> = rows.iter().map(|row| json!([row["name"], row["layout"], row["bytes"]])).collect();
-    assert_eq!(
-        json!(labels),
-        json!([["pool", "nchw", 1536], ["pool", "nhwc", 1536], ["back", "nchw", 72], ["back", "nhwc", 72]])
-    );
-    assert!(rows.iter().all(|row| row["ms"].as_f64() > Some(0.0)
-        && row["copy_ms"].as_f64() > Some(0.0)
-        && row["kernel"].is_string()));
+    for backend in ["gpu", "cpu"] {
+        let ran =
+            folder.succeeds(&format!("bench --workloads work.json --json --time 0 --backend {backend}"));
+        let rows: Vec<Value> = ran.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let labels: Vec<_> =
+            rows.iter().map(|row| json!([row["name"], row["layout"], row["bytes"]])).collect();
+        assert_eq!(
+            json!(labels),
+            json!([
+                ["pool", "nchw", 1536],
+                ["pool", "nhwc", 1536],
+                ["back", "nchw", 72],
+                ["back", "nhwc", 72]
+            ])
+        );
+        assert!(rows.iter().all(|row| row["ms"].as_f64() > Some(0.0)
+            && row["copy_ms"].as_f64() > Some(0.0)
+            && row["kernel"].is_string()));
+    }
 }
 
 #[test]
@@ -303,14 +312,20 @@ fn shader_prints_valid_wgsl_with_its_bindings_and_grid() {
 }
 
 #[test]
-fn devices_marks_the_adapter_in_use() {
-    assert_eq!(
-        Folder::new()
-            .succeeds("devices")
-            .out
-            .lines()
-            .filter(|line| line.starts_with("* ") && line.contains("MiB"))
-            .count(),
-        1
+fn devices_marks_the_one_in_use_and_says_why() {
+    let listing = Folder::new().succeeds("devices").out;
+    let marked: Vec<_> = listing.lines().filter(|line| line.starts_with("* ")).collect();
+    assert!(marked.len() == 1 && !marked[0].contains("software") && listing.contains("because"), "{listing}");
+}
+
+#[test]
+fn with_no_driver_the_default_is_the_cpu() {
+    let ran = Folder::new().run_with("image PHOTO out.png --max 2", &[("WGPU_BACKEND", "noop")]);
+    assert!(
+        ran.code == 0
+            && ran.err.contains("device: CPU")
+            && ran.err.contains("because there is no GPU adapter"),
+        "{}",
+        ran.err
     );
 }

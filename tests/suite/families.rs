@@ -5,13 +5,9 @@ use wgpu_pooling::{
     DType, DeviceClass, Divisor, Family, GpuPooler, Job, Layout, Padding, Pool, TensorInfo, Window,
 };
 
+use crate::support::draw::{setting, shaped};
 use crate::support::harness::{Direction, Problem};
 use crate::support::{draw, forced, gpu, poolers};
-
-/// `POOLING_SEED` draws other problems, and `POOLING_SCALE` that many times more of them.
-fn setting(name: &str) -> u64 {
-    std::env::var(name).map_or(1, |text| text.parse().expect("a whole number"))
-}
 
 fn random_problems(family: Family, directions: &[Direction], count: u64) {
     let count = count * setting("POOLING_SCALE");
@@ -71,14 +67,6 @@ fn every_back_end_runs_random_problems_from_host_data() {
         let problem = draw::problem(&mut rng, Family::ALL[number as usize / 8 % 4], direction);
         let instance = problem.instance(&mut rng);
         poolers().iter().for_each(|pooler| instance.check_on(pooler));
-    }
-}
-
-fn shaped(layout: Layout, channels: usize, sizes: &[usize]) -> Vec<usize> {
-    if layout == Layout::ChannelsLast {
-        [&[2], sizes, &[channels]].concat()
-    } else {
-        [&[2, channels], sizes].concat()
     }
 }
 

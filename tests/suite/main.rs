@@ -11,5 +11,7 @@ mod frameworks;
 mod large;
 mod program;
 mod shaders;
+#[path = "../support/mod.rs"]
+#[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;
 mod worked;

@@ -1,4 +1,4 @@
-import { createPooler, createProgram, type Pooler, PoolingError } from "wgpu-pooling";
+import { type Backend, createPooler, createProgram, type Pooler, PoolingError } from "wgpu-pooling";
 import samplePhoto from "../../assets/chelsea.png";
 import { compute, measure, type Result } from "./compute.js";
 import { magnify } from "./magnifier.js";
@@ -14,7 +14,7 @@ const makers = {
   volume,
 };
 const sources: Partial<Record<keyof typeof makers, Source | Promise<Source>>> = {};
-const opening = createPooler();
+const poolers = new Map<Backend | undefined, Pooler>();
 let result: Result | undefined;
 let spot: Spot = { across: 0.385, down: 0.35 };
 let pending = false;
@@ -42,21 +42,23 @@ async function refresh(): Promise<void> {
   draw("input", source, source, settings.slice);
   say("source-name", source.name);
 
-  const pooler = await opening;
-  say("device", pooler.deviceName);
+  const pooler = poolers.get(settings.backend) ?? (await createPooler({ backend: settings.backend }));
+  poolers.set(settings.backend, pooler);
+  say("device", settings.backend ? pooler.deviceName : `${pooler.deviceName}, because ${pooler.reason}`);
   result = await compute(pooler, source, settings);
   draw("output", source, result.shown, settings.slice);
   magnify(result, spot);
-  showCode(pooler, result);
+  showCode(result);
   showProblem("");
-  if (!pending) say("time", `${(await measure(pooler, result)).toFixed(1)} ms, with upload and readback`);
+  if (!pending) say("time", `${(await measure(pooler, result)).toFixed(1)} ms${pooler.gpu ? ", with upload and readback" : ""}`);
 }
 
-function showCode(pooler: Pooler, shown: Result): void {
-  const { dispatches } = createProgram(shown.job, pooler.gpu?.target);
+function showCode(shown: Result): void {
+  const gpu = poolers.get(shown.settings.backend)?.gpu;
+  const { dispatches } = createProgram(shown.job, gpu?.target);
   const language = document.querySelector<HTMLInputElement>("#languages :checked")?.value;
   const wgsl = dispatches.map((dispatch) => dispatch.wgsl).join("\n");
-  say("kernel", dispatches.map(({ name }) => name).join(" + "));
+  say("kernel", `${gpu ? "" : "on a GPU it would be "}${dispatches.map(({ name }) => name).join(" + ")}`);
   element("snippet", HTMLTextAreaElement).value =
     language === "wgsl" ? wgsl : language === "rust" ? rust(shown) : javascript(shown);
 }
@@ -101,7 +103,7 @@ watchPointing((move) => {
 element("channel", HTMLSelectElement).addEventListener("input", () => result && magnify(result, spot));
 element("languages", HTMLFieldSetElement).addEventListener(
   "input",
-  async () => result && showCode(await opening, result),
+  () => result && showCode(result),
 );
 element("save", HTMLButtonElement).addEventListener("click", saveOutput);
 
@@ -115,6 +117,4 @@ addEventListener("drop", (event) => {
   void open(event.dataTransfer?.files[0]);
 });
 
-// The failure is shown by the first update, once the input has been drawn.
-opening.catch(() => undefined);
 void update();

@@ -1,12 +1,13 @@
 // The form holds the settings, and the address mirrors it.
 
-import type { Descriptor, Divisor, Padding, Reduce, Rounding } from "wgpu-pooling";
+import type { Backend, Descriptor, Divisor, Padding, Reduce, Rounding } from "wgpu-pooling";
 import { element } from "./page.js";
 
 export interface Settings {
   readonly source: "photo" | "heat" | "volume";
   readonly show: "values" | "unpool" | "peaks";
   readonly slice: number;
+  readonly backend: Backend | undefined;
   readonly op: Omit<Descriptor, "reduce"> & { readonly window: number; readonly reduce: Extract<Reduce, string> };
 }
 
@@ -58,7 +59,7 @@ export function watchSettings(onChange: () => void): string[] {
   for (const [name, values] of Object.entries(PRESETS)) {
     const button = Object.assign(document.createElement("button"), { type: "button", textContent: name });
     button.addEventListener("click", () => {
-      apply(values);
+      apply({ ...values, backend: control("backend").value });
       writeAddress();
       onChange();
     });
@@ -94,7 +95,7 @@ export function readSettings(): Settings {
     if (input.nextElementSibling instanceof HTMLOutputElement) input.nextElementSibling.value = input.value;
   }
   element("slice-row", HTMLElement).hidden = value("source") !== "volume";
-  const current = JSON.stringify(Object.entries(changed()).sort());
+  const current = JSON.stringify(Object.entries(changed()).filter(([name]) => name !== "backend").sort());
   for (const button of element("presets", HTMLFieldSetElement).querySelectorAll("button")) {
     button.ariaPressed = String(
       JSON.stringify(Object.entries(PRESETS[button.textContent ?? ""] ?? {}).sort()) === current,
@@ -109,6 +110,7 @@ export function readSettings(): Settings {
     source: value("source") as Settings["source"],
     show,
     slice: Number(value("slice")),
+    backend: chosen("backend") as Backend | undefined,
     op: {
       reduce,
       window: Number(value("window")),

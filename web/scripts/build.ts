@@ -35,35 +35,27 @@ function wasmBindgen(): string {
   return join(root, "bin", "wasm-bindgen");
 }
 
+function buildModule(name: string, profile: string, feature: string, optimise: string, env: Record<string, string>): void {
+  const selection = ["--locked", "--package", "wgpu-pooling-web", "--no-default-features", "--features", feature, "--target", TARGET];
+  if (/^naga /m.test(output("cargo", ["tree", ...selection, "--edges", "normal", "--prefix", "none"]))) {
+    throw new Error("naga is in the WebAssembly build; a browser has its own shader compiler");
+  }
+  run("cargo", ["build", ...selection, "--profile", profile], env);
+  const metadata = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])) as { target_directory: string };
+  const built = join(metadata.target_directory, TARGET, profile, "wgpu_pooling_web.wasm");
+  run(wasmBindgen(), [built, "--target", "web", "--out-dir", "wasm-out", "--out-name", name]);
+  const file = `${name}_bg.wasm`;
+  run("node", ["node_modules/binaryen/bin/wasm-opt", optimise, "--strip-debug", join("wasm-out", file), "-o", join("dist", file)]);
+}
+
 if (!existsSync(output("rustc", ["--print", "target-libdir", "--target", TARGET]).trim())) {
   console.error(`Installing Rust's ${TARGET} target.`);
   run("rustup", ["target", "add", TARGET]);
 }
-const selection = ["--locked", "--package", "wgpu-pooling-web", "--target", TARGET];
-if (/^naga /m.test(output("cargo", ["tree", ...selection, "--edges", "normal", "--prefix", "none"]))) {
-  throw new Error("naga is in the WebAssembly build; a browser has its own shader compiler");
-}
-run("cargo", ["build", ...selection, "--profile", "web"]);
-const metadata = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])) as {
-  target_directory: string;
-};
-const built = join(metadata.target_directory, TARGET, "web", "wgpu_pooling_web.wasm");
-run(wasmBindgen(), [built, "--target", "web", "--out-dir", "wasm-out", "--out-name", "pooling"]);
-
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-const features = ["bulk-memory", "nontrapping-float-to-int", "reference-types", "multivalue", "sign-ext"].map(
-  (name) => `--enable-${name}`,
-);
-run("node", [
-  "node_modules/binaryen/bin/wasm-opt",
-  "-Oz",
-  "--strip-debug",
-  ...features,
-  "wasm-out/pooling_bg.wasm",
-  "-o",
-  "dist/pooling_bg.wasm",
-]);
+buildModule("pooling", "web", "gpu", "-Oz", {});
+buildModule("pooling_cpu", "web-cpu", "cpu", "-O3", { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128" });
 buildSync({ entryPoints: ["src/index.ts"], bundle: true, format: "esm", target: "es2022", outfile: "dist/index.js" });
 run("node", [
   "node_modules/typescript/bin/tsc",
@@ -79,4 +71,5 @@ for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(join("..",
 const gzipped = (file: string): number => gzipSync(readFileSync(join("dist", file)), { level: 9 }).length;
 const [wasm, script] = [gzipped("pooling_bg.wasm"), gzipped("index.js")];
 console.error(`Gzipped: ${wasm} bytes of WebAssembly and ${script} of JavaScript, ${wasm + script} in all.`);
+console.error(`The CPU back end, which is fetched only where it is needed, is ${gzipped("pooling_cpu_bg.wasm")} more.`);
 if (wasm + script > MOST_GZIPPED_BYTES) throw new Error(`the package is over its limit of ${MOST_GZIPPED_BYTES} bytes`);

@@ -13,16 +13,18 @@ import {
   type TensorData,
   type TensorInfo,
 } from "./tensor.js";
-import { init, rethrow, rust, toJson, type WasmSource } from "./wasm.js";
+import { init, openCpu, rethrow, rust, toJson, type WasmSource } from "./wasm.js";
 
-/** WebGPU, or the slow and plain reference implementation. */
-export type Backend = "gpu" | "reference";
+/** WebGPU, vector code on the calling thread, or the slow and plain reference implementation. */
+export type Backend = "gpu" | "cpu" | "reference";
 
 export interface PoolerOptions {
-  /** Demands this back end, and never falls back. The default is the best one here. */
+  /** Demands this back end, and never falls back. The default is a real GPU, or else the CPU. */
   readonly backend?: Backend | undefined;
-  /** Where to load the WebAssembly module from, if it hasn't been loaded. */
+  /** Where to load `pooling_bg.wasm` from, if it hasn't been loaded. */
   readonly wasm?: WasmSource | undefined;
+  /** The same for `pooling_cpu_bg.wasm`, which is loaded only for the CPU back end. */
+  readonly cpuWasm?: WasmSource | undefined;
 }
 
 /** A dense result, which can go straight into another call. */
@@ -59,13 +61,22 @@ type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Descriptor>]: ne
 /** Loads the WebAssembly module and opens a back end. */
 export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
   await init(options.wasm);
-  const backend = options.backend === undefined ? undefined : String(options.backend);
-  return new Pooler(await rust((wasm) => wasm.Engine.open(backend)).catch(rethrow));
+  if (options.backend === "cpu") return new Pooler(await openCpu(options.cpuWasm));
+  const opening = rust((wasm) => wasm.Engine.open(options.backend && String(options.backend))).catch(rethrow);
+  if (options.backend !== undefined) return new Pooler(await opening);
+
+  // The main module has no CPU back end of its own to prefer, so it gives whatever GPU there is.
+  const gpu = await opening.then((engine) => new Pooler(engine), () => undefined);
+  if (gpu?.gpu?.target.class === "hardware") return gpu;
+  gpu?.dispose();
+  return new Pooler(await openCpu(options.cpuWasm), gpu?.reason ?? "there is no WebGPU here");
 }
 
 /** Pools tensors in host memory. Calls may overlap, and each copies its input before it returns. */
 export class Pooler {
   readonly backend: Backend;
+  /** Why it is that one, for people to read after "because". */
+  readonly reason: string;
   /** The device, for people to read. A software driver is named as one. */
   readonly deviceName: string;
   /** The same device, for tensors that stay on it. It is there when the back end is `gpu`. */
@@ -73,10 +84,11 @@ export class Pooler {
   #engine: Engine | undefined;
 
   /** @internal */
-  constructor(engine: Engine) {
-    const { backend, deviceName } = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "deviceName">;
+  constructor(engine: Engine, why?: string) {
+    const { backend, reason, deviceName } = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "reason" | "deviceName">;
     const device = engine.device();
     this.backend = backend;
+    this.reason = why ?? reason;
     this.deviceName = deviceName;
     this.gpu = device && new GpuPooler(device);
     this.#engine = engine;

@@ -1,27 +1,38 @@
 import * as exports from "../wasm-out/pooling.js";
+import * as cpu from "../wasm-out/pooling_cpu.js";
 import { type ErrorCode, PoolingError } from "./error.js";
 
-/** Where `pooling_bg.wasm` is, or its bytes. */
+/** Where a WebAssembly module is, or its bytes. */
 export type WasmSource = string | URL | Response | BufferSource | WebAssembly.Module;
 
-let loading: Promise<void> | undefined;
+/** Loads a module once, or again after a failure. */
+function loader(load: (options?: { module_or_path: WasmSource }) => Promise<unknown>): (source?: WasmSource) => Promise<unknown> {
+  let loading: Promise<unknown> | undefined;
+  return (source) => {
+    loading ??= load(source === undefined ? undefined : { module_or_path: source }).catch((cause: unknown) => {
+      loading = undefined;
+      throw new PoolingError("wasm", `the WebAssembly module couldn't be loaded: ${String(cause)}`, { cause });
+    });
+    return loading;
+  };
+}
+
+const [loadMain, loadCpu] = [loader(exports.default), loader(cpu.default)];
 let loaded = false;
 
 /**
- * Loads the WebAssembly module, once. `createPooler` does so too, so this is only needed to use
- * the rest of the package without a pooler. By default the module comes from beside this file.
+ * Loads `pooling_bg.wasm`, once. `createPooler` does so too, so this is only needed to use the
+ * rest of the package without a pooler. By default it comes from beside this file.
  */
-export function init(source?: WasmSource): Promise<void> {
-  loading ??= exports.default(source === undefined ? undefined : { module_or_path: source }).then(
-    () => {
-      loaded = true;
-    },
-    (cause: unknown) => {
-      loading = undefined;
-      throw new PoolingError("wasm", `the WebAssembly module couldn't be loaded: ${String(cause)}`, { cause });
-    },
-  );
-  return loading;
+export async function init(source?: WasmSource): Promise<void> {
+  await loadMain(source);
+  loaded = true;
+}
+
+/** @internal The CPU back end is a module of its own, so that those with a GPU needn't fetch it. */
+export async function openCpu(source?: WasmSource): Promise<exports.Engine> {
+  await loadCpu(source);
+  return cpu.Engine.open("cpu").catch(rethrow);
 }
 
 /** @internal Rust fails with a `[code, message]` pair. */

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
-import { test } from "./support.js";
+import { test, withoutWebGpu } from "./support.js";
 
 const folder = process.env.POOLING_CASES;
 const files = folder ? readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".jsonl")) : [];
@@ -70,5 +70,12 @@ for (const file of files) {
 
   test(`the ${lines.length} cases of ${file} pass on WebGPU`, async ({ plain }) => {
     expect(await plain.evaluate(check, { lines, backend: "gpu" })).toEqual({ backend: "gpu", failures: [] });
+  });
+
+  test(`the ${lines.length} cases of ${file} pass with WebGPU off`, async ({ playwright, launchOptions, baseURL }) => {
+    await withoutWebGpu({ playwright, launchOptions, baseURL }, async (page) => {
+      await page.goto("/plain");
+      expect(await page.evaluate(check, { lines })).toEqual({ backend: "cpu", failures: [] });
+    });
   });
 }

@@ -39,7 +39,7 @@ async function expectReference(page, options, unpooled = false) {
 }
 
 test("the sample photo is pooled at once, with the device, kernel, time and code", async ({ page }) => {
-  await visit(page);
+  await visit(page, "?backend=gpu");
   await expectReference(page, { reduce: "max", window: 5 });
   await expect(page.locator("#device")).toContainText("software driver");
   await expect(page.locator("#kernel")).toContainText("general_max_u8");
@@ -54,7 +54,7 @@ test("the sample photo is pooled at once, with the device, kernel, time and code
 });
 
 test("each control changes the output, and the address brings the settings back", async ({ page }) => {
-  await visit(page);
+  await visit(page, "?backend=gpu");
   let op = { reduce: "max", window: 5, stride: 5 };
   const steps = [
     ["window", 8],
@@ -75,7 +75,7 @@ test("each control changes the output, and the address brings the settings back"
 });
 
 test("the photo presets do what they say", async ({ page }) => {
-  await visit(page);
+  await visit(page, "?backend=gpu");
   const same = { stride: 1, padding: "same" };
   const presets = [
     ["CNN downsample", { reduce: "max", window: 3, stride: 2, padding: 1 }],
@@ -194,9 +194,12 @@ test("it fits a phone, and works by keyboard alone", async ({ page }) => {
   await expectReference(page, { reduce: "max", window: 4, stride: 2, padding: 1 });
 });
 
-test("a browser with no WebGPU is told so", async ({ playwright, launchOptions, baseURL }) => {
+test("a browser with no WebGPU is told so, and pools on the CPU", async ({ playwright, launchOptions, baseURL }) => {
   await withoutWebGpu({ playwright, launchOptions, baseURL }, async (page) => {
     await visit(page);
+    await expectReference(page, { reduce: "max", window: 5 });
+    await expect(page.locator("#device")).toContainText(/CPU.*because there is no WebGPU here/);
+    await control(page, "backend").selectOption("gpu");
     await expect(page.locator("#problem")).toContainText("This browser has no WebGPU");
     await expect(page.locator("#input-size")).toHaveText("451 × 300");
   });

@@ -5,7 +5,7 @@ import { test } from "./support.js";
 
 test("tensors stay on the GPU across pooling, unpooling and backward", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const { gpu } = await pooling.createPooler();
+    const { gpu } = await pooling.createPooler({ backend: "gpu" });
     const op = { reduce: "max", window: 2, indices: "plane" };
     const input = gpu.upload({ data: new Float16Array([1, 9, 2, 4, 5]), shape: [1, 1, 5] });
     const { output, indices } = gpu.run(pooling.Job.forward(op, input), { input });
@@ -25,7 +25,7 @@ test("tensors stay on the GPU across pooling, unpooling and backward", async ({ 
 
 test("a frame loop creates no buffer, bind group or pipeline", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const { gpu } = await pooling.createPooler();
+    const { gpu } = await pooling.createPooler({ backend: "gpu" });
     const input = gpu.createTensor({ dtype: "u8", shape: [1, 1, 33, 33] });
     const job = pooling.Job.forward({ reduce: "avg", window: 9, stride: 1 }, input);
     const [prepared, output] = [gpu.prepare(job), gpu.createTensor(job.output)];
@@ -92,7 +92,7 @@ test("pooling records between a page's own dispatches, on its own device and buf
 
 test("one channel slice pools into another, and no output gives indices only", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const { gpu } = await pooling.createPooler();
+    const { gpu } = await pooling.createPooler({ backend: "gpu" });
     const all = gpu.upload({ data: new Uint8Array([1, 0, 5, 0, 3, 0]), shape: [1, 3, 2] });
     const [input, output] = [all.slice(2, 0, 1), all.slice(2, 1, 2)];
     const op = { reduce: "max", window: 2, stride: 1, padding: "same", layout: "channelsLast" };
@@ -112,7 +112,7 @@ test("one channel slice pools into another, and no output gives indices only", a
 
 test("the support query and bad bindings say what is wrong", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const { gpu } = await pooling.createPooler();
+    const { gpu } = await pooling.createPooler({ backend: "gpu" });
     const job = (batch) => pooling.Job.forward({ reduce: "max", window: 2 }, { dtype: "f32", shape: [batch, 1, 16] });
     const [input, output] = [16, 8].map((length) => gpu.createTensor({ dtype: "f32", shape: [1, 1, length] }));
     const uniform = gpu.device.createBuffer({ size: 64, usage: GPUBufferUsage.UNIFORM });

@@ -5,7 +5,7 @@ import { test, withoutWebGpu } from "./support.js";
 
 test("a plain module script pools, goes back and tells its back end", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const pooler = await pooling.createPooler();
+    const pooler = await pooling.createPooler({ backend: "gpu" });
     const op = { reduce: "max", window: 2, indices: "plane" };
     const input = { data: new Float32Array([1, 9, 2, 4, 5, 3, 8, 6]), shape: [1, 1, 2, 4] };
     const pooled = await pooler.run(op, input);
@@ -28,7 +28,7 @@ test("a plain module script pools, goes back and tells its back end", async ({ p
 
 test("each element type comes back in the kind of array that it went in", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const pooler = await pooling.createPooler();
+    const pooler = await pooling.createPooler({ backend: "gpu" });
     const kinds = [Float32Array, Float16Array, Uint8Array, Uint8ClampedArray, Int8Array, Uint16Array, Int16Array];
     const tensors = kinds.map((Kind) => ({ data: new Kind([7, 2, 4, 9]).subarray(1, 3) }));
     tensors.push(
@@ -58,7 +58,7 @@ test("each element type comes back in the kind of array that it went in", async 
 
 test("ImageData goes in and comes out, and a slice of it is a view", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const pooler = await pooling.createPooler();
+    const pooler = await pooling.createPooler({ backend: "gpu" });
     const image = new ImageData(new Uint8ClampedArray([1, 20, 3, 255, 4, 5, 60, 0]), 2, 1);
     const [op, input] = [
       { reduce: "max", window: "global", layout: "channelsLast" },
@@ -104,7 +104,7 @@ test("shapes, windows and framework descriptors need no device", async ({ plain 
 
 test("errors have a code and Rust's message, and leave the module usable", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const pooler = await pooling.createPooler();
+    const pooler = await pooling.createPooler({ backend: "gpu" });
     const [op, input] = [
       { reduce: "max", window: 2 },
       { data: new Float32Array([1, 2, 4, 3]), shape: [1, 1, 4] },
@@ -149,7 +149,7 @@ test("errors have a code and Rust's message, and leave the module usable", async
 
 test("overlapping calls each get their own result, from the data as it was", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
-    const pooler = await pooling.createPooler();
+    const pooler = await pooling.createPooler({ backend: "gpu" });
     const data = new Float32Array(64);
     const calls = Array.from({ length: 40 }, (_, call) => {
       const op = { reduce: "max", window: call % 4 === 3 ? 0 : "global" };
@@ -173,7 +173,7 @@ test("a lost device is an error, and a new pooler works", async ({ plain }) => {
     const codes = [await failure(() => run(pooler)), await failure(() => tensor.read())].map(
       (message) => message.split(":")[0],
     );
-    return [...codes, (await run(await pooling.createPooler())).data[0]];
+    return [...codes, (await run(await pooling.createPooler({ backend: "gpu" }))).data[0]];
   });
   expect(seen).toEqual(["device", "device", 2]);
 });
@@ -207,4 +207,16 @@ test("demanding the GPU in a browser without one is an error", async ({ playwrig
     await page.evaluate(() => delete Navigator.prototype.gpu);
     expect(await demand()).toMatch(/^noAdapter: .*no WebGPU/);
   });
+});
+
+test("the default is the CPU unless there is a real GPU, and only then is its module fetched", async ({ plain }) => {
+  const fetched = [];
+  plain.on("request", (request) => fetched.push(request.url().split("/").at(-1)));
+  const open = () => plain.evaluate(() => pooling.createPooler().then(({ backend, reason }) => `${backend}, because ${reason}`));
+  const pretend = (value) => plain.evaluate((value) => void Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value, configurable: true }), value);
+
+  await pretend(false);
+  expect([await open(), fetched]).toEqual(["gpu, because there is a real GPU", ["pooling_bg.wasm"]]);
+  await pretend(true);
+  expect([await open(), fetched[1]]).toEqual(["cpu, because the only GPU adapter is a software driver", "pooling_cpu_bg.wasm"]);
 });

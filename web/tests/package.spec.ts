@@ -12,7 +12,8 @@ const pooler = await createPooler({ backend: "gpu" });
 const input = { data: new Float32Array([1, 9, 2, 4]), shape: [1, 1, 4] };
 const { data, shape, indices } = await pooler.run({ reduce: "max", window: 2, indices: "plane" }, input);
 const precise: [Float32Array<ArrayBuffer>, number[], Uint32Array] = [data, shape, indices];
-document.title = JSON.stringify(precise.map((part) => [...part]));
+const onCpu = await (await createPooler({ backend: "cpu" })).run({ reduce: "min", window: 4 }, input);
+document.title = JSON.stringify([...precise, onCpu.data].map((part) => [...part]));
 
 export async function typesOnly(image: ImageData, op: Descriptor, error: PoolingError) {
   const pixels = { data: image.data as Uint8ClampedArray, shape: [1, image.height, image.width, 4] };
@@ -68,7 +69,7 @@ test("the tarball, in an empty Vite project, type-checks strictly and pools", as
   const development = await (await createServer({ root: project, logLevel: "error", server: { port: 0 } })).listen();
   for (const address of [`${built.address}/`, development.resolvedUrls.local[0]]) {
     await page.goto(address);
-    await expect(page).toHaveTitle("[[9,4],[1,1,2],[1,3]]");
+    await expect(page).toHaveTitle("[[9,4],[1,1,2],[1,3],[1]]");
   }
   built.close();
   await development.close();

@@ -3,6 +3,7 @@
 #![cfg(target_family = "wasm")]
 
 mod error;
+#[cfg(feature = "gpu")]
 mod planning;
 mod pooler;
 mod request;

@@ -22,14 +22,18 @@ impl Engine {
         Ok(Self(pooler?))
     }
 
-    /// The back end and the device's name.
+    /// The back end, why it is that one, and the device's name.
     pub fn describe(&self) -> String {
-        json!({ "backend": self.0.backend().name(), "deviceName": self.0.device_name() }).to_string()
+        json!({ "backend": self.0.backend().name(), "reason": self.0.reason(), "deviceName": self.0.device_name() }).to_string()
     }
 
     #[wasm_bindgen(unchecked_return_type = "GPUDevice | undefined")]
     pub fn device(&self) -> JsValue {
-        self.0.gpu().and_then(|gpu| gpu.device().as_webgpu()).map_or(JsValue::UNDEFINED, JsValue::from)
+        #[cfg(feature = "gpu")]
+        if let Some(device) = self.0.gpu().and_then(|gpu| gpu.device().as_webgpu()) {
+            return device.into();
+        }
+        JsValue::UNDEFINED
     }
 
     /// Runs a `JobRequest`. The future owns all that it uses, so calls may overlap, and may

@@ -171,6 +171,11 @@ impl Fold for FloatWinner {
     }
 
     #[inline(always)]
+    fn positions<S: Simd>(_: S, accs: Vector<S, Self>) -> u32x16<S> {
+        accs.1
+    }
+
+    #[inline(always)]
     fn lift_all<S: Simd>(self, elements: &[Self::In; LANES], positions: u32x16<S>) -> Vector<S, Self> {
         let bits: i32x16<S> = (words(positions.simd, elements) ^ self.sign).bitcast();
         let magnitudes = bits & i32::MAX;
@@ -227,6 +232,11 @@ impl Fold for ByteWinner {
     #[inline(always)]
     fn position(acc: Placed) -> u32 {
         acc.position
+    }
+
+    #[inline(always)]
+    fn positions<S: Simd>(_: S, accs: Vector<S, Self>) -> u32x16<S> {
+        accs.1
     }
 
     #[inline(always)]

@@ -40,6 +40,11 @@ pub trait Fold: Copy + Send + Sync + 'static {
         0
     }
 
+    #[inline(always)]
+    fn positions<S: Simd>(simd: S, _accs: Vector<S, Self>) -> u32x16<S> {
+        u32x16::splat(simd, 0)
+    }
+
     /// The result as an element of the input's type and scale, for folds that read it undecoded.
     #[inline(always)]
     fn element(self, acc: Self::Acc, window: Window, limits: Limits) -> Self::In {

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 const LEAST_ROUNDS: usize = 5;
-/// A turn is a few runs in a row, and its first, which meets another's data in the cache, doesn't count.
-const RUNS_PER_TURN: usize = 4;
+/// A turn is a few runs in a row. Its first half, while the cache fills with its data, doesn't count.
+const LEAST_RUNS: usize = 4;
+const LEAST_TURN: Duration = Duration::from_millis(30);
 
 /// Runs something once, and says how long that took.
 pub type Timed<'a> = Box<dyn FnMut() -> Result<Duration> + 'a>;
@@ -22,15 +23,16 @@ pub struct Contest<'a> {
 
 /// The median milliseconds of each contest's job and copy.
 pub fn time(contests: &mut [Contest<'_>], budget: Duration) -> Result<Vec<[f64; 2]>> {
-    let mut samples = vec![[Vec::new(), Vec::new()]; contests.len()];
+    let mut samples = vec![[Vec::<Duration>::new(), Vec::new()]; contests.len()];
     let (start, mut rounds) = (Instant::now(), 0);
     while rounds < LEAST_ROUNDS || start.elapsed() < budget * contests.len() as u32 {
         for (Contest { job, copy, .. }, samples) in contests.iter_mut().zip(&mut samples) {
             for (run, samples) in [job, copy].into_iter().zip(samples) {
-                run()?;
-                for _ in 1..RUNS_PER_TURN {
-                    samples.push(run()?);
+                let (began, mut turn) = (Instant::now(), Vec::new());
+                while turn.len() < LEAST_RUNS || began.elapsed() < LEAST_TURN.min(budget) {
+                    turn.push(run()?);
                 }
+                samples.extend(&turn[turn.len() / 2..]);
             }
         }
         rounds += 1;

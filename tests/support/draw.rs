@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use wgpu_pooling::{DType, Family, Indices, Pool, Quantization, Rounding, TensorInfo};
+use wgpu_pooling::{DType, Family, Indices, Layout, Pool, Quantization, Rounding, TensorInfo};
 
 use super::harness::{Direction, Problem};
 
@@ -78,7 +78,7 @@ fn window(rng: &mut Rng, family: Family, rank: usize) -> (Value, Vec<usize>) {
 }
 
 fn shape(rng: &mut Rng, op: &mut Value, sizes: &[usize]) -> Vec<usize> {
-    let (batch, channels) = (rng.usize(1..=2), pick(rng, &[1, 2, 3, 4, 5, 8]));
+    let (batch, channels) = (rng.usize(1..=2), pick(rng, &[1, 2, 3, 4, 5, 8, 17]));
     if rng.bool() {
         return [&[batch, channels], sizes].concat();
     }
@@ -114,4 +114,18 @@ fn quantization(rng: &mut Rng, dtype: DType) -> Quantization {
     let zero_point =
         if matches!(dtype, DType::I8 | DType::I16) { rng.i32(-128..128) } else { rng.i32(0..256) };
     Quantization::new(pick(rng, &[0.02, 0.25, 1.0, 1.7]), zero_point)
+}
+
+/// `POOLING_SEED` draws other problems, and `POOLING_SCALE` that many times more of them.
+pub fn setting(name: &str) -> u64 {
+    std::env::var(name).map_or(1, |text| text.parse().expect("a whole number"))
+}
+
+/// Two items of this many channels and these spatial sizes.
+pub fn shaped(layout: Layout, channels: usize, sizes: &[usize]) -> Vec<usize> {
+    if layout == Layout::ChannelsLast {
+        [&[2], sizes, &[channels]].concat()
+    } else {
+        [&[2, channels], sizes].concat()
+    }
 }

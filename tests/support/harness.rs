@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use wgpu_pooling::{Backend, reference};
+use wgpu_pooling::{Backend, CpuPrepared, Slices, reference};
 use wgpu_pooling::{
     Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Saved, Slot, TensorInfo, TensorView,
 };
@@ -98,63 +98,99 @@ impl Problem {
         let instance = self.instance(rng);
         let prepared =
             gpu.prepare(&instance.job).unwrap_or_else(|error| panic!("{error}: {}", instance.describe()));
-        let size = |slot| {
-            if slot == Slot::Scratch {
-                Some(prepared.scratch_size().max(4))
-            } else {
-                instance.job.buffer_size(slot)
-            }
-        };
-
-        // Each slot gets a place in a buffer that is full of noise wherever there is no data.
-        let mut contents: Vec<Vec<u8>> = Vec::new();
-        let mut places = Vec::new();
-        for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, size(slot)? as usize))) {
-            if contents.is_empty() || !self.arena {
-                contents.push(Vec::new());
-            }
-            let (number, buffer) = (contents.len() - 1, contents.last_mut().unwrap());
-            let gap = if self.views { instance.element_size(slot) * rng.usize(0..70) } else { 0 };
-            let start = buffer.len() + gap;
-            buffer.resize_with((start + size + gap).next_multiple_of(4), || rng.u8(..));
-            if let Some(bytes) = instance.data(slot) {
-                buffer[start..start + size].copy_from_slice(&bytes[..size]);
-            }
-            places.push((slot, number, start..start + size));
-        }
-        let buffers: Vec<_> = contents.iter().map(|bytes| upload(gpu, bytes)).collect();
-        let bindings = places.iter().fold(Bindings::new(), |all, (slot, number, range)| {
+        let memory = instance.memory(prepared.scratch_size(), self.arena, rng);
+        let buffers: Vec<_> = memory.contents.iter().map(|bytes| upload(gpu, bytes)).collect();
+        let bindings = memory.places.iter().fold(Bindings::new(), |all, (slot, number, range)| {
             all.with(*slot, buffers[*number].slice(range.start as u64..range.end as u64))
         });
         let bound =
             prepared.bind(bindings).unwrap_or_else(|error| panic!("{error}: {}", instance.describe()));
         submit(gpu, |encoder| bound.record(encoder));
-        let after: Vec<Vec<u8>> = buffers.iter().map(|buffer| download(gpu, buffer)).collect();
 
-        // What may change is copied across, and then the buffers must be equal.
+        let kernels: Vec<_> = prepared.dispatches().iter().map(|dispatch| dispatch.name()).collect();
+        instance.verify(
+            memory,
+            buffers.iter().map(|buffer| download(gpu, buffer)).collect(),
+            &kernels.join("+"),
+        );
+        prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
+    }
+
+    /// The same on the CPU. It tells the kernel's name.
+    pub fn check_on_cpu(&self, rng: &mut Rng) -> String {
+        let instance = self.instance(rng);
+        let mut prepared = CpuPrepared::new(&instance.job).unwrap();
+        let memory = instance.memory(0, false, rng);
+        let mut after = memory.contents.clone();
+        let slices =
+            memory.places.iter().zip(&mut after).fold(Slices::new(), |slices, ((slot, _, range), buffer)| {
+                let bytes = &mut buffer[range.clone()];
+                match slot {
+                    Slot::Input => slices.input(bytes),
+                    Slot::Gradient => slices.gradient(bytes),
+                    Slot::Indices if self.direction == Direction::Forward => {
+                        slices.indices_out(bytemuck::cast_slice_mut(bytes))
+                    }
+                    Slot::Indices => slices.indices(bytemuck::cast_slice(bytes)),
+                    Slot::Output => slices.output(bytes),
+                    _ => slices,
+                }
+            });
+        let ran = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| prepared.run(slices)));
+        assert!(matches!(ran, Ok(Ok(()))), "{}", instance.describe());
+        instance.verify(memory, after, &prepared.kernel_name());
+        prepared.kernel_name()
+    }
+}
+
+/// Buffers that are full of noise wherever there is no data, and each slot's place in them.
+struct Memory {
+    contents: Vec<Vec<u8>>,
+    places: Vec<(Slot, usize, std::ops::Range<usize>)>,
+}
+
+impl Instance<'_> {
+    fn memory(&self, scratch_size: u64, arena: bool, rng: &mut Rng) -> Memory {
+        let size =
+            |slot| if slot == Slot::Scratch { Some(scratch_size.max(4)) } else { self.job.buffer_size(slot) };
+        let (mut contents, mut places): (Vec<Vec<u8>>, _) = (Vec::new(), Vec::new());
+        for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, size(slot)? as usize))) {
+            if contents.is_empty() || !arena {
+                contents.push(Vec::new());
+            }
+            let (number, buffer) = (contents.len() - 1, contents.last_mut().unwrap());
+            let gap = if self.problem.views { self.element_size(slot) * rng.usize(0..70) } else { 0 };
+            let start = buffer.len() + gap;
+            buffer.resize_with((start + size + gap).next_multiple_of(4), || rng.u8(..));
+            if let Some(bytes) = self.data(slot) {
+                buffer[start..start + size].copy_from_slice(&bytes[..size]);
+            }
+            places.push((slot, number, start..start + size));
+        }
+        Memory { contents, places }
+    }
+
+    /// What may change is copied across, and then the buffers must be equal.
+    fn verify(&self, Memory { mut contents, places }: Memory, after: Vec<Vec<u8>>, kernels: &str) {
         let (mut values, mut indices) = (Vec::new(), None);
-        for (slot, number, range) in places.into_iter().filter(|(slot, ..)| instance.data(*slot).is_none()) {
+        for (slot, number, range) in places.into_iter().filter(|(slot, ..)| self.data(*slot).is_none()) {
             let (before, after) = (&mut contents[number][range.clone()], &after[number][range]);
             if slot == Slot::Output {
-                let size = instance.element_size(slot);
-                for offset in data::offsets(instance.job.output()) {
+                let size = self.element_size(slot);
+                for offset in data::offsets(self.job.output()) {
                     let element = offset * size..(offset + 1) * size;
                     before[element.clone()].copy_from_slice(&after[element.clone()]);
-                    values.push(data::decode(instance.job.output().dtype(), &after[element]));
+                    values.push(data::decode(self.job.output().dtype(), &after[element]));
                 }
             } else {
                 before.copy_from_slice(after);
                 indices = indices.or((slot == Slot::Indices).then(|| bytemuck::pod_collect_to_vec(after)));
             }
         }
-        let kernels: Vec<_> = prepared.dispatches().iter().map(|dispatch| dispatch.name()).collect();
-        assert!(contents == after, "{kernels:?} wrote outside the output: {}", instance.describe());
-        instance.compare(&values, indices.as_deref(), &format!("{kernels:?}"));
-        prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
+        assert!(contents == after, "{kernels} wrote outside the output: {}", self.describe());
+        self.compare(&values, indices.as_deref(), kernels);
     }
-}
 
-impl Instance<'_> {
     fn describe(&self) -> String {
         let Problem { op, direction, arena, .. } = self.problem;
         format!(
@@ -202,15 +238,20 @@ impl Instance<'_> {
         output.unwrap_or_else(|error| panic!("{error}: {}", self.describe()))
     }
 
-    /// Runs from host data to host data, and checks the result.
+    /// Runs from host data to host data.
+    pub fn run_on(&self, pooler: &Pooler) -> Output {
+        self.run(pooler, &self.problem.op, &self.unpooled.1, &self.pooled.1)
+    }
+
+    /// The same, and checks the result.
     pub fn check_on(&self, pooler: &Pooler) {
-        let output = self.run(pooler, &self.problem.op, &self.unpooled.1, &self.pooled.1);
+        let output = self.run_on(pooler);
         self.compare(&data::values(&output.values), output.indices.as_deref(), pooler.backend().name());
     }
 
     fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {
         let oracle = Pooler::with_backend_blocking(Backend::Reference).unwrap();
-        let want = self.run(&oracle, &self.problem.op, &self.unpooled.1, &self.pooled.1);
+        let want = self.run_on(&oracle);
         let (wanted, dtype) = (data::values(&want.values), want.values.info().dtype());
         let scales = self.error_scales(&oracle, &wanted);
         assert_eq!(values.len(), wanted.len());
