@@ -97,12 +97,7 @@ impl<F: Fold> Direct<F> {
             let (rows, window) =
                 (&rows[..wide.count * tall.count * deep.count], Window::new([*wide, tall, deep]));
             let firsts = &self.firsts[outputs.clone()];
-            // With a constant count each tap has a load of its own, whose stride a prefetcher can learn.
-            match rows.len() {
-                4 => vectorized!(simd => self.pool_pixels(simd, input, &rows[..4], firsts, at, window, into)),
-                9 => vectorized!(simd => self.pool_pixels(simd, input, &rows[..9], firsts, at, window, into)),
-                _ => vectorized!(simd => self.pool_pixels(simd, input, rows, firsts, at, window, into)),
-            }
+            vectorized!(simd => self.pool_pixels(simd, input, rows, firsts, at, window, into));
         }
     }
 

@@ -79,10 +79,6 @@ pub fn fold_rows<F: Fold>(
 #[inline(never)]
 fn fold_batch<F: Fold>(fold: F, into: &mut [F::Acc], source: &Source<'_, F::In>, rows: &[Row], adding: bool) {
     if into.len() >= LANES {
-        // With a constant count each row has a load of its own, whose stride a prefetcher can learn.
-        if const { size_of::<F::Acc>() <= 4 } && rows.len() == BATCH {
-            return vectorized!(simd => fold_vectors(simd, fold, into, *source, &rows[..BATCH], adding));
-        }
         return vectorized!(simd => fold_vectors(simd, fold, into, *source, rows, adding));
     }
     for (at, acc) in into.iter_mut().enumerate() {
