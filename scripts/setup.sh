@@ -45,3 +45,13 @@ need_browser() {
     curl -sSf "https://nodejs.org/dist/v22.12.0/$name.tar.gz" | tar -xz -C "$CACHE"
     export PATH="$CACHE/$name/bin:$PATH"
 }
+
+need_python_linters() {
+    local venv="$CACHE/python-linters"
+    export PATH="$venv/bin:$PATH"
+    [ ! -x "$venv/bin/mypy" ] || return 0
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+    echo "Installing ruff and mypy in $venv." >&2
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet ruff mypy
+}
