@@ -118,8 +118,13 @@ impl Across {
             .map(|side| (if side.count == 0 { 0 } else { side.first - segment.pixels.start }, side.count));
         if inner == 1 && dilation == 1 {
             return vectorized!(simd => {
+                // Windows that are wider than the input repeat.
+                let mut last = ((0, 0), fold.empty());
                 for (acc, (first, count)) in result.iter_mut().zip(taps) {
-                    *acc = fold_line(simd, fold, &row[first..first + count], 0);
+                    if last.0 != (first, count) {
+                        last = ((first, count), fold_line(simd, fold, &row[first..first + count], 0));
+                    }
+                    *acc = last.1;
                 }
             });
         }

@@ -68,6 +68,11 @@ impl CpuPrepared {
         for info in Slot::ALL.iter().filter_map(|&slot| job.tensor(slot)) {
             let longest = info.shape().iter().max().map_or(0, |&size| size as u64);
             Error::check_limit("the length of an axis", longest, u32::MAX.into())?;
+            Error::check_limit(
+                "the number of elements in a tensor",
+                info.element_count(),
+                isize::MAX as u64,
+            )?;
             Error::check_limit("the size in bytes of a tensor", info.buffer_size(), isize::MAX as u64)?;
         }
         let engine: Option<Box<dyn Engine>> = match job.direction {

@@ -21,7 +21,7 @@ fn validate(wgsl: &str) {
 fn every_family_type_reduction_and_fragment_is_valid_wgsl() {
     let mut rng = Rng::with_seed(7);
     let (mut shaders, mut kinds) = (HashSet::new(), BTreeSet::new());
-    for number in 0..4000 {
+    for number in 0..30_000 {
         let family = Family::ALL[number % 4];
         let going_back =
             [Direction::Backward, Direction::BackwardSaved, Direction::Unpool].get(number / 4 % 15);
@@ -31,8 +31,11 @@ fn every_family_type_reduction_and_fragment_is_valid_wgsl() {
             panic!("{problem:?} has no plan")
         };
         for dispatch in program.dispatches() {
-            kinds.insert(dispatch.name().split('_').take(3).collect::<Vec<_>>().join(" "));
-            shaders.insert(dispatch.wgsl());
+            // The later draws only fill in the rare kinds.
+            if kinds.insert(dispatch.name().split('_').take(3).collect::<Vec<_>>().join(" ")) || number < 4000
+            {
+                shaders.insert(dispatch.wgsl());
+            }
         }
     }
     shaders.iter().for_each(|wgsl| validate(wgsl));

@@ -24,12 +24,13 @@ export async function compute(pooler: Pooler, source: Source, settings: Settings
   const pooled = output as Grid;
   const winners = output.indices;
 
+  const middle = middleTap(source, op.window);
   let shown = pooled;
   if (winners && show === "unpool") shown = await pooler.unpool(op, pooled, winners, source.shape);
   if (winners && show === "peaks")
     shown = {
       ...pooled,
-      data: pooled.data.map((value, at) => (winners[at] === middleTap(source, op.window) ? value : 0)),
+      data: pooled.data.map((value, at) => (winners[at] === middle ? value : 0)),
     };
   return { settings, source, job, pooled, winners, shown };
 }

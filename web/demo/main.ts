@@ -1,10 +1,10 @@
-import { type Backend, createPooler, createProgram, type Pooler, PoolingError } from "wgpu-pooling";
+import { type Backend, createPooler, type Pooler, PoolingError } from "wgpu-pooling";
 import samplePhoto from "../../assets/chelsea.png";
 import { compute, measure, type Result } from "./compute.js";
 import { magnify } from "./magnifier.js";
 import { element, message, say } from "./page.js";
 import { readSettings, showPhoto, watchSettings } from "./settings.js";
-import { javascript, rust } from "./snippets.js";
+import { javascript, rust, wgsl } from "./snippets.js";
 import { heatMap, picture, type Source, volume } from "./sources.js";
 import { draw, type Spot, saveOutput, watchPointing } from "./stage.js";
 
@@ -17,6 +17,7 @@ const sources: Partial<Record<keyof typeof makers, Source | Promise<Source>>> = 
 const poolers = new Map<Backend | undefined, Pooler>();
 let result: Result | undefined;
 let spot: Spot = { across: 0.385, down: 0.35 };
+let drawn: { source: Source; slice: number } | undefined;
 let pending = false;
 let running = false;
 
@@ -39,7 +40,8 @@ async function refresh(): Promise<void> {
   const settings = readSettings();
   const source = await (sources[settings.source] ?? makers[settings.source]());
   sources[settings.source] ??= source;
-  draw("input", source, source, settings.slice);
+  if (drawn?.source !== source || drawn.slice !== settings.slice) draw("input", source, source, settings.slice);
+  drawn = { source, slice: settings.slice };
   say("source-name", source.name);
 
   const pooler = poolers.get(settings.backend) ?? (await createPooler({ backend: settings.backend }));
@@ -48,19 +50,17 @@ async function refresh(): Promise<void> {
   result = await compute(pooler, source, settings);
   draw("output", source, result.shown, settings.slice);
   magnify(result, spot);
+  say("kernel", pooler.kernels(result.job).join(" + "));
   showCode(result);
   showProblem("");
-  if (!pending) say("time", `${(await measure(pooler, result)).toFixed(1)} ms${pooler.gpu ? ", with upload and readback" : ""}`);
+  if (!pending)
+    say("time", `${(await measure(pooler, result)).toFixed(1)} ms${pooler.gpu ? ", with upload and readback" : ""}`);
 }
 
 function showCode(shown: Result): void {
-  const gpu = poolers.get(shown.settings.backend)?.gpu;
-  const { dispatches } = createProgram(shown.job, gpu?.target);
   const language = document.querySelector<HTMLInputElement>("#languages :checked")?.value;
-  const wgsl = dispatches.map((dispatch) => dispatch.wgsl).join("\n");
-  say("kernel", `${gpu ? "" : "on a GPU it would be "}${dispatches.map(({ name }) => name).join(" + ")}`);
-  element("snippet", HTMLTextAreaElement).value =
-    language === "wgsl" ? wgsl : language === "rust" ? rust(shown) : javascript(shown);
+  const write = language === "wgsl" ? wgsl : language === "rust" ? rust : javascript;
+  element("snippet", HTMLTextAreaElement).value = write(shown, poolers.get(shown.settings.backend)?.gpu?.target);
 }
 
 function showProblem(text: string): void {
@@ -101,10 +101,7 @@ watchPointing((move) => {
   magnify(result, spot);
 });
 element("channel", HTMLSelectElement).addEventListener("input", () => result && magnify(result, spot));
-element("languages", HTMLFieldSetElement).addEventListener(
-  "input",
-  () => result && showCode(result),
-);
+element("languages", HTMLFieldSetElement).addEventListener("input", () => result && showCode(result));
 element("save", HTMLButtonElement).addEventListener("click", saveOutput);
 
 const picker = element("file", HTMLInputElement);

@@ -95,7 +95,11 @@ export function readSettings(): Settings {
     if (input.nextElementSibling instanceof HTMLOutputElement) input.nextElementSibling.value = input.value;
   }
   element("slice-row", HTMLElement).hidden = value("source") !== "volume";
-  const current = JSON.stringify(Object.entries(changed()).filter(([name]) => name !== "backend").sort());
+  const current = JSON.stringify(
+    Object.entries(changed())
+      .filter(([name]) => name !== "backend")
+      .sort(),
+  );
   for (const button of element("presets", HTMLFieldSetElement).querySelectorAll("button")) {
     button.ariaPressed = String(
       JSON.stringify(Object.entries(PRESETS[button.textContent ?? ""] ?? {}).sort()) === current,

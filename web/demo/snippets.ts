@@ -1,5 +1,6 @@
 // The code that does what the settings say.
 
+import { createProgram, type Target } from "wgpu-pooling";
 import type { Result } from "./compute.js";
 
 export function javascript({ settings: { op, show }, source }: Result): string {
@@ -35,4 +36,15 @@ export function rust({ settings: { op, show }, source }: Result): string {
       ? ["let unpooled = pooler.unpool(&op, &pooled.values, &pooled.indices.unwrap(), &shape).await?;"]
       : []),
   ].join("\n");
+}
+
+/** The CPU has no target, and may have pooled something too large for a GPU at default limits. */
+export function wgsl({ job }: Result, target: Target | undefined): string {
+  try {
+    return createProgram(job, target)
+      .dispatches.map((dispatch) => dispatch.wgsl)
+      .join("\n");
+  } catch (error) {
+    return `// ${String(error)}`;
+  }
 }

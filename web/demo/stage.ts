@@ -2,7 +2,7 @@
 
 import type { WindowSide } from "wgpu-pooling";
 import { element, say } from "./page.js";
-import { colorAt, type Grid, type Source, sizesOf } from "./sources.js";
+import { type Grid, type Source, sizesOf } from "./sources.js";
 
 /** A place in a picture, from 0 to 1 across and down, so that it outlasts a change of size. */
 export interface Spot {
@@ -24,12 +24,11 @@ export function draw(id: "input" | "output", source: Source, grid: Grid, sourceS
   const slice = sliceOf(grid, source, sourceSlice);
   const image = new ImageData(width, height);
   image.data.fill(255);
-  for (let pixel = 0; pixel < width * height; pixel++) {
-    [image.data[4 * pixel], image.data[4 * pixel + 1], image.data[4 * pixel + 2]] = colorAt(
-      source,
-      grid,
-      slice * width * height + pixel,
-    );
+  const { data } = image;
+  for (let pixel = 0, from = slice * width * height; pixel < width * height; pixel++, from++) {
+    const color = source.palette?.[grid.data[from] ?? 0];
+    for (let channel = 0; channel < 3; channel++)
+      data[4 * pixel + channel] = color?.[channel] ?? grid.data[3 * from + channel] ?? 0;
   }
   element("stage", HTMLElement).style.setProperty("--aspect", String(sizesOf(source).width / sizesOf(source).height));
   Object.assign(canvas, { width, height });

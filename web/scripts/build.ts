@@ -35,17 +35,41 @@ function wasmBindgen(): string {
   return join(root, "bin", "wasm-bindgen");
 }
 
-function buildModule(name: string, profile: string, feature: string, optimise: string, env: Record<string, string>): void {
-  const selection = ["--locked", "--package", "wgpu-pooling-web", "--no-default-features", "--features", feature, "--target", TARGET];
+function buildModule(
+  name: string,
+  profile: string,
+  feature: string,
+  optimise: string,
+  env: Record<string, string>,
+): void {
+  const selection = [
+    "--locked",
+    "--package",
+    "wgpu-pooling-web",
+    "--no-default-features",
+    "--features",
+    feature,
+    "--target",
+    TARGET,
+  ];
   if (/^naga /m.test(output("cargo", ["tree", ...selection, "--edges", "normal", "--prefix", "none"]))) {
     throw new Error("naga is in the WebAssembly build; a browser has its own shader compiler");
   }
   run("cargo", ["build", ...selection, "--profile", profile], env);
-  const metadata = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])) as { target_directory: string };
+  const metadata = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])) as {
+    target_directory: string;
+  };
   const built = join(metadata.target_directory, TARGET, profile, "wgpu_pooling_web.wasm");
   run(wasmBindgen(), [built, "--target", "web", "--out-dir", "wasm-out", "--out-name", name]);
   const file = `${name}_bg.wasm`;
-  run("node", ["node_modules/binaryen/bin/wasm-opt", optimise, "--strip-debug", join("wasm-out", file), "-o", join("dist", file)]);
+  run("node", [
+    "node_modules/binaryen/bin/wasm-opt",
+    optimise,
+    "--strip-debug",
+    join("wasm-out", file),
+    "-o",
+    join("dist", file),
+  ]);
 }
 
 if (!existsSync(output("rustc", ["--print", "target-libdir", "--target", TARGET]).trim())) {
@@ -55,7 +79,9 @@ if (!existsSync(output("rustc", ["--print", "target-libdir", "--target", TARGET]
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 buildModule("pooling", "web", "gpu", "-Oz", {});
-buildModule("pooling_cpu", "web-cpu", "cpu", "-O3", { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128" });
+buildModule("pooling_cpu", "web-cpu", "cpu", "-O3", {
+  CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128",
+});
 buildSync({ entryPoints: ["src/index.ts"], bundle: true, format: "esm", target: "es2022", outfile: "dist/index.js" });
 run("node", [
   "node_modules/typescript/bin/tsc",

@@ -2,7 +2,7 @@ import type { Engine } from "../wasm-out/pooling.js";
 import type { Descriptor } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { GpuPooler } from "./gpu/gpu-pooler.js";
-import type { JobRequest } from "./job.js";
+import type { Job, JobRequest } from "./job.js";
 import {
   arrayKind,
   bytesOf,
@@ -66,10 +66,17 @@ export async function createPooler(options: PoolerOptions = {}): Promise<Pooler>
   if (options.backend !== undefined) return new Pooler(await opening);
 
   // The main module has no CPU back end of its own to prefer, so it gives whatever GPU there is.
-  const gpu = await opening.then((engine) => new Pooler(engine), () => undefined);
-  if (gpu?.gpu?.target.class === "hardware") return gpu;
-  gpu?.dispose();
-  return new Pooler(await openCpu(options.cpuWasm), gpu?.reason ?? "there is no WebGPU here");
+  let reason: string;
+  try {
+    const gpu = new Pooler(await opening);
+    if (gpu.gpu?.target.class === "hardware") return gpu;
+    reason = gpu.reason;
+    gpu.dispose();
+  } catch (error) {
+    const missing = error instanceof PoolingError && error.code === "noAdapter";
+    reason = missing ? "there is no WebGPU here" : `the GPU couldn't be opened (${String(error)})`;
+  }
+  return new Pooler(await openCpu(options.cpuWasm), reason);
 }
 
 /** Pools tensors in host memory. Calls may overlap, and each copies its input before it returns. */
@@ -85,7 +92,10 @@ export class Pooler {
 
   /** @internal */
   constructor(engine: Engine, why?: string) {
-    const { backend, reason, deviceName } = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "reason" | "deviceName">;
+    const { backend, reason, deviceName } = JSON.parse(engine.describe()) as Pick<
+      Pooler,
+      "backend" | "reason" | "deviceName"
+    >;
     const device = engine.device();
     this.backend = backend;
     this.reason = why ?? reason;
@@ -122,11 +132,21 @@ export class Pooler {
     return (await this.#execute(request, values.data, undefined, indices)) as Output<Fresh<D>>;
   }
 
+  /** The names of the kernels that this back end would run `job` with, for labels and logs. */
+  kernels(job: Job): string[] {
+    return rust(() => this.#open().kernels(toJson(job.request)));
+  }
+
   /** Destroys the device, and with it every tensor on it. Calls that haven't finished may fail. */
   dispose(): void {
     this.#engine?.free();
     this.#engine = undefined;
     this.gpu?.device.destroy();
+  }
+
+  #open(): Engine {
+    if (!this.#engine) throw new PoolingError("disposed", "this pooler has been disposed");
+    return this.#engine;
   }
 
   async #execute(
@@ -135,15 +155,14 @@ export class Pooler {
     gradient?: TensorData,
     indices?: Uint32Array,
   ): Promise<Output> {
-    if (!this.#engine) throw new PoolingError("disposed", "this pooler has been disposed");
     if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
-    const running = this.#engine.execute(
+    const running = this.#open().execute(
       toJson(request),
       input && bytesOf(input),
       gradient && bytesOf(gradient),
-      indices,
+      indices && bytesOf(indices),
     );
     const [description, bytes, found] = await running.catch(rethrow);
     const info = JSON.parse(description) as Omit<Output, "data">;

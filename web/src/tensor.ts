@@ -64,7 +64,8 @@ function typeOf({ data, dtype }: Tensor): DType {
 }
 
 export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array {
-  return new Uint8Array(buffer, byteOffset, byteLength);
+  // An array whose buffer has been transferred is empty, and can't be viewed.
+  return byteLength === 0 ? new Uint8Array() : new Uint8Array(buffer, byteOffset, byteLength);
 }
 
 /** Elements in the `preferred` kind of array if that can hold them, and otherwise in their usual one. */

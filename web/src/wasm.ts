@@ -6,7 +6,9 @@ import { type ErrorCode, PoolingError } from "./error.js";
 export type WasmSource = string | URL | Response | BufferSource | WebAssembly.Module;
 
 /** Loads a module once, or again after a failure. */
-function loader(load: (options?: { module_or_path: WasmSource }) => Promise<unknown>): (source?: WasmSource) => Promise<unknown> {
+function loader(
+  load: (options?: { module_or_path: WasmSource }) => Promise<unknown>,
+): (source?: WasmSource) => Promise<unknown> {
   let loading: Promise<unknown> | undefined;
   return (source) => {
     loading ??= load(source === undefined ? undefined : { module_or_path: source }).catch((cause: unknown) => {

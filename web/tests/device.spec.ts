@@ -110,6 +110,16 @@ test("one channel slice pools into another, and no output gives indices only", a
   ]);
 });
 
+test("a tensor of another quantisation than the job's is refused", async ({ plain }) => {
+  const message = await plain.evaluate(async () => {
+    const { gpu } = await pooling.createPooler({ backend: "gpu" });
+    const info = { dtype: "u8", shape: [1, 1, 4] };
+    const input = gpu.createTensor({ ...info, quantization: { scale: 0.5, zeroPoint: 128 } });
+    return failure(() => gpu.run(pooling.Job.forward({ reduce: "avg", window: 2 }, info), { input }));
+  });
+  expect(message).toMatch(/^binding: cannot bind input: .*"zeroPoint":128/);
+});
+
 test("the support query and bad bindings say what is wrong", async ({ plain }) => {
   const seen = await plain.evaluate(async () => {
     const { gpu } = await pooling.createPooler({ backend: "gpu" });

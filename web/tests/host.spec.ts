@@ -212,11 +212,20 @@ test("demanding the GPU in a browser without one is an error", async ({ playwrig
 test("the default is the CPU unless there is a real GPU, and only then is its module fetched", async ({ plain }) => {
   const fetched = [];
   plain.on("request", (request) => fetched.push(request.url().split("/").at(-1)));
-  const open = () => plain.evaluate(() => pooling.createPooler().then(({ backend, reason }) => `${backend}, because ${reason}`));
-  const pretend = (value) => plain.evaluate((value) => void Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value, configurable: true }), value);
+  const open = () =>
+    plain.evaluate(() => pooling.createPooler().then(({ backend, reason }) => `${backend}, because ${reason}`));
+  const pretend = (value) =>
+    plain.evaluate(
+      (value) =>
+        void Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value, configurable: true }),
+      value,
+    );
 
   await pretend(false);
   expect([await open(), fetched]).toEqual(["gpu, because there is a real GPU", ["pooling_bg.wasm"]]);
   await pretend(true);
-  expect([await open(), fetched[1]]).toEqual(["cpu, because the only GPU adapter is a software driver", "pooling_cpu_bg.wasm"]);
+  expect([await open(), fetched[1]]).toEqual([
+    "cpu, because the only GPU adapter is a software driver",
+    "pooling_cpu_bg.wasm",
+  ]);
 });

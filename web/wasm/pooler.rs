@@ -6,8 +6,8 @@ use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
 use wasm_bindgen_futures::future_to_promise;
 use wgpu_pooling::{Output, Pool, Pooler, Saved, TensorView};
 
-use crate::error::Result;
-use crate::request::{describe, info_of_data, parse, tensor_info, wholes};
+use crate::error::{Failure, Result};
+use crate::request::{describe, info_of_data, job, parse, tensor_info, wholes};
 
 #[wasm_bindgen]
 pub struct Engine(Pooler);
@@ -36,6 +36,21 @@ impl Engine {
         JsValue::UNDEFINED
     }
 
+    /// The names of the kernels that would run a `JobRequest`.
+    pub fn kernels(&self, request: &str) -> Result<Vec<String>> {
+        let job = job(&parse(request)?)?;
+        #[cfg(feature = "gpu")]
+        if let Some(gpu) = self.0.gpu() {
+            let program = wgpu_pooling::Program::new(&job, gpu.target())?;
+            return Ok(program.dispatches().iter().map(|dispatch| dispatch.name()).collect());
+        }
+        #[cfg(feature = "cpu")]
+        if self.0.backend() == wgpu_pooling::Backend::Cpu {
+            return Ok(vec![wgpu_pooling::CpuPrepared::new(&job)?.kernel_name()]);
+        }
+        Ok(Vec::new())
+    }
+
     /// Runs a `JobRequest`. The future owns all that it uses, so calls may overlap, and may
     /// outlive this object and the caller's arrays.
     #[wasm_bindgen(
@@ -44,12 +59,14 @@ impl Engine {
     pub fn execute(
         &self,
         request: String,
-        input: Option<Vec<u8>>,
-        gradient: Option<Vec<u8>>,
-        indices: Option<Vec<u32>>,
+        input: Option<Uint8Array>,
+        gradient: Option<Uint8Array>,
+        indices: Option<Uint8Array>,
     ) -> Promise {
         let pooler = self.0.clone();
+        let copies = (copy::<u8>(input), copy::<u8>(gradient), copy::<u32>(indices));
         future_to_promise(async move {
+            let (input, gradient, indices) = (copies.0?, copies.1?, copies.2?);
             let data = [input.as_deref(), gradient.as_deref()];
             let Output { values, indices, .. } =
                 execute(&pooler, &parse(&request)?, data, indices.as_deref()).await?;
@@ -63,6 +80,17 @@ impl Engine {
             .into())
         })
     }
+}
+
+/// Copies an array in. Left to wasm-bindgen, one that doesn't fit would stop the module.
+fn copy<T: bytemuck::Pod>(bytes: Option<Uint8Array>) -> Result<Option<Vec<T>>> {
+    let Some(bytes) = bytes else { return Ok(None) };
+    let length = bytes.length() as usize;
+    let too_large =
+        |()| Failure::new("outOfMemory", format_args!("not enough memory for a tensor of {length} bytes"));
+    let mut elements = bytemuck::allocation::try_zeroed_vec(length / size_of::<T>()).map_err(too_large)?;
+    bytes.copy_to(bytemuck::cast_slice_mut(&mut elements));
+    Ok(Some(elements))
 }
 
 async fn execute(

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use wgpu_pooling::{DType, Quantization, TensorInfo};
+use wgpu_pooling::{DType, Job, Pool, Quantization, TensorInfo};
 
 use crate::error::{Failure, Result};
 
@@ -73,10 +73,7 @@ pub fn describe(info: &TensorInfo) -> Value {
 }
 
 /// A `JobRequest` of `src/job.ts`.
-#[cfg(feature = "gpu")]
-pub fn job(request: &Value) -> Result<wgpu_pooling::Job> {
-    use wgpu_pooling::{Job, Pool};
-
+pub fn job(request: &Value) -> Result<Job> {
     let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
     let input = tensor_info(&request["input"])?;
     let mut job = match request["call"].as_str() {

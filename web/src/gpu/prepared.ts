@@ -106,7 +106,11 @@ export class Prepared {
       // A tensor knows its own layout, so a job made for another one is a mistake that can be caught.
       const { input, gradient } = this.job.request;
       const wanted = { input, gradient, output: this.job.output, indices: undefined, scratch: undefined }[slot];
-      if (value instanceof GpuTensor && wanted && layoutOf(value) !== layoutOf(wanted)) {
+      if (
+        value instanceof GpuTensor &&
+        wanted &&
+        layoutOf(value, value.quantization ?? wanted.quantization) !== layoutOf(wanted)
+      ) {
         throw refuse(`the job is for ${layoutOf(wanted)}, but the tensor is ${layoutOf(value)}`);
       }
       return { buffer: value.buffer, offset: 0 };
@@ -118,8 +122,8 @@ export class Prepared {
   }
 }
 
-function layoutOf(tensor: TensorInfo): string {
-  return rust((wasm) => wasm.describeLayout(toJson({ ...infoOf(tensor), quantization: undefined })));
+function layoutOf(tensor: TensorInfo, quantization = tensor.quantization): string {
+  return rust((wasm) => wasm.describeLayout(toJson({ ...infoOf(tensor), quantization })));
 }
 
 /** A prepared job with its buffers. Running it again creates no buffer, bind group or pipeline. */
