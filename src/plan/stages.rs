@@ -165,7 +165,7 @@ impl Chooser {
                 && run / 2 < axis.outputs.div_ceil(pitch)
                 && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
         };
-        let run = [32, 16, 8, 4, 2].into_iter().find(|&run| fits(run))?;
+        let run = [32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
         Some(Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape))
     }
 

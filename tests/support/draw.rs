@@ -7,7 +7,7 @@ use wgpu_pooling::{DType, Family, Indices, Layout, Pool, Quantization, Rounding,
 use super::harness::{Direction, Problem};
 
 /// Output sizes below, at and above the edge of every tile and run.
-const EDGES: [usize; 14] = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33];
+const EDGES: [usize; 16] = [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 15, 16, 17, 31, 32, 33];
 
 fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
     from[rng.usize(..from.len())].clone()
@@ -61,7 +61,7 @@ fn window(rng: &mut Rng, family: Family, rank: usize) -> (Value, Vec<usize>) {
         let d = pick(rng, &[1, 1, 1, 1, 2, 3]);
         let extent = (k - 1) * d + 1;
         let pad = if rng.bool() { [0, 0] } else { [rng.usize(..=extent + 1), rng.usize(..=extent)] };
-        let outputs = pick(rng, &EDGES[..[14, 14, 7][rank - 1]]);
+        let outputs = pick(rng, &EDGES[..[16, 16, 7][rank - 1]]);
         sizes.push(((outputs - 1) * s + extent + rng.usize(..s)).saturating_sub(pad[0] + pad[1]).max(1));
         taps.push(k);
         strides.push(s);
