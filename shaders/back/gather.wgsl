@@ -1,11 +1,9 @@
 // Going back: a TILE of input elements visits every window that touches it, in row-major order,
 // and each element takes what is meant for it. No two threads add to one place.
-// Needs BLOCKED, INDEXED, `share` and `receive`. Provides `Tile` and `gather`.
+// Needs BLOCKED, BLOCK, INDEXED, `share` and `receive`. Provides `Tile` and `gather`.
 
 alias Tile = array<array<Acc, ROW_LENGTH>, TILE.y>;
 
-// A long sum adds up blocks of this many terms, and blocks of blocks.
-const BLOCK = 32u;
 alias Blocks = array<Tile, 2>;
 var<private> visits: u32;
 

@@ -59,6 +59,7 @@ struct Params {
     // separable: 1 on the pooled axis, and the outputs and taps between a thread's windows.
     axis: vec4<u32>,
     pitch: Divider,
+    // reduce has its own use for this: the digits of its team's size, in `items`.
     step: vec4<u32>,
 
     // Positions order the taps of a plane. `plane` holds its two fastest sizes in that order.

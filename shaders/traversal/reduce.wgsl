@@ -1,32 +1,55 @@
 // Global and large disjoint windows. A TEAM of neighbouring threads takes turns at a window's
 // loads, then combines its totals as a tree. A huge window is cut into parts for a later pass.
-// Needs TEAM, FLAT, `span_of`, `load` and `store`.
+// A load that SNAPS moves back to a multiple of 4 elements, so that any row can be read in blocks.
+// Needs TEAM, FLAT, SNAPS, TURN, BLOCK, `span_of`, `load` and `store`.
 
 // Where the lanes run along x, they are taps of one window. Otherwise each has its own.
 const LANES_ARE_TAPS = OUTPUT_LANES < LANES;
 
 var<workgroup> totals: array<Lanes, GROUP_SIZE>;
 
+// From one of a member's loads to its next, counting like an odometer.
+fn advance(item: vec4<u32>) -> vec4<u32> {
+    if FLAT {
+        return item + vec4(TEAM, 0u, 0u, 0u);
+    } else {
+        var next = item + params.step;
+        next += select(vec4(0u), vec4(0u - params.items.by.x, 1u, 0u, 0u), next.x >= params.items.by.x);
+        return next + select(vec4(0u), vec4(0u, 0u - params.items.by.y, 1u, 0u), next.y >= params.items.by.y);
+    }
+}
+
+fn load_item(bounds: Span, item: vec4<u32>) -> Lanes {
+    var at = bounds.first + item * params.walk.dilation.by * vec4(select(1u, LANES, LANES_ARE_TAPS), 1u, 1u, 0u);
+    if SNAPS {
+        at.x -= input_address(at) % 4u;
+    }
+    return load(at, 0, bounds);
+}
+
 fn fold_share(span: Span, member: u32) -> Lanes {
-    let step = params.walk.dilation.by * vec4(select(1u, LANES, LANES_ARE_TAPS), 1u, 1u, 0u);
+    // An item past the last one is outside these, and so is empty.
     let end = min(span.first + span.count * params.walk.dilation.by + TILE - 1u, params.walk.size);
+    let bounds = Span(span.first, end - span.first);
+    var item = vec4(member, 0u, 0u, 0u);
+    if !FLAT {
+        item = digits(member, params.items);
+    }
     var total = no_taps();
-    var turn = 0u;
+    var done = 0u;
     loop {
-        let block_end = min(turn + BLOCK * TEAM, params.item_count);
+        let block_end = min(done + BLOCK * TEAM, params.item_count);
         var block = no_taps();
         loop {
-            // An item past the last one is past `end`, and so is empty.
-            var item = vec4(turn + member, 0u, 0u, 0u);
-            if !FLAT {
-                item = digits(item.x, params.items);
+            for (var ahead = 0u; ahead < TURN; ahead++) { // unrolled
+                block = merge(block, load_item(bounds, item));
+                item = advance(item);
             }
-            block = merge(block, load(span.first + item * step, 0, end));
-            turn += TEAM;
-            if turn >= block_end { break; }
+            done += TURN * TEAM;
+            if done >= block_end { break; }
         }
         total = merge(total, block);
-        if turn >= params.item_count { break; }
+        if done >= params.item_count { break; }
     }
     return total;
 }

@@ -9,7 +9,7 @@ fn pool_row(corner: vec4<u32>) -> Row {
     // Aligned loads begin PHASE elements before the first tap.
     var loaded: array<Lanes, LOADS>;
     for (var group = 0u; group < LOADS; group++) { // unrolled
-        loaded[group] = load(corner, i32(group * LANES) - i32(PHASE), params.walk.size);
+        loaded[group] = load(corner, i32(group * LANES) - i32(PHASE), whole_input());
     }
     var row: Row;
     for (var output = 0u; output < ROW_LENGTH; output++) { // unrolled

@@ -162,6 +162,17 @@ impl Axis {
         if self.adaptive { 0 } else { end.saturating_sub((self.before + self.size).into()) }
     }
 
+    /// False only if every window is sure to have a tap inside the input.
+    pub fn may_be_empty(&self) -> bool {
+        let extent = self.extent();
+        self.before >= extent || self.overhang() >= extent.into() || self.dilation > self.size
+    }
+
+    /// Whether every window's first tap inside the input is at a multiple of 4.
+    pub fn starts_on_fours(&self) -> bool {
+        !self.adaptive && self.before.is_multiple_of(4) && (self.outputs == 1 || self.stride.is_multiple_of(4))
+    }
+
     /// Whether every output is the input element at the same place.
     pub fn is_identity(&self) -> bool {
         *self == Self::identity(self.size)

@@ -1,7 +1,7 @@
 //! The passes of backward and unpool: gathers, after a forward pass if one is needed.
 
-use super::forward::{self, Ending, SHORT_SUM};
-use super::kernel::{Divide, Family, Recipe, Reduction, Sink, Spacing, ThreadShape, Traversal};
+use super::forward::{self, Ending};
+use super::kernel::{Divide, Family, Recipe, Reduction, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal};
 use super::operand::{Contiguous, Operand, Scratch, channels_last};
 use super::params::{Windows, with_channel};
 use super::pass::Pass;
@@ -111,7 +111,7 @@ impl Gather {
     fn pass(&self, job: &Job, target: &Target, family: Family) -> Result<Pass> {
         let overlaps = self.axes.iter().any(|axis| axis.extent() > axis.stride);
         let contiguous =
-            Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job.output().dtype()));
+            Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job));
         let channels = contiguous.channels();
         // Neighbours along a dilated axis are taps of different windows.
         let grows = |axis: usize| family != Family::General && self.axes[axis].dilation == 1;
@@ -185,6 +185,7 @@ impl Gather {
                 spacing: sink.spacing,
                 split: false,
                 blocked: !unpools && x * y * z > 2 * u64::from(SHORT_SUM),
+                turn: 1,
                 group_size: target.class.tuning().group_size,
                 channels_last: channels_last(job),
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },

@@ -1,6 +1,6 @@
 //! The passes of a pooling: one for each stage, joined by scratch.
 
-use super::kernel::{Family, Recipe, Reduction, Sink, Spacing, Traversal};
+use super::kernel::{Family, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal};
 use super::operand::{Contiguous, Operand, Scratch, channels_last};
 use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::Pass;
@@ -8,9 +8,6 @@ use super::stages::{Chooser, Stage};
 use super::{MAX_COUNT, Target, sink};
 use crate::geometry::{Axis, BATCH, CHANNEL};
 use crate::{Error, Indices, Job, Reduce, Result, Slot};
-
-/// A sum of more terms than this is added up in blocks.
-pub const SHORT_SUM: u32 = 32;
 
 /// What the last pass writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +35,9 @@ pub fn passes(
     let chooser = Chooser {
         tuning: target.class.tuning(),
         contiguous: Contiguous::of(job),
-        wide: target.class.tuning().wide(job.unpooled.dtype()),
+        wide: target.class.tuning().wide(job),
+        rows_aligned: input.runs_are_aligned(&[0]),
+        acc_words: builder.reduction.words(),
     };
 
     let mut passes = Vec::new();
@@ -64,6 +63,12 @@ pub fn passes(
 fn reduction(job: &Job) -> Reduction {
     let ignore_nan = job.ignores_nan();
     match (job.op.reduce, job.unpooled.dtype().integer_range()) {
+        (reduce @ (Reduce::Max | Reduce::Min), None)
+            if job.op.indices.is_none() && !ignore_nan && !job.axes.iter().any(Axis::may_be_empty)
+            =>
+        {
+            Reduction::FloatExtreme { lowest: reduce == Reduce::Min }
+        }
         (reduce @ (Reduce::Max | Reduce::Min), _) => Reduction::Extreme {
             lowest: reduce == Reduce::Min,
             positions: job.op.indices.is_some(),
@@ -108,7 +113,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn pass(&self, stage: &Stage, source: Side, output: Side, sink: Option<Sink>) -> Result<Pass> {
-        let Stage { axes, traversal, shape, chunk } = *stage;
+        let Stage { axes, traversal, shape, chunk, turn } = *stage;
         let channels = self.input.sizes[CHANNEL];
         let written = with_channel(stage.output_sizes().map(|size| size as u32), channels);
         let mut pass = Pass {
@@ -126,8 +131,9 @@ impl Builder<'_> {
                 blocked: self.reduction.rounds()
                     && match traversal {
                         Traversal::General => chunk[0] > SHORT_SUM,
-                        other => matches!(other, Traversal::Separable { .. }),
+                        other => matches!(other, Traversal::Separable { .. } | Traversal::Staged { .. }),
                     },
+                turn,
                 group_size: self.target.class.tuning().group_size,
                 channels_last: channels_last(self.job),
                 input: self.job.unpooled.dtype(),
@@ -164,15 +170,19 @@ impl Builder<'_> {
                 pass.params.pitch = Divider::new(pitches);
                 pass.params.step = [step; 4];
             }
-            Traversal::Reduce { team, .. } => {
+            Traversal::Staged { run, team, .. } => {
+                cells[0] = written[0].div_ceil(team * run);
+                threads_per_cell = team.into();
+                pass.family = Family::Separable;
+                pass.params.axis[0] = 1;
+            }
+            Traversal::Reduce { team, snaps, .. } => {
                 let taps_per_load = shape.load_lanes / shape.store_lanes;
-                let row = chunk[0] / taps_per_load;
-                let x = axes[0];
-                let starts_on_fours =
-                    !x.adaptive && x.before % 4 == 0 && (x.outputs == 1 || x.stride % 4 == 0);
+                let row = (chunk[0].min(axes[0].taps_inside()) + 3 * u32::from(snaps)).div_ceil(taps_per_load);
+                pass.params.step = [team % row, team / row % chunk[1], team / row / chunk[1], 0];
                 threads_per_cell = team.into();
                 pass.family = Family::Reduce;
-                pass.loads_on_fours = taps_per_load == 1 || starts_on_fours;
+                pass.loads_on_fours = taps_per_load == 1 || axes[0].starts_on_fours();
                 pass.loads = pass.loads.div_ceil(team.into());
                 pass.params.items = Divider::new([row, chunk[1], i32::MAX as u32, 1]);
                 pass.params.item_count = row * chunk[1] * chunk[2];

@@ -6,6 +6,10 @@ use crate::DType;
 use crate::geometry::Axis;
 use crate::names::named_enum;
 
+/// A sum of more terms than this is added up in blocks of this many, and blocks of blocks, so that
+/// its rounding error grows slowly.
+pub const SHORT_SUM: u32 = 32;
+
 named_enum! {
     /// A way of walking the windows. The planner chooses one from the job and the device.
     pub enum Family for "family" {
@@ -41,6 +45,8 @@ pub struct Recipe {
     pub split: bool,
     /// Whether a line of taps is added up in blocks, to keep rounding errors small.
     pub blocked: bool,
+    /// How many loads one turn of a loop makes. A GPU needs several under way to hide their delay.
+    pub turn: u32,
     pub group_size: u32,
     pub channels_last: bool,
     pub input: DType,
@@ -74,10 +80,17 @@ pub enum Traversal {
         run: u32,
         strided: bool,
     },
-    /// A `flat` window is one line along x.
+    /// Runs along x, through workgroup memory. Each of a team's threads copies in `loads` taps.
+    Staged {
+        run: u32,
+        team: u32,
+        loads: u32,
+    },
+    /// A `flat` window is one line along x. Loads that `snap` align themselves.
     Reduce {
         team: u32,
         flat: bool,
+        snaps: bool,
     },
     /// A gather `by_words` owns whole words of a narrow output.
     Gather {
@@ -108,6 +121,7 @@ impl Spacing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
     Extreme { lowest: bool, positions: bool, ignore_nan: bool },
+    FloatExtreme { lowest: bool },
     FloatSum { squares: bool, ignore_nan: bool },
     IntegerSum { wide: bool },
     Norm { ignore_nan: bool },
@@ -128,8 +142,12 @@ impl Reduction {
             Self::FloatSum { ignore_nan, .. } => ignore_nan,
             Self::IntegerSum { wide } => wide,
             Self::Norm { .. } => true,
-            Self::Gradient | Self::Unpool => false,
+            Self::FloatExtreme { .. } | Self::Gradient | Self::Unpool => false,
         }
+    }
+
+    pub fn words(self) -> u32 {
+        1 + u32::from(self.has_aux())
     }
 }
 
@@ -218,6 +236,7 @@ impl fmt::Display for Recipe {
             Reduction::Extreme { lowest, positions, .. } => {
                 [["max", "argmax"], ["min", "argmin"]][usize::from(lowest)][usize::from(positions)]
             }
+            Reduction::FloatExtreme { lowest } => ["max", "min"][usize::from(lowest)],
             Reduction::FloatSum { squares: true, .. } => "squares",
             Reduction::FloatSum { .. } | Reduction::IntegerSum { .. } => "sum",
             Reduction::Norm { .. } => "lp",
@@ -229,6 +248,7 @@ impl fmt::Display for Recipe {
             Traversal::General => write!(f, "general_{what}"),
             Traversal::Tiled { taps: [x, y, z], .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
             Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
+            Traversal::Staged { run, team, .. } => write!(f, "staged_{what}_run{run}_team{team}"),
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),
             Traversal::Gather { by_words: false } => write!(f, "gather_{what}"),
             Traversal::Gather { by_words: true } => write!(f, "gather_{what}_words"),

@@ -81,6 +81,16 @@ impl Contiguous {
         }
     }
 
+    /// Whether the input's neighbours come in aligned fours.
+    pub fn comes_in_fours(job: &Job) -> bool {
+        let sizes = normalize(job.unpooled.shape(), job.op.layout, 1);
+        match Self::of(job) {
+            Self::Channels { count: 4.., .. } => sizes[CHANNEL].is_multiple_of(4),
+            Self::Channels { .. } => true,
+            _ => sizes[0].is_multiple_of(4),
+        }
+    }
+
     /// Unless lanes are `wide`, a tile spends its accumulators on pixels, which share taps, and
     /// none on channels, which don't.
     pub fn for_tiles(self, wide: bool) -> Self {

@@ -224,8 +224,7 @@ impl Claim {
         let first_byte = place.offset + operand.offset * operand.element_size;
         let end = first_byte + operand.span() * operand.element_size;
         let block = 4 * operand.element_size;
-        let aligned = pass.can_align(port, &operand)
-            && first_byte.is_multiple_of(block)
+        let aligned = pass.can_align(port, &operand, first_byte.is_multiple_of(block))
             && end.next_multiple_of(block) <= place.buffer_size;
         let range = first_byte / BINDING_ALIGNMENT * BINDING_ALIGNMENT..end.next_multiple_of(if aligned {
             block

@@ -18,6 +18,9 @@ const TILED_STEP: u32 = 4;
 /// The most elements that even the smallest tile may span. Longer code takes seconds to compile.
 const TILED_SPAN: u32 = 256;
 
+/// The workgroup memory that even the lower tiers of device have.
+const WORKGROUP_WORDS: u32 = 16_352 / 4;
+
 /// A pooling of its own, whose output is the next stage's input.
 #[derive(Clone, Copy, Debug)]
 pub struct Stage {
@@ -26,11 +29,13 @@ pub struct Stage {
     pub shape: ThreadShape,
     /// The most taps along each axis that go into one output.
     pub chunk: [u32; 3],
+    /// How many loads one turn of a loop makes.
+    pub turn: u32,
 }
 
 impl Stage {
     fn new(axes: [Axis; 3], traversal: Traversal, shape: ThreadShape) -> Self {
-        Self { axes, traversal, shape, chunk: axes.map(|axis| axis.taps_inside()) }
+        Self { axes, traversal, shape, chunk: axes.map(|axis| axis.taps_inside()), turn: 1 }
     }
 
     /// How many outputs each window has along each axis.
@@ -56,6 +61,9 @@ pub struct Chooser {
     pub contiguous: Contiguous,
     /// Whether kernels that keep many accumulators should still move four elements at a time.
     pub wide: bool,
+    /// Whether the input's rows begin on multiples of 4 elements.
+    pub rows_aligned: bool,
+    pub acc_words: u32,
 }
 
 impl Chooser {
@@ -82,7 +90,7 @@ impl Chooser {
         alone[along] = axes[along];
         let mut rest = axes;
         rest[along] = Axis::identity(axes[along].outputs);
-        let stage = self.separable(alone, along).unwrap_or_else(|| self.any_window(alone));
+        let stage = self.staged(alone).or_else(|| self.separable(alone, along)).unwrap_or_else(|| self.any_window(alone));
         (stage, rest.iter().any(|axis| !axis.is_identity()).then_some(rest))
     }
 
@@ -116,7 +124,15 @@ impl Chooser {
 
     fn general(&self, axes: [Axis; 3]) -> Stage {
         let chunk = chunk_within(&axes, GENERAL_CHUNK.0, GENERAL_CHUNK.1, 1);
-        Stage { axes, traversal: Traversal::General, shape: self.across_lanes(&axes), chunk }
+        let shape = self.across_lanes(&axes);
+        Stage { axes, traversal: Traversal::General, shape, chunk, turn: self.turn(shape, chunk[0]) }
+    }
+
+    /// How many loads to make in each turn of a loop over `loads` of them.
+    fn turn(&self, shape: ThreadShape, loads: u32) -> u32 {
+        let (scalar, vector) = self.tuning.turn;
+        let most = if shape.load_lanes > 1 { vector } else { scalar };
+        if loads <= most { loads.next_power_of_two() } else { most }
     }
 
     fn reduce(&self, axes: [Axis; 3]) -> Stage {
@@ -127,6 +143,7 @@ impl Chooser {
         }
         let taps_per_load = shape.load_lanes / shape.store_lanes;
         let [x_taps, y_taps, z_taps] = axes.map(|axis| axis.taps_inside());
+        let snaps = taps_per_load > 1 && self.tuning.coalesces && !(self.rows_aligned && x.starts_on_fours());
         let loads = x_taps.div_ceil(taps_per_load) * y_taps * z_taps;
 
         // A team only helps where a window's loads are neighbours. Otherwise neighbouring threads
@@ -137,7 +154,32 @@ impl Chooser {
         let chunk =
             chunk_within(&axes, [u32::MAX; 3], team * if neighbours { near } else { far }, taps_per_load);
 
-        Stage { axes, traversal: Traversal::Reduce { team, flat: chunk[1..] == [1, 1] }, shape, chunk }
+        let traversal = Traversal::Reduce { team, flat: chunk[1..] == [1, 1], snaps };
+        Stage { axes, traversal, shape, chunk, turn: self.turn(shape, loads.div_ceil(team)) }
+    }
+
+    /// Runs along x through workgroup memory, in the shape that has the least to do for a row.
+    fn staged(&self, axes: [Axis; 3]) -> Option<Stage> {
+        let x = axes[0];
+        let end_to_end = matches!(self.contiguous, Contiguous::Pixels | Contiguous::Channels { count: ..=4, .. });
+        if !self.tuning.coalesces || !end_to_end || x.adaptive || x.taps == 1 || (x.stride, x.dilation) != (1, 1) {
+            return None;
+        }
+        let channels = self.contiguous.channels();
+        let most_loads = WORKGROUP_WORDS / (self.tuning.group_size * channels * self.acc_words);
+        let shapes = [4, 8, 16, 32, 64, 128].into_iter().flat_map(|team| {
+            [3, 5, 7, 9, 15].map(|run| (run, team, run + (x.taps - 1).div_ceil(team).next_power_of_two()))
+        });
+        let work = |&(run, team, loads): &(u32, u32, u32)| {
+            u64::from(x.outputs.div_ceil(team * run) * team) * u64::from(100 + 12 * loads + 16 * run + 3 * x.taps)
+        };
+        let fits = |&(run, team, loads): &(u32, u32, u32)| {
+            run <= x.taps + 1 && team <= self.tuning.group_size && loads <= most_loads
+        };
+        let (run, team, loads) = shapes.filter(fits).min_by_key(work)?;
+        let shape = ThreadShape { tile: [1, 1, 1, channels], load_lanes: channels, store_lanes: channels };
+        let turn = self.turn(shape, (x.taps + 1 - run).max(1));
+        Some(Stage { turn, ..Stage::new(axes, Traversal::Staged { run, team, loads }, shape) })
     }
 
     fn separable(&self, axes: [Axis; 3], along: usize) -> Option<Stage> {
@@ -166,7 +208,8 @@ impl Chooser {
                 && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
         };
         let run = [32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
-        Some(Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape))
+        let turn = if step > 1 { 1 } else { self.turn(shape, (axis.taps + 1 - run).max(1)) };
+        Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape) })
     }
 
     fn tiled(&self, axes: [Axis; 3]) -> Option<Stage> {
@@ -183,6 +226,8 @@ impl Chooser {
         let shared = |i: usize| axes[i].stride < axes[i].extent() && axes[i].outputs > 1;
         let contiguous =
             if (0..3).any(shared) { self.contiguous.for_tiles(self.wide) } else { self.contiguous };
+        // Rows that can't be read in fours are better read by neighbouring threads, a pixel each.
+        let contiguous = if self.tuning.coalesces && !self.wide { Contiguous::Nothing } else { contiguous };
         let channels = contiguous.channels();
         let (lanes, least_width) = if contiguous.spans_pixels() { (4, 4) } else { (channels, 1) };
         let mut tile = [0, 1, 2].map(|i| if shared(i) { self.tuning.tile[i] } else { 1 });

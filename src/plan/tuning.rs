@@ -1,7 +1,8 @@
 //! The numbers that differ between classes of device.
 
 use super::DeviceClass;
-use crate::DType;
+use super::operand::Contiguous;
+use crate::Job;
 
 pub struct Tuning {
     /// Threads in a workgroup.
@@ -17,13 +18,17 @@ pub struct Tuning {
     /// The most outputs that a separable thread makes, with one lane and with several.
     pub separable_run: (u32, u32),
     /// Whether 16-byte loads are worth four times the accumulators in a tile or a run.
-    vector_loads: bool,
+    pub vector_loads: bool,
     /// Windows with at least this many taps go to the reduce family.
     pub reduce_taps: u64,
     /// How many threads may share a window, most first.
     pub teams: &'static [u32],
     /// The most loads of one reduce thread: where they are neighbours in memory, and where not.
     pub reduce_loads: (u32, u32),
+    /// The most loads in one turn of a loop, with one lane and with several.
+    pub turn: (u32, u32),
+    /// Whether neighbouring threads must touch neighbouring addresses to be fast.
+    pub coalesces: bool,
     /// The most elements that one thread gathers, going back.
     pub gather_elements: u32,
 }
@@ -41,6 +46,8 @@ const HARDWARE: Tuning = Tuning {
     reduce_taps: 32,
     teams: &[128, 32, 8],
     reduce_loads: (32, 64),
+    turn: (8, 4),
+    coalesces: true,
     gather_elements: 8,
 };
 
@@ -57,13 +64,15 @@ const SOFTWARE: Tuning = Tuning {
     reduce_taps: 32,
     teams: &[],
     reduce_loads: (256, 16),
+    turn: (1, 1),
+    coalesces: false,
     gather_elements: 16,
 };
 
 impl Tuning {
     /// Whether tiles and runs move four elements at a time. Narrow ones must, to fill their words.
-    pub fn wide(&self, dtype: DType) -> bool {
-        self.vector_loads || dtype.size() < 4
+    pub fn wide(&self, job: &Job) -> bool {
+        self.vector_loads && Contiguous::comes_in_fours(job) || job.unpooled.dtype().size() < 4
     }
 }
 

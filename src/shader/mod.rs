@@ -11,7 +11,7 @@ mod ports;
 mod text;
 
 use crate::geometry::CHANNEL;
-use crate::plan::kernel::{Divide, Kernel, Numbering, Port, Recipe, Reduction, Sink, Spacing, Traversal};
+use crate::plan::kernel::{Divide, Kernel, Numbering, Port, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal};
 use crate::plan::params::with_channel;
 use text::Module;
 
@@ -64,6 +64,10 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
             module.flag("IGNORE_NAN", ignore_nan);
             (fragment!("accumulator/extreme"), fragment!("sink/extreme"))
         }
+        Reduction::FloatExtreme { lowest } => {
+            module.flag("LOWEST_WINS", lowest);
+            (fragment!("accumulator/float_extreme"), fragment!("sink/float_extreme"))
+        }
         Reduction::FloatSum { squares, ignore_nan } => {
             module.flag("SQUARES", squares);
             module.flag("IGNORE_NAN", ignore_nan);
@@ -94,13 +98,14 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
     } else {
         fragment!("source/tensor")
     });
-    module.include(fragment!("common/fold"));
+    module.include(fragment!("common/lanes"));
 
     let Some(sink) = recipe.sink else {
         return module.include(fragment!("sink/scratch"));
     };
     match recipe.reduction {
         Reduction::Extreme { .. } => indices(module, sink),
+        Reduction::FloatExtreme { .. } => {}
         _ => divisor(module, sink),
     }
     module.flag("CONVERTS", sink.converts);
@@ -128,12 +133,18 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
     let shape = recipe.shape;
     let (tile, channels) = (shape.tile, shape.tile[CHANNEL]);
     module.flag("BLOCKED", recipe.blocked);
+    module.number("BLOCK", SHORT_SUM);
+    module.number("TURN", recipe.turn);
     module.number("LANES", shape.load_lanes.max(shape.store_lanes));
     module.number("ROW_LENGTH", tile[0] * channels);
     module.number("STORES", tile[0] * channels / shape.store_lanes);
 
     match recipe.traversal {
-        Traversal::General => module.include(fragment!("traversal/general")),
+        Traversal::General => {
+            module.include(fragment!("common/tap"));
+            module.include(fragment!("common/line"));
+            module.include(fragment!("traversal/general"));
+        }
         Traversal::Tiled { taps, stride, dilation, phase } => {
             let span = [0, 1, 2].map(|i| (tile[i] - 1) * stride[i] + (taps[i] - 1) * dilation[i] + 1);
             for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation), ("SPAN", span)]
@@ -145,11 +156,19 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.include(fragment!("traversal/tiled"));
         }
         Traversal::Separable { run, strided } => {
-            module.number("RUN", run);
-            module.flag("STRIDED", strided);
+            runs(module, run, strided);
+            module.include(fragment!("common/tap"));
             module.include(fragment!("traversal/separable"));
         }
-        Traversal::Reduce { team, flat } => {
+        Traversal::Staged { run, team, loads } => {
+            runs(module, run, false);
+            module.number("TEAM", team);
+            module.number("LOADS", loads);
+            module.number("ACC_WORDS", recipe.reduction.words());
+            module.include(fragment!("traversal/staged"));
+        }
+        Traversal::Reduce { team, flat, snaps } => {
+            module.flag("SNAPS", snaps);
             module.number("TEAM", team);
             module.number("TEAM_LEVELS", team.ilog2());
             module.flag("FLAT", flat);
@@ -160,4 +179,11 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.include(if by_words { fragment!("back/words") } else { fragment!("back/tiles") });
         }
     }
+}
+
+fn runs(module: &mut Module, run: u32, strided: bool) {
+    module.number("RUN", run);
+    module.flag("STRIDED", strided);
+    module.include(fragment!("common/line"));
+    module.include(fragment!("traversal/run"));
 }

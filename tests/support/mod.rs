@@ -4,6 +4,8 @@ pub mod data;
 pub mod draw;
 pub mod harness;
 
+use std::sync::{LazyLock, Mutex, PoisonError};
+
 use wgpu_pooling::wgpu::util::DeviceExt;
 use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Pooler, Target, wgpu};
 
@@ -15,7 +17,11 @@ pub fn gpu() -> GpuPooler {
 }
 
 pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    // NVIDIA's Linux driver hangs when threads open it at the same time.
+    static INSTANCE: LazyLock<Mutex<wgpu::Instance>> = LazyLock::new(|| {
+        Mutex::new(wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env()))
+    });
+    let instance = INSTANCE.lock().unwrap_or_else(PoisonError::into_inner);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))
         .expect("the tests need a GPU or a software driver; scripts/test installs one");
     let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
