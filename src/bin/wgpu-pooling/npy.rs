@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use npyz::{NpyFile, TypeChar, WriteOptions, WriterBuilder};
 use wgpu_pooling::half::f16;
-use wgpu_pooling::{DType, Indices, Tensor, TensorInfo};
+use wgpu_pooling::{DType, Indices, TensorInfo};
 
 use crate::array::Array;
 
@@ -89,9 +89,9 @@ pub fn read_indices(path: &Path, expected_shape: &[usize]) -> Result<Vec<u32>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub fn write(writer: impl Write, tensor: &Tensor) -> Result<()> {
-    let (shape, bytes) = (tensor.shape(), tensor.as_bytes());
-    match tensor.info().dtype() {
+pub fn write(writer: impl Write, info: &TensorInfo, bytes: &[u8]) -> Result<()> {
+    let shape = info.shape();
+    match info.dtype() {
         DType::F32 => write_as::<f32>(writer, shape, bytemuck::cast_slice(bytes)),
         DType::F16 => write_as::<f16>(writer, shape, bytemuck::cast_slice(bytes)),
         DType::U8 => write_as::<u8>(writer, shape, bytes),

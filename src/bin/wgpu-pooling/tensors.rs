@@ -132,7 +132,7 @@ impl Unpool {
 fn save(output: &Output, path: &Path, indices_path: Option<&Path>) -> Result<()> {
     let values = &output.values;
     let mut files = Outputs::default();
-    files.add(path, |file| npy::write(file, values))?;
+    files.add(path, |file| npy::write(file, values.info(), values.as_bytes()))?;
     if let (Some(path), Some(indices)) = (indices_path, &output.indices) {
         files.add(path, |file| npy::write_as(file, values.shape(), indices))?;
     }

@@ -8,6 +8,9 @@ use wgpu_pooling::{Bindings, Dispatch, GpuPooler, Job, Slot};
 
 use super::timing::Contest;
 
+/// A real GPU finishes a run sooner than it reports back, so one submission holds this many.
+const HARDWARE_RUNS: u32 = 16;
+
 pub struct Device {
     gpu: GpuPooler,
     copy: wgpu::ComputePipeline,
@@ -79,15 +82,19 @@ impl Device {
         }
     }
 
-    /// From submit to completion.
+    /// From submit to completion, for each run.
     fn once(&self, record: impl Fn(&mut wgpu::ComputePass<'_>)) -> Result<Duration> {
         let mut encoder =
             self.gpu.device().create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default()));
+        let software = self.gpu.device().adapter_info().device_type == wgpu::DeviceType::Cpu;
+        let runs = if software { 1 } else { HARDWARE_RUNS };
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        (0..runs).for_each(|_| record(&mut pass));
+        drop(pass);
         let commands = encoder.finish();
         let start = Instant::now();
         self.gpu.queue().submit([commands]);
         self.gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
-        Ok(start.elapsed())
+        Ok(start.elapsed() / runs)
     }
 }

@@ -38,6 +38,13 @@ pub struct Bench {
     /// Use this kernel family wherever it can do the job.
     #[arg(long, value_parser = one_of(Family::ALL))]
     family: Option<Family>,
+    /// Repeat each workload's batch until its input has this many MiB. A large GPU's cache holds
+    /// the usual sizes.
+    #[arg(long, default_value_t = 0, value_name = "MIB")]
+    least_mib: u32,
+    /// Write each row's input and result into this folder, as `.npy` files.
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
     /// How long to keep timing each row, in milliseconds.
     #[arg(long, default_value_t = 500, value_name = "MS")]
     time: u64,
@@ -98,8 +105,11 @@ impl Bench {
             for (layout, layout_name) in [(Layout::ChannelsFirst, "nchw"), (Layout::ChannelsLast, "nhwc")] {
                 let dtypes = own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref);
                 let contest = |&dtype: &DType| {
-                    let contest = workload.instance(layout, dtype).and_then(|instance| {
-                        let data = instance.checked_data(&pooler)?;
+                    let contest = workload.instance(layout, dtype, u64::from(self.least_mib) << 20).and_then(|instance| {
+                        let (data, output) = instance.checked_data(&pooler)?;
+                        if let Some(folder) = &self.save {
+                            instance.save(&folder.join(format!("{}.{layout_name}.{dtype}", workload.name)), &data, &output)?;
+                        }
                         device.as_ref().map_or_else(
                             || cpu::contest(&instance.job, &data),
                             |device| device.contest(&instance.job, &data),
@@ -165,7 +175,7 @@ impl Bench {
             true => writeln!(stdout(), "{}", serde_json::to_string(row)?),
             false => writeln!(
                 stdout(),
-                "{name:<28} {layout:<6} {dtype:<5} {ms:>8.2} {copy_ms:>8.2} {:>6.2}  {kernel}",
+                "{name:<28} {layout:<6} {dtype:<5} {ms:>8.3} {copy_ms:>8.3} {:>6.2}  {kernel}",
                 ms / copy_ms
             ),
         }?)

@@ -1,14 +1,17 @@
 //! What is benchmarked: the workload file, and each row's operation and data.
 
-use anyhow::{Context, Result, bail};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use wgpu_pooling::half::{bf16, f16};
 use wgpu_pooling::{
-    DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo, Window,
-    reference,
+    Backend, DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo, Window,
 };
 
 use crate::array::{Array, Tolerance, compare, compare_indices};
+use crate::files::Outputs;
+use crate::npy;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,11 +69,16 @@ impl Workload {
         Ok(self.pad.clone().into_iter().fold(pool, Pool::padding))
     }
 
-    pub fn instance(&self, layout: Layout, dtype: DType) -> Result<Instance> {
+    /// The batch is repeated until the input has at least `least_bytes`.
+    pub fn instance(&self, layout: Layout, dtype: DType, least_bytes: u64) -> Result<Instance> {
         let op = self.pool()?.layout(layout);
         let mut shape = self.shape.clone();
         if layout == Layout::ChannelsLast && shape.len() > 1 {
             shape[1..].rotate_left(1);
+        }
+        let bytes = TensorInfo::new(dtype, &shape[..]).buffer_size();
+        if let Some(batch) = shape.first_mut() {
+            *batch *= least_bytes.div_ceil(bytes.max(1)).max(1) as usize;
         }
         let info = TensorInfo::new(dtype, shape);
         let forward = Job::forward(&op, &info)?;
@@ -87,6 +95,9 @@ impl Workload {
     }
 }
 
+/// The bytes of each slot that a job reads.
+pub type Data = Vec<(Slot, Vec<u8>)>;
+
 /// A workload in one layout and type.
 pub struct Instance {
     op: Pool,
@@ -98,13 +109,16 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Makes random data, checks `pooler`'s result on it, and gives the bytes of each slot that is read.
-    pub fn checked_data(&self, pooler: &Pooler) -> Result<Vec<(Slot, Vec<u8>)>> {
+    /// Makes random data, checks `pooler`'s result on it, and gives the bytes of each slot that is
+    /// read, and that result. The reference checks the CPU, and the CPU, being quicker, checks a GPU.
+    pub fn checked_data(&self, pooler: &Pooler) -> Result<(Data, Output)> {
+        let oracle = if pooler.backend() == Backend::Gpu { Backend::Cpu } else { Backend::Reference };
+        let oracle = Pooler::with_backend_blocking(oracle)?;
         // Whatever is added up is positive, so that the error bound is relative to the result.
         let input = random(&self.info, if self.sums { 0.0 } else { -1.0 });
         let pooled = random(&self.pooled, 0.0);
         let indices = match self.job.buffer_size(Slot::Indices) {
-            Some(_) if self.call != Call::Pool => reference::run(&self.op, input.view()?)?.indices,
+            Some(_) if self.call != Call::Pool => oracle.run_blocking(&self.op, input.view()?)?.indices,
             _ => None,
         };
         let run = |pooler: &Pooler| -> Result<Output> {
@@ -124,7 +138,7 @@ impl Instance {
             }?)
         };
         let (got, want) =
-            (run(pooler)?, run(&Pooler::with_backend_blocking(wgpu_pooling::Backend::Reference)?)?);
+            (run(pooler)?, run(&oracle)?);
         compare(got.values.as_bytes(), want.values.as_bytes(), want.values.info(), self.tolerance())?;
         compare_indices(got.indices.as_deref(), want.indices.as_deref(), want.values.shape())?;
 
@@ -134,7 +148,17 @@ impl Instance {
             Call::Unpool => vec![(Slot::Input, pooled.bytes)],
         };
         data.extend(indices.map(|indices| (Slot::Indices, bytemuck::cast_slice(&indices).to_vec())));
-        Ok(data)
+        Ok((data, got))
+    }
+
+    /// Writes `STEM.input.npy` and `STEM.output.npy`.
+    pub fn save(&self, stem: &Path, data: &Data, output: &Output) -> Result<()> {
+        ensure!(self.call == Call::Pool, "--save is for forward workloads");
+        let mut files = Outputs::default();
+        for (name, info, bytes) in [("input", &self.info, &data[0].1[..]), ("output", &self.pooled, output.values.as_bytes())] {
+            files.add(Path::new(&format!("{}.{name}.npy", stem.display())), |file| npy::write(file, info, bytes))?;
+        }
+        files.commit()
     }
 
     /// A float sum may be off by 1e-5 and one unit in the last place. All else is exact.

@@ -1,0 +1,103 @@
+// Runs one contender in the page. Each gives its median milliseconds, and posts its result to /output.
+
+import type * as Pooling from "../../../web/src/index.js";
+
+interface Request {
+  /** This library's descriptor, with a list for each axis. */
+  op: Pooling.Descriptor;
+  shape: number[];
+  /** The name of a TensorFlow.js function and its arguments after the tensor, or a model's address. */
+  call: [string, ...unknown[]];
+}
+
+// As much of the peers as is used here. They come from script tags.
+interface TfTensor {
+  data(): Promise<Float32Array<ArrayBuffer>>;
+}
+declare const tf: {
+  setBackend(name: string): Promise<boolean>;
+  env(): { set(flag: string, value: unknown): void };
+  backend(): { endComputePassEncoder(): void; submitQueue(): void; device: GPUDevice; uploadToGPU(id: unknown): void };
+  tensor(data: Float32Array, shape: number[]): TfTensor & { dataId: unknown };
+  dispose(held: unknown): void;
+} & Record<string, (...values: unknown[]) => TfTensor & { result?: TfTensor }>;
+declare const ort: {
+  Tensor: new (type: "float32", data: Float32Array, shape: number[]) => unknown;
+  InferenceSession: { create(url: string, options: object): Promise<OrtSession> };
+};
+interface OrtSession {
+  run(feed: object): Promise<Record<string, { data: Float32Array<ArrayBuffer> }>>;
+  release(): Promise<void>;
+}
+
+const PACKAGE = "/dist/index.js";
+
+async function input(): Promise<Float32Array<ArrayBuffer>> {
+  return new Float32Array(await (await fetch("/input")).arrayBuffer());
+}
+
+async function post(values: ArrayBufferView | undefined): Promise<void> {
+  await fetch("/output", { method: "POST", body: values as ArrayBufferView<ArrayBuffer> });
+}
+
+async function medianMs(run: () => Promise<unknown>): Promise<number> {
+  await run();
+  const times: number[] = [];
+  while (times.length < 1 || (times.reduce((sum, ms) => sum + ms) < 600 && times.length < 30)) {
+    const start = performance.now();
+    await run();
+    times.push(performance.now() - start);
+  }
+  return times.sort((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
+}
+
+export async function ours({ op, shape }: Request): Promise<number> {
+  const { createPooler, Job }: typeof Pooling = await import(PACKAGE);
+  const { gpu } = await createPooler({ backend: "gpu" });
+  if (!gpu) throw new Error("there is no GPU back end");
+  const tensor = gpu.upload({ data: await input(), shape });
+  const job = Job.forward(op, tensor);
+  const output = gpu.createTensor(job.output);
+  const indices = op.indices && { indices: gpu.createTensor({ dtype: "f32", shape: job.output.shape }) };
+  const bound = gpu.prepare(job).bind({ input: tensor, output, ...indices });
+  const ms = await medianMs(() => {
+    bound.submit();
+    return gpu.device.queue.onSubmittedWorkDone();
+  });
+  await post((await output.read()).data);
+  return ms;
+}
+
+export async function tfjs({ shape, call: [name, ...values] }: Request): Promise<number> {
+  await tf.setBackend("webgpu");
+  tf.env().set("WEBGPU_CPU_FORWARD", false);
+  const tensor = tf.tensor(await input(), shape);
+  const backend = tf.backend();
+  backend.uploadToGPU(tensor.dataId);
+  const pool = () => tf[name]?.(tensor, ...values);
+  const ms = await medianMs(async () => {
+    const pooled = pool();
+    backend.endComputePassEncoder();
+    backend.submitQueue();
+    await backend.device.queue.onSubmittedWorkDone();
+    tf.dispose(pooled);
+  });
+  const pooled = pool();
+  await post(await (pooled?.result ?? pooled)?.data());
+  return ms;
+}
+
+export async function onnx({ op, shape, call: [url] }: Request): Promise<number> {
+  const preferredLayout = op.layout === "channelsLast" ? "NHWC" : "NCHW";
+  const session = await ort.InferenceSession.create(url, {
+    executionProviders: [{ name: "webgpu", preferredLayout }],
+    graphOptimizationLevel: "disabled",
+    extra: { session: { disable_cpu_ep_fallback: "1" } },
+  });
+  const feed = { x: new ort.Tensor("float32", await input(), shape) };
+  if (url.includes("whole")) {
+    await post((await session.run(feed)).y0?.data);
+    return 0;
+  }
+  return medianMs(() => session.run(feed)).finally(() => session.release());
+}
