@@ -13,6 +13,7 @@ pub(crate) mod place;
 mod sink;
 mod stages;
 mod target;
+mod tiles;
 mod tuning;
 
 pub use kernel::Family;

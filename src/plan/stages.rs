@@ -3,6 +3,7 @@
 
 use super::kernel::{Family, ThreadShape, Traversal};
 use super::operand::Contiguous;
+use super::tiles;
 use super::tuning::Tuning;
 use crate::geometry::Axis;
 
@@ -13,11 +14,6 @@ const GENERAL_CHUNK: ([u32; 3], u32) = ([256, 64, 32], 16384);
 const SEPARABLE_TAPS: u64 = 49_152;
 /// Each step of a strided run is a loop of its own, so long runs are slow to compile.
 const STRIDED_RUN: u32 = 8;
-/// The widest stride or dilation of a tile. Beyond it, windows share too little.
-const TILED_STEP: u32 = 4;
-/// The most elements that even the smallest tile may span. Longer code takes seconds to compile.
-const TILED_SPAN: u32 = 256;
-
 /// The workgroup memory that even the lower tiers of device have.
 const WORKGROUP_WORDS: u32 = 16_352 / 4;
 
@@ -34,7 +30,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    fn new(axes: [Axis; 3], traversal: Traversal, shape: ThreadShape) -> Self {
+    pub fn new(axes: [Axis; 3], traversal: Traversal, shape: ThreadShape) -> Self {
         Self { axes, traversal, shape, chunk: axes.map(|axis| axis.taps_inside()), turn: 1 }
     }
 
@@ -69,7 +65,7 @@ pub struct Chooser {
 impl Chooser {
     /// The first stage of pooling `axes`, and the axes that are left for later stages.
     pub fn next(&self, axes: [Axis; 3], preferred: Option<Family>) -> (Stage, Option<[Axis; 3]>) {
-        let tiled = self.tiled(axes);
+        let tiled = tiles::stage(self, axes);
         let family = match preferred {
             Some(family) if family != Family::Tiled || tiled.is_some() => family,
             _ if tiled.is_some() && axes.iter().any(|axis| axis.outputs > 1) => Family::Tiled,
@@ -210,55 +206,6 @@ impl Chooser {
         let run = [32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
         let turn = if step > 1 { 1 } else { self.turn(shape, (axis.taps + 1 - run).max(1)) };
         Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape) })
-    }
-
-    fn tiled(&self, axes: [Axis; 3]) -> Option<Stage> {
-        let (most_taps, most_in_all) = self.tuning.tiled_taps;
-        let small = |axis: &Axis| {
-            !axis.adaptive
-                && axis.taps <= most_taps
-                && axis.stride <= TILED_STEP.max(axis.taps)
-                && axis.dilation <= TILED_STEP
-        };
-        if !axes.iter().all(small) || axes.iter().map(|axis| axis.taps).product::<u32>() > most_in_all {
-            return None;
-        }
-        let shared = |i: usize| axes[i].stride < axes[i].extent() && axes[i].outputs > 1;
-        let contiguous =
-            if (0..3).any(shared) { self.contiguous.for_tiles(self.wide) } else { self.contiguous };
-        // Rows that can't be read in fours are better read by neighbouring threads, a pixel each.
-        let contiguous = if self.tuning.coalesces && !self.wide { Contiguous::Nothing } else { contiguous };
-        let channels = contiguous.channels();
-        let (lanes, least_width) = if contiguous.spans_pixels() { (4, 4) } else { (channels, 1) };
-        let mut tile = [0, 1, 2].map(|i| if shared(i) { self.tuning.tile[i] } else { 1 });
-        tile[0] = tile[0].max(least_width);
-
-        let span = |tile: [u32; 3]| -> u32 {
-            let along = |i: usize| (tile[i] - 1) * axes[i].stride + axes[i].extent();
-            along(0) * along(1) * along(2) * channels
-        };
-        // Rows of two or three channels are often unaligned, which doubles their loads and stores.
-        let budget = self.tuning.tile_loads / if matches!(channels, 2 | 3) { 2 } else { 1 };
-        while span(tile) > budget {
-            let least = [least_width, 1, 1];
-            let Some(longest) = (0..3).filter(|&i| tile[i] > least[i]).max_by_key(|&i| tile[i]) else {
-                break;
-            };
-            tile[longest] /= 2;
-        }
-        if span(tile) > TILED_SPAN {
-            return None;
-        }
-
-        let [taps, stride, dilation] =
-            [axes.map(|a| a.taps), axes.map(|a| a.stride), axes.map(|a| a.dilation)];
-        let phase = axes[0].before.wrapping_neg().wrapping_mul(channels) % 4;
-        let shape = ThreadShape {
-            tile: [tile[0], tile[1], tile[2], channels],
-            load_lanes: lanes,
-            store_lanes: lanes,
-        };
-        Some(Stage::new(axes, Traversal::Tiled { taps, stride, dilation, phase }, shape))
     }
 }
 

@@ -4,13 +4,27 @@ use super::DeviceClass;
 use super::operand::Contiguous;
 use crate::Job;
 
+/// A tile's pixels along x, y and z, by how the windows lie along that axis.
+pub struct Tiles {
+    /// At stride 1.
+    pub dense: [u32; 3],
+    /// Overlapping, at a longer stride.
+    pub strided: [u32; 3],
+    pub disjoint: [u32; 3],
+}
+
 pub struct Tuning {
     /// Threads in a workgroup.
     pub group_size: u32,
     /// The most taps on one axis, and in all, that the tiled family takes.
     pub tiled_taps: (u32, u32),
-    /// The largest tile, in pixels along x, y and z. An axis whose windows don't overlap isn't tiled.
-    pub tile: [u32; 3],
+    /// The largest tiles, where neighbours in memory are pixels and where they are channels.
+    pub pixel_tiles: Tiles,
+    pub channel_tiles: Tiles,
+    /// A row of at least this many outputs gets pixel tiles that are twice as wide.
+    pub long_row: u32,
+    /// The most rows that a thread reads at a stride, where little is shared to make up for them.
+    pub strided_rows: u32,
     /// The most elements that a tiled thread's windows span. Tiles shrink to fit.
     pub tile_loads: u32,
     /// Windows are pooled one axis at a time when an element is in at least this many.
@@ -38,7 +52,10 @@ pub struct Tuning {
 const HARDWARE: Tuning = Tuning {
     group_size: 128,
     tiled_taps: (5, 64),
-    tile: [4, 4, 2],
+    pixel_tiles: Tiles { dense: [4, 4, 2], strided: [4, 2, 1], disjoint: [1, 1, 1] },
+    channel_tiles: Tiles { dense: [4, 4, 2], strided: [2, 2, 1], disjoint: [1, 1, 1] },
+    long_row: u32::MAX,
+    strided_rows: u32::MAX,
     tile_loads: 112,
     separable_overlap: 3.5,
     separable_run: (16, 8),
@@ -56,15 +73,18 @@ const HARDWARE: Tuning = Tuning {
 const SOFTWARE: Tuning = Tuning {
     group_size: 128,
     tiled_taps: (5, 64),
-    tile: [4, 4, 2],
-    tile_loads: 256,
+    pixel_tiles: Tiles { dense: [4, 4, 2], strided: [4, 2, 1], disjoint: [4, 1, 1] },
+    channel_tiles: Tiles { dense: [4, 4, 2], strided: [2, 4, 1], disjoint: [1, 4, 1] },
+    long_row: 48,
+    strided_rows: 9,
+    tile_loads: 160,
     separable_overlap: 3.5,
     separable_run: (32, 16),
     vector_loads: false,
     reduce_taps: 32,
     teams: &[],
     reduce_loads: (256, 16),
-    turn: (1, 1),
+    turn: (4, 4),
     coalesces: false,
     gather_elements: 16,
 };
