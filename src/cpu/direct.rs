@@ -6,19 +6,21 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
-use super::folds::Fold;
-use super::loops::{Row, Source, WIDE, fold_taps};
-use super::reader::{Reader, elements};
+use super::folds::{Fold, Vector};
+use super::loops::{Row, Source, WIDE, fold_taps, lift_taps};
+use super::reader::{Reader, elements, elements_mut};
 use super::sink::{Destination, Sink, Window};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
-use super::vectors::{LANES, vectorized};
+use super::vectors::{Accumulator, LANES, prefetch, vectorized};
 use super::windows::{Side, Windows};
 use super::{Buffers, Engine};
 use crate::geometry::CHANNEL;
 use crate::{Job, Result};
 
 const MOST_TAPS: usize = 9;
+/// How many windows that are three wide, at stride 1, are made from one set of columns.
+const GROUP: usize = 4;
 
 /// The input and output must be of one type, indices must follow positions, and no window empty.
 pub fn suits(job: &Job, reader: Reader) -> bool {
@@ -97,7 +99,7 @@ impl<F: Fold> Direct<F> {
             let (rows, window) =
                 (&rows[..wide.count * tall.count * deep.count], Window::new([*wide, tall, deep]));
             let firsts = &self.firsts[outputs.clone()];
-            vectorized!(simd => self.pool_pixels(simd, input, rows, firsts, at, window, into));
+            vectorized!(simd => self.pool_pixels(simd, input, rows, firsts, at, (wide.count, window), into));
         }
     }
 
@@ -110,54 +112,103 @@ impl<F: Fold> Direct<F> {
         rows: &[Row],
         firsts: &[usize],
         at: Coordinates,
-        window: Window,
+        (wide, window): (usize, Window),
         into: &mut Destination<'_>,
     ) {
         let (fold, inner, limits) = (self.fold, self.planes.inner, self.sink.limits);
         let (value_address, index_address) = self.sink.addresses(at);
-        let (mut values, mut indices) = (into.0.from(value_address), into.1.from(index_address));
+        let mut values = into.0.from(value_address).map(elements_mut::<F::In>);
+        let mut indices = into.1.from(index_address);
         let [base, scale, per_channel] = self.sink.indices.as_ref().map_or([0; 3], |(_, numbering)| {
             [numbering.base(at), numbering.strides[0], numbering.strides[CHANNEL]]
         });
         let lane_bases = u32x16::from_fn(simd, |lane| lane as u32) * per_channel + base;
-        let (size, stride) = (size_of::<F::In>(), self.sink.values.strides[0]);
+        let stride = self.sink.values.strides[0];
+        let source = |first: usize| Source {
+            elements: &input[first * inner..],
+            columns: &self.columns,
+            prefetches: true,
+        };
 
-        for (pixel, &first) in firsts.iter().enumerate() {
-            let source = Source { elements: &input[first * inner..], columns: &self.columns };
-            let mut values = values.as_mut().map(|bytes| {
-                bytemuck::cast_slice_mut::<_, F::In>(&mut bytes[pixel * stride * size..][..inner * size])
-            });
-            // A macro, because a closure wouldn't be compiled for the instruction set.
-            macro_rules! pool {
-                ($vectors:expr, $channel:expr) => {
-                    for (number, accs) in fold_taps::<S, F, $vectors>(simd, fold, source, rows, $channel)
-                        .into_iter()
-                        .enumerate()
-                    {
-                        let channel = $channel + number * LANES;
-                        if let Some(values) = &mut values {
-                            values[channel..channel + LANES]
-                                .copy_from_slice(&fold.elements(accs, window, limits));
-                        }
-                        if let (true, Some(indices)) = (F::POSITIONS, &mut indices) {
-                            let found = (F::positions(simd, accs) + first as u32) * scale
-                                + lane_bases
-                                + per_channel.wrapping_mul(channel as u32);
-                            found.store_slice(&mut indices[pixel * inner + channel..][..LANES]);
-                        }
-                    }
-                };
+        // Macros, because closures wouldn't be compiled for the instruction set.
+        macro_rules! store {
+            ($accs:expr, $pixel:expr, $channel:expr, $first:expr) => {
+                let (accs, pixel, channel) = ($accs, $pixel, $channel);
+                if let Some(values) = &mut values {
+                    let vector = &mut values[pixel * stride + channel..][..LANES];
+                    prefetch(simd, vector);
+                    vector.copy_from_slice(&fold.elements(accs, window, limits));
+                }
+                if let (true, Some(indices)) = (F::POSITIONS, &mut indices) {
+                    let found = (F::positions(simd, accs) + $first as u32) * scale
+                        + lane_bases
+                        + per_channel.wrapping_mul(channel as u32);
+                    found.store_slice(&mut indices[pixel * inner + channel..][..LANES]);
+                }
+            };
+        }
+        // The last vector overlaps the one before it.
+        let vectors_from =
+            |first: usize| (first..inner.div_ceil(LANES)).map(|vector| (vector * LANES).min(inner - LANES));
+
+        let x = self.windows.axes[0];
+        let three_wide = (x.taps, x.stride, x.dilation) == (3, 1, 1) && !x.adaptive && wide == 3;
+        let grouped = if three_wide { firsts.len() / GROUP * GROUP } else { 0 };
+        for pixel in (0..grouped).step_by(GROUP) {
+            for channel in vectors_from(0) {
+                let group = fold_group(simd, fold, source(firsts[pixel]), rows, inner, channel);
+                for (number, accs) in group.into_iter().enumerate() {
+                    store!(accs, pixel + number, channel, firsts[pixel]);
+                }
             }
-            let groups = inner / (WIDE * LANES);
-            for group in 0..groups {
-                pool!(WIDE, group * WIDE * LANES);
+        }
+        for (pixel, &first) in firsts.iter().enumerate().skip(grouped) {
+            let chunks = inner / (WIDE * LANES);
+            for channel in (0..chunks).map(|chunk| chunk * WIDE * LANES) {
+                let chunk = fold_taps::<S, F, WIDE>(simd, fold, source(first), rows, channel);
+                for (number, accs) in chunk.into_iter().enumerate() {
+                    store!(accs, pixel, channel + number * LANES, first);
+                }
             }
-            // The last vector overlaps the one before it.
-            for vector in groups * WIDE..inner.div_ceil(LANES) {
-                pool!(1, (vector * LANES).min(inner - LANES));
+            for channel in vectors_from(chunks * WIDE) {
+                store!(
+                    fold_taps::<S, F, 1>(simd, fold, source(first), rows, channel)[0],
+                    pixel,
+                    channel,
+                    first
+                );
             }
         }
     }
+}
+
+/// One vector of each of a [`GROUP`] of windows, the first of which has the taps `rows`.
+#[inline(always)]
+fn fold_group<S: Simd, F: Fold>(
+    simd: S,
+    fold: F,
+    source: Source<'_, F::In>,
+    rows: &[Row],
+    inner: usize,
+    channel: usize,
+) -> [Vector<S, F>; GROUP] {
+    let mut columns = [F::Acc::load(simd, &[fold.empty(); LANES]); GROUP + 2];
+    for (line, &[first, ..]) in rows.as_chunks::<3>().0.iter().enumerate() {
+        for (x, column) in columns.iter_mut().enumerate() {
+            let row = Row { start: first.start + x * inner, position: first.position + x as u32 };
+            let [lifted] =
+                lift_taps::<S, F, 1>(simd, fold, Source { prefetches: x < GROUP, ..source }, row, channel);
+            *column = if line == 0 { lifted } else { fold.combine_all(*column, lifted) };
+        }
+    }
+    let [a, b, c, d, e, f] = columns;
+    let (left, right) = (fold.combine_all(b, c), fold.combine_all(d, e));
+    [
+        fold.combine_all(a, left),
+        fold.combine_all(left, d),
+        fold.combine_all(c, right),
+        fold.combine_all(right, f),
+    ]
 }
 
 impl<F: Fold> Engine for Direct<F> {

@@ -17,7 +17,7 @@ const DEEPEST_FLOAT_SUM: usize = 160;
 pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
     let gapless = input.is_run(inner, usize::MAX);
-    let floats = Reader { input, inner, undecoded: gapless && input.dtype == DType::F32 };
+    let floats = Reader { input, inner, undecoded: gapless && input.dtype == DType::F32, prefetches: true };
     let bytes = (gapless && input.dtype.size() == 1).then(|| {
         let bias = if input.dtype == DType::I8 { 0x80 } else { 0 };
         (Reader { undecoded: true, ..floats }, Ordered { bias, zero: input.zero_point as u8 ^ bias })

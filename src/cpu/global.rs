@@ -2,7 +2,7 @@
 //! threads can share a large one and still give the same bits.
 
 use super::folds::{Again, Fold, Word};
-use super::loops::{Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
+use super::loops::{BATCH, Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
 use super::reader::{Input, Reader, elements};
 use super::sink::{Sink, Window};
 use super::tensors::{Planes, Strided};
@@ -71,6 +71,7 @@ pub struct Global<F: Fold> {
     planes: Planes,
     cut: Cut,
     window: Window,
+    planes_follow_on: bool,
     columns: Vec<u32>,
     /// By plane, then part, then channel.
     partials: Vec<F::Acc>,
@@ -85,10 +86,13 @@ impl<F: Fold> Global<F> {
             || Ok((Aligned::new(row as u64)?, reader.staging(if cut.inner == 1 { cut.part } else { row })?));
         Ok(Self {
             fold,
-            reader,
+            // Whole planes are read in order, which the processor foresees.
+            reader: Reader { prefetches: false, ..reader },
             sink: Sink::new(job, reader.undecoded),
             planes,
             cut,
+            planes_follow_on: reader.input.strides[CHANNEL..]
+                == [cut.pixels, cut.pixels * reader.input.sizes[CHANNEL]],
             window: Window::new([0, 1, 2].map(|along| windows.side(along, 0))),
             columns: reader.columns::<F>(cut.row, 1)?,
             partials: zeroed((units * cut.inner) as u64)?,
@@ -123,6 +127,16 @@ impl<F: Fold> Global<F> {
 
     fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [F::Acc], staging: &mut [Word]) {
         let (fold, undecoded) = (self.fold, self.reader.undecoded);
+        let Cut { pixels, part, .. } = self.cut;
+        if undecoded && part == pixels && self.planes_follow_on {
+            let start = self.reader.input.address(self.planes.row(first, 0, 0));
+            let lines = elements(bytes)[start..].chunks_exact(pixels);
+            return vectorized!(simd => {
+                for (partial, line) in partials.iter_mut().zip(lines) {
+                    *partial = fold_line(simd, fold, line, 0);
+                }
+            });
+        }
         vectorized!(simd => {
             for (partial, (start, pixel, count)) in partials.iter_mut().zip(self.parts_from(first)) {
                 let line = if undecoded {
@@ -146,6 +160,9 @@ impl<F: Fold> Global<F> {
         let Cut { row: width, inner, .. } = self.cut;
         let row = &mut row.get()[..width * inner];
         for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
+            // The rows of a batch are far apart, so that each follows on from one in the last batch.
+            let batches = count / width / BATCH;
+            let spread = |n: usize| if n < batches * BATCH { n % BATCH * batches + n / BATCH } else { n };
             let nth = |n: usize| Row {
                 start: start + n * width * self.reader.input.strides[0],
                 position: (pixel + n * width) as u32,
@@ -155,7 +172,7 @@ impl<F: Fold> Global<F> {
                     self.fold,
                     into,
                     Input { bytes, columns: &self.columns, staging },
-                    rows.map(nth),
+                    rows.map(spread).map(nth),
                     adding,
                 );
             };

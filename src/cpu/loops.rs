@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::folds::{Fold, Vector};
-use super::vectors::{Accumulator, LANES, vectorized};
+use super::vectors::{Accumulator, LANES, prefetch, vectorized};
 
 /// How many rows are folded at a time: about as many streams as a prefetcher follows.
 pub const BATCH: usize = 8;
@@ -25,12 +25,13 @@ pub struct Row {
 pub struct Source<'a, T> {
     pub elements: &'a [T],
     pub columns: &'a [u32],
+    pub prefetches: bool,
 }
 
 impl<'a, T> Source<'a, T> {
     #[inline(always)]
     pub fn plain(elements: &'a [T]) -> Self {
-        Self { elements, columns: &[] }
+        Self { elements, columns: &[], prefetches: false }
     }
 }
 
@@ -163,7 +164,7 @@ pub fn fold_taps<S: Simd, F: Fold, const V: usize>(
 }
 
 #[inline(always)]
-fn lift_taps<S: Simd, F: Fold, const V: usize>(
+pub fn lift_taps<S: Simd, F: Fold, const V: usize>(
     simd: S,
     fold: F,
     source: Source<'_, F::In>,
@@ -171,6 +172,9 @@ fn lift_taps<S: Simd, F: Fold, const V: usize>(
     at: usize,
 ) -> [Vector<S, F>; V] {
     let elements = &source.elements[row.start + at..row.start + at + V * LANES];
+    if source.prefetches {
+        prefetch(simd, elements);
+    }
     let mut vectors = [F::Acc::load(simd, &[fold.empty(); LANES]); V];
     for (number, vector) in vectors.iter_mut().enumerate() {
         let columns = if F::POSITIONS { chunk(source.columns, at + number * LANES) } else { &[0; LANES] };
@@ -188,33 +192,48 @@ pub fn chunk<T>(elements: &[T], start: usize) -> &[T; LANES] {
 /// Folds a line whose first element is at `position`.
 #[inline(always)]
 pub fn fold_line<S: Simd, F: Fold>(simd: S, fold: F, line: &[F::In], position: u32) -> F::Acc {
+    if line.len() <= LINE_BLOCK {
+        return fold_block::<S, F, true>(simd, fold, line, position);
+    }
     let mut total = fold.empty();
     for (number, block) in line.chunks(LINE_BLOCK).enumerate() {
         total = fold.combine(
             total,
-            fold_block(simd, fold, block, position.wrapping_add((number * LINE_BLOCK) as u32)),
+            fold_block::<S, F, false>(simd, fold, block, position.wrapping_add((number * LINE_BLOCK) as u32)),
         );
     }
     total
 }
 
+/// A `SHORT` line ends before the processor has noticed that it is a stream.
 #[inline(always)]
-fn fold_block<S: Simd, F: Fold>(simd: S, fold: F, block: &[F::In], position: u32) -> F::Acc {
+fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
+    simd: S,
+    fold: F,
+    block: &[F::In],
+    position: u32,
+) -> F::Acc {
     let (vectors, rest) = block.as_chunks::<LANES>();
     let mut total = fold.empty();
     if !vectors.is_empty() {
         let mut positions = u32x16::from_fn(simd, |lane| lane as u32) + position;
-        let mut accs = [F::Acc::load(simd, &[fold.empty(); LANES]); WIDE];
+        let mut acc = F::Acc::load(simd, &[fold.empty(); LANES]);
         let (groups, singles) = vectors.as_chunks::<WIDE>();
-        for group in groups {
-            for (acc, elements) in accs.iter_mut().zip(group) {
-                *acc = fold.combine_all(*acc, fold.lift_all(elements, positions));
-                positions += LANES as u32;
+        if !groups.is_empty() {
+            let mut accs = [acc; WIDE];
+            for group in groups {
+                if SHORT {
+                    prefetch(simd, group);
+                }
+                for (acc, elements) in accs.iter_mut().zip(group) {
+                    *acc = fold.combine_all(*acc, fold.lift_all(elements, positions));
+                    positions += LANES as u32;
+                }
             }
+            acc = fold.combine_all(fold.combine_all(accs[0], accs[1]), fold.combine_all(accs[2], accs[3]));
         }
-        let mut acc =
-            fold.combine_all(fold.combine_all(accs[0], accs[1]), fold.combine_all(accs[2], accs[3]));
         for elements in singles {
+            prefetch(simd, elements);
             acc = fold.combine_all(acc, fold.lift_all(elements, positions));
             positions += LANES as u32;
         }

@@ -12,6 +12,8 @@ pub struct Reader {
     pub inner: usize,
     /// Whether the elements are what the fold takes, in rows without gaps.
     pub undecoded: bool,
+    /// Whether rows are read in an order that the processor can't foresee.
+    pub prefetches: bool,
 }
 
 impl Reader {
@@ -41,14 +43,20 @@ impl Reader {
     ) {
         let Input { bytes, columns, staging } = input;
         if self.undecoded {
-            return fold_rows(fold, into, &Source { elements: elements(bytes), columns }, rows, adding);
+            return fold_rows(
+                fold,
+                into,
+                &Source { elements: elements(bytes), columns, prefetches: self.prefetches },
+                rows,
+                adding,
+            );
         }
         if !adding {
             into.fill(fold.empty());
         }
         for row in rows {
             self.input.decode(bytes, row.start, self.inner, &mut staging[..into.len()]);
-            let source = Source { elements: bytemuck::cast_slice(staging), columns };
+            let source = Source { elements: bytemuck::cast_slice(staging), columns, prefetches: false };
             fold_rows(fold, into, &source, std::iter::once(Row { start: 0, ..row }), true);
         }
     }
@@ -63,4 +71,9 @@ pub struct Input<'a> {
 
 pub fn elements<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {
     bytemuck::cast_slice(&bytes[..bytes.len() / size_of::<T>() * size_of::<T>()])
+}
+
+pub fn elements_mut<T: bytemuck::Pod>(bytes: &mut [u8]) -> &mut [T] {
+    let whole = bytes.len() / size_of::<T>() * size_of::<T>();
+    bytemuck::cast_slice_mut(&mut bytes[..whole])
 }

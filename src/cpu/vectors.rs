@@ -27,6 +27,31 @@ pub fn instruction_set() -> String {
     format!("{:?}", Level::new()).split(['(', ' ']).next().unwrap_or_default().to_owned()
 }
 
+/// How far ahead of its loads and stores a sweep asks for memory, in bytes. Measured on Zen 4, whose
+/// own prefetcher loses track of short rows that are read side by side.
+const AHEAD: usize = 4096;
+
+/// Asks for the memory that comes [`AHEAD`] of `elements`, which needn't exist. Only x86 has a
+/// stable way to ask.
+#[inline(always)]
+pub fn prefetch<S: Simd, T>(simd: S, elements: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn line(sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address)
+            }
+        );
+        for offset in (0..size_of_val(elements)).step_by(64) {
+            line(sse2, elements.as_ptr().cast::<i8>().wrapping_add(AHEAD + offset));
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (simd, elements, AHEAD);
+}
+
 pub trait Accumulator: Pod + Send + Sync {
     type Vector<S: Simd>: Copy;
 

@@ -170,7 +170,9 @@ impl Axis {
 
     /// Whether every window's first tap inside the input is at a multiple of 4.
     pub fn starts_on_fours(&self) -> bool {
-        !self.adaptive && self.before.is_multiple_of(4) && (self.outputs == 1 || self.stride.is_multiple_of(4))
+        !self.adaptive
+            && self.before.is_multiple_of(4)
+            && (self.outputs == 1 || self.stride.is_multiple_of(4))
     }
 
     /// Whether every output is the input element at the same place.

@@ -110,8 +110,7 @@ fn mirrored(job: &Job) -> Option<Job> {
 impl Gather {
     fn pass(&self, job: &Job, target: &Target, family: Family) -> Result<Pass> {
         let overlaps = self.axes.iter().any(|axis| axis.extent() > axis.stride);
-        let contiguous =
-            Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job));
+        let contiguous = Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job));
         let channels = contiguous.channels();
         // Neighbours along a dilated axis are taps of different windows.
         let grows = |axis: usize| family != Family::General && self.axes[axis].dilation == 1;

@@ -178,7 +178,8 @@ impl Builder<'_> {
             }
             Traversal::Reduce { team, snaps, .. } => {
                 let taps_per_load = shape.load_lanes / shape.store_lanes;
-                let row = (chunk[0].min(axes[0].taps_inside()) + 3 * u32::from(snaps)).div_ceil(taps_per_load);
+                let row =
+                    (chunk[0].min(axes[0].taps_inside()) + 3 * u32::from(snaps)).div_ceil(taps_per_load);
                 pass.params.step = [team % row, team / row % chunk[1], team / row / chunk[1], 0];
                 threads_per_cell = team.into();
                 pass.family = Family::Reduce;

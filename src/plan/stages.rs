@@ -86,7 +86,10 @@ impl Chooser {
         alone[along] = axes[along];
         let mut rest = axes;
         rest[along] = Axis::identity(axes[along].outputs);
-        let stage = self.staged(alone).or_else(|| self.separable(alone, along)).unwrap_or_else(|| self.any_window(alone));
+        let stage = self
+            .staged(alone)
+            .or_else(|| self.separable(alone, along))
+            .unwrap_or_else(|| self.any_window(alone));
         (stage, rest.iter().any(|axis| !axis.is_identity()).then_some(rest))
     }
 
@@ -157,19 +160,30 @@ impl Chooser {
     /// Runs along x through workgroup memory, in the shape that has the least to do for a row.
     fn staged(&self, axes: [Axis; 3]) -> Option<Stage> {
         let x = axes[0];
-        let end_to_end = matches!(self.contiguous, Contiguous::Pixels | Contiguous::Channels { count: ..=4, .. });
-        if !self.tuning.coalesces || !end_to_end || x.adaptive || x.taps == 1 || (x.stride, x.dilation) != (1, 1) {
+        let end_to_end =
+            matches!(self.contiguous, Contiguous::Pixels | Contiguous::Channels { count: ..=4, .. });
+        if !self.tuning.coalesces
+            || !end_to_end
+            || x.adaptive
+            || x.taps == 1
+            || (x.stride, x.dilation) != (1, 1)
+        {
             return None;
         }
+        if crate::lab::get("staged", 1) == 0 {
+            return None;
         let channels = self.contiguous.channels();
         let most_loads = WORKGROUP_WORDS / (self.tuning.group_size * channels * self.acc_words);
         let shapes = [4, 8, 16, 32, 64, 128].into_iter().flat_map(|team| {
             [3, 5, 7, 9, 15].map(|run| (run, team, run + (x.taps - 1).div_ceil(team).next_power_of_two()))
         });
         let work = |&(run, team, loads): &(u32, u32, u32)| {
-            u64::from(x.outputs.div_ceil(team * run) * team) * u64::from(100 + 12 * loads + 16 * run + 3 * x.taps)
+            u64::from(x.outputs.div_ceil(team * run) * team)
+                * u64::from(100 + 12 * loads + 16 * run + 3 * x.taps)
         };
         let fits = |&(run, team, loads): &(u32, u32, u32)| {
+            if crate::lab::list("rt").is_some_and(|v| v != [run, team]) {
+                return false;
             run <= x.taps + 1 && team <= self.tuning.group_size && loads <= most_loads
         };
         let (run, team, loads) = shapes.filter(fits).min_by_key(work)?;

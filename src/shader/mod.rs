@@ -11,7 +11,9 @@ mod ports;
 mod text;
 
 use crate::geometry::CHANNEL;
-use crate::plan::kernel::{Divide, Kernel, Numbering, Port, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal};
+use crate::plan::kernel::{
+    Divide, Kernel, Numbering, Port, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal,
+};
 use crate::plan::params::with_channel;
 use text::Module;
 

@@ -45,7 +45,12 @@ impl Fold for FloatMax {
 
     #[inline(always)]
     fn combine_all<S: Simd>(self, a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
-        (b.simd_gt(a) | b.is_nan()).select(b, a)
+        (a.simd_eq(a) & b.simd_eq(b)).select(a.max(b), f32::NAN.simd_into(a.simd))
+    }
+
+    #[inline(always)]
+    fn combine_lanes<S: Simd>(self, accs: Vector<S, Self>) -> f32 {
+        if accs.is_nan().any_true() { f32::NAN } else { accs.reduce_max() }
     }
 
     #[inline(always)]

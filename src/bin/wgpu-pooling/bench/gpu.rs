@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use wgpu_pooling::wgpu::{self, util::DeviceExt};
-use wgpu_pooling::{Bindings, Dispatch, GpuPooler, Job, Slot};
+use wgpu_pooling::{Bindings, Dispatch, GpuPooler, Job, Program, Slot};
 
 use super::timing::Contest;
 
@@ -30,6 +30,13 @@ impl Device {
         Self { gpu, copy }
     }
 
+    /// The names of the job's kernels. A large pass is several dispatches, and is named once.
+    pub fn kernels(&self, job: &Job) -> Result<String> {
+        let mut dispatches = Program::new(job, self.gpu.target())?.dispatches().to_vec();
+        dispatches.dedup_by_key(|dispatch| dispatch.bindings());
+        Ok(dispatches.iter().map(Dispatch::name).collect::<Vec<_>>().join("+"))
+    }
+
     pub fn contest(&self, job: &Job, data: &[(Slot, Vec<u8>)]) -> Result<Contest<'_>> {
         let prepared = self.gpu.prepare(job)?;
         let buffer = |slot: Slot| {
@@ -44,7 +51,7 @@ impl Device {
         let copy = self.copy_of(bytes / 2);
 
         Ok(Contest {
-            kernel: prepared.dispatches().iter().map(Dispatch::name).collect::<Vec<_>>().join("+"),
+            kernel: self.kernels(job)?,
             bytes,
             job: Box::new(move || self.once(|pass| bound.record_in_pass(pass))),
             copy: Box::new(move || self.once(&copy)),

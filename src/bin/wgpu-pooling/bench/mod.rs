@@ -1,7 +1,9 @@
 //! `bench`: times workloads beside a copy of the same bytes.
 
+mod calls;
 mod cpu;
 mod gpu;
+mod sweep;
 mod timing;
 mod workload;
 
@@ -45,6 +47,12 @@ pub struct Bench {
     /// Write each row's input and result into this folder, as `.npy` files.
     #[arg(long, value_name = "FOLDER")]
     save: Option<PathBuf>,
+    /// Instead, draw this many problems, and time the planner's choice beside every kernel family.
+    #[arg(long, value_name = "COUNT", conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save"])]
+    sweep: Option<u64>,
+    /// Instead, time what small calls pay: compiling, preparing, binding, recording and transfers.
+    #[arg(long, conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save", "sweep", "least_mib"])]
+    calls: bool,
     /// How long to keep timing each row, in milliseconds.
     #[arg(long, default_value_t = 500, value_name = "MS")]
     time: u64,
@@ -76,6 +84,13 @@ impl Bench {
             "the reference isn't built for speed; bench gpu or cpu"
         );
         ensure!(self.family.is_none() || pooler.gpu().is_some(), "--family is for --backend gpu");
+        let (time, least_bytes) = (Duration::from_millis(self.time), u64::from(self.least_mib) << 20);
+        if self.calls || self.sweep.is_some() {
+            let gpu = pooler.gpu().context("--calls and --sweep are for --backend gpu")?;
+            return self
+                .sweep
+                .map_or_else(|| calls::run(gpu, time), |count| sweep::run(gpu, count, least_bytes, time));
+        }
         let forced = |gpu: &GpuPooler| {
             gpu.clone().with_target(self.family.into_iter().fold(gpu.target().clone(), Target::with_family))
         };
@@ -105,10 +120,14 @@ impl Bench {
             for (layout, layout_name) in [(Layout::ChannelsFirst, "nchw"), (Layout::ChannelsLast, "nhwc")] {
                 let dtypes = own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref);
                 let contest = |&dtype: &DType| {
-                    let contest = workload.instance(layout, dtype, u64::from(self.least_mib) << 20).and_then(|instance| {
+                    let contest = workload.instance(layout, dtype, least_bytes).and_then(|instance| {
                         let (data, output) = instance.checked_data(&pooler)?;
                         if let Some(folder) = &self.save {
-                            instance.save(&folder.join(format!("{}.{layout_name}.{dtype}", workload.name)), &data, &output)?;
+                            instance.save(
+                                &folder.join(format!("{}.{layout_name}.{dtype}", workload.name)),
+                                &data,
+                                &output,
+                            )?;
                         }
                         device.as_ref().map_or_else(
                             || cpu::contest(&instance.job, &data),
@@ -118,7 +137,7 @@ impl Bench {
                     contest.with_context(|| format!("{} {layout_name} {dtype}", workload.name))
                 };
                 let mut contests = dtypes.iter().map(contest).collect::<Result<Vec<_>>>()?;
-                let times = timing::time(&mut contests, Duration::from_millis(self.time))?;
+                let times = timing::time(&mut contests, time)?;
                 for ((Contest { kernel, bytes, .. }, [ms, copy_ms]), dtype) in
                     contests.into_iter().zip(times).zip(dtypes)
                 {

@@ -40,7 +40,7 @@ pub fn time(contests: &mut [Contest<'_>], budget: Duration) -> Result<Vec<[f64; 
     Ok(samples.into_iter().map(|pair| pair.map(median)).collect())
 }
 
-fn median(mut samples: Vec<Duration>) -> f64 {
+pub fn median(mut samples: Vec<Duration>) -> f64 {
     samples.sort_unstable();
     samples[samples.len() / 2].as_secs_f64() * 1e3
 }

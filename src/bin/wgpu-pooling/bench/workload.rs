@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use wgpu_pooling::half::{bf16, f16};
 use wgpu_pooling::{
-    Backend, DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo, Window,
+    Backend, DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo,
+    Window,
 };
 
 use crate::array::{Array, Tolerance, compare, compare_indices};
@@ -16,6 +17,7 @@ use crate::npy;
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Workload {
+    #[serde(default = "unnamed")]
     pub name: String,
     #[serde(rename = "used_in")]
     _used_in: Option<String>,
@@ -43,6 +45,10 @@ pub enum Call {
     /// With saved indices if `op` is `argmax`.
     Backward,
     Unpool,
+}
+
+fn unnamed() -> String {
+    "unnamed".into()
 }
 
 impl Workload {
@@ -137,8 +143,7 @@ impl Instance {
                 ),
             }?)
         };
-        let (got, want) =
-            (run(pooler)?, run(&oracle)?);
+        let (got, want) = (run(pooler)?, run(&oracle)?);
         compare(got.values.as_bytes(), want.values.as_bytes(), want.values.info(), self.tolerance())?;
         compare_indices(got.indices.as_deref(), want.indices.as_deref(), want.values.shape())?;
 
@@ -155,8 +160,12 @@ impl Instance {
     pub fn save(&self, stem: &Path, data: &Data, output: &Output) -> Result<()> {
         ensure!(self.call == Call::Pool, "--save is for forward workloads");
         let mut files = Outputs::default();
-        for (name, info, bytes) in [("input", &self.info, &data[0].1[..]), ("output", &self.pooled, output.values.as_bytes())] {
-            files.add(Path::new(&format!("{}.{name}.npy", stem.display())), |file| npy::write(file, info, bytes))?;
+        for (name, info, bytes) in
+            [("input", &self.info, &data[0].1[..]), ("output", &self.pooled, output.values.as_bytes())]
+        {
+            files.add(Path::new(&format!("{}.{name}.npy", stem.display())), |file| {
+                npy::write(file, info, bytes)
+            })?;
         }
         files.commit()
     }
