@@ -12,7 +12,7 @@ use super::reader::{Reader, elements, elements_mut};
 use super::sink::{Destination, Sink, Window};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
-use super::vectors::{Accumulator, LANES, prefetch, vectorized};
+use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
 use super::windows::{Side, Windows};
 use super::{Buffers, Engine};
 use crate::geometry::CHANNEL;
@@ -127,7 +127,7 @@ impl<F: Fold> Direct<F> {
         let source = |first: usize| Source {
             elements: &input[first * inner..],
             columns: &self.columns,
-            prefetches: true,
+            ahead: Some(AHEAD),
         };
 
         // Macros, because closures wouldn't be compiled for the instruction set.
@@ -136,7 +136,7 @@ impl<F: Fold> Direct<F> {
                 let (accs, pixel, channel) = ($accs, $pixel, $channel);
                 if let Some(values) = &mut values {
                     let vector = &mut values[pixel * stride + channel..][..LANES];
-                    prefetch(simd, vector);
+                    prefetch(simd, vector, AHEAD);
                     vector.copy_from_slice(&fold.elements(accs, window, limits));
                 }
                 if let (true, Some(indices)) = (F::POSITIONS, &mut indices) {
@@ -192,12 +192,19 @@ fn fold_group<S: Simd, F: Fold>(
     inner: usize,
     channel: usize,
 ) -> [Vector<S, F>; GROUP] {
+    // The next group reads its first two columns again, and the rest for the first time.
+    let ahead = AHEAD.max(GROUP * inner * size_of::<F::In>());
     let mut columns = [F::Acc::load(simd, &[fold.empty(); LANES]); GROUP + 2];
     for (line, &[first, ..]) in rows.as_chunks::<3>().0.iter().enumerate() {
         for (x, column) in columns.iter_mut().enumerate() {
             let row = Row { start: first.start + x * inner, position: first.position + x as u32 };
-            let [lifted] =
-                lift_taps::<S, F, 1>(simd, fold, Source { prefetches: x < GROUP, ..source }, row, channel);
+            let [lifted] = lift_taps::<S, F, 1>(
+                simd,
+                fold,
+                Source { ahead: (x >= 2).then_some(ahead), ..source },
+                row,
+                channel,
+            );
             *column = if line == 0 { lifted } else { fold.combine_all(*column, lifted) };
         }
     }

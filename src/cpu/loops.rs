@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::folds::{Fold, Vector};
-use super::vectors::{Accumulator, LANES, prefetch, vectorized};
+use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
 
 /// How many rows are folded at a time: about as many streams as a prefetcher follows.
 pub const BATCH: usize = 8;
@@ -25,13 +25,14 @@ pub struct Row {
 pub struct Source<'a, T> {
     pub elements: &'a [T],
     pub columns: &'a [u32],
-    pub prefetches: bool,
+    /// How many bytes ahead to prefetch, if at all.
+    pub ahead: Option<usize>,
 }
 
 impl<'a, T> Source<'a, T> {
     #[inline(always)]
     pub fn plain(elements: &'a [T]) -> Self {
-        Self { elements, columns: &[], prefetches: false }
+        Self { elements, columns: &[], ahead: None }
     }
 }
 
@@ -172,8 +173,8 @@ pub fn lift_taps<S: Simd, F: Fold, const V: usize>(
     at: usize,
 ) -> [Vector<S, F>; V] {
     let elements = &source.elements[row.start + at..row.start + at + V * LANES];
-    if source.prefetches {
-        prefetch(simd, elements);
+    if let Some(ahead) = source.ahead {
+        prefetch(simd, elements, ahead);
     }
     let mut vectors = [F::Acc::load(simd, &[fold.empty(); LANES]); V];
     for (number, vector) in vectors.iter_mut().enumerate() {
@@ -223,7 +224,7 @@ fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
             let mut accs = [acc; WIDE];
             for group in groups {
                 if SHORT {
-                    prefetch(simd, group);
+                    prefetch(simd, group, AHEAD);
                 }
                 for (acc, elements) in accs.iter_mut().zip(group) {
                     *acc = fold.combine_all(*acc, fold.lift_all(elements, positions));
@@ -233,7 +234,7 @@ fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
             acc = fold.combine_all(fold.combine_all(accs[0], accs[1]), fold.combine_all(accs[2], accs[3]));
         }
         for elements in singles {
-            prefetch(simd, elements);
+            prefetch(simd, elements, AHEAD);
             acc = fold.combine_all(acc, fold.lift_all(elements, positions));
             positions += LANES as u32;
         }

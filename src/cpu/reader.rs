@@ -3,6 +3,7 @@
 use super::folds::{Fold, Word};
 use super::loops::{Row, Source, fold_rows};
 use super::tensors::Strided;
+use super::vectors::AHEAD;
 use crate::Result;
 use crate::tensor::zeroed;
 
@@ -46,7 +47,7 @@ impl Reader {
             return fold_rows(
                 fold,
                 into,
-                &Source { elements: elements(bytes), columns, prefetches: self.prefetches },
+                &Source { elements: elements(bytes), columns, ahead: self.prefetches.then_some(AHEAD) },
                 rows,
                 adding,
             );
@@ -56,7 +57,7 @@ impl Reader {
         }
         for row in rows {
             self.input.decode(bytes, row.start, self.inner, &mut staging[..into.len()]);
-            let source = Source { elements: bytemuck::cast_slice(staging), columns, prefetches: false };
+            let source = Source { elements: bytemuck::cast_slice(staging), columns, ahead: None };
             fold_rows(fold, into, &source, std::iter::once(Row { start: 0, ..row }), true);
         }
     }

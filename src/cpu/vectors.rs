@@ -29,12 +29,12 @@ pub fn instruction_set() -> String {
 
 /// How far ahead of its loads and stores a sweep asks for memory, in bytes. Measured on Zen 4, whose
 /// own prefetcher loses track of short rows that are read side by side.
-const AHEAD: usize = 4096;
+pub const AHEAD: usize = 4096;
 
-/// Asks for the memory that comes [`AHEAD`] of `elements`, which needn't exist. Only x86 has a
+/// Asks for the memory that is `ahead` bytes on from `elements`, which needn't exist. Only x86 has a
 /// stable way to ask.
 #[inline(always)]
-pub fn prefetch<S: Simd, T>(simd: S, elements: &[T]) {
+pub fn prefetch<S: Simd, T>(simd: S, elements: &[T], ahead: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = simd.level().as_sse2() {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -45,11 +45,11 @@ pub fn prefetch<S: Simd, T>(simd: S, elements: &[T]) {
             }
         );
         for offset in (0..size_of_val(elements)).step_by(64) {
-            line(sse2, elements.as_ptr().cast::<i8>().wrapping_add(AHEAD + offset));
+            line(sse2, elements.as_ptr().cast::<i8>().wrapping_add(ahead + offset));
         }
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (simd, elements, AHEAD);
+    let _ = (simd, elements, ahead);
 }
 
 pub trait Accumulator: Pod + Send + Sync {
