@@ -74,6 +74,12 @@ impl<'a> Call<'a> {
         Ok(Self { job: Job::forward(op, input.info())?, data: vec![(Slot::Input, input.bytes())] })
     }
 
+    /// A forward job that has been made already. Its quantisation holds, whatever the view's.
+    pub fn of(job: &Job, input: TensorView<'a>) -> Result<Self> {
+        let input = input.trimmed();
+        Ok(Self { job: job.with_input(input.info())?, data: vec![(Slot::Input, input.bytes())] })
+    }
+
     pub fn backward(op: &Pool, gradient: TensorView<'a>, saved: Saved<'a>) -> Result<Self> {
         let gradient = gradient.trimmed();
         let mut job = Job::backward(op, &saved.info, gradient.info())?;

@@ -7,6 +7,7 @@
 //! | pool data in host memory | [`Pooler`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
+//! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
 //! | run the kernels on another version of wgpu | [`Job`], then [`Program`] |
 //! | check a result | [`reference`](mod@reference) |
 //!
@@ -38,6 +39,7 @@ mod pooler;
 mod program;
 pub mod reference;
 mod shader;
+mod slabs;
 mod tensor;
 
 pub use call::{Output, Saved};
@@ -45,13 +47,14 @@ pub use call::{Output, Saved};
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window};
 pub use error::{Error, Result};
-pub use geometry::{Job, Slot, WindowSide};
+pub use geometry::{Job, Region, Slot, WindowSide};
 #[cfg(feature = "wgpu")]
 pub use gpu::{Bindings, Bound, BufferRange, CacheStats, GpuPooler, Prepared};
 pub use half;
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::{Backend, Pooler};
 pub use program::{Dispatch, Program, StorageBinding};
+pub use slabs::Store;
 pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView};
 #[cfg(feature = "wgpu")]
 pub use wgpu;

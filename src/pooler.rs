@@ -4,7 +4,8 @@
 use crate::GpuPooler;
 use crate::call::{Call, Wait};
 use crate::names::named_enum;
-use crate::{Error, Output, Pool, Result, Saved, TensorView, reference};
+use crate::slabs::Runner;
+use crate::{Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView, reference};
 
 named_enum! {
     /// What a [`Pooler`] computes on.
@@ -150,14 +151,40 @@ impl Pooler {
         self.execute(Call::unpool(op, values.into(), indices, shape)?, Wait::Async).await
     }
 
-    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device is waited for"))]
+    /// Makes one [`Region`] of an output. `input` holds just the elements that [`Region::input`] names.
+    pub async fn run_region<'a>(&self, region: &Region, input: impl Into<TensorView<'a>>) -> Result<Output> {
+        self.execute(Call::of(region.job(), input.into())?, Wait::Async).await
+    }
+
+    /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
+    /// whose input and output together have at most `slab_size` bytes, even if a window is larger.
+    pub async fn stream<S: Store>(&self, job: &Job, slab_size: u64, store: &mut S) -> Result<(), S::Error> {
+        Runner { pooler: self, wait: Wait::Async, slab_size }.stream(job, store).await
+    }
+
     async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
+        #[cfg(feature = "wgpu")]
+        if self.check_fits(&call.job).is_err() {
+            return crate::slabs::execute(Runner { pooler: self, wait, slab_size: u64::MAX }, &call).await;
+        }
+        self.execute_whole(&call, wait).await
+    }
+
+    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device has limits"))]
+    pub(crate) fn check_fits(&self, job: &Job) -> Result<()> {
+        #[cfg(feature = "wgpu")]
+        self.gpu().map(|gpu| gpu.check_fits(job)).transpose()?;
+        Ok(())
+    }
+
+    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device is waited for"))]
+    pub(crate) async fn execute_whole(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
         match &self.engine {
             #[cfg(feature = "wgpu")]
-            Engine::Gpu(gpu) => gpu.execute(&call, wait).await,
+            Engine::Gpu(gpu) => gpu.execute(call, wait).await,
             #[cfg(feature = "cpu")]
-            Engine::Cpu => crate::cpu::execute(&call),
-            Engine::Reference => reference::execute(&call),
+            Engine::Cpu => crate::cpu::execute(call),
+            Engine::Reference => reference::execute(call),
         }
     }
 }
@@ -177,6 +204,25 @@ impl Pooler {
     /// [`run`](Self::run), blocking.
     pub fn run_blocking<'a>(&self, op: &Pool, input: impl Into<TensorView<'a>>) -> Result<Output> {
         pollster::block_on(self.execute(Call::forward(op, input.into())?, Wait::Blocking))
+    }
+
+    /// [`run_region`](Self::run_region), blocking.
+    pub fn run_region_blocking<'a>(
+        &self,
+        region: &Region,
+        input: impl Into<TensorView<'a>>,
+    ) -> Result<Output> {
+        pollster::block_on(self.execute(Call::of(region.job(), input.into())?, Wait::Blocking))
+    }
+
+    /// [`stream`](Self::stream), blocking.
+    pub fn stream_blocking<S: Store>(
+        &self,
+        job: &Job,
+        slab_size: u64,
+        store: &mut S,
+    ) -> Result<(), S::Error> {
+        pollster::block_on(Runner { pooler: self, wait: Wait::Blocking, slab_size }.stream(job, store))
     }
 
     /// [`backward`](Self::backward), blocking.

@@ -12,7 +12,7 @@ const NAN_RANK = select(0x7fffffffi, EMPTY.x + 1, IGNORE_NAN);
 fn lift(bits: u32, at: vec4<u32>) -> Acc {
     var acc = Acc(select(input_rank(bits) * DIRECTION, NAN_RANK, input_is_nan(bits)), 0);
     if POSITIONS {
-        acc.y = i32(dot(at.xyz, params.position_stride.xyz));
+        acc.y = i32(dot(vec4(at.xyz, 1u), params.position_stride));
     }
     return acc;
 }

@@ -1,5 +1,5 @@
 // The index conventions. Those that don't number a window's taps are strides in the uniform.
-// Needs NUMBERS_TAPS and COLUMN_MAJOR. Provides `index_of` and `index_of_position`.
+// Needs NUMBERS_TAPS, COLUMN_MAJOR and LINEAR. Provides `index_of` and `index_of_position`.
 
 const NO_INDEX = 0xffffffffu;
 
@@ -11,17 +11,17 @@ fn index_of(at: vec4<u32>, output: vec4<u32>) -> u32 {
         let row_major = (tap.z * window.taps.y + tap.y) * window.taps.x + tap.x;
         return select(row_major, (tap.x * window.taps.y + tap.y) * window.taps.z + tap.z, COLUMN_MAJOR);
     } else {
-        return dot(at, params.index_stride) + batch * params.index_batch_stride;
+        return dot(at, params.index_stride) + batch * params.index_batch_stride + params.index_base.x;
     }
 }
 
 fn index_of_position(position: u32, output: vec4<u32>) -> u32 {
-    if !NUMBERS_TAPS && !COLUMN_MAJOR {
+    if LINEAR {
         // The rows of a plane follow on from each other, so it can be taken as one long row.
         return index_of(vec4(position, 0u, 0u, output.w), output);
     } else {
         // Only column-major taps have their ties, and so their positions, in that order too.
         let place = digits(position, params.plane).xyz;
-        return index_of(vec4(select(place, place.zyx, NUMBERS_TAPS & COLUMN_MAJOR), output.w), output);
+        return index_of(vec4(select(place, place.zyx, COLUMN_MAJOR), output.w), output);
     }
 }

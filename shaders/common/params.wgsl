@@ -25,6 +25,12 @@ struct Windows {
     before: vec4<u32>,
     stride: Divider,
     dilation: Divider,
+    // Adaptive windows cut `shared_size` into `shares`. Output 0 has share number `first_share`, and
+    // coordinates count from `origin`.
+    shared_size: vec4<u32>,
+    shares: vec4<u32>,
+    first_share: vec4<u32>,
+    origin: vec4<u32>,
     // The part of an adaptive stride below 1, in 64 bits.
     fraction_high: vec4<u32>,
     fraction_low: vec4<u32>,
@@ -62,10 +68,13 @@ struct Params {
     // reduce has its own use for this: the digits of its team's size, in `items`.
     step: vec4<u32>,
 
-    // Positions order the taps of a plane. `plane` holds its two fastest sizes in that order.
+    // Positions order the taps of a plane, and the fourth stride is the first element's position.
+    // `plane` holds the two fastest sizes in that order.
     position_stride: vec4<u32>,
     plane: Divider,
     index_stride: vec4<u32>,
+    // The index of the input's first element, in every lane.
+    index_base: vec4<u32>,
 
     // The taps between these padded coordinates count towards the divisor.
     counted_start: vec4<u32>,

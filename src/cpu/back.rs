@@ -6,9 +6,9 @@ use super::threads::{Part, Team};
 use super::vectors::vectorized;
 use super::windows::{Numbering, Side, Windows};
 use super::{Buffers, Engine, forward};
-use crate::geometry::{CHANNEL, Direction};
+use crate::geometry::Direction;
 use crate::tensor::zeroed;
-use crate::{Divisor, Indices, Job, Reduce, Result, Slot};
+use crate::{Indices, Job, Result, Slot};
 
 pub struct Back {
     scatter: Scatter,
@@ -47,10 +47,7 @@ impl Back {
         if job.op.reduce.selects() {
             let indices = job.op.indices.unwrap_or(Indices::Plane);
             let forward = Job::forward(&job.op.clone().indices(indices), &job.unpooled)?;
-            numbering = Some((
-                Numbering::new(job, indices, output.sizes[CHANNEL]),
-                Strided::of(&forward, Slot::Indices),
-            ));
+            numbering = Some((Numbering::new(job, indices), Strided::of(&forward, Slot::Indices)));
             if job.tensor(Slot::Indices).is_none() {
                 winners = Some((forward::engine(&forward)?, zeroed(job.pooled.element_count())?));
             }
@@ -74,9 +71,7 @@ impl Back {
             output,
             numbering,
             mask,
-            divides_by_tally: mask.is_some()
-                && job.op.reduce == Reduce::Avg
-                && job.op.divisor.unwrap_or_default() == Divisor::Valid,
+            divides_by_tally: job.divides_by_tally(),
         };
         let team =
             Team::new(planes.count, job.unpooled.element_count() + job.pooled.element_count(), workspace)?;

@@ -33,7 +33,7 @@ pub fn suits(job: &Job, reader: Reader) -> bool {
     small
         && reader.inner >= LANES
         && sink.alike
-        && sink.indices.is_none_or(|(_, numbering)| numbering.is_linear())
+        && sink.indices.is_none_or(|(_, numbering)| numbering.linear)
         && sink.values.strides[CHANNEL] == 1
         && (0..3).all(has_taps)
 }

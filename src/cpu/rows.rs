@@ -90,8 +90,7 @@ impl<F: Fold> Rows<F> {
         let [_, height, depth] = job.axes.map(|axis| axis.outputs as usize);
         let units = planes.count * depth * height.div_ceil(run) * if run > 1 { 1 } else { segments.len() };
         let team = Team::new(units, job.unpooled.element_count() + job.pooled.element_count(), workspace)?;
-        let position_strides =
-            Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane), 1).position_strides;
+        let position_strides = Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane)).position_strides;
         let columns = reader.columns::<F>(pixels, position_strides[0])?;
         let talls = (0..height.min(4096)).map(|output| windows.side(1, output)).collect();
         let sink = Sink::new(job, reader.undecoded);

@@ -98,8 +98,7 @@ impl Sink {
         let bounds = clamp.map(|bound| f64::from(bound) / f64::from(to.scale()));
         let zero_point = f64::from(to.zero_point());
         let lowest = if values.dtype == DType::I8 { -128.0 } else { 0.0 };
-        let indices =
-            |indices| (Strided::of(job, Slot::Indices), Numbering::new(job, indices, values.sizes[CHANNEL]));
+        let indices = |indices| (Strided::of(job, Slot::Indices), Numbering::new(job, indices));
         Self {
             values,
             indices: job.op.indices.map(indices),
@@ -240,7 +239,7 @@ fn write_indices<F: Fold>(
     if window.taps == 0.0 {
         return indices.fill(Indices::NONE);
     }
-    if !numbering.is_linear() {
+    if !numbering.linear {
         for (number, (index, &acc)) in indices.iter_mut().zip(accs).enumerate() {
             let [x, y, z, channel, batch] = at;
             *index = numbering

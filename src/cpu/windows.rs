@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::tensors::Coordinates;
-use crate::geometry::{Axis, BATCH, CHANNEL};
-use crate::{Divisor, Indices, Job, Layout};
+use crate::geometry::{Axis, BATCH, CHANNEL, IndexStrides};
+use crate::{Divisor, Indices, Job};
 
 /// The taps of one window that are inside the input, along one axis.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -33,11 +33,9 @@ impl Windows {
         let window = axis.window(output as u32);
         let (skipped, end) = (window.taps_before(0), window.taps_before(axis.size.into()));
         let counted = match self.divisor {
-            Some(Divisor::Valid) => end - skipped,
-            Some(Divisor::Padded) => window.taps_before((axis.size + axis.after).into()),
-            Some(Divisor::Full) => window.taps,
             Some(Divisor::Fixed(divisor)) if along == 0 => divisor,
-            _ => 1,
+            Some(divisor) => axis.counted(&window, divisor),
+            None => 1,
         };
         let first = (window.start + i64::from(skipped) * i64::from(axis.dilation)).clamp(0, axis.size.into());
         Side { first: first as usize, count: (end - skipped) as usize, counted }
@@ -73,38 +71,21 @@ pub struct Numbering {
     pub position_strides: [u32; 3],
     /// Of indices, by [`Coordinates`]. They are unused where taps are numbered.
     pub strides: [u32; 5],
+    first: u32,
+    /// Whether an index is a position times `strides[0]`, plus [`base`](Self::base).
+    pub linear: bool,
 }
 
 impl Numbering {
-    pub fn new(job: &Job, indices: Indices, channels: usize) -> Self {
-        let [width, height, depth] = job.axes.map(|axis| axis.size);
-        let (channels, area) = (channels as u32, width.wrapping_mul(height).wrapping_mul(depth));
-        let (row_major, column_major) =
-            ([1, width, width.wrapping_mul(height)], [height.wrapping_mul(depth), depth, 1]);
-        let item = area.wrapping_mul(channels);
-        let in_image = match job.op.layout {
-            Layout::ChannelsFirst => (row_major, area),
-            Layout::ChannelsLast => (row_major.map(|stride| stride.wrapping_mul(channels)), 1),
-        };
-        let (([x, y, z], channel), batch) = match indices {
-            Indices::Image => (in_image, 0),
-            Indices::Tensor => (in_image, item),
-            Indices::TensorColumnMajor => ((column_major, area), item),
-            Indices::Plane | Indices::Window | Indices::WindowColumnMajor => ((row_major, 0), 0),
-        };
-        let position_strides = if indices == Indices::WindowColumnMajor { column_major } else { row_major };
-        Self { indices, axes: job.axes, position_strides, strides: [x, y, z, channel, batch] }
-    }
-
-    /// Whether an index is a position times `strides[0]`, plus [`base`](Self::base).
-    pub fn is_linear(&self) -> bool {
-        matches!(self.indices, Indices::Plane | Indices::Image | Indices::Tensor)
+    pub fn new(job: &Job, indices: Indices) -> Self {
+        let IndexStrides { positions, strides, base, linear } = IndexStrides::new(job, indices);
+        Self { indices, axes: job.axes, position_strides: positions, strides, first: base, linear }
     }
 
     #[inline]
     pub fn base(&self, output: Coordinates) -> u32 {
         let part = |axis: usize| (output[axis] as u32).wrapping_mul(self.strides[axis]);
-        part(CHANNEL).wrapping_add(part(BATCH))
+        part(CHANNEL).wrapping_add(part(BATCH)).wrapping_add(self.first)
     }
 
     /// The index of the tap at `position`, in the window of `output`.

@@ -1,9 +1,8 @@
 //! The windows along one spatial axis.
 
-use crate::{Error, Padding, PerAxis, Pool, Result, Rounding, Window};
+use std::ops::Range;
 
-/// Lengths stay below this, so that a shader can add two of them in 32 bits.
-const MAX_LENGTH: u64 = (1 << 31) - 1;
+use crate::Divisor;
 
 /// Window `o` starts at `o * stride - before`, and its tap `j` is `j * dilation` further on.
 ///
@@ -20,6 +19,20 @@ pub(crate) struct Axis {
     pub before: u32,
     pub after: u32,
     pub adaptive: bool,
+    /// Where an adaptive axis's windows are.
+    pub(super) shares: Shares,
+    /// In part of a job, how much of the padding on each side stands for the other parts' elements.
+    pub cut: [u32; 2],
+}
+
+/// Window `o` starts at `floor((first + o) * size / outputs) - origin`, in padded coordinates. In a
+/// whole job, `first` and `origin` are 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Shares {
+    pub size: u32,
+    pub outputs: u32,
+    pub first: u32,
+    pub origin: u32,
 }
 
 /// One window along one spatial axis, from [`Job::window_at`](crate::Job::window_at).
@@ -38,16 +51,40 @@ pub struct WindowSide {
 
 impl WindowSide {
     /// How many of its taps lie before `position`.
-    #[cfg(feature = "cpu")]
     #[inline]
     pub(crate) fn taps_before(&self, position: i64) -> u32 {
         let distance = (position - self.start).max(0) as u64;
         let taps = if self.dilation == 1 { distance } else { distance.div_ceil(self.dilation.into()) };
         taps.min(self.taps.into()) as u32
     }
+
+    /// Just past its last tap.
+    fn end(&self) -> i64 {
+        self.start + i64::from(self.taps - 1) * i64::from(self.dilation) + 1
+    }
+
+    /// From its first tap in `range` to its last, if it has any there.
+    pub(crate) fn trim(&self, range: Range<usize>) -> Option<Range<usize>> {
+        let [first, end] = [range.start, range.end].map(|at| self.taps_before(at as i64));
+        let position = |tap: u32| (self.start + i64::from(tap) * i64::from(self.dilation)) as usize;
+        (first < end).then(|| position(first)..position(end - 1) + 1)
+    }
 }
 
 impl Axis {
+    pub(super) const ONE: Self = Self {
+        size: 1,
+        outputs: 1,
+        taps: 1,
+        stride: 1,
+        dilation: 1,
+        before: 0,
+        after: 0,
+        adaptive: false,
+        shares: Shares { size: 0, outputs: 0, first: 0, origin: 0 },
+        cut: [0; 2],
+    };
+
     /// An axis that isn't pooled.
     pub fn identity(size: u32) -> Self {
         Self::adaptive(size, size)
@@ -58,85 +95,19 @@ impl Axis {
         // Starts are multiples of the common divisor, in units of 1 / outputs.
         let latest_start = outputs - gcd(remainder, outputs);
         let taps = stride + (latest_start + remainder).div_ceil(outputs);
-        Self { size, outputs, taps, stride, dilation: 1, before: 0, after: 0, adaptive: remainder != 0 }
-    }
-
-    /// The x, y and z axes of `op` over a tensor whose spatial sizes, outermost first, are `sizes`.
-    pub fn resolve(op: &Pool, sizes: &[u32]) -> Result<[Self; 3]> {
-        let rank = sizes.len();
-        let mut axes = [Self::identity(1); 3];
-        for (index, &size) in sizes.iter().enumerate() {
-            let place = Place { index, rank };
-            axes[rank - 1 - index] = match &op.window {
-                Window::Global => Self::adaptive(size, 1),
-                Window::Adaptive(outputs) => Self::adaptive(size, place.positive("window", outputs)?),
-                Window::Sliding(taps) => Self::sliding(op, place, size, place.positive("window", taps)?)?,
-            };
-        }
-        Ok(axes)
-    }
-
-    fn sliding(op: &Pool, place: Place, size: u32, taps: u32) -> Result<Self> {
-        let name = place.name();
-        let stride = op.stride.as_ref().map_or(Ok(taps), |stride| place.positive("stride", stride))?;
-        let dilation = op.dilation.as_ref().map_or(Ok(1), |step| place.positive("dilation", step))?;
-        let (n, s) = (u64::from(size), u64::from(stride));
-        let extent = u64::from(taps - 1) * u64::from(dilation) + 1;
-        let window = || match dilation {
-            1 => format!("window {taps}"),
-            _ => format!("window {taps} with dilation {dilation}, which spans {extent},"),
-        };
-        if extent > MAX_LENGTH {
-            return Err(Error::descriptor("dilation", format!("{} must span less than 2^31", window())));
-        }
-
-        let same = ((n.div_ceil(s) - 1) * s + extent).saturating_sub(n);
-        let chosen = op.rounding.unwrap_or_default();
-        let ([before, after], rounding) = match &op.padding {
-            None => ([0, 0], chosen),
-            Some(Padding::Explicit(pads)) => (place.pick("padding", pads)?.map(u64::from), chosen),
-            Some(Padding::Valid) => ([0, 0], Rounding::Floor),
-            Some(Padding::Same) => ([same / 2, same.div_ceil(2)], Rounding::Floor),
-            Some(Padding::SameLower) => ([same.div_ceil(2), same / 2], Rounding::Floor),
-        };
-        let padded = before + n + after;
-        if padded > MAX_LENGTH {
-            let reason = format!("[{before}, {after}] makes the {name} {padded}, which must be below 2^31");
-            return Err(Error::descriptor("padding", reason));
-        }
-
-        let (slack, step) = (padded as i64 - extent as i64, s as i64);
-        let mut outputs = match rounding {
-            Rounding::Floor | Rounding::FloorDropLast => slack.div_euclid(step) + 1,
-            Rounding::Ceil | Rounding::CeilKeepLast => (slack + step - 1).div_euclid(step) + 1,
-        };
-        if outputs < 1 {
-            let reason = match before + after {
-                0 => format!("{} is larger than the {name} {size}, with no padding", window()),
-                pad => format!(
-                    "{} is larger than the padded {name} {padded} ({size} and padding of {pad})",
-                    window()
-                ),
-            };
-            return Err(Error::descriptor("window", reason));
-        }
-        let drops = matches!(rounding, Rounding::Ceil | Rounding::FloorDropLast);
-        if drops && (outputs - 1) * step >= (n + before) as i64 {
-            outputs -= 1;
-        }
-        let (outputs, before, after) = (outputs as u32, before as u32, after as u32);
-        // Values that have no effect are made alike, so that equal windows compare equal.
-        let stride = if outputs == 1 { taps } else { stride };
-        let dilation = if taps == 1 { 1 } else { dilation };
-        Ok(Self { size, outputs, taps, stride, dilation, before, after, adaptive: false })
+        let plain = Self { size, outputs, taps, stride, ..Self::ONE };
+        let shares = Shares { size, outputs, first: 0, origin: 0 };
+        if remainder == 0 { plain } else { Self { adaptive: true, shares, ..plain } }
     }
 
     #[inline]
     pub fn window(&self, output: u32) -> WindowSide {
-        let [o, n, outputs] = [output, self.size, self.outputs].map(u64::from);
-        let (start, taps) = match self.adaptive {
-            true => (o * n / outputs, (((o + 1) * n).div_ceil(outputs) - o * n / outputs) as u32),
-            false => (o * u64::from(self.stride), self.taps),
+        let (start, taps) = if self.adaptive {
+            let Shares { size, outputs, first, origin } = self.shares;
+            let [o, n, outputs] = [first + output, size, outputs].map(u64::from);
+            (o * n / outputs - u64::from(origin), (((o + 1) * n).div_ceil(outputs) - o * n / outputs) as u32)
+        } else {
+            (u64::from(output) * u64::from(self.stride), self.taps)
         };
         WindowSide {
             start: start as i64 - i64::from(self.before),
@@ -144,6 +115,109 @@ impl Axis {
             dilation: self.dilation,
             padding: [self.before, self.after],
         }
+    }
+
+    /// This axis's factor of a window's divisor. A fixed divisor has none.
+    #[inline]
+    pub fn counted(&self, window: &WindowSide, divisor: Divisor) -> u32 {
+        let [start, end] =
+            self.counted_range(divisor).map(|at| window.taps_before(i64::from(at) - i64::from(self.before)));
+        if matches!(divisor, Divisor::Fixed(_)) { 1 } else { end - start }
+    }
+
+    /// The padded coordinates between which taps count towards the divisor.
+    #[inline]
+    pub fn counted_range(&self, divisor: Divisor) -> [u32; 2] {
+        let end = self.before + self.size;
+        match divisor {
+            Divisor::Valid => [self.before - self.cut[0], end + self.cut[1]],
+            Divisor::Padded => [0, end + self.after],
+            Divisor::Full | Divisor::Fixed(_) => [0, u32::MAX],
+        }
+    }
+
+    /// Windows that neither overlap nor leave gaps are shares too.
+    pub fn shares(&self) -> Shares {
+        if self.adaptive {
+            self.shares
+        } else {
+            Shares { size: self.stride, outputs: 1, first: 0, origin: 0 }
+        }
+    }
+
+    /// For each element, the adaptive windows that it is in: they are their own inverse.
+    pub fn inverse(&self) -> Self {
+        let Shares { size, outputs, first, origin } = self.shares();
+        let shares = Shares { size: outputs, outputs: size, first: origin + self.before, origin: first };
+        Self {
+            size: self.outputs,
+            outputs: self.size,
+            stride: outputs / size,
+            adaptive: true,
+            shares,
+            ..Self::ONE
+        }
+    }
+
+    /// The elements that these outputs' windows reach over, or the nearest one if there are none.
+    pub fn inputs_under(&self, outputs: Range<usize>) -> Range<usize> {
+        let start = self.window(outputs.start as u32).start.clamp(0, i64::from(self.size) - 1);
+        let end = self.window(outputs.end as u32 - 1).end().clamp(start + 1, self.size.into());
+        start as usize..end as usize
+    }
+
+    /// The outputs whose windows reach over these elements, from one that starts no later than they do.
+    pub fn outputs_over(&self, inputs: Range<usize>) -> Range<usize> {
+        let count_while = |holds: &dyn Fn(WindowSide) -> bool| {
+            let (mut low, mut high) = (0, self.outputs);
+            while low < high {
+                let middle = low.midpoint(high);
+                (low, high) = if holds(self.window(middle)) { (middle + 1, high) } else { (low, middle) };
+            }
+            low as usize
+        };
+        let [start, end] = [inputs.start as i64, inputs.end as i64];
+        let first = count_while(&|window| window.end() <= start)
+            .min(count_while(&|window| window.start <= start) - 1);
+        first..count_while(&|window| window.start < end)
+    }
+
+    /// The windows of these outputs, over these elements alone.
+    pub fn part(&self, inputs: Range<usize>, outputs: Range<usize>) -> Self {
+        let (first, last) = (self.window(outputs.start as u32), self.window(outputs.end as u32 - 1));
+        let (start, end, size, count) =
+            (inputs.start as i64, inputs.end as i64, inputs.len() as u32, outputs.len() as u32);
+        if (size, count) == (self.size, self.outputs) {
+            return *self;
+        }
+        if first.start > start {
+            // They are all past the end. Windows before the start are just as empty.
+            return Self { size, outputs: count, before: count, ..Self::ONE };
+        }
+        let [counted_start, counted_end] =
+            self.counted_range(Divisor::Valid).map(|at| i64::from(at) - i64::from(self.before));
+        let beyond = |edge: i64| (edge.min(last.end()) - end).max(0) as u32;
+        let part = Self {
+            size,
+            outputs: count,
+            before: (start - first.start) as u32,
+            after: beyond(i64::from(self.size) + i64::from(self.after)),
+            cut: [(start - first.start.max(counted_start)) as u32, beyond(counted_end)],
+            ..*self
+        };
+        if count == 1 {
+            return Self {
+                taps: first.taps,
+                stride: first.taps,
+                adaptive: false,
+                shares: Shares::default(),
+                ..part
+            };
+        }
+        let Shares { first: number, origin, .. } = self.shares;
+        let origin = (i64::from(origin + self.before) + first.start) as u32;
+        let shares = Shares { first: number + outputs.start as u32, origin, ..self.shares };
+        if self.adaptive { Self { shares, ..part } } else { part }
     }
 
     /// The distance from a window's first tap to just past its last.
@@ -189,41 +263,6 @@ impl Axis {
 
 fn gcd(a: u32, b: u32) -> u32 {
     if a == 0 { b } else { gcd(b % a, a) }
-}
-
-/// One spatial axis of a shape, counted from the outermost.
-#[derive(Clone, Copy)]
-struct Place {
-    index: usize,
-    rank: usize,
-}
-
-impl Place {
-    fn name(self) -> &'static str {
-        if self.rank == 1 { "length" } else { ["width", "height", "depth"][self.rank - 1 - self.index] }
-    }
-
-    fn pick<T: Copy>(self, key: &str, values: &PerAxis<T>) -> Result<T> {
-        match values {
-            PerAxis::All(value) => Ok(*value),
-            PerAxis::Each(values) if values.len() == self.rank => Ok(values[self.index]),
-            PerAxis::Each(values) => {
-                let (given, rank) = (values.len(), self.rank);
-                let reason =
-                    format!("it is {given}D, but the shape is {rank}D after its batch and channel axes");
-                Err(Error::descriptor(key, reason))
-            }
-        }
-    }
-
-    fn positive(self, key: &str, values: &PerAxis) -> Result<u32> {
-        let value = self.pick(key, values)?;
-        if !(1..=MAX_LENGTH).contains(&value.into()) {
-            let reason = format!("{value} along the {} must be at least 1 and below 2^31", self.name());
-            return Err(Error::descriptor(key, reason));
-        }
-        Ok(value)
-    }
 }
 
 #[cfg(test)]

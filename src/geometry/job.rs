@@ -1,8 +1,8 @@
 //! An operation together with the tensors that it is applied to.
 
-use super::{Axis, WindowSide, axis_places, rules};
+use super::{Axis, WindowSide, axis_places, normalize, rules};
 use crate::names::named_enum;
-use crate::{DType, Error, Nan, Pool, Result, TensorInfo};
+use crate::{DType, Divisor, Error, Indices, Nan, Pool, Result, TensorInfo};
 
 named_enum! {
     /// The part that a buffer plays in a [`Job`].
@@ -51,7 +51,12 @@ pub struct Job {
     pub(crate) unpooled: TensorInfo,
     /// The tensor on the side after pooling, as backward and unpool read it.
     pub(crate) pooled: TensorInfo,
-    output: TensorInfo,
+    /// The indices, described as `f32`, which has their size.
+    pub(crate) indices: TensorInfo,
+    pub(crate) output: TensorInfo,
+    /// Where `unpooled` begins in the tensor that this job is a part of, and that tensor's sizes.
+    pub(crate) origin: [usize; 5],
+    pub(crate) whole: [usize; 5],
 }
 
 impl Job {
@@ -85,7 +90,19 @@ impl Job {
             return Err(Error::descriptor("window", reason));
         }
         let (op, unpooled, output) = (op.clone(), input.clone(), pooled.clone());
-        Ok(Self { op, direction: Direction::Forward, axes, unpooled, pooled, output })
+        let (indices, whole) =
+            (TensorInfo::new(DType::F32, pooled.shape()), normalize(input.shape(), op.layout, 1));
+        Ok(Self {
+            op,
+            direction: Direction::Forward,
+            axes,
+            unpooled,
+            pooled,
+            indices,
+            output,
+            origin: [0; 5],
+            whole,
+        })
     }
 
     /// Turns the `gradient` of the pooled output into the gradient of `input`, for float `max`,
@@ -177,9 +194,9 @@ impl Job {
         Ok(axes.zip(position).map(|(axis, &output)| axis.window(output as u32)).collect())
     }
 
-    /// The tensor in `slot`. Indices are described as `f32`, which has their size.
+    /// The tensor in `slot`.
     pub(crate) fn tensor(&self, slot: Slot) -> Option<TensorInfo> {
-        let indices = || TensorInfo::new(DType::F32, self.pooled.shape());
+        let indices = || self.indices.clone();
         match (slot, self.direction) {
             (Slot::Output, _) => Some(self.output.clone()),
             (Slot::Input, Direction::Forward) => Some(self.unpooled.clone()),
@@ -203,6 +220,33 @@ impl Job {
             Slot::Indices => self.direction == Direction::Forward,
             Slot::Output | Slot::Scratch => true,
         }
+    }
+
+    /// Whether the divisor is the number of taps that aren't NaN.
+    pub(crate) fn divides_by_tally(&self) -> bool {
+        self.op.reduce.divides()
+            && self.op.divisor.unwrap_or_default() == Divisor::Valid
+            && self.ignores_nan()
+    }
+
+    /// Whether going back begins by pooling the input again, for its winners or its tallies.
+    pub(crate) fn reads_whole_windows_going_back(&self) -> bool {
+        let Direction::Backward { saved_indices } = self.direction else { return false };
+        self.divides_by_tally() || (self.op.reduce.selects() && !saved_indices)
+    }
+
+    /// The numbering that costs least, of those with the same order of ties.
+    pub(crate) fn cheapest_indices(&self) -> Indices {
+        self.op.indices.filter(|&indices| indices == Indices::WindowColumnMajor).unwrap_or(Indices::Plane)
+    }
+
+    /// The same job on an input that lies otherwise in its buffer.
+    pub(crate) fn with_input(&self, view: &TensorInfo) -> Result<Self> {
+        rules::check_matches("input", &TensorInfo::new(view.dtype(), view.shape()), &self.unpooled)?;
+        Ok(Self {
+            unpooled: self.unpooled.clone().with_strides(view.strides()).with_offset(view.offset()),
+            ..self.clone()
+        })
     }
 
     pub(crate) fn ignores_nan(&self) -> bool {

@@ -4,13 +4,23 @@
 //! From here on, axes are in one order whatever the rank and layout: x, y, z, channel, batch.
 
 mod axis;
+mod block;
+mod cuts;
 mod job;
+mod numbering;
+mod region;
+mod resolve;
 mod rules;
 
-pub(crate) use axis::Axis;
 pub use axis::WindowSide;
+pub(crate) use axis::{Axis, Shares};
+pub(crate) use block::Block;
+pub(crate) use cuts::{Cuts, Piece, WindowParts};
 pub(crate) use job::Direction;
 pub use job::{Job, Slot};
+pub(crate) use numbering::IndexStrides;
+pub(crate) use region::Blocks;
+pub use region::Region;
 pub(crate) use rules::spatial_sizes;
 
 use crate::Layout;

@@ -6,7 +6,8 @@ use wgpu::BufferUsages as Usage;
 use super::scopes::{device_error, watch};
 use super::{Bindings, GpuPooler};
 use crate::call::{Call, Wait};
-use crate::{Output, Result, Slot};
+use crate::plan::Plan;
+use crate::{Error, Job, Output, Result, Slot};
 
 /// Buffers that are freed when the call ends, however it ends. A browser would keep them until
 /// its next garbage collection.
@@ -20,6 +21,21 @@ impl Drop for Temporaries {
 }
 
 impl GpuPooler {
+    /// Whether [`execute`](Self::execute) can take `job` whole, within the limits and the budget.
+    pub(crate) fn check_fits(&self, job: &Job) -> Result<()> {
+        let mut bytes = Plan::scratch_in_one_piece(job, &self.target)?;
+        for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
+            Error::check_limit(
+                format_args!("the size in bytes of the {slot} buffer"),
+                size,
+                self.target.max_buffer_size,
+            )?;
+            // Each has a twin that the host can reach.
+            bytes += 2 * size;
+        }
+        Error::check_limit("the device memory in bytes for the smallest slab", bytes, self.memory_budget)
+    }
+
     pub(crate) async fn execute(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
         if call.job.output().element_count() == 0 {
             return Output::zeroed(&call.job);

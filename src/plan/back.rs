@@ -39,11 +39,8 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
 
     let mut passes = Vec::new();
     let finds_winners = job.op.reduce.selects() && aux.is_none();
-    if finds_winners || sink::forward(job).0.divide == Divide::Tally {
-        // Any numbering with the same order of ties will do, and `plane` is the cheapest.
-        if finds_winners && gather.indices != Some(Indices::WindowColumnMajor) {
-            gather.indices = Some(Indices::Plane);
-        }
+    if job.reads_whole_windows_going_back() {
+        gather.indices = finds_winners.then(|| job.cheapest_indices());
         let mut op = job.op.clone();
         op.indices = gather.indices;
         gather.aux = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
@@ -170,8 +167,7 @@ impl Gather {
         };
         let sizes = self.output.sizes;
         params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
-        params.walk =
-            Windows::new(&self.axes.map(|axis| Axis::adaptive(axis.outputs, axis.size)), sizes[CHANNEL]);
+        params.walk = Windows::new(&self.axes.map(|axis| axis.inverse()), sizes[CHANNEL]);
 
         let mask =
             (is_last && !unpools && job.ignores_nan()).then(|| Operand::of(job, Slot::Input)).flatten();
@@ -207,9 +203,9 @@ impl Gather {
 
 /// The most windows that touch `elements` neighbouring elements.
 fn windows_over(axis: &Axis, elements: u32) -> u64 {
-    let [elements, size, outputs] = [elements, axis.size, axis.outputs].map(u64::from);
+    let [elements, outputs] = [elements, axis.outputs].map(u64::from);
     let most = match axis.adaptive {
-        true => (elements * outputs).div_ceil(size) + 1,
+        true => (elements * u64::from(axis.shares().outputs)).div_ceil(axis.shares().size.into()) + 1,
         false => (u64::from(axis.extent()) + elements - 1).div_ceil(axis.stride.into()),
     };
     let on_the_lattice = if axis.dilation > 1 { u64::from(axis.taps) + 1 } else { most };

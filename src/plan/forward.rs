@@ -6,7 +6,7 @@ use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::Pass;
 use super::stages::{Chooser, Stage};
 use super::{MAX_COUNT, Target, sink};
-use crate::geometry::{Axis, BATCH, CHANNEL};
+use crate::geometry::{Axis, Block, Blocks, CHANNEL};
 use crate::{Error, Indices, Job, Reduce, Result, Slot};
 
 /// What the last pass writes.
@@ -30,34 +30,41 @@ pub fn passes(
 ) -> Result<Vec<Pass>> {
     let input = Operand { slot: from, ..Operand::of(job, Slot::Input).expect("pooling has an input") };
     let (axes, input) = fold_whole_axes(job, input);
-    let (sink, params) = sink::forward(job);
-    let builder = Builder { job, target, reduction: reduction(job), params, input };
-    let chooser = Chooser {
-        tuning: target.class.tuning(),
-        contiguous: Contiguous::of(job),
-        wide: target.class.tuning().wide(job),
-        rows_aligned: input.runs_are_aligned(&[0]),
-        acc_words: builder.reduction.words(),
-    };
+    let (builder, sink) = Builder::new(job, target);
+    builder.passes(axes, [Some(input), None], output, (ending == Ending::Result).then_some(sink), scratch)
+}
 
-    let mut passes = Vec::new();
-    let mut source = [Some(input), None];
-    let (mut stage, mut later_axes) = chooser.next(axes, target.family);
-    loop {
-        if stage.parts() == [1; 3] && later_axes.is_none() {
-            passes.push(builder.pass(&stage, source, output, (ending == Ending::Result).then_some(sink))?);
-            return Ok(passes);
-        }
-        let main = scratch.take(stage.output_sizes())?;
-        let aux = builder.reduction.has_aux().then(|| scratch.take(stage.output_sizes())).transpose()?;
-        passes.push(builder.pass(&stage, source, [Some(main), aux], None)?);
-        source = [Some(main), aux];
-        match (stage.remainder(), later_axes) {
-            (Some(parts), _) => stage = chooser.any_window(parts),
-            (None, Some(axes)) => (stage, later_axes) = chooser.first_axis(axes),
-            (None, None) => unreachable!("the last stage has returned"),
-        }
+/// The passes of a forward `job` with one window to a channel, which is too large to be bound
+/// whole. Each of its `parts` leaves an accumulator, and a last pass combines those.
+pub fn in_parts(job: &Job, target: &Target, parts: &[Blocks], scratch: &mut Scratch) -> Result<Vec<Pass>> {
+    let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
+    if job.op.indices.is_some() {
+        let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
+        Error::check_limit("with indices, the number of elements under one window", plane, MAX_COUNT)?;
     }
+    let (builder, sink) = Builder::new(job, target);
+    // A window with no taps has no parts, and any one element gives its empty accumulator.
+    let nothing =
+        [Blocks { unpooled: Block { end: job.written().end, start: [0; 5] }, pooled: job.written() }];
+    let parts = if parts.is_empty() { &nothing } else { parts };
+    let totals = builder.take([parts.len() as u64, 1, 1], scratch)?;
+    let mut passes = Vec::new();
+    for (number, &blocks) in (0..).zip(parts) {
+        let (part, mut builder) = (job.part(blocks), builder.clone());
+        let steps = blocks.unpooled.start.iter().zip(builder.params.position_stride).take(3);
+        builder.params.position_stride[CHANNEL] = steps.map(|(&at, stride)| at as u32 * stride).sum();
+        let total = totals.map(|total| total.map(|total| total.column(number)));
+        passes.extend(builder.passes(
+            part.axes,
+            [Operand::of(&part, Slot::Input), None],
+            total,
+            None,
+            scratch,
+        )?);
+    }
+    let axes = [parts.len() as u32, 1, 1].map(|size| Axis::adaptive(size, 1));
+    passes.extend(builder.passes(axes, totals, output, Some(sink), scratch)?);
+    Ok(passes)
 }
 
 fn reduction(job: &Job) -> Reduction {
@@ -103,18 +110,60 @@ fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
     (axes, input)
 }
 
+#[derive(Clone)]
 struct Builder<'a> {
     job: &'a Job,
     target: &'a Target,
     reduction: Reduction,
     params: Params,
-    input: Operand,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(job: &'a Job, target: &'a Target) -> (Self, Sink) {
+        let (sink, params) = sink::forward(job);
+        (Self { job, target, reduction: reduction(job), params }, sink)
+    }
+
+    /// Room for accumulators.
+    fn take(&self, sizes: [u64; 3], scratch: &mut Scratch) -> Result<Side> {
+        Ok([Some(scratch.take(sizes)?), self.reduction.has_aux().then(|| scratch.take(sizes)).transpose()?])
+    }
+
+    /// The passes that pool `source` along `axes`. With no `sink`, they leave accumulators.
+    fn passes(
+        &self,
+        axes: [Axis; 3],
+        mut source: Side,
+        output: Side,
+        sink: Option<Sink>,
+        scratch: &mut Scratch,
+    ) -> Result<Vec<Pass>> {
+        let tuning = self.target.class.tuning();
+        let chooser = Chooser {
+            tuning,
+            contiguous: Contiguous::of(self.job),
+            wide: tuning.wide(self.job),
+            rows_aligned: source[0].is_some_and(|input| input.runs_are_aligned(&[0])),
+            acc_words: self.reduction.words(),
+        };
+        let mut passes = Vec::new();
+        let (mut stage, mut later_axes) = chooser.next(axes, self.target.family);
+        while stage.parts() != [1; 3] || later_axes.is_some() {
+            let between = self.take(stage.output_sizes(), scratch)?;
+            passes.push(self.pass(&stage, source, between, None)?);
+            source = between;
+            match (stage.remainder(), later_axes) {
+                (Some(parts), _) => stage = chooser.any_window(parts),
+                (None, axes) => (stage, later_axes) = chooser.first_axis(axes.expect("there is more to do")),
+            }
+        }
+        passes.push(self.pass(&stage, source, output, sink)?);
+        Ok(passes)
+    }
+
     fn pass(&self, stage: &Stage, source: Side, output: Side, sink: Option<Sink>) -> Result<Pass> {
         let Stage { axes, traversal, shape, chunk, turn } = *stage;
-        let channels = self.input.sizes[CHANNEL];
+        let [.., channels, batch] = source[0].expect("a pass has an input").sizes;
         let written = with_channel(stage.output_sizes().map(|size| size as u32), channels);
         let mut pass = Pass {
             family: Family::General,
@@ -189,7 +238,7 @@ impl Builder<'_> {
                 pass.params.item_count = row * chunk[1] * chunk[2];
             }
         }
-        pass.set_grid(cells, self.input.sizes[BATCH]);
+        pass.set_grid(cells, batch);
         pass.threads *= threads_per_cell;
         Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
         Ok(pass)

@@ -176,8 +176,8 @@ pub enum Divide {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Numbering {
     Unnumbered,
-    RowMajor,
-    ColumnMajor,
+    Linear,
+    Strided,
     TapsRowMajor,
     TapsColumnMajor,
 }

@@ -9,6 +9,7 @@ pub(crate) mod kernel;
 pub(crate) mod operand;
 pub(crate) mod params;
 mod pass;
+mod pieces;
 pub(crate) mod place;
 mod sink;
 mod stages;
@@ -20,9 +21,7 @@ pub use kernel::Family;
 pub use place::Placement;
 pub use target::{DeviceClass, Target};
 
-use crate::geometry::Direction;
-use crate::{Error, Job, Result, Slot};
-use operand::{Operand, Scratch};
+use crate::{Job, Result};
 use pass::Pass;
 
 /// Kernels number elements and threads in 31 bits.
@@ -39,37 +38,13 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(job: &Job, target: &Target) -> Result<Self> {
-        let mut plan = Self { job: job.clone(), target: target.clone(), scratch_size: 0, passes: Vec::new() };
-        if job.output().element_count() == 0 {
-            return Ok(plan);
-        }
-        for tensor in [&job.unpooled, &job.pooled] {
-            let what = format_args!("the number of elements in shape {:?}", tensor.shape());
-            Error::check_limit(what, tensor.element_count(), MAX_COUNT)?;
-        }
+        let (passes, scratch_size) = pieces::passes(job, target)?;
+        Ok(Self { job: job.clone(), target: target.clone(), scratch_size, passes })
+    }
 
-        // A slower family with less scratch is better than none.
-        let attempt = |family| {
-            let mut scratch = Scratch::new(job, target);
-            let target = Target { family, ..target.clone() };
-            let passes = match job.direction {
-                Direction::Forward => {
-                    let [values, indices] = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
-                    forward::passes(
-                        job,
-                        &target,
-                        Slot::Input,
-                        forward::Ending::Result,
-                        [values, indices],
-                        &mut scratch,
-                    )
-                }
-                Direction::Backward { .. } | Direction::Unpool => back::passes(job, &target, &mut scratch),
-            };
-            passes.map(|passes| (passes, scratch.size()))
-        };
-        (plan.passes, plan.scratch_size) =
-            attempt(target.family).or_else(|error| attempt(Some(Family::General)).map_err(|_| error))?;
-        Ok(plan)
+    /// The size of the scratch, if the job needn't be cut into pieces.
+    #[cfg(feature = "wgpu")]
+    pub fn scratch_in_one_piece(job: &Job, target: &Target) -> Result<u64> {
+        Ok(pieces::in_one_piece(job, target)?.1)
     }
 }

@@ -29,6 +29,12 @@ impl Operand {
         Some(Self { slot, element_size: info.dtype().size() as u64, offset: info.offset(), sizes, strides })
     }
 
+    /// Its elements at this `x`.
+    pub fn column(mut self, x: u64) -> Self {
+        (self.offset, self.sizes[0]) = (self.offset + x * self.strides[0], 1);
+        self
+    }
+
     /// The number of elements from the first to just past the last.
     pub fn span(&self) -> u64 {
         1 + self

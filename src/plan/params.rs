@@ -40,6 +40,10 @@ pub struct Windows {
     pub before: [u32; 4],
     pub stride: Divider,
     pub dilation: Divider,
+    pub shared_size: [u32; 4],
+    pub shares: [u32; 4],
+    pub first_share: [u32; 4],
+    pub origin: [u32; 4],
     pub fraction_high: [u32; 4],
     pub fraction_low: [u32; 4],
 }
@@ -48,10 +52,9 @@ impl Windows {
     pub fn new(&[x, y, z]: &[Axis; 3], channels: u32) -> Self {
         let axes = [x, y, z, Axis::identity(channels)];
         // Rounded up, the fraction times any output's number has the right whole part.
-        let fraction = axes.map(|axis| {
-            let remainder = if axis.adaptive { axis.size % axis.outputs } else { 0 };
-            (u128::from(remainder) << 64).div_ceil(axis.outputs.into()) as u64
-        });
+        let shares = axes.map(|axis| axis.shares());
+        let fraction =
+            shares.map(|it| (u128::from(it.size % it.outputs) << 64).div_ceil(it.outputs.into()) as u64);
         // An adaptive axis with more outputs than elements has a stride of 0, and never divides by it.
         let stride = axes.map(|axis| axis.stride);
         Self {
@@ -61,6 +64,10 @@ impl Windows {
             before: axes.map(|axis| axis.before),
             stride: Divider { by: stride, ..Divider::new(stride.map(|stride| stride.max(1))) },
             dilation: Divider::new(axes.map(|axis| axis.dilation)),
+            shared_size: shares.map(|shares| shares.size),
+            shares: shares.map(|shares| shares.outputs),
+            first_share: shares.map(|shares| shares.first),
+            origin: shares.map(|shares| shares.origin),
             fraction_high: fraction.map(|fraction| (fraction >> 32) as u32),
             fraction_low: fraction.map(|fraction| fraction as u32),
         }
@@ -89,6 +96,7 @@ pub struct Params {
     pub position_stride: [u32; 4],
     pub plane: Divider,
     pub index_stride: [u32; 4],
+    pub index_base: [u32; 4],
     pub counted_start: [u32; 4],
     pub counted_end: [u32; 4],
     pub divisor: f32,
@@ -130,11 +138,11 @@ mod tests {
         assert_eq!(wgsl_layout("View"), rust_layout!(View: stride batch_stride offset last zero_point));
         assert_eq!(
             wgsl_layout("Windows"),
-            rust_layout!(Windows: size outputs taps before stride dilation fraction_high fraction_low)
+            rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
         let mut params = rust_layout!(Params: first_thread end_thread item_count index_batch_stride
             grid written walk whole parts chunk items axis pitch step position_stride plane
-            index_stride counted_start counted_end divisor divisor_low scale power clamp);
+            index_stride index_base counted_start counted_end divisor divisor_low scale power clamp);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));
         }

@@ -4,8 +4,8 @@ use half::{bf16, f16};
 
 use super::kernel::{Divide, Numbering, Port, Sink, Spacing};
 use super::params::{Divider, Params, Windows, with_channel};
-use crate::geometry::{Axis, normalize};
-use crate::{DType, Divisor, Indices, Job, Layout, Reduce, TensorInfo};
+use crate::geometry::{Axis, IndexStrides, normalize};
+use crate::{DType, Divisor, Indices, Job, Reduce, TensorInfo};
 
 /// The sink of a forward job, and the part of the uniform that is the same in all its passes.
 pub fn forward(job: &Job) -> (Sink, Params) {
@@ -51,16 +51,12 @@ pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
         Divisor::Full => axis.adaptive,
         Divisor::Fixed(_) => false,
     };
-    if divisor == Divisor::Valid && job.ignores_nan() {
+    if job.divides_by_tally() {
         return Divide::Tally;
     }
     if axes.iter().any(varies) {
-        let counted = |axis: Axis| match divisor {
-            Divisor::Valid => (axis.before, axis.before + axis.size),
-            _ => (0, axis.before + axis.size + axis.after),
-        };
-        params.counted_start = with_channel(axes.map(|axis| counted(axis).0), 0);
-        params.counted_end = with_channel(axes.map(|axis| counted(axis).1), 0);
+        [params.counted_start, params.counted_end] =
+            [0, 1].map(|side| with_channel(axes.map(|axis| axis.counted_range(divisor)[side]), 0));
         return Divide::Counted;
     }
     let fixed: u128 = match divisor {
@@ -74,36 +70,20 @@ pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
 /// Sets the strides of positions and of indices.
 pub fn numbering(job: &Job, indices: Option<Indices>, params: &mut Params) -> Numbering {
     let Some(indices) = indices else { return Numbering::Unnumbered };
-    let [width, height, depth, channels, _] =
-        normalize(job.unpooled.shape(), job.op.layout, 1).map(|size| size as u32);
-    let area = width * height * depth;
-    let row_major = [1, width, width * height];
-    let column_major = [height * depth, depth, 1];
-
-    // Ties go to the lowest position, so its order is the order of ties.
-    let (positions, fastest) = match indices {
-        Indices::WindowColumnMajor => (column_major, depth),
-        _ => (row_major, width),
-    };
+    let IndexStrides { positions, strides: [x, y, z, channel, batch], base, linear } =
+        IndexStrides::new(job, indices);
+    let [width, height, depth] = job.axes.map(|axis| axis.size);
+    let fastest = if indices == Indices::WindowColumnMajor { depth } else { width };
     params.position_stride = with_channel(positions, 0);
     params.plane = Divider::new([fastest, height, i32::MAX as u32, 1]);
-
-    let in_image = match job.op.layout {
-        Layout::ChannelsFirst => with_channel(row_major, area),
-        Layout::ChannelsLast => with_channel(row_major.map(|stride| stride * channels), 1),
-    };
-    let numbering;
-    (numbering, params.index_stride, params.index_batch_stride) = match indices {
-        Indices::Plane => (Numbering::RowMajor, with_channel(row_major, 0), 0),
-        Indices::Image => (Numbering::RowMajor, in_image, 0),
-        Indices::Tensor => (Numbering::RowMajor, in_image, area * channels),
-        Indices::TensorColumnMajor => {
-            (Numbering::ColumnMajor, with_channel(column_major, area), area * channels)
-        }
-        Indices::Window => (Numbering::TapsRowMajor, [0; 4], 0),
-        Indices::WindowColumnMajor => (Numbering::TapsColumnMajor, [0; 4], 0),
-    };
-    numbering
+    (params.index_stride, params.index_batch_stride, params.index_base) =
+        ([x, y, z, channel], batch, [base; 4]);
+    match indices {
+        Indices::Window => Numbering::TapsRowMajor,
+        Indices::WindowColumnMajor => Numbering::TapsColumnMajor,
+        _ if linear => Numbering::Linear,
+        _ => Numbering::Strided,
+    }
 }
 
 /// The rank, as `shaders/element/` has it, of the element of `tensor` nearest to a real value.

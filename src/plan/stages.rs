@@ -14,6 +14,8 @@ const GENERAL_CHUNK: ([u32; 3], u32) = ([256, 64, 32], 16384);
 const SEPARABLE_TAPS: u64 = 49_152;
 /// Each step of a strided run is a loop of its own, so long runs are slow to compile.
 const STRIDED_RUN: u32 = 8;
+/// Loads within this many elements of each other share pages and cache as neighbours do.
+const NEARBY_ELEMENTS: u32 = 4096;
 /// The workgroup memory that even the lower tiers of device have.
 const WORKGROUP_WORDS: u32 = 16_352 / 4;
 
@@ -150,8 +152,12 @@ impl Chooser {
         let neighbours = x_taps > 1 && !matches!(self.contiguous, Contiguous::Channels { count: 5.., .. });
         let team = self.tuning.teams.iter().copied().find(|&team| neighbours && team <= loads).unwrap_or(1);
         let (near, far) = self.tuning.reduce_loads;
-        let chunk =
-            chunk_within(&axes, [u32::MAX; 3], team * if neighbours { near } else { far }, taps_per_load);
+        let most = match self.contiguous {
+            _ if neighbours => team * near,
+            Contiguous::Channels { count, .. } if x_taps > 1 => (NEARBY_ELEMENTS / count).min(near).max(far),
+            _ => far,
+        };
+        let chunk = chunk_within(&axes, [u32::MAX; 3], most, taps_per_load);
 
         let traversal = Traversal::Reduce { team, flat: chunk[1..] == [1, 1], snaps };
         Stage { axes, traversal, shape, chunk, turn: self.turn(shape, loads.div_ceil(team)) }

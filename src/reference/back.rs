@@ -1,6 +1,6 @@
 //! Gradients and unpooling, as scatters from each window to its taps.
 
-use super::numbers::{Plane, scale_and_zero, write};
+use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
 use crate::call::Call;
 use crate::tensor::zeroed;
@@ -66,6 +66,6 @@ fn plane_of_zeros(job: &Job) -> Result<Vec<f64>> {
 
 fn write_plane(output: &mut Tensor, plane: Plane, values: &[f64]) {
     for (offset, &value) in plane.offsets(output.info()).zip(values) {
-        write(output, offset, value);
+        output.set(offset, value);
     }
 }

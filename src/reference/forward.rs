@@ -1,6 +1,6 @@
 //! Pooling.
 
-use super::numbers::{Plane, scale_and_zero, write};
+use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
 use crate::call::Call;
 use crate::{Indices, Job, Output, Reduce, Result, Slot};
@@ -25,7 +25,7 @@ pub fn pool(call: &Call<'_>, output: &mut Output) -> Result<()> {
                 value =
                     value.clamp(f64::from(clamp.low) / output_scale, f64::from(clamp.high) / output_scale);
             }
-            write(&mut output.values, offset, value + output_zero);
+            output.values.set(offset, value + output_zero);
             if let (Some(indices), Some(numbering)) = (&mut output.indices, job.op.indices) {
                 indices[offset] =
                     winner.map_or(Indices::NONE, |position| window.index(numbering, plane, position));

@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use crate::call::Call;
 use crate::geometry::normalize;
 use crate::tensor::zeroed;
-use crate::{DType, Layout, Result, Slot, Tensor, TensorInfo};
+use crate::{DType, Layout, Result, Slot, TensorInfo};
 
 /// One channel of one batch item.
 #[derive(Clone, Copy)]
@@ -57,21 +57,6 @@ impl Plane {
 
 fn get<T: bytemuck::Pod + Into<f64>>(bytes: &[u8]) -> f64 {
     bytemuck::pod_read_unaligned::<T>(&bytes[..size_of::<T>()]).into()
-}
-
-/// Rounds `value` to the nearest element. Integers round halves away from zero, and saturate.
-pub fn write(tensor: &mut Tensor, offset: usize, value: f64) {
-    let dtype = tensor.info().dtype();
-    let bytes = &mut tensor.bytes_mut()[offset * dtype.size()..][..dtype.size()];
-    match dtype {
-        DType::F32 => bytes.copy_from_slice(&(value as f32).to_le_bytes()),
-        DType::F16 => bytes.copy_from_slice(&f16::from_f64(value).to_le_bytes()),
-        DType::Bf16 => bytes.copy_from_slice(&bf16::from_f64(value).to_le_bytes()),
-        DType::U8 => bytes.copy_from_slice(&(value.round() as u8).to_le_bytes()),
-        DType::I8 => bytes.copy_from_slice(&(value.round() as i8).to_le_bytes()),
-        DType::U16 => bytes.copy_from_slice(&(value.round() as u16).to_le_bytes()),
-        DType::I16 => bytes.copy_from_slice(&(value.round() as i16).to_le_bytes()),
-    }
 }
 
 /// A tensor's scale and zero point: 1 and 0 unless it is quantised.

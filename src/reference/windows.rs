@@ -1,7 +1,7 @@
 //! Which elements a window covers, what it divides by, and how its taps are numbered.
 
 use super::numbers::Plane;
-use crate::geometry::{Axis, normalize};
+use crate::geometry::{Axis, Shares};
 use crate::{Divisor, Indices, Job, Layout, Reduce};
 
 /// A window along one axis.
@@ -15,10 +15,16 @@ struct Side {
 
 impl Side {
     fn new(axis: Axis, output: u32) -> Self {
-        let (o, n, outputs) = (i64::from(output), i64::from(axis.size), i64::from(axis.outputs));
+        let o = i64::from(output);
         if axis.adaptive {
+            let Shares { size, outputs, first, origin } = axis.shares();
+            let (o, n, outputs) = (o + i64::from(first), i64::from(size), i64::from(outputs));
             let start = o * n / outputs;
-            Self { axis, start, taps: ((o + 1) * n + outputs - 1) / outputs - start }
+            Self {
+                axis,
+                start: start - i64::from(origin),
+                taps: ((o + 1) * n + outputs - 1) / outputs - start,
+            }
         } else {
             Self { axis, start: o * i64::from(axis.stride) - i64::from(axis.before), taps: axis.taps.into() }
         }
@@ -105,14 +111,24 @@ impl<'a> Window<'a> {
 
     /// The index of the tap at `position` of `plane`.
     pub fn index(&self, indices: Indices, plane: Plane, position: usize) -> u32 {
-        let [width, height, depth, channels, _] = normalize(self.job.unpooled.shape(), plane.layout, 1);
-        let (x, y, z) = (position % width, position / width % height, position / width / height);
+        let [width, height, _] = self.job.axes.map(|axis| axis.size as usize);
+        let own = [
+            position % width,
+            position / width % height,
+            position / width / height,
+            plane.channel,
+            plane.batch,
+        ];
+        // A region's indices are those of the whole tensor.
+        let [x, y, z, channel, batch] = std::array::from_fn(|axis| self.job.origin[axis] + own[axis]);
+        let [width, height, depth, channels, _] = self.job.whole;
+        let (position, plane) = ((z * height + y) * width + x, Plane { batch, channel, ..plane });
         let area = width * height * depth;
         let in_image = || match plane.layout {
             Layout::ChannelsFirst => plane.channel * area + position,
             Layout::ChannelsLast => position * channels + plane.channel,
         };
-        let tap = |axis: usize, at: usize| self.sides[axis].tap_at(at);
+        let tap = |axis: usize| self.sides[axis].tap_at(own[axis]);
         let [kw, kh, kd] = self.sides.map(|side| side.taps as usize);
         let index = match indices {
             Indices::Plane => position,
@@ -121,8 +137,8 @@ impl<'a> Window<'a> {
             Indices::TensorColumnMajor => {
                 (plane.batch * channels + plane.channel) * area + (x * height + y) * depth + z
             }
-            Indices::Window => (tap(2, z) * kh + tap(1, y)) * kw + tap(0, x),
-            Indices::WindowColumnMajor => (tap(0, x) * kh + tap(1, y)) * kd + tap(2, z),
+            Indices::Window => (tap(2) * kh + tap(1)) * kw + tap(0),
+            Indices::WindowColumnMajor => (tap(0) * kh + tap(1)) * kd + tap(2),
         };
         index as u32
     }

@@ -124,10 +124,11 @@ fn divisor(module: &mut Module, sink: Sink) {
 }
 
 fn indices(module: &mut Module, sink: Sink) {
-    use Numbering::{ColumnMajor, TapsColumnMajor, TapsRowMajor, Unnumbered};
+    use Numbering::{Linear, TapsColumnMajor, TapsRowMajor, Unnumbered};
     module.flag("INDEXED", sink.numbering != Unnumbered);
     module.flag("NUMBERS_TAPS", matches!(sink.numbering, TapsRowMajor | TapsColumnMajor));
-    module.flag("COLUMN_MAJOR", matches!(sink.numbering, ColumnMajor | TapsColumnMajor));
+    module.flag("COLUMN_MAJOR", sink.numbering == TapsColumnMajor);
+    module.flag("LINEAR", sink.numbering == Linear);
     module.include(fragment!("common/indices"));
 }
 

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::{Element, Error, Quantization, Result, TensorInfo};
+use half::{bf16, f16};
+
+use crate::{DType, Element, Error, Quantization, Result, TensorInfo};
 
 /// A tensor in host memory that the caller keeps. Nothing is copied to make one.
 #[derive(Clone)]
@@ -45,6 +47,23 @@ impl<'a> TensorView<'a> {
     /// A view of part of one axis: a channel slice or a crop.
     pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
         Ok(Self { info: self.info.slice(axis, range)?, bytes: self.bytes })
+    }
+
+    /// A view of a box: a range for each axis, outermost first.
+    pub fn crop(&self, region: &[Range<usize>]) -> Result<Self> {
+        Ok(Self { info: self.info.crop(region)?, bytes: self.bytes })
+    }
+
+    /// A dense copy.
+    pub fn to_tensor(&self) -> Result<Tensor> {
+        let (mut tensor, size) =
+            (Tensor::zeroed(&self.info.dense(self.info.shape()))?, self.info.dtype().size());
+        let mut rest = tensor.bytes_mut();
+        for run in self.info.runs() {
+            let run = &self.bytes[run.start as usize * size..run.end as usize * size];
+            rest.split_off_mut(..run.len()).expect("the runs add up to the tensor").copy_from_slice(run);
+        }
+        Ok(tensor)
     }
 
     /// The type, shape and strides.
@@ -128,6 +147,21 @@ impl Tensor {
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         let count = self.byte_count();
         &mut bytemuck::cast_slice_mut(&mut self.words)[..count]
+    }
+
+    /// Rounds `value` to the nearest element. Integers round halves away from zero, and saturate.
+    pub(crate) fn set(&mut self, offset: usize, value: f64) {
+        let dtype = self.info().dtype();
+        let bytes = &mut self.bytes_mut()[offset * dtype.size()..][..dtype.size()];
+        match dtype {
+            DType::F32 => bytes.copy_from_slice(&(value as f32).to_le_bytes()),
+            DType::F16 => bytes.copy_from_slice(&f16::from_f64(value).to_le_bytes()),
+            DType::Bf16 => bytes.copy_from_slice(&bf16::from_f64(value).to_le_bytes()),
+            DType::U8 => bytes.copy_from_slice(&(value.round() as u8).to_le_bytes()),
+            DType::I8 => bytes.copy_from_slice(&(value.round() as i8).to_le_bytes()),
+            DType::U16 => bytes.copy_from_slice(&(value.round() as u16).to_le_bytes()),
+            DType::I16 => bytes.copy_from_slice(&(value.round() as i16).to_le_bytes()),
+        }
     }
 
     fn byte_count(&self) -> usize {

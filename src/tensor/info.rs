@@ -68,6 +68,38 @@ impl TensorInfo {
         Ok(view)
     }
 
+    /// A view of a box: a range for each axis, outermost first.
+    pub fn crop(&self, region: &[Range<usize>]) -> Result<Self> {
+        if region.len() != self.shape.len() {
+            return Err(Error::tensor(
+                "slice",
+                format!("{region:?} must have a range for each axis of shape {:?}", self.shape),
+            ));
+        }
+        region
+            .iter()
+            .enumerate()
+            .try_fold(self.clone(), |view, (axis, range)| view.slice(axis, range.clone()))
+    }
+
+    /// Where the elements are in their buffer, in row-major order, as the longest runs of neighbours
+    /// that whole axes make. A dense tensor is one run.
+    pub fn runs(&self) -> impl Iterator<Item = Range<u64>> + use<> {
+        let (mut outer, mut length): (Vec<_>, _) = (self.axes().filter(|&(size, _)| size > 1).collect(), 1);
+        while let Some((size, _)) = outer.pop_if(|(_, stride)| *stride == length) {
+            length = length.saturating_mul(size);
+        }
+        let offset = self.offset;
+        (0..self.element_count() / length).map(move |mut number| {
+            let start = outer.iter().rev().fold(offset, |start, &(size, stride)| {
+                let at = number % size;
+                number /= size;
+                start.saturating_add(at.saturating_mul(stride))
+            });
+            start..start.saturating_add(length)
+        })
+    }
+
     /// The element type.
     pub fn dtype(&self) -> DType {
         self.dtype

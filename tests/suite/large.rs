@@ -114,10 +114,11 @@ fn gradients_through_thousands_of_windows_keep_their_accuracy() {
 }
 
 #[test]
-fn a_job_whose_scratch_wouldnt_fit_runs_without_any() {
+fn a_job_whose_scratch_wouldnt_fit_stays_separable_in_pieces() {
     let problem = Problem::new(Pool::max(9).stride(1), TensorInfo::new(DType::U8, [1, 1, 60, 60]));
     let small = gpu().with_target(Target::default().with_limits(4096, 4096));
-    assert_eq!(problem.check(&small, &mut Rng::with_seed(12)), [Family::General]);
+    let families = problem.check(&small, &mut Rng::with_seed(12));
+    assert!(families.len() > 2 && families.iter().all(|&family| family == Family::Separable), "{families:?}");
 }
 
 #[test]
@@ -125,9 +126,9 @@ fn the_support_query_names_the_limit_and_compiles_nothing() {
     let gpu = gpu().with_cache_capacity(8.try_into().unwrap());
     let job =
         |batch| Job::forward(&Pool::max(2), &TensorInfo::new(DType::F32, [batch, 32, 1024, 1024])).unwrap();
-    assert_eq!(gpu.supports(&job(1)), Ok(()));
-    let error = gpu.supports(&job(2)).unwrap_err();
-    assert!(matches!(error, Error::Limit { needed: 268_435_456, limit: 134_217_728, .. }), "{error}");
+    assert_eq!(gpu.supports(&job(2)), Ok(()));
+    let error = gpu.supports(&job(3)).unwrap_err();
+    assert!(matches!(error, Error::Limit { needed: 402_653_184, limit: 268_435_456, .. }), "{error}");
     assert!(error.to_string().contains("input"), "{error}");
     assert_eq!(gpu.supports(&job(1 << 20)).unwrap_err().code(), "limit");
     assert_eq!(gpu.cache_stats().misses, 0);

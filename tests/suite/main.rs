@@ -11,6 +11,7 @@ mod frameworks;
 mod large;
 mod program;
 mod shaders;
+mod slabs;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;

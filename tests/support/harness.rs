@@ -238,6 +238,10 @@ impl Instance<'_> {
         output.unwrap_or_else(|error| panic!("{error}: {}", self.describe()))
     }
 
+    pub fn input(&self) -> TensorView<'_> {
+        TensorView::from_bytes(&self.unpooled.1, self.unpooled.0.clone()).unwrap()
+    }
+
     /// Runs from host data to host data.
     pub fn run_on(&self, pooler: &Pooler) -> Output {
         self.run(pooler, &self.problem.op, &self.unpooled.1, &self.pooled.1)
@@ -249,7 +253,7 @@ impl Instance<'_> {
         self.compare(&data::values(&output.values), output.indices.as_deref(), pooler.backend().name());
     }
 
-    fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {
+    pub fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {
         let oracle = Pooler::with_backend_blocking(Backend::Reference).unwrap();
         let want = self.run_on(&oracle);
         let (wanted, dtype) = (data::values(&want.values), want.values.info().dtype());

@@ -1,0 +1,56 @@
+//! A box of a tensor's elements, in the fixed order of axes.
+
+use std::ops::Range;
+
+use super::{axis_places, normalize};
+use crate::{Layout, TensorInfo};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Block {
+    pub start: [usize; 5],
+    pub end: [usize; 5],
+}
+
+impl Block {
+    pub fn whole(info: &TensorInfo, layout: Layout) -> Self {
+        Self { start: [0; 5], end: normalize(info.shape(), layout, 1) }
+    }
+
+    /// From one range for each axis of a shape.
+    pub fn from_ranges(ranges: &[Range<usize>], layout: Layout) -> Self {
+        let mut block = Self { start: [0; 5], end: [1; 5] };
+        for (range, place) in ranges.iter().zip(axis_places(layout, ranges.len())) {
+            block = block.with(place, range.clone());
+        }
+        block
+    }
+
+    pub fn to_ranges(self, layout: Layout, rank: usize) -> Vec<Range<usize>> {
+        axis_places(layout, rank).into_iter().map(|place| self.range(place)).collect()
+    }
+
+    pub fn range(self, axis: usize) -> Range<usize> {
+        self.start[axis]..self.end[axis]
+    }
+
+    pub fn len(self, axis: usize) -> usize {
+        self.range(axis).len()
+    }
+
+    pub fn with(mut self, axis: usize, range: Range<usize>) -> Self {
+        (self.start[axis], self.end[axis]) = (range.start, range.end);
+        self
+    }
+
+    /// Long halves meet at a multiple of 16, so that both stay aligned.
+    pub fn halves(self, axis: usize) -> [Self; 2] {
+        let half = self.len(axis) / 2;
+        let middle = self.start[axis] + if half < 64 { half } else { half / 16 * 16 };
+        [self.with(axis, self.start[axis]..middle), self.with(axis, middle..self.end[axis])]
+    }
+
+    /// These elements of `info`, as a view in the same buffer.
+    pub fn of(self, info: &TensorInfo, layout: Layout) -> TensorInfo {
+        info.crop(&self.to_ranges(layout, info.shape().len())).expect("a block is inside its tensor")
+    }
+}

@@ -1,0 +1,95 @@
+//! Cuts a job that is too large in halves, until each piece fits.
+
+use super::{BATCH, Block, Blocks, CHANNEL, Direction, normalize};
+use crate::{Error, Job, Result};
+
+/// Neighbouring channels are read together, so up to this many stay together if at all possible.
+const CHANNEL_RUN: usize = 1024;
+
+/// A piece of a job, and what trying it gave.
+pub(crate) enum Piece<T> {
+    Fits(Blocks, T),
+    /// It has one window to a channel, and still doesn't fit.
+    Stuck(Blocks, Error),
+}
+
+/// The blocks of a job's output that haven't been handed out yet. They come in order.
+pub(crate) struct Cuts<'a> {
+    job: &'a Job,
+    waiting: Vec<Block>,
+}
+
+impl<'a> Cuts<'a> {
+    pub fn new(job: &'a Job) -> Self {
+        Self { job, waiting: if job.output().element_count() == 0 { vec![] } else { vec![job.written()] } }
+    }
+
+    /// The next piece that `attempt` takes.
+    pub fn next<T>(&mut self, attempt: impl Fn(Job) -> Result<T>) -> Option<Piece<T>> {
+        let mut written = self.waiting.pop()?;
+        loop {
+            let blocks = self.job.blocks_for(written);
+            match (attempt(self.job.part(blocks)), self.axis_to_cut(written)) {
+                (Ok(value), _) => return Some(Piece::Fits(blocks, value)),
+                (Err(error), None) => return Some(Piece::Stuck(blocks, error)),
+                (Err(_), Some(axis)) => {
+                    let [first, second] = written.halves(axis);
+                    self.waiting.push(second);
+                    written = first;
+                }
+            }
+        }
+    }
+
+    /// The outermost axis in memory, so that pieces are long runs. An axis is at first cut no finer
+    /// than its windows overlap, since neighbouring pieces both read what they share.
+    fn axis_to_cut(&self, written: Block) -> Option<usize> {
+        let job = self.job;
+        let strides = normalize(job.unpooled.strides(), job.op.layout, 0);
+        let mut order = [BATCH, CHANNEL, 2, 1, 0];
+        order.sort_by_key(|&axis| std::cmp::Reverse(strides[axis]));
+        let innermost = order
+            .into_iter()
+            .rfind(|&axis| job.written().len(axis) > 1 || axis < CHANNEL && job.axes[axis].size > 1);
+        let least = |axis: usize, coarse: bool| match job.axes.get(axis) {
+            Some(_) if job.reads_whole_windows_going_back() => usize::MAX,
+            Some(along) if coarse && job.direction == Direction::Forward => {
+                2 * (along.extent() / along.stride.max(1)) as usize
+            }
+            Some(along) if coarse => 2 * along.extent() as usize,
+            None if Some(axis) == innermost && (coarse || job.direction == Direction::Forward) => CHANNEL_RUN,
+            _ => 1,
+        };
+        [true, false]
+            .into_iter()
+            .find_map(|coarse| order.into_iter().find(|&axis| written.len(axis) > least(axis, coarse).max(1)))
+    }
+}
+
+/// Cuts the input of a forward job that has one window to a channel into parts that `attempt`
+/// takes. They come in row-major order, and each begins and ends on a tap.
+pub(crate) struct WindowParts<'a> {
+    job: &'a Job,
+    waiting: Vec<Block>,
+}
+
+impl<'a> WindowParts<'a> {
+    pub fn new(job: &'a Job) -> Self {
+        Self { job, waiting: vec![Block::whole(&job.unpooled, job.op.layout)] }
+    }
+
+    pub fn next<T>(&mut self, mut attempt: impl FnMut(Blocks) -> Result<T>) -> Option<Result<(Blocks, T)>> {
+        loop {
+            let block = self.waiting.pop()?;
+            let trim = |block: Block, along: usize| {
+                Some(block.with(along, self.job.axes[along].window(0).trim(block.range(along))?))
+            };
+            let Some(unpooled) = (0..3).try_fold(block, trim) else { continue };
+            let blocks = Blocks { unpooled, pooled: self.job.written() };
+            match (attempt(blocks), [2, 1, 0].into_iter().find(|&axis| unpooled.len(axis) > 1)) {
+                (Err(_), Some(axis)) => self.waiting.extend(unpooled.halves(axis).into_iter().rev()),
+                (result, _) => return Some(result.map(|value| (blocks, value))),
+            }
+        }
+    }
+}

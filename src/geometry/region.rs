@@ -1,0 +1,125 @@
+//! Part of a job, as a job of its own that gives the same values and the same indices.
+
+use std::ops::Range;
+
+use super::{Block, Direction};
+use crate::{Error, Job, Result, Slot, TensorInfo};
+
+/// A box of a job's output, the box of the input that it needs, and the job that makes the one
+/// from the other. Indices are numbered as in the whole tensor.
+///
+/// ```
+/// use wgpu_pooling::{DType, Job, Pool, Pooler, TensorInfo, TensorView};
+///
+/// let op = Pool::argmax(3).stride(2).padding(1);
+/// let job = Job::forward(&op, &TensorInfo::new(DType::U8, [1, 1, 1_000_000]))?;
+/// let region = job.region(&[0..1, 0..1, 500..502])?;
+/// assert_eq!(region.input(), [0..1, 0..1, 999..1004]);
+///
+/// let chunk = TensorView::new(&[1_u8, 7, 2, 3, 9], [1, 1, 5])?;
+/// let pooled = Pooler::new_blocking()?.run_region_blocking(&region, chunk)?;
+/// assert_eq!(pooled.indices.unwrap(), [1000, 1003]);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    input: Vec<Range<usize>>,
+    output: Vec<Range<usize>>,
+    job: Job,
+}
+
+impl Region {
+    /// The elements of the input that are needed: a range for each axis of its shape. It is never
+    /// empty, even for windows that lie wholly in the padding.
+    pub fn input(&self) -> &[Range<usize>] {
+        &self.input
+    }
+
+    /// The elements of the output that are made.
+    pub fn output(&self) -> &[Range<usize>] {
+        &self.output
+    }
+
+    /// The job to prepare on a device or the CPU. Its tensors are dense, and hold just the region.
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+}
+
+impl Job {
+    /// What it takes to make only part of a forward job's output: a range for each axis of its shape.
+    pub fn region(&self, output: &[Range<usize>]) -> Result<Region> {
+        if self.direction != Direction::Forward {
+            return Err(Error::tensor("region", "only a forward job has regions"));
+        }
+        let (shape, layout) = (self.pooled.shape(), self.op.layout);
+        let inside = |(range, &size): (&Range<usize>, &usize)| range.start < range.end && range.end <= size;
+        if output.len() != shape.len() || !output.iter().zip(shape).all(inside) {
+            let reason =
+                format!("{output:?} must be a range that isn't empty on each axis of shape {shape:?}");
+            return Err(Error::tensor("region", reason));
+        }
+        let blocks = self.blocks_for(Block::from_ranges(output, layout));
+        let input = blocks.unpooled.to_ranges(layout, shape.len());
+        Ok(Region { input, output: output.to_vec(), job: self.part(blocks).dense() })
+    }
+
+    /// The whole of what the job writes.
+    pub(crate) fn written(&self) -> Block {
+        Block::whole(self.output(), self.op.layout)
+    }
+
+    /// What is involved in making the `written` block of the output.
+    pub(crate) fn blocks_for(&self, written: Block) -> Blocks {
+        let mut blocks = Blocks { unpooled: written, pooled: written };
+        for (along, axis) in self.axes.iter().enumerate() {
+            match self.direction {
+                Direction::Forward => {
+                    blocks.unpooled = blocks.unpooled.with(along, axis.inputs_under(written.range(along)));
+                }
+                _ => blocks.pooled = blocks.pooled.with(along, axis.outputs_over(written.range(along))),
+            }
+        }
+        blocks
+    }
+
+    /// The job on views of these blocks. Elements outside them are left out, as padding is.
+    pub(crate) fn part(&self, blocks: Blocks) -> Self {
+        let (Blocks { unpooled, pooled }, layout) = (blocks, self.op.layout);
+        Self {
+            axes: [0, 1, 2].map(|along| self.axes[along].part(unpooled.range(along), pooled.range(along))),
+            origin: std::array::from_fn(|axis| self.origin[axis] + unpooled.start[axis]),
+            unpooled: unpooled.of(&self.unpooled, layout),
+            pooled: pooled.of(&self.pooled, layout),
+            indices: pooled.of(&self.indices, layout),
+            output: blocks.of(self, Slot::Output).of(&self.output, layout),
+            ..self.clone()
+        }
+    }
+
+    /// The same job on dense tensors.
+    pub(crate) fn dense(self) -> Self {
+        let dense = |info: TensorInfo| info.dense(info.shape());
+        let [unpooled, pooled, indices, output] =
+            [self.unpooled, self.pooled, self.indices, self.output].map(dense);
+        Self { unpooled, pooled, indices, output, ..self }
+    }
+}
+
+/// A block on each side of the pooling.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blocks {
+    pub unpooled: Block,
+    pub pooled: Block,
+}
+
+impl Blocks {
+    /// The one that `slot` holds.
+    pub fn of(self, job: &Job, slot: Slot) -> Block {
+        match (slot, job.direction) {
+            (Slot::Input, Direction::Unpool) | (Slot::Output, Direction::Forward) => self.pooled,
+            (Slot::Input | Slot::Output, _) => self.unpooled,
+            _ => self.pooled,
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Cuts a job whose tensors or scratch are larger than one binding into pieces that run in turn.
+
+use super::kernel::Family;
+use super::operand::{BINDING_ALIGNMENT, Operand, Scratch};
+use super::pass::Pass;
+use super::{MAX_COUNT, Target, back, forward};
+use crate::geometry::{Cuts, Direction, Piece, WindowParts};
+use crate::{Error, Job, Result, Slot};
+
+/// Only tensors whose small windows each reach across most of a binding need more.
+const MOST_PIECES: u64 = 4096;
+/// A binding begins and ends at most this far outside its tensor.
+const MARGIN: u64 = BINDING_ALIGNMENT + 16;
+
+/// Passes in order, and the size of the scratch that they share.
+pub type Passes = (Vec<Pass>, u64);
+
+pub fn passes(job: &Job, target: &Target) -> Result<Passes> {
+    in_one_piece(job, target).or_else(|_| {
+        for &slot in Slot::ALL {
+            let what = format_args!("the size in bytes of the {slot} buffer");
+            Error::check_limit(what, job.buffer_size(slot).unwrap_or(0), target.max_buffer_size)?;
+        }
+        // Slots that are interleaved in one buffer share a binding, so pieces leave room for that.
+        let half = Target { max_binding_size: target.max_binding_size / 2, ..target.clone() };
+        in_pieces(job, &half).or_else(|_| in_pieces(job, target))
+    })
+}
+
+pub fn in_one_piece(job: &Job, target: &Target) -> Result<Passes> {
+    let mut scratch = Scratch::new(job, target);
+    let passes = match job.direction {
+        _ if job.output().element_count() == 0 => Vec::new(),
+        Direction::Forward => {
+            check_bindings(job, target)?;
+            let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
+            forward::passes(job, target, Slot::Input, forward::Ending::Result, output, &mut scratch)?
+        }
+        Direction::Backward { .. } | Direction::Unpool => {
+            check_bindings(job, target)?;
+            back::passes(job, target, &mut scratch)?
+        }
+    };
+    Ok((passes, scratch.size()))
+}
+
+fn check_bindings(job: &Job, target: &Target) -> Result<()> {
+    for info in [&job.unpooled, &job.pooled] {
+        let what = format_args!("the number of elements in shape {:?}", info.shape());
+        Error::check_limit(what, info.element_count(), MAX_COUNT)?;
+    }
+    for operand in Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)) {
+        let what = format_args!("the size in bytes of the {}'s binding", operand.slot);
+        let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
+        Error::check_limit(what, operand.span() * operand.element_size, most)?;
+    }
+    Ok(())
+}
+
+fn in_pieces(job: &Job, target: &Target) -> Result<Passes> {
+    let (mut cuts, mut all, mut count) = (Cuts::new(job), Passes::default(), 0);
+    let mut one_more = || {
+        count += 1;
+        Error::check_limit("the number of pieces that fit a binding each", count, MOST_PIECES)
+    };
+    while let Some(piece) = cuts.next(|piece| in_one_piece(&piece, target)) {
+        one_more()?;
+        let (passes, scratch_size) = match piece {
+            Piece::Fits(_, passes) => passes,
+            Piece::Stuck(blocks, _) if job.direction == Direction::Forward => {
+                let (piece, mut parts) = (job.part(blocks), Vec::new());
+                let mut window = WindowParts::new(&piece);
+                while let Some(part) = window.next(|part| check_bindings(&piece.part(part), target)) {
+                    one_more()?;
+                    parts.push(part?.0);
+                }
+                let mut scratch = Scratch::new(&piece, target);
+                (forward::in_parts(&piece, target, &parts, &mut scratch)?, scratch.size())
+            }
+            // A slower family with less scratch is better than none.
+            Piece::Stuck(blocks, error) => {
+                in_one_piece(&job.part(blocks), &target.clone().with_family(Family::General))
+                    .map_err(|_| error)?
+            }
+        };
+        all.0.extend(passes);
+        all.1 = all.1.max(scratch_size);
+    }
+    Ok(all)
+}

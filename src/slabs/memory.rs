@@ -1,0 +1,89 @@
+//! Calls whose tensors are all in host memory, and too large for the device.
+
+use std::ops::Range;
+
+use super::{Runner, Store, dense, ranges};
+use crate::call::Call;
+use crate::geometry::{Cuts, Direction, Piece};
+use crate::{Error, Job, Output, Result, Slot, Tensor, TensorInfo, TensorView};
+
+pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
+    let job = &call.job;
+    if job.direction == Direction::Forward {
+        return forward(runner, job, view(call, Slot::Input)?).await;
+    }
+    if !job.op.reduce.selects() || call.bytes(Slot::Indices).is_some() {
+        return back(runner, call).await;
+    }
+    // With the winners known, a slab needs nothing of the input outside itself.
+    let op = job.op.clone().indices(job.cheapest_indices());
+    let found = forward(runner, &Job::forward(&op, &job.unpooled)?, view(call, Slot::Input)?).await?.indices;
+    let job = Job::backward(&op, &job.unpooled, &job.pooled)?.with_saved_indices()?;
+    let indices = (Slot::Indices, bytemuck::cast_slice(found.as_deref().unwrap_or_default()));
+    let data =
+        call.data.iter().copied().chain([indices]).filter(|(slot, _)| job.tensor(*slot).is_some()).collect();
+    back(runner, &Call { job, data }).await
+}
+
+fn view<'a>(call: &Call<'a>, slot: Slot) -> Result<TensorView<'a>> {
+    let (bytes, info) = call.bytes(slot).zip(call.job.tensor(slot)).expect("the call reads this slot");
+    TensorView::from_bytes(bytes, info)
+}
+
+async fn forward(runner: Runner<'_>, job: &Job, input: TensorView<'_>) -> Result<Output> {
+    let mut memory = Memory { input, output: Output::zeroed(job)? };
+    runner.stream(job, &mut memory).await?;
+    Ok(memory.output)
+}
+
+async fn back(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
+    let job = &call.job;
+    let (mut cuts, mut output) = (Cuts::new(job), Output::zeroed(job)?);
+    while let Some(piece) = cuts.next(|slab| runner.admit(slab)) {
+        let (blocks, slab) = match piece {
+            Piece::Fits(blocks, slab) => (blocks, slab),
+            Piece::Stuck(_, error) => return Err(error),
+        };
+        let mut copies: [Option<Tensor>; 3] = Default::default();
+        let mut data = Vec::new();
+        for (&(slot, _), copy) in call.data.iter().zip(&mut copies) {
+            let part = view(call, slot)?.crop(&ranges(job, blocks.of(job, slot)))?;
+            data.push((slot, dense(part, copy)?.bytes()));
+        }
+        let made = runner.pooler.execute_whole(&Call { job: slab, data }, runner.wait).await?;
+        paste(&mut output, &ranges(job, blocks.unpooled), &made)?;
+    }
+    Ok(output)
+}
+
+struct Memory<'a> {
+    input: TensorView<'a>,
+    output: Output,
+}
+
+impl Store for Memory<'_> {
+    type Error = Error;
+
+    fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>> {
+        self.input.crop(region)
+    }
+
+    fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<()> {
+        paste(&mut self.output, region, &output)
+    }
+}
+
+fn paste(whole: &mut Output, region: &[Range<usize>], part: &Output) -> Result<()> {
+    fn scatter<T: Copy>(into: &mut [T], place: &TensorInfo, size: usize, mut from: &[T]) {
+        for run in place.runs() {
+            let into = &mut into[run.start as usize * size..run.end as usize * size];
+            into.copy_from_slice(from.split_off(..into.len()).expect("the part fills its region"));
+        }
+    }
+    let place = whole.values.info().crop(region)?;
+    scatter(whole.values.bytes_mut(), &place, place.dtype().size(), part.values.as_bytes());
+    if let (Some(into), Some(from)) = (&mut whole.indices, &part.indices) {
+        scatter(into, &place, 1, from);
+    }
+    Ok(())
+}

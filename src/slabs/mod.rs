@@ -1,0 +1,89 @@
+//! Host tensors that are too large to pool at once, a slab at a time.
+
+#[cfg(feature = "wgpu")]
+mod memory;
+mod window;
+
+use std::ops::Range;
+
+#[cfg(feature = "wgpu")]
+pub(crate) use memory::execute;
+
+use crate::call::{Call, Wait};
+use crate::geometry::{Block, Cuts, Direction, Piece};
+use crate::{Error, Job, Output, Pooler, Result, Slot, Tensor, TensorView};
+
+/// A tensor that is read and written a region at a time, such as a file or a chunked array. See
+/// [`Pooler::stream`].
+///
+/// A region is a range for each axis of the shape.
+pub trait Store {
+    /// What reading and writing fail with.
+    type Error: From<Error>;
+
+    /// Gives this region of the input, with any strides. Regions overlap where windows do.
+    fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Self::Error>;
+
+    /// Takes this region of the output. Each element is written once.
+    fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Self::Error>;
+}
+
+/// What runs the slabs.
+#[derive(Clone, Copy)]
+pub(crate) struct Runner<'a> {
+    pub pooler: &'a Pooler,
+    pub wait: Wait,
+    /// The most bytes in all of a slab's tensors.
+    pub slab_size: u64,
+}
+
+impl Runner<'_> {
+    /// Runs a forward `job`.
+    pub async fn stream<S: Store>(self, job: &Job, store: &mut S) -> Result<(), S::Error> {
+        if job.direction != Direction::Forward {
+            return Err(Error::tensor("region", "only a forward job can be streamed").into());
+        }
+        let mut cuts = Cuts::new(job);
+        while let Some(piece) = cuts.next(|slab| self.admit(slab)) {
+            let (blocks, output) = match piece {
+                Piece::Fits(blocks, slab) => {
+                    let input = store.read(&ranges(job, blocks.unpooled))?;
+                    (blocks, self.forward(&slab, input).await?)
+                }
+                Piece::Stuck(blocks, _) => {
+                    (blocks, window::pool(self, &job.part(blocks), blocks.unpooled.start, store).await?)
+                }
+            };
+            store.write(&ranges(job, blocks.pooled), output)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `slab` on dense tensors, if that fits.
+    fn admit(self, slab: Job) -> Result<Job> {
+        let slab = slab.dense();
+        let bytes = Slot::ALL.iter().filter_map(|&slot| slab.buffer_size(slot)).sum();
+        Error::check_limit("the size in bytes of the smallest slab", bytes, self.slab_size)?;
+        self.pooler.check_fits(&slab)?;
+        Ok(slab)
+    }
+
+    async fn forward(self, slab: &Job, input: TensorView<'_>) -> Result<Output> {
+        let mut copy = None;
+        let call = Call::of(slab, dense(input, &mut copy)?)?;
+        self.pooler.execute_whole(&call, self.wait).await
+    }
+}
+
+fn ranges(job: &Job, block: Block) -> Vec<Range<usize>> {
+    block.to_ranges(job.op.layout, job.unpooled.shape().len())
+}
+
+/// `view` itself if its elements are one run, and otherwise a copy of them, kept in `copy`.
+fn dense<'a>(view: TensorView<'a>, copy: &'a mut Option<Tensor>) -> Result<TensorView<'a>> {
+    let (view, info) = (view.trimmed(), view.info().dense(view.info().shape()));
+    if view.info().runs().nth(1).is_none() {
+        return TensorView::from_bytes(view.bytes(), info);
+    }
+    Ok(copy.insert(view.to_tensor()?).view())
+}

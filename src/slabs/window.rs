@@ -1,0 +1,186 @@
+//! Windows that are larger than a slab. The back end pools each part of one, and the few results
+//! are combined here, in `f64`.
+
+use half::{bf16, f16};
+
+use super::{Runner, Store, dense, ranges};
+use crate::geometry::{Block, Blocks, WindowParts, normalize};
+use crate::tensor::zeroed;
+use crate::{
+    DType, Divisor, Indices, Job, Output, Pool, Quantization, Reduce, Result, Rounding, TensorInfo,
+    TensorView,
+};
+
+/// An `f32` holds the sum of this many integers exactly, with two bits to spare.
+const EXACT_TERMS: usize = 64;
+
+/// What one channel's parts have come to so far.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    /// In the input's steps: the winner, the sum or the norm. `None` until a tap counts.
+    value: Option<f64>,
+    index: u32,
+    /// Where NaNs are ignored, the taps that aren't.
+    tally: f64,
+}
+
+/// Pools `job`, which has one window to a channel, and whose input is at `origin` in the store.
+pub async fn pool<S: Store>(
+    runner: Runner<'_>,
+    job: &Job,
+    origin: [usize; 5],
+    store: &mut S,
+) -> Result<Output, S::Error> {
+    let mut totals = vec![Total::default(); job.pooled.element_count() as usize];
+    let counts_numbers = job.ignores_nan() && !job.op.reduce.selects();
+    let mut parts = WindowParts::new(job);
+    while let Some(next) = parts.next(|blocks| runner.admit(partial(job, blocks)?)) {
+        let (blocks, part) = next?;
+        let Block { start, end } = blocks.unpooled;
+        let [start, end] = [start, end].map(|at| std::array::from_fn(|axis| origin[axis] + at[axis]));
+        let mut copy = None;
+        let input = dense(store.read(&ranges(job, Block { start, end }))?, &mut copy)?;
+
+        // A part that is all NaN sums to NaN, but so may one with infinities. Its tally tells which.
+        let mut tallies = vec![f64::from(!counts_numbers); totals.len()];
+        if counts_numbers {
+            let (ones, info) = (numbers_as_ones(&input)?, TensorInfo::new(DType::U8, input.info().shape()));
+            let count = sums(job, &info, Reduce::Sum)?;
+            let counts = runner.forward(&count, TensorView::from_bytes(&ones, info)?).await?.values;
+            for (&count, owner) in counts.as_slice::<f32>()?.iter().zip(owners(&count)) {
+                tallies[owner] += f64::from(count.round());
+            }
+        }
+        let Output { values, indices } = runner.forward(&part, input).await?;
+        for (number, (&value, owner)) in values.as_slice::<f32>()?.iter().zip(owners(&part)).enumerate() {
+            if tallies[owner] > 0.0 {
+                totals[owner].add(job, value.into(), indices.as_ref().map_or(0, |indices| indices[number]));
+                totals[owner].tally += tallies[owner];
+            }
+        }
+    }
+
+    let mut output = Output::zeroed(&job.clone().dense())?;
+    let has_taps = job.axes.iter().all(|axis| axis.window(0).trim(0..axis.size as usize).is_some());
+    for (number, total) in totals.iter().enumerate() {
+        output.values.set(number, job.finish(if has_taps { total.result(job) } else { 0.0 }));
+        if let Some(indices) = &mut output.indices {
+            indices[number] = if has_taps { total.index } else { Indices::NONE };
+        }
+    }
+    Ok(output)
+}
+
+/// The job that pools one part into `f32`, in the input's steps and with no divisor or clamp.
+fn partial(job: &Job, blocks: Blocks) -> Result<Job> {
+    let mut part = job.part(blocks).dense();
+    if let Some(quantization) = part.unpooled.quantization() {
+        part.unpooled = part.unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
+    }
+    match job.op.reduce {
+        Reduce::Max | Reduce::Min => {
+            let op =
+                Pool { clamp: None, output_quantization: None, ..job.op.clone() }.output_type(DType::F32);
+            Ok(Job { op, pooled: part.indices.clone(), output: part.indices.clone(), ..part })
+        }
+        Reduce::Avg | Reduce::Sum => sums(job, &part.unpooled, Reduce::Sum),
+        Reduce::L2 | Reduce::Rms => sums(job, &part.unpooled, Reduce::L2),
+        norm => sums(job, &part.unpooled, norm),
+    }
+}
+
+/// Reduces the taps of `part`, which begins and ends on one. Integers are added up in many short
+/// windows, so that they stay exact.
+fn sums(job: &Job, part: &TensorInfo, reduce: Reduce) -> Result<Job> {
+    let sizes = normalize(part.shape(), job.op.layout, 1);
+    let mut room = if reduce == Reduce::Sum && !part.dtype().is_float() { EXACT_TERMS } else { usize::MAX };
+    let [mut taps, mut strides, mut dilations] = [(); 3].map(|()| Vec::new());
+    for (axis, size) in job.axes.iter().zip(sizes).take(part.shape().len() - 2) {
+        let count = size.div_ceil(axis.dilation as usize).min(room);
+        room /= count;
+        taps.insert(0, count as u32);
+        strides.insert(0, (count * axis.dilation as usize).min(size) as u32);
+        dilations.insert(0, axis.dilation);
+    }
+    let op = Pool::new(reduce, taps).stride(strides).dilation(dilations).rounding(Rounding::Ceil);
+    Job::forward(&op.layout(job.op.layout).nan(job.op.nan).output_type(DType::F32), part)
+}
+
+/// For each element of a job's output, the number of its channel among those of all the items.
+fn owners(job: &Job) -> impl Iterator<Item = usize> + use<> {
+    let [.., channels, _] = normalize(job.pooled.shape(), job.op.layout, 1);
+    let [.., step, item] = normalize(job.pooled.strides(), job.op.layout, 0).map(|stride| stride as usize);
+    (0..).map(move |number| number / item * channels + number / step % channels)
+}
+
+fn numbers_as_ones(input: &TensorView<'_>) -> Result<Vec<u8>> {
+    let (dtype, mut ones) = (input.info().dtype(), zeroed(input.info().element_count())?);
+    for (one, bytes) in ones.iter_mut().zip(input.bytes().chunks(dtype.size())) {
+        *one = u8::from(!match dtype {
+            DType::F16 => bytemuck::pod_read_unaligned::<f16>(bytes).is_nan(),
+            DType::Bf16 => bytemuck::pod_read_unaligned::<bf16>(bytes).is_nan(),
+            _ => bytemuck::pod_read_unaligned::<f32>(bytes).is_nan(),
+        });
+    }
+    Ok(ones)
+}
+
+impl Total {
+    fn add(&mut self, job: &Job, part: f64, index: u32) {
+        let (reduce, ignores_nan) = (job.op.reduce, job.ignores_nan());
+        let Some(total) = self.value else {
+            return (self.value, self.index) = (Some(part), index);
+        };
+        if reduce.selects() {
+            let nan = if ignores_nan { -1 } else { 1 };
+            let sign = if reduce == Reduce::Min { -1.0 } else { 1.0 };
+            let rank = |value: f64| if value.is_nan() { (nan, 0.0) } else { (0, sign * value) };
+            // Parts come in the order of every convention's ties but this one's.
+            let comes_first = job.op.indices == Some(Indices::WindowColumnMajor) && index < self.index;
+            if rank(part) > rank(total) || (rank(part) == rank(total) && comes_first) {
+                (self.value, self.index) = (Some(part), index);
+            }
+            return;
+        }
+        let (high, low) = (total.max(part), total.min(part));
+        self.value = Some(match reduce {
+            Reduce::Lp(power) if low > 0.0 && (total + part).is_finite() => {
+                high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
+            }
+            Reduce::L2 | Reduce::Rms => (total * total + part * part).sqrt(),
+            _ if job.unpooled.dtype().is_float() || !matches!(reduce, Reduce::Avg | Reduce::Sum) => {
+                total + part
+            }
+            _ => total.round() + part.round(),
+        });
+    }
+
+    fn result(&self, job: &Job) -> f64 {
+        let kind = job.op.divisor.unwrap_or_default();
+        let divisor = match kind {
+            _ if job.divides_by_tally() => self.tally,
+            Divisor::Fixed(divisor) => divisor.into(),
+            _ => job.axes.iter().map(|axis| f64::from(axis.counted(&axis.window(0), kind))).product(),
+        };
+        let value = self.value.unwrap_or(f64::NAN);
+        match job.op.reduce {
+            Reduce::Avg => value / divisor,
+            Reduce::Rms => value / divisor.sqrt(),
+            _ => value,
+        }
+    }
+}
+
+impl Job {
+    /// From the input's steps to the output's own numbers, clamped.
+    fn finish(&self, steps: f64) -> f64 {
+        let [from, to] = [&self.unpooled, &self.pooled].map(|info| info.quantization().unwrap_or_default());
+        let (scale, value) =
+            (f64::from(to.scale()), steps * (f64::from(from.scale()) / f64::from(to.scale())));
+        let clamped = self
+            .op
+            .clamp
+            .map_or(value, |clamp| value.clamp(f64::from(clamp.low) / scale, f64::from(clamp.high) / scale));
+        clamped + f64::from(to.zero_point())
+    }
+}

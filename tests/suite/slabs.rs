@@ -1,0 +1,245 @@
+//! Jobs that are cut up: into regions, into slabs of host data, and into bindings of device buffers.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use wgpu_pooling::{
+    DType, DeviceClass, Error, Family, Job, Layout, Output, Pool, Pooler, Store, Target, TensorInfo,
+    TensorView, Window,
+};
+
+use crate::support::draw::{self, setting};
+use crate::support::harness::{Direction, Instance, Problem};
+use crate::support::{data, gpu, poolers};
+
+const DIRECTIONS: [Direction; 6] = [
+    Direction::Forward,
+    Direction::Backward,
+    Direction::Forward,
+    Direction::BackwardSaved,
+    Direction::Forward,
+    Direction::Unpool,
+];
+
+/// Problems whose larger tensor has at least this many bytes, and that size.
+fn problems(seed: u64, count: u64, least: u64, directions: &[Direction]) -> Vec<(Problem, u64, Rng)> {
+    let draw = |number: u64| {
+        let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | seed << 32 | number);
+        loop {
+            let family = *rng.choice(Family::ALL).unwrap();
+            let problem = draw::problem(&mut rng, family, directions[number as usize % directions.len()]);
+            let size = problem
+                .input
+                .buffer_size()
+                .max(Job::forward(&problem.op, &problem.input).unwrap().output().buffer_size());
+            if size >= least {
+                return (problem, size, rng);
+            }
+        }
+    };
+    (0..count * setting("POOLING_SCALE")).map(draw).collect()
+}
+
+/// Looping kernels are few and quick to compile, so most problems use them.
+fn target(rng: &mut Rng) -> Target {
+    let target = Target::new(*rng.choice(DeviceClass::ALL).unwrap());
+    if rng.u8(0..4) > 0 { target.with_family(Family::General) } else { target }
+}
+
+/// A store in memory, which knows the largest read and how often each element was written.
+struct Chunks<'a> {
+    input: TensorView<'a>,
+    output: TensorInfo,
+    values: Vec<f64>,
+    indices: Option<Vec<u32>>,
+    writes: Vec<u8>,
+    largest_read: u64,
+}
+
+impl<'a> Chunks<'a> {
+    fn new(instance: &'a Instance<'_>) -> Self {
+        let output = TensorInfo::new(DType::F32, instance.job.output().shape());
+        let count = output.element_count() as usize;
+        Self {
+            input: instance.input(),
+            output,
+            values: vec![0.0; count],
+            indices: None,
+            writes: vec![0; count],
+            largest_read: 0,
+        }
+    }
+
+    fn check(&self, instance: &Instance<'_>, pooler: &Pooler) {
+        assert!(self.writes.iter().all(|&writes| writes == 1));
+        instance.compare(&self.values, self.indices.as_deref(), pooler.backend().name());
+    }
+}
+
+impl Store for Chunks<'_> {
+    type Error = Error;
+
+    fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Error> {
+        let view = self.input.crop(region)?;
+        self.largest_read =
+            self.largest_read.max(view.info().element_count() * view.info().dtype().size() as u64);
+        Ok(view)
+    }
+
+    fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Error> {
+        let values = data::values(&output.values);
+        for (number, place) in
+            self.output.crop(region)?.runs().flatten().map(|place| place as usize).enumerate()
+        {
+            (self.values[place], self.writes[place]) = (values[number], self.writes[place] + 1);
+            if let Some(indices) = &output.indices {
+                self.indices.get_or_insert_with(|| vec![0; self.values.len()])[place] = indices[number];
+            }
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn regions_add_up_to_the_whole_on_every_back_end() {
+    for (number, (problem, _, mut rng)) in problems(1, 400, 0, &[Direction::Forward]).into_iter().enumerate()
+    {
+        let instance = problem.instance(&mut rng);
+        let mut regions = vec![vec![]];
+        for &size in instance.job.output().shape() {
+            let cut = rng.usize(..size);
+            let ranges = [0..cut, cut..size].into_iter().filter(|range| !range.is_empty());
+            regions = ranges
+                .flat_map(|range| regions.iter().map(move |outer| [outer, &[range.clone()][..]].concat()))
+                .collect();
+        }
+        let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
+        for pooler in poolers()[1..].iter().chain((number % 16 == 0).then_some(&on_gpu)) {
+            let mut chunks = Chunks::new(&instance);
+            for ranges in &regions {
+                let region = instance.job.region(ranges).unwrap();
+                let output =
+                    pooler.run_region_blocking(&region, instance.input().crop(region.input()).unwrap());
+                chunks.write(region.output(), output.unwrap()).unwrap();
+            }
+            chunks.check(&instance, pooler);
+        }
+    }
+}
+
+#[test]
+fn a_region_needs_its_windows_and_no_more() {
+    let op = Pool::max([3, 5]).stride([2, 1]).dilation([1, 2]).padding([1, 0]);
+    let job = Job::forward(&op, &TensorInfo::new(DType::F32, [2, 3, 40, 50])).unwrap();
+    let region = job.region(&[1..2, 0..2, 0..4, 10..12]).unwrap();
+    assert_eq!(region.input(), [1..2, 0..2, 0..8, 10..20]);
+    assert_eq!(region.job().output().shape(), [1, 2, 4, 2]);
+
+    let wrong = [0.0_f32; 4];
+    let error = poolers()[1]
+        .run_region_blocking(&region, TensorView::new(&wrong, [1, 1, 2, 2]).unwrap())
+        .unwrap_err();
+    assert!(error.to_string().contains("[1, 2, 8, 10]"), "{error}");
+    for ranges in [&[0..1, 0..1, 0..21, 0..1][..], &[0..1, 0..1, 3..3, 0..1], &[0..1, 0..1]] {
+        assert!(job.region(ranges).unwrap_err().to_string().contains("[2, 3, 20, 42]"));
+    }
+}
+
+#[test]
+fn streamed_slabs_stay_within_their_size_and_add_up_to_the_whole() {
+    for (number, (problem, size, mut rng)) in
+        problems(2, 400, 1500, &[Direction::Forward]).into_iter().enumerate()
+    {
+        let (instance, slab_size) = (problem.instance(&mut rng), (size / rng.u64(2..12)).max(600));
+        let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
+        let mut chunks = Chunks::new(&instance);
+        let pooler = if number % 16 == 0 { on_gpu } else { poolers()[1 + number % 2].clone() };
+        pooler.stream_blocking(&instance.job, slab_size, &mut chunks).unwrap();
+        assert!(chunks.largest_read <= slab_size);
+        chunks.check(&instance, &pooler);
+    }
+}
+
+/// Going back, an ignored NaN's share of an average is known only from whole planes.
+fn needs_whole_planes(problem: &Problem) -> bool {
+    let json = problem.op.to_json();
+    problem.direction == Direction::Backward && json.contains("ignore") && json.contains("avg")
+}
+
+#[test]
+fn host_calls_in_every_direction_keep_to_a_small_budget() {
+    for (problem, size, mut rng) in problems(3, 60, 4000, &DIRECTIONS) {
+        if !needs_whole_planes(&problem) {
+            let pooler = Pooler::from(gpu().with_target(target(&mut rng)).with_memory_budget(size * 3 / 2));
+            problem.instance(&mut rng).check_on(&pooler);
+        }
+    }
+}
+
+#[test]
+fn device_buffers_are_bound_piece_by_piece() {
+    let directions = [Direction::Forward, Direction::BackwardSaved, Direction::Forward, Direction::Unpool];
+    let mut cut = 0;
+    for (problem, size, mut rng) in problems(4, 48, 8000, &directions) {
+        let problem = Problem { views: false, ..problem };
+        let small = gpu().with_target(target(&mut rng).with_limits(size * 3 / 4, 1 << 28));
+        // Windows that each reach across most of so small a binding may be refused.
+        if small.supports(&problem.lay_out(&mut rng).0).is_ok() {
+            cut += u64::from(problem.check(&small, &mut rng).len() > 1);
+        }
+    }
+    assert!(cut >= 36 * setting("POOLING_SCALE"), "only {cut} problems ran in pieces");
+}
+
+#[test]
+fn a_global_window_is_cut_on_the_device_and_on_the_host() {
+    let mut rng = Rng::with_seed(5);
+    let small = gpu().with_target(Target::default().with_limits(4096, 1 << 20));
+    let by_columns = Pool::min(Window::Global).indices(wgpu_pooling::Indices::WindowColumnMajor);
+    for (op, dtype) in [
+        (Pool::argmax(Window::Global), DType::U8),
+        (Pool::avg(Window::Global), DType::I16),
+        (by_columns, DType::F16),
+    ] {
+        for (layout, shape) in
+            [(Layout::ChannelsFirst, [2, 2, 90, 70]), (Layout::ChannelsLast, [2, 90, 70, 3])]
+        {
+            let problem = Problem::new(op.clone().layout(layout), TensorInfo::new(dtype, shape));
+            assert!(problem.check(&small, &mut rng).len() > 4);
+            problem.instance(&mut rng).check_on(&small.clone().into());
+        }
+    }
+    for op in [Pool::avg(Window::Global), Pool::max(Window::Global)] {
+        let problem = Problem::new(op, TensorInfo::new(DType::F32, [1, 1, 90, 70]));
+        Problem { direction: Direction::Backward, ..problem }
+            .instance(&mut rng)
+            .check_on(&small.clone().into());
+    }
+}
+
+#[test]
+fn the_device_holds_no_more_than_the_budget() {
+    let (budget, gpu) = (1 << 20, crate::support::open(wgpu_pooling::wgpu::Limits::default()));
+    struct Watched<'a>(TensorView<'a>, u64);
+    impl Store for Watched<'_> {
+        type Error = Error;
+
+        fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Error> {
+            self.1 = self.1.max(self.0.crop(region)?.info().element_count());
+            self.0.crop(region)
+        }
+
+        fn write(&mut self, _: &[Range<usize>], _: Output) -> Result<(), Error> {
+            Ok(())
+        }
+    }
+    let pixels = vec![0_u8; 4 << 20];
+    let mut store = Watched(TensorView::new(&pixels, [1, 1, 2048, 2048]).unwrap(), 0);
+    let job = Job::forward(&Pool::max(9).stride(1), store.0.info()).unwrap();
+    Pooler::from(gpu.clone().with_memory_budget(budget)).stream_blocking(&job, u64::MAX, &mut store).unwrap();
+    // A pixel takes a byte in each of four buffers, and four of scratch.
+    assert!((budget / 32..=budget / 7).contains(&store.1), "the largest slab had {} pixels", store.1);
+
+    let error = Pooler::from(gpu.with_memory_budget(8)).run_blocking(&Pool::max(2), store.0).unwrap_err();
+    assert!(matches!(error, Error::Limit { limit: 8, .. }), "{error}");
+}
