@@ -39,6 +39,7 @@ named_enum! {
 pub struct Pooler {
     engine: Engine,
     reason: &'static str,
+    memory_budget: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +52,7 @@ enum Engine {
 }
 
 const ASKED_FOR: &str = "it was asked for";
+const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
 
 impl Pooler {
     /// Uses a real GPU if there is one, and otherwise the CPU back end, which is several times
@@ -87,7 +89,14 @@ impl Pooler {
             }
             Backend::Reference => Engine::Reference,
         };
-        Ok(Self { engine, reason: ASKED_FOR })
+        Ok(Self { engine, reason: ASKED_FOR, memory_budget: DEFAULT_MEMORY_BUDGET })
+    }
+
+    /// Sets the most bytes of GPU buffers that one call holds at a time, those for transfers
+    /// included. Larger tensors go through in slabs. The default is 1 GiB.
+    #[must_use]
+    pub fn with_memory_budget(self, bytes: u64) -> Self {
+        Self { memory_budget: bytes, ..self }
     }
 
     /// The back end in use.
@@ -173,7 +182,7 @@ impl Pooler {
     #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device has limits"))]
     pub(crate) fn check_fits(&self, job: &Job) -> Result<()> {
         #[cfg(feature = "wgpu")]
-        self.gpu().map(|gpu| gpu.check_fits(job)).transpose()?;
+        self.gpu().map(|gpu| gpu.check_fits(job, self.memory_budget)).transpose()?;
         Ok(())
     }
 
@@ -250,6 +259,6 @@ impl Pooler {
 #[cfg(feature = "wgpu")]
 impl From<GpuPooler> for Pooler {
     fn from(gpu: GpuPooler) -> Self {
-        Self { engine: Engine::Gpu(gpu), reason: ASKED_FOR }
+        Self { engine: Engine::Gpu(gpu), reason: ASKED_FOR, memory_budget: DEFAULT_MEMORY_BUDGET }
     }
 }

@@ -24,6 +24,8 @@ SCRIPTS = {
     "tfjs": ["@tensorflow/tfjs/dist/tf.min.js", "@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.min.js"],
     "onnx": ["onnxruntime-web/dist/ort.webgpu.min.js"],
 }
+# Compiling and transfers are a small part of a run as long as this.
+SLOW_MS = 10_000
 FLAGS = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-gpu-watchdog"]
 
 
@@ -52,7 +54,7 @@ def start() -> tuple[Any, str]:
     shutil.copytree(ROOT / "web" / "dist", SITE / "dist", dirs_exist_ok=True)
     esbuild = ROOT / "web" / "node_modules" / ".bin" / "esbuild"
     page = Path(__file__).with_name("page.ts")
-    subprocess.run([esbuild, page, f"--outdir={SITE}", "--log-level=warning"], check=True)
+    subprocess.run([esbuild, page, f"--outdir={SITE}", "--log-level=error"], check=True)
     (SITE / "index.html").write_text("<!doctype html>")
     server = ThreadingHTTPServer(("127.0.0.1", 0), Site)
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -112,5 +114,7 @@ def ort(case: Case) -> list[Result]:
         (SITE / name).write_bytes(onnx_graphs.model(case, count, name == "whole"))
         return visit(case, "onnx", [f"/{name}"])
 
-    times = [run("timed", count).ms for count in onnx_graphs.COUNTS]
-    return [Result(onnx_graphs.one_pooling(times), run("whole", 1).values)]
+    whole = run("whole", 1)
+    if whole.ms > SLOW_MS:
+        return [whole]
+    return [Result(onnx_graphs.one_pooling([run("timed", count).ms for count in onnx_graphs.COUNTS]), whole.values)]

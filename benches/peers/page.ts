@@ -27,10 +27,11 @@ declare const ort: {
 };
 interface OrtSession {
   run(feed: object): Promise<Record<string, { data: Float32Array<ArrayBuffer> }>>;
-  release(): Promise<void>;
 }
 
 const PACKAGE = "/dist/index.js";
+/** Compiling is a small part of a run as long as this, which isn't repeated. */
+const SLOW_MS = 10_000;
 
 async function input(): Promise<Float32Array<ArrayBuffer>> {
   return new Float32Array(await (await fetch("/input")).arrayBuffer());
@@ -40,14 +41,17 @@ async function post(values: ArrayBufferView | undefined): Promise<void> {
   await fetch("/output", { method: "POST", body: values as ArrayBufferView<ArrayBuffer> });
 }
 
-async function medianMs(run: () => Promise<unknown>): Promise<number> {
+async function timeMs(run: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
   await run();
-  const times: number[] = [];
-  while (times.length < 1 || (times.reduce((sum, ms) => sum + ms) < 600 && times.length < 30)) {
-    const start = performance.now();
-    await run();
-    times.push(performance.now() - start);
-  }
+  return performance.now() - start;
+}
+
+async function medianMs(run: () => Promise<unknown>): Promise<number> {
+  const first = await timeMs(run);
+  if (first > SLOW_MS) return first;
+  const times = [await timeMs(run)];
+  while (times.reduce((sum, ms) => sum + ms) < 600 && times.length < 30) times.push(await timeMs(run));
   return times.sort((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
 }
 
@@ -58,7 +62,7 @@ export async function ours({ op, shape }: Request): Promise<number> {
   const tensor = gpu.upload({ data: await input(), shape });
   const job = Job.forward(op, tensor);
   const output = gpu.createTensor(job.output);
-  const indices = op.indices && { indices: gpu.createTensor({ dtype: "f32", shape: job.output.shape }) };
+  const indices = op.indices && { indices: gpu.createIndices(job.output.shape) };
   const bound = gpu.prepare(job).bind({ input: tensor, output, ...indices });
   const ms = await medianMs(() => {
     bound.submit();
@@ -75,14 +79,14 @@ export async function tfjs({ shape, call: [name, ...values] }: Request): Promise
   const backend = tf.backend();
   backend.uploadToGPU(tensor.dataId);
   const pool = () => tf[name]?.(tensor, ...values);
+  let pooled: ReturnType<typeof pool>;
   const ms = await medianMs(async () => {
-    const pooled = pool();
+    tf.dispose(pooled);
+    pooled = pool();
     backend.endComputePassEncoder();
     backend.submitQueue();
     await backend.device.queue.onSubmittedWorkDone();
-    tf.dispose(pooled);
   });
-  const pooled = pool();
   await post(await (pooled?.result ?? pooled)?.data());
   return ms;
 }
@@ -95,9 +99,6 @@ export async function onnx({ op, shape, call: [url] }: Request): Promise<number>
     extra: { session: { disable_cpu_ep_fallback: "1" } },
   });
   const feed = { x: new ort.Tensor("float32", await input(), shape) };
-  if (url.includes("whole")) {
-    await post((await session.run(feed)).y0?.data);
-    return 0;
-  }
-  return medianMs(() => session.run(feed)).finally(() => session.release());
+  if (url.includes("whole")) return timeMs(async () => post((await session.run(feed)).y0?.data));
+  return medianMs(() => session.run(feed));
 }

@@ -1,6 +1,7 @@
 //! Cuts a job that is too large in halves, until each piece fits.
 
 use super::{BATCH, Block, Blocks, CHANNEL, Direction, normalize};
+use crate::tensor::sort_few;
 use crate::{Error, Job, Result};
 
 /// Neighbouring channels are read together, so up to this many stay together if at all possible.
@@ -47,7 +48,7 @@ impl<'a> Cuts<'a> {
         let job = self.job;
         let strides = normalize(job.unpooled.strides(), job.op.layout, 0);
         let mut order = [BATCH, CHANNEL, 2, 1, 0];
-        order.sort_by_key(|&axis| std::cmp::Reverse(strides[axis]));
+        sort_few(&mut order, |&axis| u64::MAX - strides[axis]);
         let innermost = order
             .into_iter()
             .rfind(|&axis| job.written().len(axis) > 1 || axis < CHANNEL && job.axes[axis].size > 1);

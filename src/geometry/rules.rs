@@ -56,6 +56,11 @@ pub fn check_options(op: &Pool) -> Result<()> {
             return refuse("clamp", format!("no finite value lies from {low} to {high}"));
         }
     }
+    if let Some(quantization) = op.output_quantization {
+        // Between them, these types have every zero point.
+        let check = |dtype| quantization.check(dtype, |why| Error::descriptor("outputQuantization", why));
+        check(if quantization.zero_point() < 0 { DType::I16 } else { DType::U16 })?;
+    }
     match op.output_type {
         Some(DType::F32) if op.output_quantization.is_some() => {
             refuse("outputQuantization", "outputType f32 gives real values, which aren't quantised".into())

@@ -19,7 +19,6 @@ use crate::{DeviceClass, Error, Job, Program, Result, Target};
 use cache::PipelineCache;
 
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
-const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
 
 /// Pooling on a wgpu device, recorded into the caller's encoder on the caller's buffers.
 ///
@@ -53,7 +52,6 @@ pub struct GpuPooler {
     queue: wgpu::Queue,
     target: Target,
     cache: Arc<PipelineCache>,
-    memory_budget: u64,
 }
 
 impl GpuPooler {
@@ -77,7 +75,6 @@ impl GpuPooler {
             target: Target::new(class)
                 .with_limits(limits.max_storage_buffer_binding_size, limits.max_buffer_size),
             cache: Arc::new(PipelineCache::new(DEFAULT_CACHE_CAPACITY)),
-            memory_budget: DEFAULT_MEMORY_BUDGET,
         }
     }
 
@@ -95,14 +92,6 @@ impl GpuPooler {
     #[must_use]
     pub fn with_cache_capacity(self, pipelines: NonZeroUsize) -> Self {
         Self { cache: Arc::new(PipelineCache::new(pipelines)), ..self }
-    }
-
-    /// Sets the most bytes of buffers that one call of a [`Pooler`](crate::Pooler) made from this
-    /// holds at a time, those for transfers included. Larger tensors go through in slabs. The default
-    /// is 1 GiB.
-    #[must_use]
-    pub fn with_memory_budget(self, bytes: u64) -> Self {
-        Self { memory_budget: bytes, ..self }
     }
 
     /// The device.

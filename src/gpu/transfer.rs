@@ -22,7 +22,7 @@ impl Drop for Temporaries {
 
 impl GpuPooler {
     /// Whether [`execute`](Self::execute) can take `job` whole, within the limits and the budget.
-    pub(crate) fn check_fits(&self, job: &Job) -> Result<()> {
+    pub(crate) fn check_fits(&self, job: &Job, budget: u64) -> Result<()> {
         let mut bytes = Plan::scratch_in_one_piece(job, &self.target)?;
         for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
             Error::check_limit(
@@ -33,7 +33,7 @@ impl GpuPooler {
             // Each has a twin that the host can reach.
             bytes += 2 * size;
         }
-        Error::check_limit("the device memory in bytes for the smallest slab", bytes, self.memory_budget)
+        Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
     }
 
     pub(crate) async fn execute(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {

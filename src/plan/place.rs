@@ -8,7 +8,7 @@ use super::params::Params;
 use super::pass::Pass;
 use super::{MAX_COUNT, Plan};
 use crate::geometry::Direction;
-use crate::tensor::Footprint;
+use crate::tensor::{Footprint, sort_few};
 use crate::{DType, Error, Result, Slot, TensorInfo};
 
 /// The most workgroups along an axis that every device can dispatch.
@@ -154,7 +154,7 @@ impl Plan {
     fn bind(&self, pass: &Pass, placements: &[Placement]) -> Result<Launch> {
         let mut claims: Vec<_> =
             Port::ALL.into_iter().filter_map(|port| Claim::new(pass, port, placements)).collect();
-        claims.sort_by_key(|claim| (claim.place.buffer, claim.range.start));
+        sort_few(&mut claims, |claim| (claim.place.buffer, claim.range.start));
         let is_written =
             |buffer| claims.iter().any(|claim| claim.place.buffer == buffer && claim.port.is_written());
 
@@ -175,7 +175,7 @@ impl Plan {
             }
         }
         // In port order, so that the kernel doesn't depend on how the buffers are numbered.
-        groups.sort_by_key(|(group, _)| group.iter().map(|claim| claim.port as usize).min());
+        sort_few(&mut groups, |(group, _)| group.iter().map(|claim| claim.port as usize).min());
 
         let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new() };
         let mut launch =

@@ -18,7 +18,7 @@ named_enum! {
 /// The device that a [`Program`](crate::Program) is planned for.
 ///
 /// The default is a real GPU at WebGPU's default limits. No kernel needs a feature, more than
-/// 4 storage buffers, more than 128 threads in a workgroup or more than 4 KiB of its memory.
+/// 4 storage buffers, more than 128 threads in a workgroup or more than 16,352 bytes of its memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Target {

@@ -1,7 +1,7 @@
 //! Prepare, bind and record, on the caller's buffers.
 
 use wgpu_pooling::{
-    Bindings, DType, Error, Job, Layout, Pool, Pooler, Slot, TensorInfo, TensorView, reference, wgpu,
+    Bindings, DType, Error, Job, Layout, Pool, Slot, TensorInfo, TensorView, reference, wgpu,
 };
 
 use crate::support::{data, download, gpu, open, submit, upload};
@@ -138,20 +138,6 @@ fn an_output_view_must_fit_the_result_and_not_fold_over_itself() {
     assert!(
         refused(TensorInfo::new(DType::F32, [1, 2, 4]).with_strides([8, 3, 1])).contains("invalid strides")
     );
-}
-
-#[test]
-fn a_destroyed_buffer_or_device_gives_an_error() {
-    let gpu = open(wgpu::Limits::default());
-    let [x, y] = [64, 32].map(|size| upload(&gpu, &vec![0; size]));
-    x.destroy();
-    let prepared = gpu.prepare(&line_job(Pool::max(2), 16)).unwrap();
-    assert_eq!(prepared.bind(Bindings::new().input(&x).output(&y)).unwrap_err().code(), "device");
-
-    gpu.device().destroy();
-    let result =
-        Pooler::from(gpu).run_blocking(&Pool::max(2), TensorView::new(&[1.0_f32; 16], [1, 1, 16]).unwrap());
-    assert_eq!(result.unwrap_err().code(), "device");
 }
 
 #[test]

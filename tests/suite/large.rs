@@ -135,15 +135,6 @@ fn the_support_query_names_the_limit_and_compiles_nothing() {
 }
 
 #[test]
-fn an_output_too_large_for_memory_is_an_error() {
-    let op = Pool::max(1).padding(50_000_000);
-    for pooler in poolers() {
-        let error = pooler.run_blocking(&op, TensorView::new(&[1.0_f32], [1, 1, 1, 1]).unwrap()).unwrap_err();
-        assert!(matches!(error, Error::Limit { .. } | Error::OutOfMemory { .. }), "{error}");
-    }
-}
-
-#[test]
 fn going_back_through_a_wide_dilation_visits_only_the_taps() {
     for op in [
         Pool::avg(3).stride(1).dilation(128).padding(128),
@@ -165,4 +156,32 @@ fn a_small_window_that_spans_a_large_volume_is_not_unrolled() {
     let op = Pool::argmax(4).stride(1).dilation(4).layout(Layout::ChannelsLast);
     let problem = Problem::new(op, TensorInfo::new(DType::U8, [1, 16, 16, 16, 3]));
     assert!(!problem.check(&gpu(), &mut Rng::with_seed(15)).contains(&Family::Tiled));
+}
+
+#[test]
+fn a_column_of_more_than_2_to_the_24_rows_is_right() {
+    let rows = (1 << 24) + 1;
+    let values: Vec<_> =
+        (0..2 * rows).map(|number| number as u8 % 2 * (1 + (number / 2 % 200) as u8)).collect();
+    let want: Vec<_> = values.iter().skip(1).step_by(2).copied().collect();
+    for pooler in &poolers()[..2] {
+        let output = pooler
+            .run_blocking(&Pool::argmax([1, 2]), TensorView::new(&values, [1, 1, rows, 2]).unwrap())
+            .unwrap();
+        assert!(output.values.as_bytes() == want);
+        assert!(output.indices.unwrap().into_iter().eq((0..rows as u32).map(|row| 2 * row + 1)));
+    }
+}
+
+#[test]
+fn the_mean_of_a_hundred_million_ones_is_one() {
+    let ones = vec![1.0_f32; 100_000_000];
+    for pooler in &poolers()[..2] {
+        let mean = pooler.run_blocking(
+            &Pool::avg(Window::Global),
+            TensorView::new(&ones, [1, 1, 10_000, 10_000]).unwrap(),
+        );
+        let mean = mean.unwrap().values.as_slice::<f32>().unwrap()[0];
+        assert!((mean - 1.0).abs() <= 1e-6, "{mean}");
+    }
 }

@@ -3,11 +3,11 @@
 mod back;
 mod binding;
 mod cache;
-#[cfg(feature = "cli")]
-mod command;
 mod descriptor;
 mod families;
+mod faults;
 mod frameworks;
+mod fuzz;
 mod large;
 mod program;
 mod shaders;

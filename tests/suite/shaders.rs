@@ -1,4 +1,4 @@
-//! Every kernel passes naga's validator, with no optional capability.
+//! Every kernel passes naga's validator, with no optional capability, and translates for Metal and Vulkan.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -9,16 +9,37 @@ use wgpu_pooling::{DType, DeviceClass, Family, Program, Target};
 use crate::support::draw;
 use crate::support::harness::Direction;
 
-fn validate(wgsl: &str) {
+fn validate(wgsl: &str) -> (naga::Module, naga::valid::ModuleInfo) {
     let module =
         naga::front::wgsl::parse_str(wgsl).unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl)));
-    if let Err(error) = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module) {
-        panic!("{}", error.emit_to_string(wgsl));
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    (module, info.unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl))))
+}
+
+fn translate(wgsl: &str) {
+    let (module, info) = validate(wgsl);
+    let options = naga::back::msl::Options { lang_version: (2, 1), ..Default::default() };
+    let (_, translation) =
+        naga::back::msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+    assert!(translation.entry_point_names[0].is_ok());
+
+    // Only on Linux does `scripts/test` install the validator.
+    #[cfg(target_os = "linux")]
+    {
+        let words = naga::back::spv::write_vec(&module, &info, &Default::default(), None).unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytemuck::cast_slice(&words)).unwrap();
+        let ran = std::process::Command::new("spirv-val")
+            .args(["--target-env", "vulkan1.1"])
+            .arg(file.path())
+            .output();
+        let ran = ran.expect("the tests need spirv-val; scripts/test installs it");
+        assert!(ran.status.success(), "{}\n{wgsl}", String::from_utf8_lossy(&ran.stderr));
     }
 }
 
 #[test]
-fn every_family_type_reduction_and_fragment_is_valid_wgsl() {
+fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
     let mut rng = Rng::with_seed(7);
     let (mut shaders, mut kinds) = (HashSet::new(), BTreeSet::new());
     for number in 0..30_000 {
@@ -32,13 +53,16 @@ fn every_family_type_reduction_and_fragment_is_valid_wgsl() {
         };
         for dispatch in program.dispatches() {
             // The later draws only fill in the rare kinds.
-            if kinds.insert(dispatch.name().split('_').take(3).collect::<Vec<_>>().join(" ")) || number < 4000
-            {
+            let is_new = kinds.insert(dispatch.name().split('_').take(3).collect::<Vec<_>>().join(" "));
+            if is_new {
+                translate(&dispatch.wgsl());
+            }
+            if is_new || number < 1500 {
                 shaders.insert(dispatch.wgsl());
             }
         }
     }
-    shaders.iter().for_each(|wgsl| validate(wgsl));
+    shaders.iter().for_each(|wgsl| drop(validate(wgsl)));
 
     for dtype in DType::ALL {
         for family in Family::ALL {

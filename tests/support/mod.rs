@@ -12,8 +12,16 @@ use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Pooler, Target, wgpu
 /// A device at WebGPU's default limits with no features. Without one, the tests fail.
 pub fn gpu() -> GpuPooler {
     // One for each test, because a software device compiles one kernel at a time.
-    thread_local!(static GPU: GpuPooler = open(wgpu::Limits::default()));
+    thread_local!(static GPU: GpuPooler = open(limits()));
     GPU.with(GpuPooler::clone)
+}
+
+/// `POOLING_DOWNLEVEL` asks for the lower tier's instead.
+fn limits() -> wgpu::Limits {
+    match std::env::var_os("POOLING_DOWNLEVEL") {
+        Some(_) => wgpu::Limits::downlevel_defaults(),
+        None => wgpu::Limits::default(),
+    }
 }
 
 pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
@@ -24,6 +32,7 @@ pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
     let instance = INSTANCE.lock().unwrap_or_else(PoisonError::into_inner);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))
         .expect("the tests need a GPU or a software driver; scripts/test installs one");
+    let required_limits = required_limits.or_worse_values_from(&adapter.limits());
     let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
     GpuPooler::with_device(&device, &queue)

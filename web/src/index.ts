@@ -4,7 +4,7 @@ export * from "./frameworks.js";
 export { type CacheStats, GpuPooler, type GpuPoolerOptions, type GpuResult } from "./gpu/gpu-pooler.js";
 export type { Bindings, Bound, BufferRange, Prepared } from "./gpu/prepared.js";
 export type { GpuIndices, GpuTensor } from "./gpu/tensor.js";
-export { Job, NO_INDEX, outputShape, type Slot, type WindowSide } from "./job.js";
+export { Job, NO_INDEX, outputShape, type Ranges, type Region, type Slot, type WindowSide } from "./job.js";
 export { type Backend, createPooler, type Output, type Pooler, type PoolerOptions, type Saved } from "./pooler.js";
 export * from "./program.js";
 export { type DType, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";

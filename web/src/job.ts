@@ -18,15 +18,28 @@ export interface WindowSide {
   readonly padding: readonly [before: number, after: number];
 }
 
+/** A `[start, end]` pair for each axis of a shape. The end isn't included. */
+export type Ranges = readonly (readonly [start: number, end: number])[];
+
+/** A box of a job's output, and the box of its input that `Pooler.runRegion` needs to make it. */
+export interface Region {
+  readonly input: Ranges;
+  readonly output: Ranges;
+  /** @internal */
+  readonly whole: JobRequest;
+}
+
 /** @internal What `wasm/request.rs` reads. The descriptor is text, which Rust checks key by key. */
 export interface JobRequest {
-  readonly call: "pool" | "backward" | "unpool";
+  readonly call: "pool" | "backward" | "unpool" | "region";
   readonly op: string;
   readonly input: TensorInfo;
   readonly gradient?: TensorInfo;
   readonly shape?: readonly number[];
   readonly savedIndices?: boolean;
   readonly output?: TensorInfo;
+  readonly whole?: JobRequest;
+  readonly region?: Ranges;
 }
 
 /** The shape of the result for an input of this shape. It throws the reason if there is none. */
@@ -75,6 +88,13 @@ export class Job {
   /** Writes the result into a view, such as a channel slice of a larger tensor. */
   withOutput(view: TensorInfo): Job {
     return new Job({ ...this.request, output: infoOf(view) });
+  }
+
+  /** What it takes to make only part of a forward job's output. */
+  region(output: Ranges): Region {
+    const json = toJson(output);
+    const input = ask<Ranges>((wasm) => wasm.regionInput(toJson(this.request), json));
+    return { input, output: JSON.parse(json) as Ranges, whole: this.request };
   }
 
   /** The window of the pooled element at this spatial position, one side for each axis. */

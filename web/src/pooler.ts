@@ -2,7 +2,7 @@ import type { Engine } from "../wasm-out/pooling.js";
 import type { Descriptor } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { GpuPooler } from "./gpu/gpu-pooler.js";
-import type { Job, JobRequest } from "./job.js";
+import type { Job, JobRequest, Region } from "./job.js";
 import {
   arrayKind,
   bytesOf,
@@ -21,6 +21,8 @@ export type Backend = "gpu" | "cpu" | "reference";
 export interface PoolerOptions {
   /** Demands this back end, and never falls back. The default is a real GPU, or else the CPU. */
   readonly backend?: Backend | undefined;
+  /** The most bytes of GPU buffers that one call holds. Larger tensors go through in slabs. The default is 1 GiB. */
+  readonly memoryBudget?: number | undefined;
   /** Where to load `pooling_bg.wasm` from, if it hasn't been loaded. */
   readonly wasm?: WasmSource | undefined;
   /** The same for `pooling_cpu_bg.wasm`, which is loaded only for the CPU back end. */
@@ -62,7 +64,12 @@ type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Descriptor>]: ne
 export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
   await init(options.wasm);
   if (options.backend === "cpu") return new Pooler(await openCpu(options.cpuWasm));
-  const opening = rust((wasm) => wasm.Engine.open(options.backend && String(options.backend))).catch(rethrow);
+  const opening = rust((wasm) => wasm.Engine.open(options.backend && String(options.backend)))
+    .then((engine) => {
+      if (options.memoryBudget !== undefined) engine.setMemoryBudget(toJson(options.memoryBudget));
+      return engine;
+    })
+    .catch(rethrow);
   if (options.backend !== undefined) return new Pooler(await opening);
 
   // The main module has no CPU back end of its own to prefer, so it gives whatever GPU there is.
@@ -73,6 +80,7 @@ export async function createPooler(options: PoolerOptions = {}): Promise<Pooler>
     reason = gpu.reason;
     gpu.dispose();
   } catch (error) {
+    if (error instanceof PoolingError && error.code === "tensor") throw error;
     const missing = error instanceof PoolingError && error.code === "noAdapter";
     reason = missing ? "there is no WebGPU here" : `the GPU couldn't be opened (${String(error)})`;
   }
@@ -108,6 +116,12 @@ export class Pooler {
   async run<const O extends Descriptor, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
     const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
     return (await this.#execute(request, input.data)) as Pooled<O, D>;
+  }
+
+  /** Makes one region of an output. `input` holds just the elements that `region.input` names. */
+  async runRegion(region: Region, input: Tensor): Promise<Output> {
+    const { whole, output } = region;
+    return this.#execute({ call: "region", op: whole.op, input: withData(input), whole, region: output }, input.data);
   }
 
   /** Turns the gradient of the pooled output into the gradient of the input. */

@@ -6,7 +6,7 @@ use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{Dispatch, Placement, Pool, Program, Slot, Target};
 
 use crate::error::Result;
-use crate::request::{describe, info_of_data, job, parse, tensor_info, whole, wholes};
+use crate::request::{describe, info_of_data, job, parse, region, tensor_info, whole, wholes};
 
 #[wasm_bindgen(js_name = outputShape)]
 pub fn output_shape(op: &str, shape: &str) -> Result<String> {
@@ -63,6 +63,13 @@ pub fn window_at(request: &str, position: &str) -> Result<String> {
     let sides = job(&parse(request)?)?.window_at(&wholes("position", &parse(position)?)?)?;
     let describe = |side: &wgpu_pooling::WindowSide| json!({ "start": side.start, "taps": side.taps, "dilation": side.dilation, "padding": side.padding });
     Ok(sides.iter().map(describe).collect::<Value>().to_string())
+}
+
+/// The `[start, end]` pairs of the input that a region of the output needs.
+#[wasm_bindgen(js_name = regionInput)]
+pub fn region_input(request: &str, ranges: &str) -> Result<String> {
+    let region = region(&parse(request)?, &parse(ranges)?)?;
+    Ok(region.input().iter().map(|range| json!([range.start, range.end])).collect::<Value>().to_string())
 }
 
 /// Plans a job for a `Target`, with an array of `Placement`s or null; both are in `src/program.ts`.

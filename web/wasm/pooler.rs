@@ -7,7 +7,7 @@ use wasm_bindgen_futures::future_to_promise;
 use wgpu_pooling::{Output, Pool, Pooler, Saved, TensorView};
 
 use crate::error::{Failure, Result};
-use crate::request::{describe, info_of_data, job, parse, tensor_info, wholes};
+use crate::request::{describe, info_of_data, job, parse, region, tensor_info, wholes};
 
 #[wasm_bindgen]
 pub struct Engine(Pooler);
@@ -20,6 +20,15 @@ impl Engine {
             None => Pooler::new().await,
         };
         Ok(Self(pooler?))
+    }
+
+    /// Has no effect on the CPU.
+    #[wasm_bindgen(js_name = setMemoryBudget)]
+    #[cfg(feature = "gpu")]
+    pub fn set_memory_budget(&mut self, bytes: &str) -> Result<()> {
+        let bytes = crate::request::whole("memoryBudget", &parse(bytes)?)?;
+        self.0 = self.0.clone().with_memory_budget(bytes);
+        Ok(())
     }
 
     /// The back end, why it is that one, and the device's name.
@@ -118,6 +127,9 @@ async fn execute(
         Some("unpool") => {
             let shape = wholes("shape", &request["shape"])?;
             pooler.unpool(&op, given("input", input)?, indices.unwrap_or_default(), &shape).await?
+        }
+        Some("region") => {
+            pooler.run_region(&region(&request["whole"], &request["region"])?, given("input", input)?).await?
         }
         _ => pooler.run(&op, given("input", input)?).await?,
     })

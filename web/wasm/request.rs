@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use wgpu_pooling::{DType, Job, Pool, Quantization, TensorInfo};
+use wgpu_pooling::{DType, Job, Pool, Quantization, Region, TensorInfo};
 
 use crate::error::{Failure, Result};
 
@@ -88,4 +88,11 @@ pub fn job(request: &Value) -> Result<Job> {
         job = job.with_output(&tensor_info(&request["output"])?)?;
     }
     Ok(job)
+}
+
+/// The region of a `JobRequest`'s output that a list of `[start, end]` pairs names.
+pub fn region(request: &Value, ranges: &Value) -> Result<Region> {
+    let range = |pair: &Value| Ok(whole("region", &pair[0])?..whole("region", &pair[1])?);
+    let ranges: Vec<_> = ranges.as_array().into_iter().flatten().map(range).collect::<Result<_>>()?;
+    Ok(job(request)?.region(&ranges)?)
 }

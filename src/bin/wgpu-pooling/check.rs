@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use wgpu_pooling::{Output, Pool, Pooler, Quantization, Saved, TensorInfo};
+use wgpu_pooling::{GpuPooler, Output, Pool, Pooler, Quantization, Saved, TensorInfo, wgpu};
 
 use crate::array::{Array, Tolerance, compare, compare_indices};
 use crate::files::read_text;
@@ -19,6 +19,9 @@ use crate::options::BackendFlag;
 pub struct Check {
     #[arg(required = true, value_name = "CASES.jsonl")]
     files: Vec<PathBuf>,
+    /// Run on a GPU device that is held to the limits of the lower tier of hardware.
+    #[arg(long, conflicts_with = "backend")]
+    downlevel: bool,
     #[command(flatten)]
     backend: BackendFlag,
 }
@@ -27,7 +30,7 @@ impl Check {
     pub fn run(self) -> Result<()> {
         let texts = self.files.iter().map(|path| read_text(path)).collect::<Result<Vec<_>>>()?;
         // With no device every case is one that can't be run, and the count still ends the output.
-        let pooler = self.backend.open();
+        let pooler = if self.downlevel { downlevel() } else { self.backend.open() };
         let (mut passed, mut failed) = (0, 0);
         for (path, text) in self.files.iter().zip(&texts) {
             for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
@@ -55,6 +58,17 @@ impl Check {
         ensure!(failed == 0 && passed > 0, crate::AlreadyReported);
         Ok(())
     }
+}
+
+fn downlevel() -> Result<Pooler> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions::default()))?;
+    let descriptor =
+        wgpu::DeviceDescriptor { required_limits: wgpu::Limits::downlevel_defaults(), ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
+    let pooler = Pooler::from(GpuPooler::with_device(&device, &queue));
+    eprintln!("device: {}, at downlevel limits", pooler.device_name());
+    Ok(pooler)
 }
 
 #[derive(Deserialize)]

@@ -1,7 +1,6 @@
 //! Reads text files, and writes output files whole or not at all.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -17,21 +16,12 @@ pub fn read_text(path: &Path) -> Result<String> {
 pub struct Outputs(Vec<(NamedTempFile, PathBuf)>);
 
 impl Outputs {
-    pub fn add(
-        &mut self,
-        path: &Path,
-        write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
-    ) -> Result<()> {
-        let staged = self.stage(path, write).with_context(|| format!("cannot write {}", path.display()))?;
-        self.0.push(staged);
-        Ok(())
+    /// An empty file that will be called `path`.
+    pub fn create(&mut self, path: &Path) -> Result<File> {
+        self.stage(path).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    fn stage(
-        &self,
-        path: &Path,
-        write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
-    ) -> Result<(NamedTempFile, PathBuf)> {
+    fn stage(&mut self, path: &Path) -> Result<File> {
         let path = std::path::absolute(path)?;
         // A rename would replace a link or a device, where people mean what it leads to.
         let path = path.canonicalize().unwrap_or(path);
@@ -41,16 +31,23 @@ impl Outputs {
 
         // Opened as any new file is, it gets the usual permissions instead of private ones.
         let file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        let mut writer = BufWriter::new(file.as_file());
-        write(&mut writer)?;
-        writer.flush()?;
-        drop(writer);
-        Ok((file, path))
+        if let Ok(replaced) = path.metadata() {
+            ensure!(!replaced.permissions().readonly(), "it is read-only");
+            file.as_file().set_permissions(replaced.permissions())?;
+        }
+        let handle = file.as_file().try_clone()?;
+        self.0.push((file, path));
+        Ok(handle)
     }
 
     pub fn commit(self) -> Result<()> {
+        let context = |path: &Path| format!("cannot write {}", path.display());
+        // What is replaced may be the input, so the new contents reach the disk first.
+        for (file, path) in self.0.iter().filter(|(_, path)| path.exists()) {
+            file.as_file().sync_all().with_context(|| context(path))?;
+        }
         for (file, path) in self.0 {
-            file.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
+            file.persist(&path).with_context(|| context(&path))?;
         }
         Ok(())
     }

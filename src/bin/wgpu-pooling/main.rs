@@ -1,6 +1,7 @@
 //! The `wgpu-pooling` command.
 
 mod array;
+mod back;
 mod bench;
 mod check;
 mod devices;
@@ -8,6 +9,8 @@ mod files;
 mod npy;
 mod options;
 mod picture;
+mod rounding;
+mod run;
 mod shader;
 mod tensors;
 
@@ -21,9 +24,9 @@ use clap::Parser;
 #[command(version)]
 enum Command {
     Image(picture::Image),
-    Run(tensors::Run),
-    Backward(tensors::Backward),
-    Unpool(tensors::Unpool),
+    Run(run::Run),
+    Backward(back::Backward),
+    Unpool(back::Unpool),
     Shader(shader::Shader),
     Check(check::Check),
     Bench(bench::Bench),

@@ -33,7 +33,9 @@ fn ways(work: &Workload, sizes: [usize; 2]) -> Result<Vec<Way>> {
         "argmax" => vec![Box::new(move |x| max_pool2d_with_indices(x, max()).0)],
         "avg" => vec![Box::new(move |x| avg_pool2d(x, avg().with_count_include_pad(true)))],
         "adaptive_avg" => vec![Box::new(move |x| adaptive_avg_pool2d(x, output))],
-        "global_avg" => vec![Box::new(|x| adaptive_avg_pool2d(x, [1, 1])), Box::new(|x| x.mean_dims(&[2, 3]))],
+        "global_avg" => {
+            vec![Box::new(|x| adaptive_avg_pool2d(x, [1, 1])), Box::new(|x| x.mean_dims(&[2, 3]))]
+        }
         "global_max" => {
             vec![Box::new(move |x| max_pool2d(x, MaxPoolOptions::new(sizes))), Box::new(|x| x.max_dim(3))]
         }

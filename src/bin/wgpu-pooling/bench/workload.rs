@@ -163,9 +163,13 @@ impl Instance {
         for (name, info, bytes) in
             [("input", &self.info, &data[0].1[..]), ("output", &self.pooled, output.values.as_bytes())]
         {
-            files.add(Path::new(&format!("{}.{name}.npy", stem.display())), |file| {
-                npy::write(file, info, bytes)
-            })?;
+            npy::write(
+                &mut files,
+                Path::new(&format!("{}.{name}.npy", stem.display())),
+                info.dtype(),
+                info.shape(),
+                bytes,
+            )?;
         }
         files.commit()
     }

@@ -1,5 +1,7 @@
 //! `image`: pools a picture.
 
+mod average;
+mod codecs;
 mod pixels;
 mod sheet;
 
@@ -8,18 +10,19 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use wgpu_pooling::{Divisor, Indices, Layout, Padding, PerAxis, Pool, Reduce, Rounding, Window};
+use wgpu_pooling::{Divisor, Indices, Job, Layout, Padding, PerAxis, Pool, Reduce, Window};
 
 use crate::files::Outputs;
 use crate::npy;
-use crate::options::{BackendFlag, Sizes, one_of};
+use crate::options::{BackendFlag, Sizes};
+use crate::rounding::{RoundingFlag, note_left_out};
 
-/// Pool a PNG or JPEG. Each channel is pooled on its own.
+/// Pool a PNG, JPEG, TIFF, WebP, BMP or GIF.
 #[derive(Args)]
 pub struct Image {
     /// The picture to pool.
     input: PathBuf,
-    /// Where to write the result, as .png or .jpg.
+    /// Where to write the result, in the format that its name ends in.
     #[arg(required_unless_present = "sheet")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -33,12 +36,14 @@ pub struct Image {
     /// The distance between the window's taps.
     #[arg(long)]
     dilation: Option<Sizes<u32>>,
-    /// What happens to a partial window at the edge.
-    #[arg(long, value_parser = one_of(Rounding::ALL))]
-    rounding: Option<Rounding>,
+    #[command(flatten)]
+    rounding: RoundingFlag,
     /// What an average divides by: valid, padded, full or a number.
     #[arg(long, value_parser = divisor)]
     divisor: Option<Divisor>,
+    /// Average light instead of sRGB values, so that fine detail keeps its brightness.
+    #[arg(long)]
+    linear: bool,
     /// Also write a labelled sheet: the input, its max, min and average, and where the argmax fell.
     #[arg(long, value_name = "SHEET.png")]
     sheet: Option<PathBuf>,
@@ -77,7 +82,9 @@ impl Image {
         } else {
             Reduce::Max
         };
-        ensure!(self.divisor.is_none() || avg.is_some() || self.sheet.is_some(), "--divisor is for --avg");
+        let averages = avg.is_some() || self.sheet.is_some();
+        ensure!(averages || self.divisor.is_none(), "--divisor is for --avg");
+        ensure!(averages || !self.linear, "--linear is for --avg");
         let window = [max, min, avg, argmax].into_iter().flatten().next().expect("clap requires one");
         let pool = |reduce| self.pool(reduce, window.clone());
         let op = if argmax.is_some() || self.indices_out.is_some() {
@@ -86,30 +93,33 @@ impl Image {
             pool(reduce)
         };
 
-        let picture = pixels::read(&self.input)?;
+        let picture = codecs::read(&self.input)?;
         // Unpooled like a colour, alpha would hide nearly all of the colours' winners.
         let picture = if argmax.is_some() { pixels::without_alpha(picture) } else { picture };
         let input = pixels::as_tensor(&picture)?;
-        op.output_shape(input.info().shape())?;
+        note_left_out(&Job::forward(&op, input.info())?, input.info().shape());
         let pooler = self.backend.open()?;
-        let mut pooled = pooler.run_blocking(&op, &input)?;
 
         let mut files = Outputs::default();
         let mut written = Vec::new();
-        if let (Some(path), Some(indices)) = (&self.indices_out, &pooled.indices) {
-            files.add(path, |file| npy::write_as(file, pooled.values.shape(), indices))?;
-        }
-        if let (Some(_), Some(indices)) = (argmax, &pooled.indices) {
-            pooled = pooler.unpool_blocking(&op, &pooled.values, indices, input.info().shape())?;
-        }
-        if let Some(path) = &self.output {
-            written.push((path, pixels::to_image(&pooled.values)?));
-        }
+        let result = if avg.is_some() {
+            average::pool(&pooler, &op, &picture, self.linear)?
+        } else {
+            let mut pooled = pooler.run_blocking(&op, &input)?;
+            if let (Some(path), Some(indices)) = (&self.indices_out, &pooled.indices) {
+                npy::write_indices(&mut files, path, pooled.values.shape(), indices)?;
+            }
+            if let (Some(_), Some(indices)) = (argmax, &pooled.indices) {
+                pooled = pooler.unpool_blocking(&op, &pooled.values, indices, input.info().shape())?;
+            }
+            pixels::to_image(&pooled.values)?
+        };
+        written.extend(self.output.as_ref().map(|path| (path, result)));
         if let Some(path) = &self.sheet {
-            written.push((path, sheet::draw(&pooler, &picture, pool)?));
+            written.push((path, sheet::draw(&pooler, &picture, pool, self.linear)?));
         }
         for (path, picture) in &written {
-            files.add(path, |file| pixels::write(file, path, picture))?;
+            codecs::write(&mut files, path, picture)?;
         }
         files.commit()?;
         for (path, picture) in &written {
@@ -123,7 +133,7 @@ impl Image {
         let pool = self.stride.clone().map(per_axis).into_iter().fold(pool, Pool::stride);
         let pool = self.dilation.clone().map(per_axis).into_iter().fold(pool, Pool::dilation);
         let pool = self.padding.clone().into_iter().fold(pool, Pool::padding);
-        let pool = self.rounding.into_iter().fold(pool, Pool::rounding);
+        let pool = self.rounding.apply(pool);
         self.divisor.filter(|_| reduce == Reduce::Avg).into_iter().fold(pool, Pool::divisor)
     }
 }

@@ -1,29 +1,8 @@
 //! Images as `[1, height, width, channels]` tensors, with their depth and channels kept.
 
-use std::io::{Seek, Write};
-use std::path::Path;
-
 use anyhow::{Context, Result, bail};
-use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use image::{ColorType, DynamicImage, ImageBuffer};
 use wgpu_pooling::{DType, Element, Tensor, TensorInfo, TensorView};
-
-/// Decodes by content, whatever the file is called, and turns the picture as its EXIF data says.
-pub fn read(path: &Path) -> Result<DynamicImage> {
-    let read = || {
-        let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-        image::Limits::default().reserve(decoder.total_bytes())?;
-        let orientation = decoder.orientation()?;
-        let mut image = DynamicImage::from_decoder(decoder)?;
-        image.apply_orientation(orientation);
-        anyhow::Ok(image)
-    };
-    read().with_context(|| format!("cannot read {} as a PNG or JPEG", path.display()))
-}
-
-pub fn write(writer: &mut (impl Write + Seek), path: &Path, image: &DynamicImage) -> Result<()> {
-    let format = ImageFormat::from_path(path).ok().filter(ImageFormat::writing_enabled);
-    Ok(image.write_to(writer, format.context("its name must end in .png or .jpg")?)?)
-}
 
 pub fn without_alpha(image: DynamicImage) -> DynamicImage {
     match image.color() {
@@ -31,6 +10,7 @@ pub fn without_alpha(image: DynamicImage) -> DynamicImage {
         ColorType::La16 => image.into_luma16().into(),
         ColorType::Rgba8 => image.into_rgb8().into(),
         ColorType::Rgba16 => image.into_rgb16().into(),
+        ColorType::Rgba32F => image.into_rgb32f().into(),
         _ => image,
     }
 }
@@ -56,6 +36,8 @@ pub fn to_image(tensor: &Tensor) -> Result<DynamicImage> {
         (DType::U16, 2) => DynamicImage::ImageLumaA16(buffer(tensor)?),
         (DType::U16, 3) => DynamicImage::ImageRgb16(buffer(tensor)?),
         (DType::U16, 4) => DynamicImage::ImageRgba16(buffer(tensor)?),
+        (DType::F32, 3) => DynamicImage::ImageRgb32F(buffer(tensor)?),
+        (DType::F32, 4) => DynamicImage::ImageRgba32F(buffer(tensor)?),
         (dtype, _) => bail!("a picture can't hold {dtype}"),
     })
 }

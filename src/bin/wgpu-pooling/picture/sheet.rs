@@ -28,7 +28,12 @@ const MARK: Rgb<u8> = Rgb([255, 214, 64]);
 const TITLE: Rgb888 = Rgb888::new(240, 240, 240);
 const CAPTION: Rgb888 = Rgb888::new(150, 156, 168);
 
-pub fn draw(pooler: &Pooler, picture: &DynamicImage, pool: impl Fn(Reduce) -> Pool) -> Result<DynamicImage> {
+pub fn draw(
+    pooler: &Pooler,
+    picture: &DynamicImage,
+    pool: impl Fn(Reduce) -> Pool,
+    linear: bool,
+) -> Result<DynamicImage> {
     let longer = picture.width().max(picture.height());
     let [width, height] = [picture.width(), picture.height()]
         .map(|side| (u64::from(side) * u64::from(PANEL)).div_ceil(longer.into()) as u32);
@@ -36,8 +41,10 @@ pub fn draw(pooler: &Pooler, picture: &DynamicImage, pool: impl Fn(Reduce) -> Po
 
     let mut panels = vec![("input", size(picture), fit(&picture.to_rgb8(), width, height))];
     for (title, reduce) in [("max", Reduce::Max), ("min", Reduce::Min), ("avg", Reduce::Avg)] {
-        let pooled =
-            pixels::to_image(&pooler.run_blocking(&pool(reduce), pixels::as_tensor(picture)?)?.values)?;
+        let pooled = match reduce {
+            Reduce::Avg => super::average::pool(pooler, &pool(reduce), picture, linear)?,
+            _ => pixels::to_image(&pooler.run_blocking(&pool(reduce), pixels::as_tensor(picture)?)?.values)?,
+        };
         panels.push((title, size(&pooled), fit(&pooled.to_rgb8(), width, height)));
     }
     let winners = winners(pooler, picture, pool(Reduce::Max))?;

@@ -1,79 +1,17 @@
 //! The `wgpu-pooling` command, run as people run it.
 
+mod arrays;
+mod folder;
+mod pictures;
+
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use npyz::WriterBuilder;
+use folder::Folder;
 use serde_json::{Value, json};
 
-const PHOTO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/chelsea.png");
 const MAX: &str = r#"{"reduce":"max","window":2}"#;
 const ARGMAX: &str = r#"{"reduce":"max","window":2,"indices":"plane"}"#;
-
-/// An empty folder to run the command in.
-struct Folder(tempfile::TempDir);
-
-struct Ran {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.save("in.npy", &[1, 1, 2, 4], &[1.0_f32, 9.0, 2.0, 4.0, 5.0, 3.0, 8.0, 6.0]);
-        folder
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn save<T: npyz::AutoSerialize + Copy>(&self, name: &str, shape: &[u64], elements: &[T]) {
-        let file = fs::File::create(self.path(name)).unwrap();
-        let mut writer =
-            npyz::WriteOptions::new().default_dtype().shape(shape).writer(file).begin_nd().unwrap();
-        writer.extend(elements.iter().copied()).unwrap();
-        writer.finish().unwrap();
-    }
-
-    fn load<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
-        let file = npyz::NpyFile::new(fs::File::open(self.path(name)).unwrap()).unwrap();
-        (file.shape().to_vec(), file.into_vec().unwrap())
-    }
-
-    fn run_with(&self, line: &str, variables: &[(&str, &str)]) -> Ran {
-        let arguments = line.split(' ').map(|word| if word == "PHOTO" { PHOTO } else { word });
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-pooling"));
-        let output =
-            command.args(arguments).envs(variables.iter().copied()).current_dir(&self.0).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code().unwrap(), out, err }
-    }
-
-    #[track_caller]
-    fn succeeds(&self, line: &str) -> Ran {
-        let ran = self.run_with(line, &[]);
-        assert_eq!(ran.code, 0, "{line}: {}{}", ran.out, ran.err);
-        ran
-    }
-
-    /// The command must fail, say `why`, and leave no new file.
-    #[track_caller]
-    fn fails(&self, line: &str, why: &str) {
-        let files = || fs::read_dir(&self.0).unwrap().count();
-        let (before, ran) = (files(), self.run_with(line, &[]));
-        assert!(
-            ran.code != 0 && ran.err.contains(why) && !ran.err.contains("panicked"),
-            "{line}: {}",
-            ran.err
-        );
-        assert_eq!(files(), before, "{line} left a file");
-    }
-}
 
 #[test]
 fn run_pools_a_file_on_every_back_end_and_names_the_device() {
@@ -107,25 +45,6 @@ fn run_takes_framework_parameters_slices_quantisation_and_bf16() {
 }
 
 #[test]
-fn run_reads_fortran_order_big_endian_and_float64() {
-    let folder = Folder::new();
-    let file = fs::File::create(folder.path("odd.npy")).unwrap();
-    let options = npyz::WriteOptions::new()
-        .dtype(npyz::DType::Plain(">f8".parse().unwrap()))
-        .order(npyz::Order::Fortran);
-    let mut writer = options.shape(&[1, 1, 2, 4]).writer(file).begin_nd().unwrap();
-    writer.extend([1.0_f64, 5.0, 9.0, 3.0, 2.0, 8.0, 4.0, 6.0]).unwrap();
-    writer.finish().unwrap();
-    assert!(
-        folder
-            .succeeds(&format!("run --op {ARGMAX} odd.npy out.npy --indices-out idx.npy"))
-            .err
-            .contains("float64")
-    );
-    assert_eq!((folder.load("out.npy").1, folder.load("idx.npy").1), (vec![9.0_f32, 8.0], vec![1_u32, 6]));
-}
-
-#[test]
 fn backward_and_unpool_go_back_from_files() {
     let folder = Folder::new();
     folder.save("pooled.npy", &[1, 1, 1, 2], &[2.0_f32, 4.0]);
@@ -147,18 +66,13 @@ fn backward_and_unpool_go_back_from_files() {
 #[test]
 fn bad_input_names_its_cause_and_leaves_no_file() {
     let folder = Folder::new();
-    let whole = fs::read(folder.path("in.npy")).unwrap();
-    fs::write(folder.path("short.npy"), &whole[..whole.len() - 1]).unwrap();
     fs::write(folder.path("notes.txt"), "not an array").unwrap();
-    folder.save("wide.npy", &[1, 1, 2], &[1_u64, 2]);
     folder.fails(
         r#"run --op {"reduce":"max","window":5} in.npy out.npy"#,
         "window 5 is larger than the height 2",
     );
     folder.fails(&format!("run --op {MAX} missing.npy out.npy"), "cannot read missing.npy");
-    folder.fails(&format!("run --op {MAX} short.npy out.npy"), "needs 32 bytes, and 31 are there");
     folder.fails(&format!("run --op {MAX} notes.txt out.npy"), "not a .npy file");
-    folder.fails(&format!("run --op {MAX} wide.npy out.npy"), "save it as float32");
     folder.fails(
         &format!("run --op {MAX} in.npy out.npy --indices-out idx.npy"),
         "needs a descriptor with indices",
@@ -169,7 +83,7 @@ fn bad_input_names_its_cause_and_leaves_no_file() {
     );
     folder.fails(&format!("run --op {ARGMAX} in.npy out.npy --indices-out out.npy"), "same name");
     folder.fails("image notes.txt out.png --max 2", "cannot read notes.txt");
-    folder.fails("image PHOTO out.png --max 2 --sheet sheet.svg", ".png or .jpg");
+    folder.fails("image PHOTO out.png --max 2 --sheet sheet.svg", ".png, .jpg");
     folder.fails("image PHOTO out.png --max 999", "window 999 is larger than the height 300");
     folder.fails("image PHOTO out.png --max two", "\"two\" is not a whole number");
 }
@@ -180,54 +94,6 @@ fn with_no_adapter_the_gpu_back_end_says_what_to_install() {
         .run_with(&format!("run --op {MAX} in.npy out.npy --backend gpu"), &[("WGPU_BACKEND", "noop")]);
     assert!(ran.code == 1 && ran.err.contains("no GPU adapter"), "{}", ran.err);
     assert!(!cfg!(target_os = "linux") || ran.err.contains("apt install mesa-vulkan-drivers"));
-}
-
-#[test]
-fn image_pools_the_photo_and_shows_where_the_argmax_fell() {
-    let folder = Folder::new();
-    folder.succeeds("image PHOTO max.png --max 3 --stride 2 --sheet sheet.png");
-    folder.succeeds("image PHOTO winners.PNG --argmax 2");
-    let open = |path| image::open(path).unwrap().into_rgb8();
-    let [photo, max, winners, sheet] =
-        [PHOTO.into(), folder.path("max.png"), folder.path("winners.PNG"), folder.path("sheet.png")]
-            .map(open);
-    let window = |image: &image::RgbImage, x: u32, y: u32, taps: u32, channel: usize| -> Vec<u8> {
-        (0..taps * taps).map(|tap| image[(2 * x + tap % taps, 2 * y + tap / taps)][channel]).collect()
-    };
-    assert_eq!((max.dimensions(), winners.dimensions()), ((225, 149), photo.dimensions()));
-    for (x, y, pixel) in max.enumerate_pixels() {
-        for channel in 0..3 {
-            assert_eq!(Some(pixel[channel]), window(&photo, x, y, 3, channel).into_iter().max());
-            let kept: u32 = window(&winners, x, y, 2, channel).into_iter().map(u32::from).sum();
-            assert_eq!(Some(kept as u8), window(&photo, x, y, 2, channel).into_iter().max());
-        }
-    }
-    assert!(sheet.width() > 3 * 450 && sheet.height() > 2 * 300);
-}
-
-#[test]
-fn image_keeps_16_bits_and_reads_and_writes_jpeg() {
-    let folder = Folder::new();
-    image::ImageBuffer::<image::Luma<u16>, _>::from_raw(2, 2, vec![1000, 60_001, 3, 4])
-        .unwrap()
-        .save(folder.path("deep.png"))
-        .unwrap();
-    folder.succeeds("image deep.png out.png --max global");
-    assert_eq!(image::open(folder.path("out.png")).unwrap().as_luma16().unwrap().as_raw(), &[60_001]);
-    folder.succeeds("image PHOTO half.jpg --avg 2");
-    folder.succeeds("image half.jpg quarter.png --min 2x3 --padding same");
-    assert_eq!(image::image_dimensions(folder.path("quarter.png")).unwrap(), (75, 75));
-}
-
-#[test]
-fn the_argmax_of_a_picture_with_alpha_is_opaque() {
-    let folder = Folder::new();
-    image::GrayAlphaImage::from_raw(2, 1, vec![3, 255, 9, 255])
-        .unwrap()
-        .save(folder.path("alpha.png"))
-        .unwrap();
-    folder.succeeds("image alpha.png out.png --argmax 1x2 --sheet sheet.png");
-    assert_eq!(image::open(folder.path("out.png")).unwrap().as_luma8().unwrap().as_raw(), &[0, 9]);
 }
 
 #[test]
@@ -328,4 +194,11 @@ fn with_no_driver_the_default_is_the_cpu() {
         "{}",
         ran.err
     );
+}
+
+#[test]
+fn bench_sweeps_the_planner_on_a_gpu_only() {
+    let folder = Folder::new();
+    assert!(folder.succeeds("bench --backend gpu --sweep 1 --time 1").out.contains(" of 1 choices"));
+    folder.fails("bench --backend cpu --calls", "are for --backend gpu");
 }

@@ -1,0 +1,99 @@
+//! `backward` and `unpool`: from `.npy` files to a `.npy` file, all held in memory.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use wgpu_pooling::{Saved, Tensor, TensorInfo};
+
+use crate::array::Array;
+use crate::files::Outputs;
+use crate::npy::{self, Reader};
+use crate::options::Sizes;
+use crate::tensors::{Axes, Common, report};
+
+/// Turn the gradient of a pooled tensor into the gradient of its input.
+#[derive(Args)]
+pub struct Backward {
+    /// The gradient of the pooled tensor.
+    gradient: PathBuf,
+    /// Where to write the gradient of the input.
+    output: PathBuf,
+    /// The forward input. max and min need it or --indices.
+    #[arg(long, value_name = "IN.npy", required_unless_present = "shape")]
+    input: Option<PathBuf>,
+    /// The forward input's shape, such as 1,3,8,8, in place of --input.
+    #[arg(long, conflicts_with_all = ["input", "slice", "scale", "zero_point"])]
+    shape: Option<Sizes<usize>>,
+    /// The indices that the forward pass wrote.
+    #[arg(long, value_name = "IDX.npy")]
+    indices: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Backward {
+    pub fn run(self) -> Result<()> {
+        let gradient = Reader::open(&self.gradient, self.common.bf16)?;
+        let input = self.input.map(|path| self.common.open(&path)).transpose()?;
+        let described =
+            || TensorInfo::new(gradient.info.dtype(), self.shape.map(|shape| shape.0).unwrap_or_default());
+        let info = input.as_ref().map_or_else(described, |(_, view)| view.clone());
+        let (op, axes) = self.common.operation(info.shape())?;
+
+        let indices = self.indices.map(|path| npy::read_indices(&path, gradient.info.shape())).transpose()?;
+        let (input, whole) = (input.map(|input| load(input, axes)).transpose()?, gradient.info.clone());
+        let saved = match &input {
+            Some(input) => Saved::input(input.view()?),
+            None => Saved::info(&axes.add(&info)),
+        };
+        let saved = indices.as_deref().into_iter().fold(saved, Saved::with_indices);
+        let gradient = load((gradient, whole), axes)?;
+        save(
+            &self.common.backend.open()?.backward_blocking(&op, gradient.view()?, saved)?.values,
+            axes,
+            &self.output,
+        )
+    }
+}
+
+/// Put pooled values back where their indices say, with zeros between.
+#[derive(Args)]
+pub struct Unpool {
+    /// The pooled values.
+    values: PathBuf,
+    /// Their indices.
+    indices: PathBuf,
+    /// Where to write the unpooled tensor.
+    output: PathBuf,
+    /// The shape that was pooled, such as 1,3,8,8.
+    #[arg(long)]
+    shape: Sizes<usize>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Unpool {
+    pub fn run(self) -> Result<()> {
+        let (values, (op, axes)) = (self.common.open(&self.values)?, self.common.operation(&self.shape.0)?);
+        let indices = npy::read_indices(&self.indices, values.1.shape())?;
+        let (whole, values) =
+            (axes.add(&TensorInfo::new(values.1.dtype(), self.shape.0)), load(values, axes)?);
+        let output =
+            self.common.backend.open()?.unpool_blocking(&op, values.view()?, &indices, whole.shape())?;
+        save(&output.values, axes, &self.output)
+    }
+}
+
+fn load((mut reader, view): (Reader, TensorInfo), axes: Axes) -> Result<Array> {
+    let array = reader.read(&view)?;
+    Ok(Array { info: axes.add(&array.info), ..array })
+}
+
+fn save(values: &Tensor, axes: Axes, path: &Path) -> Result<()> {
+    let (mut files, dtype, shape) = (Outputs::default(), values.info().dtype(), axes.of_file(values.shape()));
+    npy::write(&mut files, path, dtype, shape, values.as_bytes())?;
+    files.commit()?;
+    report(path, dtype, shape);
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! NumPy's `.npy` files, read and written a region at a time.
+
+mod read;
+mod write;
+
+pub use read::{Reader, read_indices};
+pub use write::{Writer, write, write_indices};

@@ -1,0 +1,149 @@
+//! `.npy` files as people have them.
+
+use std::fs;
+
+use crate::folder::Folder;
+use crate::{ARGMAX, MAX};
+
+/// A file of any format version, with a header as NumPy writes it.
+fn npy(version: u8, descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+    let order = if fortran { "True" } else { "False" };
+    let header = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}, }}   \n");
+    let length = &(header.len() as u32).to_le_bytes()[..if version == 1 { 2 } else { 4 }];
+    [&b"\x93NUMPY"[..], &[version, 0], length, header.as_bytes(), data].concat()
+}
+
+#[test]
+fn every_version_order_and_type_gives_the_same_result() {
+    let folder = Folder::new();
+    let (c_order, fortran) = ([1_i8, 9, 2, 4, 5, 3, 8, 6], [1_i8, 5, 9, 3, 2, 8, 4, 6]);
+    let files = [
+        (npy(1, "'>f4'", false, "(1, 1, 2, 4)", &c_order.map(|n| f32::from(n).to_be_bytes()).concat()), ""),
+        (
+            npy(2, "'>f8'", true, "(1, 1, 2, 4)", &fortran.map(|n| f64::from(n).to_be_bytes()).concat()),
+            "float64",
+        ),
+        (
+            npy(3, "'<i8'", false, "(1, 1, 2, 4)", &c_order.map(|n| i64::from(n).to_le_bytes()).concat()),
+            "int64",
+        ),
+        (
+            npy(1, "'>i4'", true, "(1, 1, 2, 4)", &fortran.map(|n| i32::from(n).to_be_bytes()).concat()),
+            "int32",
+        ),
+    ];
+    for (bytes, converted) in files {
+        fs::write(folder.path("odd.npy"), bytes).unwrap();
+        let ran = folder.succeeds(&format!("run --op {ARGMAX} odd.npy out.npy --indices-out idx.npy"));
+        let notes: Vec<_> = ran.err.lines().filter(|line| line.starts_with("note")).collect();
+        assert!(
+            notes.len() == usize::from(!converted.is_empty()) && notes.concat().contains(converted),
+            "{notes:?}"
+        );
+        assert_eq!(
+            (folder.load("out.npy").1, folder.load("idx.npy").1),
+            (vec![9.0_f32, 8.0], vec![1_u32, 6])
+        );
+    }
+    folder.save("mask.npy", &[1, 1, 4], &[false, true, false, false]);
+    folder.succeeds(&format!("run --op {MAX} mask.npy out.npy"));
+    assert_eq!(folder.load("out.npy"), (vec![1, 1, 2], vec![1_u8, 0]));
+}
+
+#[test]
+fn files_that_cant_be_read_are_refused_with_the_cause() {
+    let folder = Folder::new();
+    let files = [
+        (npy(1, "'|O'", false, "(1, 1, 2)", &[0; 40]), "Python objects"),
+        (npy(1, "[('a', '<f4'), ('b', '<i2')]", false, "(1, 1, 2)", &[0; 12]), "structured array"),
+        (npy(1, "'<c8'", false, "(1, 1, 2)", &[0; 16]), "its elements are '<c8'"),
+        (npy(1, "'<f4'", false, "(1, 1, 2)", &[0; 7]), "needs 8 bytes, and 7 are there"),
+        (npy(1, "'<f4'", false, "(1, 1, 2)", &[])[..30].to_vec(), "cut short in its header"),
+        (npy(1, "'<f4'", false, "(1, 1, 100000, 100000)", &[]), "needs 40000000000 bytes"),
+        (npy(1, "'<f4'", false, "(4294967296, 4294967296, 4294967296)", &[]), "cut short"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "header has 4294967295 bytes"),
+        (
+            npy(1, "'<i8'", false, "(1, 1, 2)", &[3, 16_777_217_i64].map(i64::to_le_bytes).concat()),
+            "holds 16777217",
+        ),
+        (
+            npy(1, "'<f8'", false, "(1, 1, 2)", &[3.0, 1e300_f64].map(f64::to_le_bytes).concat()),
+            "holds 1e300",
+        ),
+        (Vec::new(), "too short"),
+    ];
+    for (bytes, why) in files {
+        fs::write(folder.path("bad.npy"), bytes).unwrap();
+        folder.fails(&format!("run --op {MAX} bad.npy out.npy"), why);
+    }
+}
+
+#[test]
+fn a_bare_array_is_pooled_through_the_flag_that_the_error_names() {
+    let folder = Folder::new();
+    let values: Vec<u8> = (0..16).collect();
+    let cube = r#"{"reduce":"max","window":[2,2,2],"layout":"channelsLast"}"#;
+    for (shape, op, want) in [
+        (&[16][..], MAX, (vec![8], vec![1, 3, 5, 7, 9, 11, 13, 15])),
+        (&[2, 8], MAX, (vec![1, 4], vec![9, 11, 13, 15])),
+        (&[2, 2, 4], cube, (vec![1, 1, 2], vec![13, 15])),
+    ] {
+        folder.save("bare.npy", shape, &values);
+        folder.fails(&format!("run --op {op} bare.npy new.npy"), "--bare");
+        folder.succeeds(&format!("run --op {op} bare.npy out.npy --bare"));
+        assert_eq!(folder.load::<u8>("out.npy"), want);
+    }
+    folder.succeeds(&format!("run --op {ARGMAX} bare.npy out.npy --bare --indices-out idx.npy"));
+    folder.succeeds(&format!("unpool --op {ARGMAX} out.npy idx.npy back.npy --bare --shape 2,2,4"));
+    assert_eq!(folder.load::<u8>("back.npy").1[12..], [0, 13, 0, 15]);
+}
+
+#[test]
+fn what_rounding_leaves_out_is_said_with_the_flag_that_keeps_it() {
+    let folder = Folder::new();
+    folder.save("odd.npy", &[1, 1, 4, 3, 5], &[1_u8; 60]);
+    for op in [r#"{"reduce":"max","window":3}"#, r#"{"reduce":"max","window":3,"padding":"valid"}"#] {
+        let ran = folder.succeeds(&format!("run --op {op} odd.npy out.npy"));
+        assert!(ran.err.contains("the last slice and the last 2 columns; --rounding ceil"), "{}", ran.err);
+        assert!(
+            !folder.succeeds(&format!("run --op {op} odd.npy out.npy --rounding ceil")).err.contains("note")
+        );
+        assert_eq!(folder.load::<u8>("out.npy").0, [1, 1, 2, 1, 2]);
+    }
+    assert!(folder.succeeds("image PHOTO out.png --max 2").err.contains("the last column; --rounding ceil"));
+}
+
+#[test]
+fn a_file_streamed_in_slabs_gives_what_it_would_whole() {
+    let folder = Folder::new();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let bytes: Vec<u8> = std::iter::repeat_with(|| rng.u8(..)).take(2 * 90 * 100 * 110).collect();
+    let ops = [
+        r#"{"reduce":"max","window":3,"stride":2,"padding":1,"indices":"plane"} --indices-out idx.npy"#,
+        r#"{"reduce":"min","window":"global","indices":"plane"} --indices-out idx.npy"#,
+        r#"{"reduce":"avg","window":"global"}"#,
+        r#"{"reduce":"avg","window":{"adaptive":7}} --slice 0=3..88"#,
+    ];
+    for (fortran, op) in [false, true].into_iter().flat_map(|fortran| ops.map(|op| (fortran, op))) {
+        fs::write(folder.path("volume.npy"), npy(1, "'<u2'", fortran, "(90, 100, 110)", &bytes)).unwrap();
+        let [small, whole] = [1, 64].map(|mib| {
+            folder
+                .succeeds(&format!("run volume.npy out.npy --bare --backend cpu --slab-mib {mib} --op {op}"));
+            ["out.npy", "idx.npy"].map(|name| fs::read(folder.path(name)).unwrap())
+        });
+        assert!(small == whole, "{op}");
+    }
+}
+
+#[test]
+fn the_output_may_be_the_input_and_a_failure_leaves_it_as_it_was() {
+    let folder = Folder::new();
+    folder.succeeds(&format!("run --op {MAX} in.npy in.npy"));
+    assert_eq!(folder.load("in.npy"), (vec![1, 1, 1, 2], vec![9.0_f32, 8.0]));
+
+    let mut late = vec![1_i32; 1 << 19];
+    late[500_000] = i32::MAX;
+    folder.save("late.npy", &[1, 1, 1 << 19], &late);
+    folder.fails(&format!("run --op {MAX} late.npy late.npy --slab-mib 1"), "holds 2147483647");
+    assert!(folder.load::<i32>("late.npy").1 == late);
+}

@@ -1,0 +1,30 @@
+//! The fuzzer's checks, on seeded bytes.
+
+#[path = "../../fuzz/check.rs"]
+mod check;
+
+use fastrand::Rng;
+
+use crate::support::draw::setting;
+
+#[test]
+fn drawn_jobs_plan_or_are_refused() {
+    let (mut rng, count) = (Rng::with_seed(setting("POOLING_SEED")), 20_000 * setting("POOLING_SCALE"));
+    let valid = (0..count).filter(|_| check::bytes(&std::array::from_fn::<_, 64, _>(|_| rng.u8(..)))).count();
+    assert!(valid as u64 > count / 4, "only {valid} jobs were valid");
+}
+
+#[test]
+fn mangled_json_is_read_or_refused() {
+    let mut rng = Rng::with_seed(setting("POOLING_SEED"));
+    for seed in include_str!("../../fuzz/seeds.txt").lines() {
+        assert!(check::bytes(seed.as_bytes()), "{seed}");
+        for _ in 0..2000 {
+            let (start, mut text) = (rng.usize(1..seed.len()), seed.to_owned());
+            let patch =
+                rng.choice(["", "0", "-1", "4294967295", "1e39", "[", "[]", "null", "\"", ".5"]).unwrap();
+            text.replace_range(start..seed.len().min(start + rng.usize(0..3)), patch);
+            check::bytes(text.as_bytes());
+        }
+    }
+}
