@@ -8,8 +8,9 @@ fn write_port(at: vec4<u32>, cells: vec4<u32>, inside: vec4<bool>) {
     for (var word = 0u; word < PORT_WORDS; word++) { // unrolled
         let index = (each.x >> PORT_WORD_SHIFT) + word;
         let mine = select(vec4(0u), ONES << shift, inside & ((each >> vec4(PORT_WORD_SHIFT)) == vec4(index)));
-        let bits = dot((cells << shift) & mine, vec4(1u));
-        let owned = dot(mine, vec4(1u));
+        let placed = (cells << shift) & mine;
+        let bits = placed.x | placed.y | placed.z | placed.w;
+        let owned = mine.x | mine.y | mine.z | mine.w;
         if owned == 0xffffffffu {
             atomicStore(&binding[index], bits);
         } else if owned != 0u {

@@ -16,6 +16,10 @@ const SEPARABLE_TAPS: u64 = 49_152;
 const STRIDED_RUN: u32 = 8;
 /// Loads within this many elements of each other share pages and cache as neighbours do.
 const NEARBY_ELEMENTS: u32 = 4096;
+/// On an H200, rows of 10 taps are read fastest by one thread a window, and rows of 49 by a team.
+const LONG_ROW: u32 = 32;
+/// With fewer loads each, a team spends longer on finding its place and combining than on reading.
+const LOADS_PER_MEMBER: u32 = 8;
 /// The workgroup memory that even the lower tiers of device have.
 const WORKGROUP_WORDS: u32 = 16_352 / 4;
 
@@ -144,13 +148,15 @@ impl Chooser {
         }
         let taps_per_load = shape.load_lanes / shape.store_lanes;
         let [x_taps, y_taps, z_taps] = axes.map(|axis| axis.taps_inside());
-        let snaps = taps_per_load > 1 && self.tuning.coalesces && !(self.rows_aligned && x.starts_on_fours());
+        let long_rows = x.taps_inside() >= LONG_ROW;
+ let snaps = taps_per_load > 1 && long_rows && self.tuning.coalesces && !(self.rows_aligned && x.starts_on_fours());
         let loads = x_taps.div_ceil(taps_per_load) * y_taps * z_taps;
 
         // A team only helps where a window's loads are neighbours. Otherwise neighbouring threads
         // already read neighbouring windows.
         let neighbours = x_taps > 1 && !matches!(self.contiguous, Contiguous::Channels { count: 5.., .. });
-        let team = self.tuning.teams.iter().copied().find(|&team| neighbours && team <= loads).unwrap_or(1);
+        let teams = || self.tuning.teams.iter().copied().filter(|_| neighbours && long_rows);
+        let team = teams().find(|&team| team * LOADS_PER_MEMBER <= loads).or(teams().next_back()).unwrap_or(1);
         let (near, far) = self.tuning.reduce_loads;
         let most = match self.contiguous {
             _ if neighbours => team * near,

@@ -3,12 +3,17 @@
 use super::kernel::{ThreadShape, Traversal};
 use super::operand::Contiguous;
 use super::stages::{Chooser, Stage};
+use super::tuning::Tiles;
 use crate::geometry::Axis;
 
 /// The widest stride or dilation of a tile. Beyond it, windows share too little.
 const WIDEST_STEP: u32 = 4;
 /// The most elements that even the smallest tile may span. Longer code takes seconds to compile.
 const MOST_LOADS: u32 = 256;
+
+/// With a pixel to a thread, tiles one pixel wide keep neighbouring threads on neighbouring
+/// addresses. On an H200 that is twice as fast as square ones.
+const COLUMNS: Tiles = Tiles { dense: [1, 8, 2], strided: [1, 4, 1], disjoint: [1, 2, 1] };
 
 /// `None` if the windows are too large for straight-line code.
 pub fn stage(chooser: &Chooser, axes: [Axis; 3]) -> Option<Stage> {
@@ -57,6 +62,7 @@ fn spans(axes: &[Axis; 3], tile: [u32; 3]) -> [u32; 3] {
 fn largest(chooser: &Chooser, axes: &[Axis; 3]) -> [u32; 3] {
     let along_pixels = chooser.contiguous.spans_pixels();
     let tiles = if along_pixels { &chooser.tuning.pixel_tiles } else { &chooser.tuning.channel_tiles };
+    let tiles = if along_pixels && chooser.tuning.coalesces && !chooser.wide { &COLUMNS } else { tiles };
     let mut tile = [0, 1, 2].map(|i| match axes[i] {
         axis if axis.outputs == 1 => 1,
         axis if !overlaps(&axis) => tiles.disjoint[i],

@@ -32,7 +32,7 @@ pub struct Tuning {
     /// The most outputs that a separable thread makes, with one lane and with several.
     pub separable_run: (u32, u32),
     /// Whether 16-byte loads are worth four times the accumulators in a tile or a run.
-    pub vector_loads: bool,
+    vector_loads: bool,
     /// Windows with at least this many taps go to the reduce family.
     pub reduce_taps: u64,
     /// How many threads may share a window, most first.
@@ -47,8 +47,8 @@ pub struct Tuning {
     pub gather_elements: u32,
 }
 
-/// Conventional values, not yet measured on a GPU: 16-byte loads that are neighbours across
-/// threads, few enough accumulators to stay in registers, and many threads.
+/// Compared with their neighbouring values on an NVIDIA H200, through Vulkan. Larger tiles gain
+/// little there, and take seconds to compile.
 const HARDWARE: Tuning = Tuning {
     group_size: 128,
     tiled_taps: (5, 64),
@@ -61,7 +61,7 @@ const HARDWARE: Tuning = Tuning {
     separable_run: (16, 8),
     vector_loads: true,
     reduce_taps: 32,
-    teams: &[128, 32, 8],
+    teams: &[128, 32, 8, 4],
     reduce_loads: (32, 64),
     turn: (8, 4),
     coalesces: true,
