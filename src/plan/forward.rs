@@ -71,8 +71,7 @@ fn reduction(job: &Job) -> Reduction {
     let ignore_nan = job.ignores_nan();
     match (job.op.reduce, job.unpooled.dtype().integer_range()) {
         (reduce @ (Reduce::Max | Reduce::Min), None)
-            if job.op.indices.is_none() && !ignore_nan && !job.axes.iter().any(Axis::may_be_empty)
-            =>
+            if job.op.indices.is_none() && !ignore_nan && !job.axes.iter().any(Axis::may_be_empty) =>
         {
             Reduction::FloatExtreme { lowest: reduce == Reduce::Min }
         }

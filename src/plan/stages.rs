@@ -149,14 +149,18 @@ impl Chooser {
         let taps_per_load = shape.load_lanes / shape.store_lanes;
         let [x_taps, y_taps, z_taps] = axes.map(|axis| axis.taps_inside());
         let long_rows = x.taps_inside() >= LONG_ROW;
- let snaps = taps_per_load > 1 && long_rows && self.tuning.coalesces && !(self.rows_aligned && x.starts_on_fours());
+        let snaps = taps_per_load > 1
+            && long_rows
+            && self.tuning.coalesces
+            && !(self.rows_aligned && x.starts_on_fours());
         let loads = x_taps.div_ceil(taps_per_load) * y_taps * z_taps;
 
         // A team only helps where a window's loads are neighbours. Otherwise neighbouring threads
         // already read neighbouring windows.
         let neighbours = x_taps > 1 && !matches!(self.contiguous, Contiguous::Channels { count: 5.., .. });
         let teams = || self.tuning.teams.iter().copied().filter(|_| neighbours && long_rows);
-        let team = teams().find(|&team| team * LOADS_PER_MEMBER <= loads).or(teams().next_back()).unwrap_or(1);
+        let team =
+            teams().find(|&team| team * LOADS_PER_MEMBER <= loads).or(teams().next_back()).unwrap_or(1);
         let (near, far) = self.tuning.reduce_loads;
         let most = match self.contiguous {
             _ if neighbours => team * near,
@@ -182,8 +186,6 @@ impl Chooser {
         {
             return None;
         }
-        if crate::lab::get("staged", 1) == 0 {
-            return None;
         let channels = self.contiguous.channels();
         let most_loads = WORKGROUP_WORDS / (self.tuning.group_size * channels * self.acc_words);
         let shapes = [4, 8, 16, 32, 64, 128].into_iter().flat_map(|team| {
@@ -194,8 +196,6 @@ impl Chooser {
                 * u64::from(100 + 12 * loads + 16 * run + 3 * x.taps)
         };
         let fits = |&(run, team, loads): &(u32, u32, u32)| {
-            if crate::lab::list("rt").is_some_and(|v| v != [run, team]) {
-                return false;
             run <= x.taps + 1 && team <= self.tuning.group_size && loads <= most_loads
         };
         let (run, team, loads) = shapes.filter(fits).min_by_key(work)?;

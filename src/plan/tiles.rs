@@ -38,10 +38,9 @@ pub fn stage(chooser: &Chooser, axes: [Axis; 3]) -> Option<Stage> {
     let channels = contiguous.channels();
     let (lanes, least) = if contiguous.spans_pixels() { (4, [4, 1, 1]) } else { (channels, [1; 3]) };
     let tile = shrink(chooser, &axes, largest(chooser, &axes), least, channels);
-    if crate::lab::list("T").is_none() {
-        if spans(&axes, tile).iter().product::<u32>() * channels > MOST_LOADS {
-            return None;
-        }
+    if spans(&axes, tile).iter().product::<u32>() * channels > MOST_LOADS {
+        return None;
+    }
 
     let [taps, stride, dilation] = [axes.map(|a| a.taps), axes.map(|a| a.stride), axes.map(|a| a.dilation)];
     let phase = axes[0].before.wrapping_neg().wrapping_mul(channels) % 4;

@@ -98,8 +98,6 @@ impl Tuning {
 
 impl DeviceClass {
     pub(super) fn tuning(self) -> &'static Tuning {
-        if true {
-            return super::lab::tune(if self == Self::Hardware { &HARDWARE } else { &SOFTWARE });
         match self {
             Self::Hardware => &HARDWARE,
             Self::Software => &SOFTWARE,

@@ -83,7 +83,15 @@ buildModule("pooling", "web", "gpu", "-Oz", {});
 buildModule("pooling_cpu", "web-cpu", "cpu", "-O3", {
   CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128",
 });
-buildSync({ entryPoints: ["src/index.ts"], bundle: true, minify: true, keepNames: true, format: "esm", target: "es2022", outfile: "dist/index.js" });
+buildSync({
+  entryPoints: ["src/index.ts"],
+  bundle: true,
+  minify: true,
+  keepNames: true,
+  format: "esm",
+  target: "es2022",
+  outfile: "dist/index.js",
+});
 run("node", [
   "node_modules/typescript/bin/tsc",
   "--noEmit",

@@ -58,11 +58,22 @@ test("a region of the output is made from just the input that it names", async (
     const pooler = await pooling.createPooler();
     const op = { reduce: "max", window: 3, stride: 2, padding: 1, indices: "plane" };
     const job = pooling.Job.forward(op, { dtype: "u8", shape: [1, 1, 1_000_000] });
-    const region = job.region([[0, 1], [0, 1], [500, 502]]);
-    const { data, indices } = await pooler.runRegion(region, { data: new Uint8Array([1, 7, 2, 3, 9]), shape: [1, 1, 5] });
+    const region = job.region([
+      [0, 1],
+      [0, 1],
+      [500, 502],
+    ]);
+    const { data, indices } = await pooler.runRegion(region, {
+      data: new Uint8Array([1, 7, 2, 3, 9]),
+      shape: [1, 1, 5],
+    });
     return [region.input[2], [...data], [...indices]];
   });
-  expect(seen).toEqual([[999, 1004], [7, 9], [1000, 1003]]);
+  expect(seen).toEqual([
+    [999, 1004],
+    [7, 9],
+    [1000, 1003],
+  ]);
 });
 
 test("ten thousand changing calls hold on to nothing", async ({ page }) => {
