@@ -81,7 +81,9 @@ def contest(args: argparse.Namespace, work: dict[str, Any], devices: set[str]) -
 
 
 def print_row(*cells: object) -> None:
-    text = (f"{cell:.{3 if cell < 0.5 else 2 if cell < 100 else 0}f}" if isinstance(cell, float) else cell for cell in cells)
+    text = (
+        f"{cell:.{3 if cell < 0.5 else 2 if cell < 100 else 0}f}" if isinstance(cell, float) else cell for cell in cells
+    )
     print("| " + " | ".join(map(str, text)) + " |", flush=True)
 
 
