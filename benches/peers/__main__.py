@@ -45,6 +45,7 @@ def bench(args: argparse.Namespace, work: dict[str, Any], folder: Path) -> list[
         env={**os.environ, "RAYON_NUM_THREADS": str(args.threads)},
         capture_output=True,
         text=True,
+        check=False,
     )
     if ran.returncode:
         raise SystemExit(ran.stderr)
