@@ -39,6 +39,7 @@ named_enum! {
 pub struct Pooler {
     engine: Engine,
     reason: &'static str,
+    #[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "only a device has a budget"))]
     memory_budget: u64,
 }
 

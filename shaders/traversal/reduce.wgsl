@@ -1,7 +1,6 @@
 // Global and large disjoint windows. A TEAM of neighbouring threads takes turns at a window's
 // loads, then combines its totals as a tree. A huge window is cut into parts for a later pass.
-// A load that SNAPS moves back to a multiple of 4 elements, so that any row can be read in blocks.
-// Needs TEAM, FLAT, SNAPS, TURN, BLOCK, `span_of`, `load` and `store`.
+// Needs TEAM, FLAT, TURN, BLOCK, `span_of`, `load` and `store`.
 
 // Where the lanes run along x, they are taps of one window. Otherwise each has its own.
 const LANES_ARE_TAPS = OUTPUT_LANES < LANES;
@@ -20,10 +19,7 @@ fn advance(item: vec4<u32>) -> vec4<u32> {
 }
 
 fn load_item(bounds: Span, item: vec4<u32>) -> Lanes {
-    var at = bounds.first + item * params.walk.dilation.by * vec4(select(1u, LANES, LANES_ARE_TAPS), 1u, 1u, 0u);
-    if SNAPS {
-        at.x -= input_address(at) % 4u;
-    }
+    let at = bounds.first + item * params.walk.dilation.by * vec4(select(1u, LANES, LANES_ARE_TAPS), 1u, 1u, 0u);
     return load(at, 0, bounds);
 }
 

@@ -142,7 +142,6 @@ impl<'a> Builder<'a> {
             tuning,
             contiguous: Contiguous::of(self.job),
             wide: tuning.wide(self.job),
-            rows_aligned: source[0].is_some_and(|input| input.runs_are_aligned(&[0])),
             acc_words: self.reduction.words(),
         };
         let mut passes = Vec::new();
@@ -224,10 +223,9 @@ impl<'a> Builder<'a> {
                 pass.family = Family::Separable;
                 pass.params.axis[0] = 1;
             }
-            Traversal::Reduce { team, snaps, .. } => {
+            Traversal::Reduce { team, .. } => {
                 let taps_per_load = shape.load_lanes / shape.store_lanes;
-                let row =
-                    (chunk[0].min(axes[0].taps_inside()) + 3 * u32::from(snaps)).div_ceil(taps_per_load);
+                let row = chunk[0] / taps_per_load;
                 pass.params.step = [team % row, team / row % chunk[1], team / row / chunk[1], 0];
                 threads_per_cell = team.into();
                 pass.family = Family::Reduce;

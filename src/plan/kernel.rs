@@ -86,11 +86,10 @@ pub enum Traversal {
         team: u32,
         loads: u32,
     },
-    /// A `flat` window is one line along x. Loads that `snap` align themselves.
+    /// A `flat` window is one line along x.
     Reduce {
         team: u32,
         flat: bool,
-        snaps: bool,
     },
     /// A gather `by_words` owns whole words of a narrow output.
     Gather {

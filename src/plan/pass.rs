@@ -1,6 +1,6 @@
 //! One kernel over one grid.
 
-use super::kernel::{Family, Port, Recipe, Traversal};
+use super::kernel::{Family, Port, Recipe};
 use super::operand::Operand;
 use super::params::{Divider, Params};
 use crate::Result;
@@ -33,10 +33,6 @@ impl Pass {
 
     /// Whether `port` can move four elements at a time, given whether its first one is aligned.
     pub fn can_align(&self, port: Port, operand: &Operand, starts_aligned: bool) -> bool {
-        if matches!(self.recipe.traversal, Traversal::Reduce { snaps: true, .. }) && !port.is_written() {
-            // Only scratch has an auxiliary input, and it lies as its main one does.
-            return true;
-        }
         let run_axes: &[usize] = match self.recipe.shape.tile[CHANNEL] {
             1 => &[0],
             4 => &[CHANNEL],

@@ -63,8 +63,6 @@ pub struct Chooser {
     pub contiguous: Contiguous,
     /// Whether kernels that keep many accumulators should still move four elements at a time.
     pub wide: bool,
-    /// Whether the input's rows begin on multiples of 4 elements.
-    pub rows_aligned: bool,
     pub acc_words: u32,
 }
 
@@ -130,14 +128,15 @@ impl Chooser {
     fn general(&self, axes: [Axis; 3]) -> Stage {
         let chunk = chunk_within(&axes, GENERAL_CHUNK.0, GENERAL_CHUNK.1, 1);
         let shape = self.across_lanes(&axes);
-        Stage { axes, traversal: Traversal::General, shape, chunk, turn: self.turn(shape, chunk[0]) }
+        Stage { axes, traversal: Traversal::General, shape, chunk, turn: 1 }
     }
 
-    /// How many loads to make in each turn of a loop over `loads` of them.
+    /// How many loads to make in each turn of a loop over `loads` of them. There are only two
+    /// answers, so that a changing window compiles few kernels.
     fn turn(&self, shape: ThreadShape, loads: u32) -> u32 {
         let (scalar, vector) = self.tuning.turn;
         let most = if shape.load_lanes > 1 { vector } else { scalar };
-        if loads <= most { loads.next_power_of_two() } else { most }
+        if loads < most { 1 } else { most }
     }
 
     fn reduce(&self, axes: [Axis; 3]) -> Stage {
@@ -149,10 +148,6 @@ impl Chooser {
         let taps_per_load = shape.load_lanes / shape.store_lanes;
         let [x_taps, y_taps, z_taps] = axes.map(|axis| axis.taps_inside());
         let long_rows = x.taps_inside() >= LONG_ROW;
-        let snaps = taps_per_load > 1
-            && long_rows
-            && self.tuning.coalesces
-            && !(self.rows_aligned && x.starts_on_fours());
         let loads = x_taps.div_ceil(taps_per_load) * y_taps * z_taps;
 
         // A team only helps where a window's loads are neighbours. Otherwise neighbouring threads
@@ -169,7 +164,7 @@ impl Chooser {
         };
         let chunk = chunk_within(&axes, [u32::MAX; 3], most, taps_per_load);
 
-        let traversal = Traversal::Reduce { team, flat: chunk[1..] == [1, 1], snaps };
+        let traversal = Traversal::Reduce { team, flat: chunk[1..] == [1, 1] };
         Stage { axes, traversal, shape, chunk, turn: self.turn(shape, loads.div_ceil(team)) }
     }
 
@@ -188,19 +183,19 @@ impl Chooser {
         }
         let channels = self.contiguous.channels();
         let most_loads = WORKGROUP_WORDS / (self.tuning.group_size * channels * self.acc_words);
-        let shapes = [4, 8, 16, 32, 64, 128].into_iter().flat_map(|team| {
-            [3, 5, 7, 9, 15].map(|run| (run, team, run + (x.taps - 1).div_ceil(team).next_power_of_two()))
-        });
+        // The row alone sets the team, so that a changing window compiles few kernels.
+        let team = x.size.div_ceil(15).next_power_of_two().clamp(4, self.tuning.group_size);
+        let shapes = [5, 9, 15]
+            .into_iter()
+            .map(|run| (run, team, run + (x.taps - 1).div_ceil(team).next_power_of_two().max(2)));
         let work = |&(run, team, loads): &(u32, u32, u32)| {
             u64::from(x.outputs.div_ceil(team * run) * team)
                 * u64::from(100 + 12 * loads + 16 * run + 3 * x.taps)
         };
-        let fits = |&(run, team, loads): &(u32, u32, u32)| {
-            run <= x.taps + 1 && team <= self.tuning.group_size && loads <= most_loads
-        };
+        let fits = |&(run, _, loads): &(u32, u32, u32)| run <= x.taps + 1 && loads <= most_loads;
         let (run, team, loads) = shapes.filter(fits).min_by_key(work)?;
         let shape = ThreadShape { tile: [1, 1, 1, channels], load_lanes: channels, store_lanes: channels };
-        let turn = self.turn(shape, (x.taps + 1 - run).max(1));
+        let turn = self.turn(shape, u32::MAX);
         Some(Stage { turn, ..Stage::new(axes, Traversal::Staged { run, team, loads }, shape) })
     }
 
@@ -230,7 +225,7 @@ impl Chooser {
                 && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
         };
         let run = [32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
-        let turn = if step > 1 { 1 } else { self.turn(shape, (axis.taps + 1 - run).max(1)) };
+        let turn = if step > 1 || !self.tuning.coalesces { 1 } else { self.turn(shape, u32::MAX) };
         Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape) })
     }
 }

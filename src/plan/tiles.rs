@@ -62,16 +62,12 @@ fn largest(chooser: &Chooser, axes: &[Axis; 3]) -> [u32; 3] {
     let along_pixels = chooser.contiguous.spans_pixels();
     let tiles = if along_pixels { &chooser.tuning.pixel_tiles } else { &chooser.tuning.channel_tiles };
     let tiles = if along_pixels && chooser.tuning.coalesces && !chooser.wide { &COLUMNS } else { tiles };
-    let mut tile = [0, 1, 2].map(|i| match axes[i] {
+    [0, 1, 2].map(|i| match axes[i] {
         axis if axis.outputs == 1 => 1,
         axis if !overlaps(&axis) => tiles.disjoint[i],
         axis if axis.stride > 1 => tiles.strided[i],
         _ => tiles.dense[i],
-    });
-    if along_pixels && axes[0].outputs >= chooser.tuning.long_row {
-        tile[0] *= 2;
-    }
-    tile
+    })
 }
 
 /// Halves a tile's sides until it is within the tuning's budgets, or can't be smaller.

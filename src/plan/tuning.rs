@@ -21,8 +21,6 @@ pub struct Tuning {
     /// The largest tiles, where neighbours in memory are pixels and where they are channels.
     pub pixel_tiles: Tiles,
     pub channel_tiles: Tiles,
-    /// A row of at least this many outputs gets pixel tiles that are twice as wide.
-    pub long_row: u32,
     /// The most rows that a thread reads at a stride, where little is shared to make up for them.
     pub strided_rows: u32,
     /// The most elements that a tiled thread's windows span. Tiles shrink to fit.
@@ -54,7 +52,6 @@ const HARDWARE: Tuning = Tuning {
     tiled_taps: (5, 64),
     pixel_tiles: Tiles { dense: [4, 4, 2], strided: [4, 2, 1], disjoint: [1, 1, 1] },
     channel_tiles: Tiles { dense: [4, 4, 2], strided: [2, 2, 1], disjoint: [1, 1, 1] },
-    long_row: u32::MAX,
     strided_rows: u32::MAX,
     tile_loads: 112,
     separable_overlap: 3.5,
@@ -73,9 +70,8 @@ const HARDWARE: Tuning = Tuning {
 const SOFTWARE: Tuning = Tuning {
     group_size: 128,
     tiled_taps: (5, 64),
-    pixel_tiles: Tiles { dense: [4, 4, 2], strided: [4, 2, 1], disjoint: [4, 1, 1] },
+    pixel_tiles: Tiles { dense: [4, 4, 2], strided: [8, 2, 1], disjoint: [8, 1, 1] },
     channel_tiles: Tiles { dense: [4, 4, 2], strided: [2, 4, 1], disjoint: [1, 4, 1] },
-    long_row: 48,
     strided_rows: 9,
     tile_loads: 160,
     separable_overlap: 3.5,

@@ -170,8 +170,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.number("ACC_WORDS", recipe.reduction.words());
             module.include(fragment!("traversal/staged"));
         }
-        Traversal::Reduce { team, flat, snaps } => {
-            module.flag("SNAPS", snaps);
+        Traversal::Reduce { team, flat } => {
             module.number("TEAM", team);
             module.number("TEAM_LEVELS", team.ilog2());
             module.flag("FLAT", flat);
