@@ -24,7 +24,6 @@ impl Engine {
 
     /// Has no effect on the CPU.
     #[wasm_bindgen(js_name = setMemoryBudget)]
-    #[cfg(feature = "gpu")]
     pub fn set_memory_budget(&mut self, bytes: &str) -> Result<()> {
         let bytes = crate::request::whole("memoryBudget", &parse(bytes)?)?;
         self.0 = self.0.clone().with_memory_budget(bytes);
