@@ -1,6 +1,6 @@
 // Runs one contender in the page. Each gives its median milliseconds, and posts its result to /output.
 
-import type * as Pooling from "../../../web/src/index.js";
+import type * as Pooling from "../../web/src/index.js";
 
 interface Request {
   /** This library's descriptor, with a list for each axis. */

@@ -67,6 +67,7 @@ function buildModule(
     optimise,
     "--strip-debug",
     "--strip-producers",
+    ...(optimise === "-Oz" ? ["--converge"] : []),
     join("wasm-out", file),
     "-o",
     join("dist", file),
@@ -87,7 +88,7 @@ buildSync({
   entryPoints: ["src/index.ts"],
   bundle: true,
   minify: true,
-  keepNames: true,
+
   format: "esm",
   target: "es2022",
   outfile: "dist/index.js",
