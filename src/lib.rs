@@ -49,12 +49,12 @@ pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Redu
 pub use error::{Error, Result};
 pub use geometry::{Job, Region, Slot, WindowSide};
 #[cfg(feature = "wgpu")]
-pub use gpu::{Bindings, Bound, BufferRange, CacheStats, GpuPooler, Prepared};
+pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
 pub use half;
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::{Backend, Pooler};
-pub use program::{Dispatch, Program, StorageBinding};
+pub use program::{BufferBinding, Dispatch, Program, TextureBinding};
 pub use slabs::Store;
-pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView};
+pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView, TexelFormat, TextureInfo};
 #[cfg(feature = "wgpu")]
 pub use wgpu;

@@ -2,15 +2,15 @@
 
 use crate::plan::Plan;
 use crate::plan::place::Launch;
-use crate::{Family, Job, Placement, Result, Slot, Target, shader};
+use crate::{Family, Job, Placement, Result, Slot, Target, TexelFormat, shader};
 
 /// Everything needed to run a [`Job`] by hand, on another version of wgpu or on any other WebGPU.
 /// It is there with the `wgpu` feature off.
 ///
 /// Run the dispatches in order. For each, compile [`wgsl`](Dispatch::wgsl) with the entry point
 /// `main`, and make bind group 0 from a buffer holding [`uniform`](Dispatch::uniform) at index 0
-/// and the [`bindings`](Dispatch::bindings). What the shaders and uniforms hold may change in any
-/// release.
+/// and the [`buffers`](Dispatch::buffers) and [`textures`](Dispatch::textures). What the shaders and
+/// uniforms hold may change in any release.
 ///
 /// ```
 /// use wgpu_pooling::{DType, Job, Pool, Program, Slot, Target, TensorInfo};
@@ -19,7 +19,7 @@ use crate::{Family, Job, Placement, Result, Slot, Target, shader};
 /// let program = Program::new(&job, &Target::default())?;
 /// let dispatch = &program.dispatches()[0];
 /// assert!(dispatch.wgsl().contains("@compute"));
-/// assert_eq!(dispatch.bindings()[0].slot, Slot::Input);
+/// assert_eq!(dispatch.buffers()[0].slot, Slot::Input);
 /// # Ok::<(), wgpu_pooling::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -85,16 +85,30 @@ impl Dispatch {
         bytemuck::bytes_of(&self.0.params)
     }
 
-    /// The storage bindings.
-    pub fn bindings(&self) -> Vec<StorageBinding> {
+    /// The storage buffers to bind.
+    pub fn buffers(&self) -> Vec<BufferBinding> {
         (1..)
             .zip(self.0.ranges.iter().zip(&self.0.kernel.bindings))
-            .map(|(index, ((slot, range), storage))| StorageBinding {
+            .map(|(index, ((slot, range), storage))| BufferBinding {
                 index,
                 slot: *slot,
                 offset: range.start,
                 size: range.end - range.start,
                 writable: storage.writable,
+            })
+            .collect()
+    }
+
+    /// The textures to bind.
+    pub fn textures(&self) -> Vec<TextureBinding> {
+        let levels = self.0.kernel.texture_bindings().zip(&self.0.levels);
+        levels
+            .map(|((port, index, format), level)| TextureBinding {
+                index,
+                slot: level.slot,
+                mip_level: level.number,
+                format: format.stored_as().filter(|_| port.is_written()).unwrap_or(format),
+                writable: port.is_written(),
             })
             .collect()
     }
@@ -108,7 +122,7 @@ impl Dispatch {
 /// A range of a buffer that a [`Dispatch`] binds as storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct StorageBinding {
+pub struct BufferBinding {
     /// The binding's index in group 0.
     pub index: u32,
     /// The slot whose buffer it is.
@@ -118,5 +132,21 @@ pub struct StorageBinding {
     /// Its size in bytes.
     pub size: u64,
     /// Whether the shader declares it `read_write`.
+    pub writable: bool,
+}
+
+/// A 2D view of one mip level that a [`Dispatch`] binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TextureBinding {
+    /// The binding's index in group 0.
+    pub index: u32,
+    /// The slot whose texture it is.
+    pub slot: Slot,
+    /// How many levels it is below the slot's. This is 0 except in a pyramid.
+    pub mip_level: u32,
+    /// The view's format. Of a depth format, only the depth aspect is viewed.
+    pub format: TexelFormat,
+    /// Whether it is a write-only storage texture. Otherwise it is sampled as an unfilterable float.
     pub writable: bool,
 }

@@ -16,6 +16,8 @@ struct View {
     // The binding's last array index.
     last: u32,
     zero_point: i32,
+    // A texture has no strides, but the coordinates of the first element.
+    origin: vec4<u32>,
 }
 
 struct Windows {

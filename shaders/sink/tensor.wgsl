@@ -2,7 +2,7 @@
 // Needs CLAMPED and a reduction's `result`. Provides `finish` and `rescale`.
 
 fn rescale(value: f32) -> u32 {
-    return output_encode(select(value * params.scale, value, INPUT_IS_FLOAT));
+    return output_encode(select(value * params.scale, value, INPUT_IS_FLOAT & OUTPUT_IS_FLOAT));
 }
 
 fn finish(acc: Acc, at: vec4<u32>) -> vec2<u32> {

@@ -65,6 +65,7 @@ struct Buffers<'a> {
 impl CpuPrepared {
     /// Plans `job` and allocates its working memory.
     pub fn new(job: &Job) -> Result<Self> {
+        job.refuse_textures("the CPU back end")?;
         for info in Slot::ALL.iter().filter_map(|&slot| job.tensor(slot)) {
             let longest = info.shape().iter().max().map_or(0, |&size| size as u64);
             Error::check_limit("the length of an axis", longest, u32::MAX.into())?;

@@ -100,6 +100,13 @@ impl Axis {
         if remainder == 0 { plain } else { Self { adaptive: true, shares, ..plain } }
     }
 
+    /// The same windows as sliding ones. With one element over, as when an odd size is halved,
+    /// adaptive windows each reach one element into the next.
+    pub(super) fn evenly_spaced(self) -> Option<Self> {
+        let even = !self.adaptive || (self.stride > 0 && self.size % self.outputs == 1);
+        even.then_some(Self { adaptive: false, shares: Shares::default(), ..self })
+    }
+
     #[inline]
     pub fn window(&self, output: u32) -> WindowSide {
         let (start, taps) = if self.adaptive {

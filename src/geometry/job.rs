@@ -1,11 +1,11 @@
 //! An operation together with the tensors that it is applied to.
 
-use super::{Axis, WindowSide, axis_places, normalize, rules};
+use super::{Axis, Textures, WindowSide, axis_places, normalize, rules};
 use crate::names::named_enum;
 use crate::{DType, Divisor, Error, Indices, Nan, Pool, Result, TensorInfo};
 
 named_enum! {
-    /// The part that a buffer plays in a [`Job`].
+    /// The part that a buffer or a texture plays in a [`Job`].
     pub enum Slot for "slot" {
         /// The tensor to pool or the values to unpool. Going backward, the forward input.
         Input = "input",
@@ -57,6 +57,7 @@ pub struct Job {
     /// Where `unpooled` begins in the tensor that this job is a part of, and that tensor's sizes.
     pub(crate) origin: [usize; 5],
     pub(crate) whole: [usize; 5],
+    pub(crate) textures: Textures,
 }
 
 impl Job {
@@ -102,6 +103,7 @@ impl Job {
             output,
             origin: [0; 5],
             whole,
+            textures: Textures::default(),
         })
     }
 
@@ -154,6 +156,9 @@ impl Job {
     /// Writes the result into a strided view, such as a channel slice of a larger tensor.
     /// Nothing outside the view is changed. Indices stay dense.
     pub fn with_output(self, view: &TensorInfo) -> Result<Self> {
+        if self.textures.output.is_some() {
+            return Err(Error::tensor("output", "it is a texture, which has no strides"));
+        }
         rules::check_matches("output view", view, &self.output)?;
         if !view.is_ascending() {
             let (strides, shape) = (view.strides(), view.shape());
@@ -176,10 +181,10 @@ impl Job {
         &self.output
     }
 
-    /// How many bytes the buffer in `slot` needs, or `None` if the job doesn't use it. The size
+    /// How many bytes the buffer in `slot` needs, or `None` if the job has none there. The size
     /// of the scratch depends on the plan, so a prepared job tells that.
     pub fn buffer_size(&self, slot: Slot) -> Option<u64> {
-        self.tensor(slot).map(|info| info.buffer_size())
+        Some(self.buffer(slot)?.buffer_size())
     }
 
     /// The window of the pooled element at this spatial position: one side for each spatial axis,
@@ -192,6 +197,11 @@ impl Job {
             return Err(Error::tensor("position", reason));
         }
         Ok(axes.zip(position).map(|(axis, &output)| axis.window(output as u32)).collect())
+    }
+
+    /// The tensor in `slot`, unless a texture stands for it.
+    pub(crate) fn buffer(&self, slot: Slot) -> Option<TensorInfo> {
+        self.tensor(slot).filter(|_| self.texture(slot).is_none())
     }
 
     /// The tensor in `slot`.

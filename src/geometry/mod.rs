@@ -11,6 +11,7 @@ mod numbering;
 mod region;
 mod resolve;
 mod rules;
+mod textures;
 
 pub use axis::WindowSide;
 pub(crate) use axis::{Axis, Shares};
@@ -22,6 +23,7 @@ pub(crate) use numbering::IndexStrides;
 pub(crate) use region::Blocks;
 pub use region::Region;
 pub(crate) use rules::spatial_sizes;
+pub(crate) use textures::{Level, Textures};
 
 use crate::Layout;
 

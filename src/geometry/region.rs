@@ -49,6 +49,7 @@ impl Region {
 impl Job {
     /// What it takes to make only part of a forward job's output: a range for each axis of its shape.
     pub fn region(&self, output: &[Range<usize>]) -> Result<Region> {
+        self.refuse_textures("a region")?;
         if self.direction != Direction::Forward {
             return Err(Error::tensor("region", "only a forward job has regions"));
         }

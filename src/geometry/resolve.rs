@@ -19,6 +19,10 @@ impl Axis {
                 Window::Sliding(taps) => Self::sliding(op, place, size, place.positive("window", taps)?)?,
             };
         }
+        // The kernels take all axes as adaptive or none.
+        if let [Some(x), Some(y), Some(z)] = axes.map(Self::evenly_spaced) {
+            return Ok([x, y, z]);
+        }
         Ok(axes)
     }
 

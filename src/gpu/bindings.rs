@@ -1,84 +1,131 @@
-//! The caller's buffers, by slot.
+//! The caller's buffers and textures, by slot.
 
+use super::textures::{self, Texels};
 use crate::plan::Plan;
 use crate::{Error, Placement, Result, Slot};
 
-/// A whole buffer or a slice of one. Made with `into` from `&wgpu::Buffer` or `wgpu::BufferSlice`.
+/// What a slot is bound to. `into` makes one from a `&wgpu::Buffer`, a `wgpu::BufferSlice`, a
+/// `&wgpu::Texture` (its first mip level) or a `&wgpu::TextureView`.
+///
+/// A view must be 2D, with one mip level and the job's size and format. wgpu doesn't tell those,
+/// so only its texture is checked.
 #[derive(Clone, Copy, Debug)]
-pub struct BufferRange<'a> {
-    pub(super) buffer: &'a wgpu::Buffer,
-    offset: u64,
-    size: u64,
+pub struct Resource<'a>(Kind<'a>);
+
+#[derive(Clone, Copy, Debug)]
+enum Kind<'a> {
+    Buffer { buffer: &'a wgpu::Buffer, offset: u64, size: u64 },
+    Texels(Texels<'a>),
 }
 
-impl<'a> From<&'a wgpu::Buffer> for BufferRange<'a> {
+impl<'a> Resource<'a> {
+    /// One mip level of a texture, or the first of those that a pyramid fills.
+    pub fn mip_level(texture: &'a wgpu::Texture, level: u32) -> Self {
+        Self(Kind::Texels(Texels::Level(texture, level)))
+    }
+}
+
+impl<'a> From<&'a wgpu::Buffer> for Resource<'a> {
     fn from(buffer: &'a wgpu::Buffer) -> Self {
-        Self { buffer, offset: 0, size: buffer.size() }
+        Self(Kind::Buffer { buffer, offset: 0, size: buffer.size() })
     }
 }
 
-impl<'a> From<wgpu::BufferSlice<'a>> for BufferRange<'a> {
+impl<'a> From<wgpu::BufferSlice<'a>> for Resource<'a> {
     fn from(slice: wgpu::BufferSlice<'a>) -> Self {
-        Self { buffer: slice.buffer(), offset: slice.offset(), size: slice.size() }
+        Self(Kind::Buffer { buffer: slice.buffer(), offset: slice.offset(), size: slice.size() })
     }
 }
 
-/// The buffers of a job. Each needs `STORAGE` usage.
+impl<'a> From<&'a wgpu::Texture> for Resource<'a> {
+    fn from(texture: &'a wgpu::Texture) -> Self {
+        Self::mip_level(texture, 0)
+    }
+}
+
+impl<'a> From<&'a wgpu::TextureView> for Resource<'a> {
+    fn from(view: &'a wgpu::TextureView) -> Self {
+        Self(Kind::Texels(Texels::View(view)))
+    }
+}
+
+/// The buffers and textures of a job. A buffer needs `STORAGE` usage, an input texture
+/// `TEXTURE_BINDING`, an output texture `STORAGE_BINDING`, and a pyramid both.
 ///
 /// A slice may begin at any multiple of its element size; multiples of 16 bytes are fastest.
 /// Several slots may be in one buffer, even interleaved, as long as no element that is written
 /// belongs to two of them.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Bindings<'a>([Option<BufferRange<'a>>; Slot::ALL.len()]);
+pub struct Bindings<'a>([Option<Resource<'a>>; Slot::ALL.len()]);
 
 impl<'a> Bindings<'a> {
-    /// No buffers yet.
+    /// Nothing bound yet.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Binds [`Slot::Input`].
-    pub fn input(self, range: impl Into<BufferRange<'a>>) -> Self {
-        self.with(Slot::Input, range)
+    pub fn input(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Input, resource)
     }
 
     /// Binds [`Slot::Gradient`].
-    pub fn gradient(self, range: impl Into<BufferRange<'a>>) -> Self {
-        self.with(Slot::Gradient, range)
+    pub fn gradient(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Gradient, resource)
     }
 
     /// Binds [`Slot::Indices`].
-    pub fn indices(self, range: impl Into<BufferRange<'a>>) -> Self {
-        self.with(Slot::Indices, range)
+    pub fn indices(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Indices, resource)
     }
 
     /// Binds [`Slot::Output`]. Without it, a job with indices gives indices only.
-    pub fn output(self, range: impl Into<BufferRange<'a>>) -> Self {
-        self.with(Slot::Output, range)
+    pub fn output(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Output, resource)
     }
 
     /// Binds [`Slot::Scratch`], which many jobs can share. Without it, a job that needs scratch
     /// gets its own.
-    pub fn scratch(self, range: impl Into<BufferRange<'a>>) -> Self {
-        self.with(Slot::Scratch, range)
+    pub fn scratch(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Scratch, resource)
     }
 
     /// Binds a slot that is chosen at run time.
-    pub fn with(mut self, slot: Slot, range: impl Into<BufferRange<'a>>) -> Self {
-        self.0[slot as usize] = Some(range.into());
+    pub fn with(mut self, slot: Slot, resource: impl Into<Resource<'a>>) -> Self {
+        self.0[slot as usize] = Some(resource.into());
         self
     }
 
-    pub(super) fn get(&self, slot: Slot) -> Option<BufferRange<'a>> {
-        self.0[slot as usize]
+    pub(super) fn has(&self, slot: Slot) -> bool {
+        self.0[slot as usize].is_some()
     }
 
-    /// Checks what only wgpu's side knows about the buffers, and numbers them for the planner.
+    pub(super) fn share_a_texture(&self) -> bool {
+        let [input, output] = [Slot::Input, Slot::Output].map(|slot| self.texels(slot).map(Texels::texture));
+        input.is_some() && input == output
+    }
+
+    pub(super) fn buffer(&self, slot: Slot) -> Option<&'a wgpu::Buffer> {
+        if let Kind::Buffer { buffer, .. } = self.0[slot as usize]?.0 { Some(buffer) } else { None }
+    }
+
+    pub(super) fn texels(&self, slot: Slot) -> Option<Texels<'a>> {
+        if let Kind::Texels(texels) = self.0[slot as usize]?.0 { Some(texels) } else { None }
+    }
+
+    /// Checks what only wgpu's side knows about the resources, and numbers the buffers for the planner.
     pub(super) fn placements(&self, plan: &Plan) -> Result<Vec<Placement>> {
+        textures::check(&plan.job, self.texels(Slot::Input), self.texels(Slot::Output))?;
         let mut placements = Vec::new();
         for &slot in Slot::ALL {
-            let Some(BufferRange { buffer, offset, size }) = self.get(slot) else { continue };
+            let (buffer, offset, size) = match self.0[slot as usize] {
+                Some(Resource(Kind::Buffer { buffer, offset, size })) => (buffer, offset, size),
+                Some(_) if plan.job.texture(slot).is_none() => {
+                    return Err(Error::binding(slot, "this job takes no texture for it"));
+                }
+                _ => continue,
+            };
             if !buffer.usage().contains(wgpu::BufferUsages::STORAGE) {
                 return Err(Error::binding(slot, "its buffer lacks STORAGE usage"));
             }
@@ -86,7 +133,7 @@ impl<'a> Bindings<'a> {
             if size < needed {
                 return Err(Error::binding(slot, format!("it needs {needed} bytes, and has {size}")));
             }
-            let number = self.0.iter().position(|other| other.is_some_and(|other| other.buffer == buffer));
+            let number = Slot::ALL.iter().position(|&other| self.buffer(other) == Some(buffer));
             placements.push(
                 Placement::new(slot, number.unwrap_or(0) as u64, buffer.size()).with_byte_offset(offset),
             );

@@ -73,12 +73,32 @@ fn compile(device: &wgpu::Device, kernel: &Kernel) -> Pipeline {
         .bindings
         .iter()
         .map(|storage| wgpu::BufferBindingType::Storage { read_only: !storage.writable });
+    let buffers = [wgpu::BufferBindingType::Uniform]
+        .into_iter()
+        .chain(storage)
+        .map(|ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None });
+    let textures = kernel.texture_bindings().map(|(port, index, format)| {
+        let view_dimension = wgpu::TextureViewDimension::D2;
+        let ty = match format.stored_as().filter(|_| port.is_written()) {
+            Some(stored) => {
+                let access = wgpu::StorageTextureAccess::WriteOnly;
+                wgpu::BindingType::StorageTexture { access, format: stored.into(), view_dimension }
+            }
+            // Depth can be read as this too, and GL can't load from it in any other way.
+            None => {
+                let sample_type = wgpu::TextureSampleType::Float { filterable: false };
+                wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false }
+            }
+        };
+        (index, ty)
+    });
     let entries: Vec<_> = (0..)
-        .zip([wgpu::BufferBindingType::Uniform].into_iter().chain(storage))
+        .zip(buffers)
+        .chain(textures)
         .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            ty,
             count: None,
         })
         .collect();

@@ -5,12 +5,13 @@ mod bindings;
 mod cache;
 mod prepared;
 mod scopes;
+mod textures;
 mod transfer;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-pub use bindings::{Bindings, BufferRange};
+pub use bindings::{Bindings, Resource};
 pub use cache::CacheStats;
 pub use prepared::{Bound, Prepared};
 

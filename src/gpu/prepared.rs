@@ -8,7 +8,7 @@ use super::{Bindings, GpuPooler};
 use crate::plan::Plan;
 use crate::plan::kernel::Kernel;
 use crate::plan::params::Params;
-use crate::{Dispatch, Job, Program, Result, Slot};
+use crate::{Dispatch, Job, Program, Result, Slot, TextureBinding};
 
 /// Uniforms lie this far apart, which suits every device's offset alignment.
 const UNIFORM_STRIDE: usize = size_of::<Params>().next_multiple_of(256);
@@ -48,13 +48,13 @@ impl Prepared {
         self.program.dispatches()
     }
 
-    /// Checks the buffers and makes the bind groups and the uniforms.
+    /// Checks the buffers and textures, and makes the bind groups and the uniforms.
     ///
     /// Buffers that are shared between slots, offsets that aren't multiples of 16 bytes, and a
     /// missing output each need a variant of a kernel, which is compiled and cached here.
     pub fn bind(&self, bindings: Bindings<'_>) -> Result<Bound> {
         checked(&self.gpu.device, || {
-            if self.scratch_size() > 0 && bindings.get(Slot::Scratch).is_none() {
+            if self.scratch_size() > 0 && !bindings.has(Slot::Scratch) {
                 let scratch =
                     self.gpu.create_buffer("scratch", self.scratch_size(), wgpu::BufferUsages::STORAGE)?;
                 return self.bind_all(bindings.scratch(&scratch));
@@ -77,12 +77,23 @@ impl Prepared {
 
         let mut steps = Vec::new();
         for (number, dispatch) in program.dispatches().iter().enumerate() {
+            let view = |binding: TextureBinding| {
+                (
+                    binding.index,
+                    bindings.texels(binding.slot).expect("the textures were checked").view(binding),
+                )
+            };
+            let views: Vec<_> = dispatch.textures().into_iter().map(view).collect();
             let mut entries =
                 vec![range(0, &uniforms, (number * UNIFORM_STRIDE) as u64, size_of::<Params>() as u64)];
-            for storage in dispatch.bindings() {
-                let bound = bindings.get(storage.slot).expect("the program was placed in these buffers");
-                entries.push(range(storage.index, bound.buffer, storage.offset, storage.size));
+            for storage in dispatch.buffers() {
+                let buffer = bindings.buffer(storage.slot).expect("the program was placed in these buffers");
+                entries.push(range(storage.index, buffer, storage.offset, storage.size));
             }
+            entries.extend(views.iter().map(|(binding, view)| wgpu::BindGroupEntry {
+                binding: *binding,
+                resource: wgpu::BindingResource::TextureView(view),
+            }));
             let Pipeline { pipeline, layout } = self.pipeline(&dispatch.0.kernel)?;
             let descriptor =
                 wgpu::BindGroupDescriptor { label: Some("pooling"), layout: &layout, entries: &entries };
@@ -92,7 +103,14 @@ impl Prepared {
                 workgroups: dispatch.workgroups(),
             });
         }
-        Ok(Bound { steps })
+        let bound = Bound { steps };
+        // Views of one texture may overlap, which wgpu finds only when an encoder is finished.
+        if bindings.share_a_texture() {
+            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+            bound.record(&mut encoder);
+            encoder.finish();
+        }
+        Ok(bound)
     }
 
     fn pipeline(&self, kernel: &Kernel) -> Result<Pipeline> {

@@ -84,8 +84,8 @@ impl GpuPooler {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
         prepared.bind(bindings)?.record(&mut encoder);
         for (slot, readback) in &staging.0 {
-            let result = bindings.get(*slot).expect("each result has a storage buffer");
-            encoder.copy_buffer_to_buffer(result.buffer, 0, readback, 0, None);
+            let result = bindings.buffer(*slot).expect("each result has a storage buffer");
+            encoder.copy_buffer_to_buffer(result, 0, readback, 0, None);
         }
         self.queue.submit([encoder.finish()]);
         Ok(staging)

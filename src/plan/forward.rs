@@ -99,7 +99,9 @@ fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
     for outer in 1..3 {
         let follows_on =
             input.sizes[outer] == 1 || input.strides[outer] == u64::from(axes[0].size) * input.strides[0];
-        if !(row_major && follows_on && is_whole(&axes[0]) && is_whole(&axes[outer])) {
+        if !(row_major && follows_on && is_whole(&axes[0]) && is_whole(&axes[outer]))
+            || input.texture.is_some()
+        {
             break;
         }
         axes[0] = Axis::adaptive(axes[0].size * axes[outer].size, 1);

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::DType;
 use crate::geometry::Axis;
 use crate::names::named_enum;
+use crate::{DType, TexelFormat};
 
 /// A sum of more terms than this is added up in blocks of this many, and blocks of blocks, so that
 /// its rounding error grows slowly.
@@ -31,6 +31,17 @@ pub struct Kernel {
     pub ports: [Option<PortAccess>; 5],
     /// The storage bindings, from index 1.
     pub bindings: Vec<Storage>,
+    /// The textures that stand in for the buffers of [`Port::TEXTURES`].
+    pub textures: [Option<TexelFormat>; 2],
+}
+
+impl Kernel {
+    /// Each port that has a texture, with the index of its binding and its format.
+    pub fn texture_bindings(&self) -> impl Iterator<Item = (Port, u32, TexelFormat)> {
+        let indices = 1 + self.bindings.len() as u32..;
+        let all = Port::TEXTURES.into_iter().zip(indices).zip(self.textures);
+        all.filter_map(|((port, index), format)| Some((port, index, format?)))
+    }
 }
 
 /// The part of the key that doesn't depend on the buffers.
@@ -194,6 +205,7 @@ pub enum Port {
 
 impl Port {
     pub const ALL: [Self; 5] = [Self::Input, Self::InputAux, Self::Mask, Self::Output, Self::OutputAux];
+    pub const TEXTURES: [Self; 2] = [Self::Input, Self::Output];
 
     pub fn is_written(self) -> bool {
         matches!(self, Self::Output | Self::OutputAux)

@@ -38,7 +38,12 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(job: &Job, target: &Target) -> Result<Self> {
-        let (passes, scratch_size) = pieces::passes(job, target)?;
+        let (mut passes, mut scratch_size) = pieces::passes(job, target)?;
+        for level in std::iter::successors(job.next_level(), |above| above.as_ref().ok()?.next_level()) {
+            let (more, size) = pieces::passes(&level?, target)?;
+            passes.extend(more);
+            scratch_size = scratch_size.max(size);
+        }
         Ok(Self { job: job.clone(), target: target.clone(), scratch_size, passes })
     }
 

@@ -1,8 +1,8 @@
 //! Tensors as passes read and write them: the caller's, and pieces of scratch.
 
 use super::{MAX_COUNT, Target};
-use crate::geometry::{BATCH, CHANNEL, normalize};
-use crate::{Error, Job, Layout, Result, Slot};
+use crate::geometry::{BATCH, CHANNEL, Level, normalize};
+use crate::{Error, Job, Layout, Result, Slot, TextureInfo};
 
 /// Storage bindings begin at multiples of this many bytes, which suits every WebGPU device.
 pub const BINDING_ALIGNMENT: u64 = 256;
@@ -15,6 +15,8 @@ pub struct Operand {
     pub offset: u64,
     pub sizes: [u32; 5],
     pub strides: [u64; 5],
+    /// Where the elements really are, if not in the slot's buffer.
+    pub texture: Option<Level>,
 }
 
 impl Operand {
@@ -26,7 +28,18 @@ impl Operand {
         if sizes[0] == 1 {
             strides[0] = if channels_last(job) { sizes[CHANNEL].into() } else { 1 };
         }
-        Some(Self { slot, element_size: info.dtype().size() as u64, offset: info.offset(), sizes, strides })
+        let (element_size, texture) = (info.dtype().size() as u64, job.texture(slot));
+        Some(Self { slot, element_size, offset: info.offset(), sizes, strides, texture })
+    }
+
+    pub fn in_buffer(self) -> Option<Self> {
+        self.texture.is_none().then_some(self)
+    }
+
+    /// The coordinates of its first element in the whole of `texture`.
+    pub fn origin_in(&self, texture: TextureInfo) -> [u32; 4] {
+        let sizes = [texture.width, texture.height, 1, texture.format.channels() as u32];
+        std::array::from_fn(|axis| (self.offset / self.strides[axis].max(1)) as u32 % sizes[axis])
     }
 
     /// Its elements at this `x`.
@@ -153,6 +166,13 @@ impl Scratch {
             self.target.max_buffer_size,
         )?;
         let sizes = sizes.map(|size| size as u32);
-        Ok(Operand { slot: Slot::Scratch, element_size: 4, offset: offset / 4, sizes, strides })
+        Ok(Operand {
+            slot: Slot::Scratch,
+            element_size: 4,
+            offset: offset / 4,
+            sizes,
+            strides,
+            texture: None,
+        })
     }
 }

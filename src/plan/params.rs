@@ -29,6 +29,7 @@ pub struct View {
     pub offset: u32,
     pub last: u32,
     pub zero_point: i32,
+    pub origin: [u32; 4],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -135,7 +136,10 @@ mod tests {
     #[test]
     fn rust_and_wgsl_lay_the_uniform_out_alike() {
         assert_eq!(wgsl_layout("Divider"), rust_layout!(Divider: by multiplier shift));
-        assert_eq!(wgsl_layout("View"), rust_layout!(View: stride batch_stride offset last zero_point));
+        assert_eq!(
+            wgsl_layout("View"),
+            rust_layout!(View: stride batch_stride offset last zero_point origin)
+        );
         assert_eq!(
             wgsl_layout("Windows"),
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)

@@ -31,8 +31,8 @@ impl Pass {
         self.threads = cells.iter().fold(batch.into(), |count, &cells| count * u64::from(cells));
     }
 
-    /// Whether `port` can move four elements at a time, given whether its first one is aligned.
-    pub fn can_align(&self, port: Port, operand: &Operand, starts_aligned: bool) -> bool {
+    /// Whether `port` can move four elements at a time, if its first one is aligned.
+    pub fn can_align(&self, port: Port, operand: &Operand) -> bool {
         let run_axes: &[usize] = match self.recipe.shape.tile[CHANNEL] {
             1 => &[0],
             4 => &[CHANNEL],
@@ -43,6 +43,6 @@ impl Pass {
             true => run_axes.iter().map(|&axis| operand.sizes[axis]).product::<u32>().is_multiple_of(4),
             false => self.loads_on_fours,
         };
-        self.recipe.lanes(port) == 4 && starts_aligned && fits && operand.runs_are_aligned(run_axes)
+        self.recipe.lanes(port) == 4 && fits && operand.runs_are_aligned(run_axes)
     }
 }

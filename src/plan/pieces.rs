@@ -28,18 +28,17 @@ pub fn passes(job: &Job, target: &Target) -> Result<Passes> {
 }
 
 pub fn in_one_piece(job: &Job, target: &Target) -> Result<Passes> {
+    if job.output().element_count() == 0 {
+        return Ok(Passes::default());
+    }
+    check_bindings(job, target)?;
     let mut scratch = Scratch::new(job, target);
     let passes = match job.direction {
-        _ if job.output().element_count() == 0 => Vec::new(),
         Direction::Forward => {
-            check_bindings(job, target)?;
             let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
             forward::passes(job, target, Slot::Input, forward::Ending::Result, output, &mut scratch)?
         }
-        Direction::Backward { .. } | Direction::Unpool => {
-            check_bindings(job, target)?;
-            back::passes(job, target, &mut scratch)?
-        }
+        Direction::Backward { .. } | Direction::Unpool => back::passes(job, target, &mut scratch)?,
     };
     Ok((passes, scratch.size()))
 }
@@ -49,7 +48,7 @@ fn check_bindings(job: &Job, target: &Target) -> Result<()> {
         let what = format_args!("the number of elements in shape {:?}", info.shape());
         Error::check_limit(what, info.element_count(), MAX_COUNT)?;
     }
-    for operand in Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)) {
+    for operand in Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)?.in_buffer()) {
         let what = format_args!("the size in bytes of the {}'s binding", operand.slot);
         let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
         Error::check_limit(what, operand.span() * operand.element_size, most)?;

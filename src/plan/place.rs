@@ -7,7 +7,7 @@ use super::operand::{BINDING_ALIGNMENT, Operand};
 use super::params::Params;
 use super::pass::Pass;
 use super::{MAX_COUNT, Plan};
-use crate::geometry::Direction;
+use crate::geometry::{Direction, Level};
 use crate::tensor::{Footprint, sort_few};
 use crate::{DType, Error, Result, Slot, TensorInfo};
 
@@ -47,6 +47,8 @@ pub struct Launch {
     pub kernel: Kernel,
     pub params: Params,
     pub ranges: Vec<(Slot, Range<u64>)>,
+    /// For each of the kernel's textures.
+    pub levels: Vec<Level>,
     pub workgroups: u32,
 }
 
@@ -62,12 +64,12 @@ struct Claim {
 }
 
 impl Plan {
-    /// The tensor in `slot`, counting the scratch as one.
+    /// The tensor in the buffer of `slot`, counting the scratch as one.
     pub fn tensor(&self, slot: Slot) -> Option<TensorInfo> {
         match slot {
             Slot::Scratch => (self.scratch_size > 0)
                 .then(|| TensorInfo::new(DType::F32, [4, (self.scratch_size / 16) as usize])),
-            _ => self.job.tensor(slot),
+            _ => self.job.buffer(slot),
         }
     }
 
@@ -107,6 +109,9 @@ impl Plan {
             let (info, place) = match (self.tensor(slot), given.next()) {
                 _ if given.next().is_some() => return Err(Error::binding(slot, "it is placed twice")),
                 (Some(info), Some(&place)) => (info, place),
+                (None, Some(_)) if self.job.texture(slot).is_some() => {
+                    return Err(Error::binding(slot, "this job needs a texture for it"));
+                }
                 (Some(_), None) if slot == Slot::Output && self.gives_indices() => continue,
                 (Some(_), None) => return Err(Error::binding(slot, "this job needs a buffer for it")),
                 // Whether these two are needed is ours to know, so a caller may always bind them.
@@ -177,9 +182,7 @@ impl Plan {
         // In port order, so that the kernel doesn't depend on how the buffers are numbered.
         sort_few(&mut groups, |(group, _)| group.iter().map(|claim| claim.port as usize).min());
 
-        let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new() };
-        let mut launch =
-            Launch { family: pass.family, kernel, params: pass.params, ranges: Vec::new(), workgroups: 0 };
+        let mut launch = Launch::with_textures(pass);
         let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true });
         for (group, range) in groups {
             let Claim { operand: first, place, .. } = *group[0];
@@ -217,14 +220,31 @@ impl Plan {
     }
 }
 
+impl Launch {
+    /// The launch of `pass` with its textures, which need no placing, and as yet no buffers.
+    fn with_textures(pass: &Pass) -> Self {
+        let (mut params, mut levels) = (pass.params, Vec::new());
+        let textures = Port::TEXTURES.map(|port| {
+            let operand = pass.operands[port as usize]?;
+            let level = operand.texture?;
+            params.views[port as usize].origin = operand.origin_in(level.info);
+            levels.push(level);
+            Some(level.info.format)
+        });
+        let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new(), textures };
+        Self { family: pass.family, kernel, params, ranges: Vec::new(), levels, workgroups: 0 }
+    }
+}
+
 impl Claim {
     fn new(pass: &Pass, port: Port, placements: &[Placement]) -> Option<Self> {
-        let operand = pass.operands[port as usize]?;
+        let operand = pass.operands[port as usize]?.in_buffer()?;
         let place = *placements.iter().find(|place| place.slot == operand.slot)?;
         let first_byte = place.offset + operand.offset * operand.element_size;
         let end = first_byte + operand.span() * operand.element_size;
         let block = 4 * operand.element_size;
-        let aligned = pass.can_align(port, &operand, first_byte.is_multiple_of(block))
+        let aligned = first_byte.is_multiple_of(block)
+            && pass.can_align(port, &operand)
             && end.next_multiple_of(block) <= place.buffer_size;
         let range = first_byte / BINDING_ALIGNMENT * BINDING_ALIGNMENT..end.next_multiple_of(if aligned {
             block

@@ -86,8 +86,12 @@ const SOFTWARE: Tuning = Tuning {
 };
 
 impl Tuning {
-    /// Whether tiles and runs move four elements at a time. Narrow ones must, to fill their words.
+    /// Whether tiles and runs move four elements at a time. Narrow ones must, to fill their words,
+    /// and a texel's channels can't be parted.
     pub fn wide(&self, job: &Job) -> bool {
+        if let Some(texture) = job.textures.input {
+            return texture.info.format.channels() > 1;
+        }
         self.vector_loads && Contiguous::comes_in_fours(job) || job.unpooled.dtype().size() < 4
     }
 }

@@ -1,8 +1,8 @@
 //! The fragments that each port gets a copy of: how it reaches memory, and what its bits mean.
 
 use super::text::Module;
-use crate::DType;
 use crate::plan::kernel::{Kernel, Port, Storage};
+use crate::{DType, TexelFormat};
 
 fn name(port: Port) -> &'static str {
     match port {
@@ -36,6 +36,11 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
         let (name, lanes) = (name(port), kernel.recipe.lanes(port));
         let constant = |what: &str| format!("{}_{what}", name.to_ascii_uppercase());
         module.number(&constant("LANES"), lanes);
+        if let Some((_, index, format)) = kernel.texture_bindings().find(|(bound, ..)| *bound == port) {
+            module.number(&constant("TEXTURE_BINDING"), index);
+            texture(module, port, format);
+            continue;
+        }
         let Some(access) = kernel.ports[port as usize] else {
             let absent = if port.is_written() {
                 fragment!("memory/write_absent")
@@ -61,6 +66,20 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
         let (binding, width) = (format!("buffer{}", access.binding + 1), access.bits.to_string());
         for fragment in [fragment!("memory/address")].iter().chain(fragments) {
             module.include_renamed(fragment, &[("port", name), ("binding", &binding), ("width", &width)]);
+        }
+    }
+}
+
+fn texture(module: &mut Module, port: Port, format: TexelFormat) {
+    match format.stored_as().filter(|_| port.is_written()) {
+        Some(stored) => {
+            module.declare(format_args!("alias OutputTexture = texture_storage_2d<{stored}, write>;"));
+            module.flag("ENCODES_SRGB", format == TexelFormat::Rgba8UnormSrgb);
+            module.include(fragment!("memory/write_texture"));
+        }
+        None => {
+            module.number("TEXEL_CHANNELS", format.channels() as u32);
+            module.include(fragment!("memory/read_texture"));
         }
     }
 }

@@ -40,6 +40,7 @@ pub(crate) struct Runner<'a> {
 impl Runner<'_> {
     /// Runs a forward `job`.
     pub async fn stream<S: Store>(self, job: &Job, store: &mut S) -> Result<(), S::Error> {
+        job.refuse_textures("streaming")?;
         if job.direction != Direction::Forward {
             return Err(Error::tensor("region", "only a forward job can be streamed").into());
         }

@@ -1,13 +1,15 @@
-//! Element types, shapes, views, and tensors in host memory.
+//! Element types, shapes, views, textures, and tensors in host memory.
 
 mod dtype;
 mod host;
 mod info;
 mod overlap;
+mod texture;
 
 pub use dtype::{DType, Element, Quantization};
 pub use host::{Tensor, TensorView};
 pub use info::TensorInfo;
+pub use texture::{TexelFormat, TextureInfo};
 pub(crate) use {host::zeroed, overlap::Footprint};
 
 /// A stable sort of a handful of items. Each use of the standard one adds kilobytes to the download.

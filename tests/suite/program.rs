@@ -44,7 +44,7 @@ fn a_program_of_several_dispatches_runs_by_hand() {
             usage,
         });
         let mut entries = vec![wgpu::BindGroupEntry { binding: 0, resource: uniform.as_entire_binding() }];
-        entries.extend(dispatch.bindings().iter().map(|binding| {
+        entries.extend(dispatch.buffers().iter().map(|binding| {
             wgpu::BindGroupEntry {
                 binding: binding.index,
                 resource: buffers[&binding.slot]
@@ -83,7 +83,7 @@ fn slots_in_one_buffer_get_writable_bindings_that_dont_overlap() {
         ];
         let program = Program::placed(&job, &Target::default(), &placements).unwrap();
         program.dispatches()[0]
-            .bindings()
+            .buffers()
             .iter()
             .map(|binding| (binding.offset, binding.size, binding.writable))
             .collect::<Vec<_>>()

@@ -106,7 +106,7 @@ fn placement(value: &Value) -> Result<Placement> {
 }
 
 fn dispatch(dispatch: &Dispatch) -> Value {
-    let bindings = dispatch.bindings().into_iter().map(|binding| {
+    let bindings = dispatch.buffers().into_iter().map(|binding| {
         json!({
             "index": binding.index,
             "slot": binding.slot.name(),

@@ -120,7 +120,7 @@ fn print_dispatch(out: &mut impl Write, dispatch: &Dispatch) -> Result<()> {
             row.chunks(4).map(|word| format!("{:08x}", bytemuck::pod_read_unaligned::<u32>(word))).collect();
         writeln!(out, "//   {}", words.join(" "))?;
     }
-    for binding in dispatch.bindings() {
+    for binding in dispatch.buffers() {
         let access = if binding.writable { "read_write" } else { "read" };
         writeln!(
             out,

@@ -33,7 +33,7 @@ impl Device {
     /// The names of the job's kernels. A large pass is several dispatches, and is named once.
     pub fn kernels(&self, job: &Job) -> Result<String> {
         let mut dispatches = Program::new(job, self.gpu.target())?.dispatches().to_vec();
-        dispatches.dedup_by_key(|dispatch| dispatch.bindings());
+        dispatches.dedup_by_key(|dispatch| dispatch.buffers());
         Ok(dispatches.iter().map(Dispatch::name).collect::<Vec<_>>().join("+"))
     }
 

@@ -1,0 +1,23 @@
+// Reads the channels of one texel, or one channel of neighbouring texels. Only 8-bit formats are
+// read as integers: the device has already widened the rest, and decoded sRGB.
+// Needs TEXEL_CHANNELS and INPUT_LANES. Provides `read_input`.
+
+@group(0) @binding(INPUT_TEXTURE_BINDING) var input_texture: texture_2d<f32>;
+
+fn texel_at(at: vec2<u32>) -> vec4<f32> {
+    // Taps in the padding are read from the edge, and masked afterwards.
+    return textureLoad(input_texture, min(at, params.walk.size.xy - 1u) + params.input.origin.xy, 0);
+}
+
+fn read_input(at: vec4<u32>) -> vec4<u32> {
+    var values = vec4(0.0);
+    if CHANNELS > 1u {
+        values = texel_at(at.xy);
+    } else {
+        let channel = (at.w + params.input.origin.w) % TEXEL_CHANNELS;
+        for (var lane = 0u; lane < INPUT_LANES; lane++) { // unrolled
+            values[lane] = texel_at(at.xy + vec2(lane, 0u))[channel];
+        }
+    }
+    return select(vec4<u32>(vec4<i32>(values * 255.0 + 0.5)), bitcast<vec4<u32>>(values), INPUT_IS_FLOAT);
+}

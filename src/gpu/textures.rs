@@ -1,0 +1,145 @@
+//! The caller's textures: their formats, whether they suit a job, and views of their levels.
+
+use wgpu::{TextureFormat, TextureUsages};
+
+use crate::geometry::Level;
+use crate::{Error, Job, Result, Slot, TexelFormat, TextureBinding, TextureInfo};
+
+macro_rules! same_formats {
+    ($($name:ident)+) => {
+        impl From<TexelFormat> for TextureFormat {
+            fn from(format: TexelFormat) -> Self {
+                match format {
+                    $(TexelFormat::$name => Self::$name,)+
+                }
+            }
+        }
+    };
+}
+
+same_formats!(
+    Rgba8Unorm Rgba8UnormSrgb Bgra8Unorm Bgra8UnormSrgb Rgba16Float Rgba32Float R32Float
+    Depth16Unorm Depth24Plus Depth24PlusStencil8 Depth32Float Depth32FloatStencil8
+);
+
+impl TryFrom<TextureFormat> for TexelFormat {
+    type Error = Error;
+
+    fn try_from(format: TextureFormat) -> Result<Self> {
+        Self::ALL.iter().copied().find(|&known| TextureFormat::from(known) == format).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|known| known.name()).collect();
+            Error::tensor("format", format!("{format:?} is not one of {}", names.join(", ")))
+        })
+    }
+}
+
+/// Describes the texture's first mip level.
+impl TryFrom<&wgpu::Texture> for TextureInfo {
+    type Error = Error;
+
+    fn try_from(texture: &wgpu::Texture) -> Result<Self> {
+        Ok(Self::new(texture.format().try_into()?, texture.width(), texture.height()))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Texels<'a> {
+    Level(&'a wgpu::Texture, u32),
+    /// wgpu doesn't tell which level, layer or format a view has.
+    View(&'a wgpu::TextureView),
+}
+
+impl<'a> Texels<'a> {
+    pub fn texture(self) -> &'a wgpu::Texture {
+        match self {
+            Self::Level(texture, _) => texture,
+            Self::View(view) => view.texture(),
+        }
+    }
+
+    /// Checks that these suit the `wanted` level of `job`, and says which of their texture's they are.
+    fn check(self, job: &Job, wanted: Level) -> Result<u32> {
+        let (texture, Level { slot, info, .. }) = (self.texture(), wanted);
+        let refuse = |reason: String| Err(Error::binding(slot, reason));
+        if texture.dimension() != wgpu::TextureDimension::D2 || texture.sample_count() > 1 {
+            return refuse("its texture must be 2D, and not multisampled".into());
+        }
+        let base = TextureInfo::try_from(texture)?;
+        let stored = info.format.stored_as().filter(|_| slot == Slot::Output);
+        let format_suits = match stored {
+            Some(stored) => base.format == stored,
+            None => texture.format().add_srgb_suffix() == TextureFormat::from(info.format).add_srgb_suffix(),
+        };
+        let has_size = |&level: &u32| base.mip_level(level).with_format(info.format) == info;
+        let level = match self {
+            Self::Level(_, level) if level >= texture.mip_level_count() => {
+                return refuse(format!("its texture has no mip level {level}"));
+            }
+            Self::Level(..) if texture.depth_or_array_layers() > 1 => {
+                return refuse("its texture has several layers; bind a view of one".into());
+            }
+            Self::Level(_, level) => level,
+            Self::View(_) => (0..texture.mip_level_count()).find(has_size).unwrap_or(0),
+        };
+        if !format_suits || !has_size(&level) {
+            let (wanted, given) = (info.with_format(stored.unwrap_or(info.format)), base.mip_level(level));
+            return refuse(format!("the job is for {wanted}, but the texture is {given}"));
+        }
+
+        let pyramid = job.textures.pyramid && slot == Slot::Output;
+        let needs = [
+            (slot == Slot::Output, TextureUsages::STORAGE_BINDING, "STORAGE_BINDING"),
+            (slot == Slot::Input || pyramid, TextureUsages::TEXTURE_BINDING, "TEXTURE_BINDING"),
+        ];
+        for (needed, usage, name) in needs {
+            if needed && !texture.usage().contains(usage) {
+                return refuse(format!("its texture lacks {name} usage"));
+            }
+        }
+        let (levels, has) = (level + info.mip_level_count(), texture.mip_level_count());
+        match self {
+            Self::View(_) if pyramid => refuse("a pyramid needs a texture, and not a view of one".into()),
+            _ if pyramid && has < levels => {
+                refuse(format!("its texture needs {levels} mip levels to reach 1x1, and has {has}"))
+            }
+            _ => Ok(level),
+        }
+    }
+
+    pub fn view(self, binding: TextureBinding) -> wgpu::TextureView {
+        let (texture, first) = match self {
+            Self::Level(texture, first) => (texture, first),
+            Self::View(view) => return view.clone(),
+        };
+        let is_depth = texture.format().has_depth_aspect();
+        texture.create_view(&wgpu::TextureViewDescriptor {
+            format: (!is_depth).then(|| binding.format.into()),
+            usage: Some(match binding.writable {
+                true => TextureUsages::STORAGE_BINDING,
+                false => TextureUsages::TEXTURE_BINDING,
+            }),
+            aspect: if is_depth { wgpu::TextureAspect::DepthOnly } else { wgpu::TextureAspect::All },
+            base_mip_level: first + binding.mip_level,
+            mip_level_count: Some(1),
+            ..Default::default()
+        })
+    }
+}
+
+/// Checks what is bound to the slots that `job` has textures in.
+pub fn check(job: &Job, input: Option<Texels<'_>>, output: Option<Texels<'_>>) -> Result<()> {
+    let level = |slot, given: Option<Texels<'_>>| match (job.texture(slot), given) {
+        (Some(wanted), Some(given)) => given.check(job, wanted).map(Some),
+        (Some(_), None) => Err(Error::binding(slot, "this job needs a texture for it")),
+        (None, _) => Ok(None),
+    };
+    let levels = level(Slot::Input, input)?.zip(level(Slot::Output, output)?);
+    if let Some(((read, written), (input, output))) = levels.zip(input.zip(output))
+        && input.texture() == output.texture()
+        && input.texture().depth_or_array_layers() == 1
+        && (read == written || (job.textures.pyramid && read > written))
+    {
+        return Err(Error::binding(Slot::Output, format!("it overlaps the input, at mip level {read}")));
+    }
+    Ok(())
+}

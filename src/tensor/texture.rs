@@ -1,0 +1,131 @@
+//! A texture's description, and the tensor that it stands for.
+
+use crate::names::named_enum;
+use crate::{DType, Layout, Quantization, TensorInfo};
+
+named_enum! {
+    /// The texture formats that can be pooled. Channels are in the order that a shader sees them,
+    /// so BGRA gives red first.
+    pub enum TexelFormat for "format" {
+        /// `u8` elements with a scale of 1/255.
+        Rgba8Unorm = "rgba8unorm",
+        /// `f32` elements in linear light. No storage texture has this format, so an output is an
+        /// `rgba8unorm` texture that the kernel writes sRGB values to.
+        Rgba8UnormSrgb = "rgba8unorm-srgb",
+        /// `u8` elements with a scale of 1/255. Only for inputs.
+        Bgra8Unorm = "bgra8unorm",
+        /// `f32` elements in linear light. Only for inputs.
+        Bgra8UnormSrgb = "bgra8unorm-srgb",
+        /// `f16` elements.
+        Rgba16Float = "rgba16float",
+        /// `f32` elements.
+        Rgba32Float = "rgba32float",
+        /// One channel of `f32`.
+        R32Float = "r32float",
+        /// One channel of `f32`. Only for inputs, as are the other depth formats.
+        Depth16Unorm = "depth16unorm",
+        /// One channel of `f32`.
+        Depth24Plus = "depth24plus",
+        /// One channel of `f32`: the depth.
+        Depth24PlusStencil8 = "depth24plus-stencil8",
+        /// One channel of `f32`.
+        Depth32Float = "depth32float",
+        /// One channel of `f32`: the depth.
+        Depth32FloatStencil8 = "depth32float-stencil8",
+    }
+}
+
+impl TexelFormat {
+    pub(crate) fn channels(self) -> usize {
+        if self.name().starts_with("rgba") || self.name().starts_with("bgra") { 4 } else { 1 }
+    }
+
+    /// The format of the storage texture that holds such an output, if there is one.
+    pub(crate) fn stored_as(self) -> Option<Self> {
+        match self {
+            Self::Rgba8Unorm | Self::Rgba8UnormSrgb => Some(Self::Rgba8Unorm),
+            Self::Rgba16Float | Self::Rgba32Float | Self::R32Float => Some(self),
+            _ => None,
+        }
+    }
+}
+
+/// The format and size of a 2D texture, or of one of its mip levels.
+///
+/// With the `wgpu` feature, `try_from` makes one from a `&wgpu::Texture`.
+///
+/// ```
+/// use wgpu_pooling::{TexelFormat, TextureInfo};
+///
+/// let frame = TextureInfo::new(TexelFormat::Rgba8Unorm, 1920, 1080);
+/// assert_eq!(frame.mip_level(4), TextureInfo::new(TexelFormat::Rgba8Unorm, 120, 67));
+/// assert_eq!(frame.mip_level_count(), 11);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureInfo {
+    pub(crate) format: TexelFormat,
+    pub(crate) width: u32,
+    pub(crate) height: u32,
+}
+
+impl TextureInfo {
+    /// A texture of this format and size.
+    pub fn new(format: TexelFormat, width: u32, height: u32) -> Self {
+        Self { format, width, height }
+    }
+
+    /// The same size in another format.
+    #[must_use]
+    pub fn with_format(self, format: TexelFormat) -> Self {
+        Self { format, ..self }
+    }
+
+    /// The mip level that is `level` below this one.
+    #[must_use]
+    pub fn mip_level(self, level: u32) -> Self {
+        let [width, height] = [self.width, self.height].map(|size| size.unbounded_shr(level).max(1));
+        Self { width, height, ..self }
+    }
+
+    /// How many levels there are from this one down to 1x1, both included.
+    pub fn mip_level_count(self) -> u32 {
+        self.width.max(self.height).max(1).ilog2() + 1
+    }
+
+    /// The format.
+    pub fn format(self) -> TexelFormat {
+        self.format
+    }
+
+    /// The width in texels.
+    pub fn width(self) -> u32 {
+        self.width
+    }
+
+    /// The height in texels.
+    pub fn height(self) -> u32 {
+        self.height
+    }
+
+    /// The dense tensor with the same values.
+    pub(crate) fn tensor(self, layout: Layout) -> TensorInfo {
+        let (channels, height, width) = (self.format.channels(), self.height as usize, self.width as usize);
+        let shape = match layout {
+            Layout::ChannelsFirst => [1, channels, height, width],
+            Layout::ChannelsLast => [1, height, width, channels],
+        };
+        match self.format {
+            TexelFormat::Rgba8Unorm | TexelFormat::Bgra8Unorm => {
+                TensorInfo::new(DType::U8, shape).with_quantization(Quantization::new(1.0 / 255.0, 0))
+            }
+            TexelFormat::Rgba16Float => TensorInfo::new(DType::F16, shape),
+            _ => TensorInfo::new(DType::F32, shape),
+        }
+    }
+}
+
+impl std::fmt::Display for TextureInfo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}x{} {}", self.width, self.height, self.format)
+    }
+}
