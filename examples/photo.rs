@@ -1,11 +1,11 @@
 //! Dilates, erodes and blurs a photograph, straight from its 8-bit RGB pixels.
 //!
-//! `cargo run --example photo [PHOTO]` writes `dilated.png`, `eroded.png` and `blurred.png`.
+//! `cargo run --example photo --features image [PHOTO]` writes `dilated.png`, `eroded.png` and `blurred.png`.
 
 use std::error::Error;
 use std::path::Path;
 
-use wgpu_pooling::{Layout, Padding, Pool, Pooler, Reduce, TensorView};
+use wgpu_pooling::{Padding, Pool, Pooler, Reduce};
 
 const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/chelsea.png");
 
@@ -16,16 +16,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn pool_photo(path: &Path, folder: &Path) -> Result<(), Box<dyn Error>> {
     let photo = image::open(path)?.into_rgb8();
-    let (width, height) = photo.dimensions();
-    let pixels = TensorView::new(photo.as_raw(), [1, height as usize, width as usize, 3])?;
-
     let pooler = Pooler::new_blocking()?;
     for (name, reduce) in
         [("dilated.png", Reduce::Max), ("eroded.png", Reduce::Min), ("blurred.png", Reduce::Avg)]
     {
-        let op = Pool::new(reduce, 9).stride(1).padding(Padding::Same).layout(Layout::ChannelsLast);
-        let pooled = pooler.run_blocking(&op, &pixels)?.values;
-        image::save_buffer(folder.join(name), pooled.as_bytes(), width, height, image::ColorType::Rgb8)?;
+        let op = Pool::new(reduce, 9).stride(1).padding(Padding::Same);
+        pooler.run_image_blocking(&op, &photo)?.save(folder.join(name))?;
         println!("wrote {name} on {}", pooler.device_name());
     }
     Ok(())

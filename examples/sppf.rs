@@ -3,10 +3,12 @@
 //!
 //! `cargo run --example sppf`
 
+mod common;
+
 use std::error::Error;
 
 use wgpu_pooling::wgpu::{self, BufferUsages, util::DeviceExt};
-use wgpu_pooling::{Bindings, DType, GpuPooler, Job, Layout, Pool, TensorInfo, TensorView, reference};
+use wgpu_pooling::{Backend, Bindings, DType, GpuPooler, Job, Layout, Pool, Pooler, TensorInfo, TensorView};
 
 const CHANNELS: usize = 64;
 
@@ -34,18 +36,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     drop(pass);
     queue.submit([encoder.finish()]);
 
-    let (sender, receiver) = std::sync::mpsc::channel();
-    wgpu::util::DownloadBuffer::read_buffer(device, queue, &buffer.slice(..), move |bytes| {
-        sender.send(bytes.map(|bytes| bytes.to_vec())).expect("main is waiting");
-    });
-    device.poll(wgpu::PollType::wait_indefinitely())?;
-    let result = receiver.recv()??;
+    let result: Vec<u8> = common::download(&gpu, &buffer)?;
 
     // Chained 5 x 5 pools are the 5, 9 and 13 of the older SPP block.
     let input = TensorView::from_bytes(bytemuck::cast_slice(&noise), quarter(0)?)?;
+    let reference = Pooler::with_backend_blocking(Backend::Reference)?;
     for (number, window) in [1, 5, 9, 13].into_iter().enumerate() {
-        let written = reference::run(&pool(1), TensorView::from_bytes(&result, quarter(number)?)?)?;
-        assert!(written == reference::run(&pool(window), &input)?);
+        let written = TensorView::from_bytes(&result, quarter(number)?)?.to_tensor()?;
+        assert!(written == reference.run_blocking(&pool(window), &input)?.values);
         println!(
             "channels {} to {} hold the {window} x {window} maximum",
             number * CHANNELS,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{
     Backend, DType, DeviceClass, Family, Indices, Job, Layout, Pool, Pooler, Program, Rounding, Target,
-    TensorInfo, TensorView, reference,
+    TensorInfo, TensorView,
 };
 
 /// Where counters, grids and limits end.
@@ -45,7 +45,11 @@ pub fn bytes(bytes: &[u8]) -> bool {
 
     let target = Target::new(draw.pick(DeviceClass::ALL));
     let target = if draw.below(2) == 1 { target.with_family(draw.pick(Family::ALL)) } else { target };
-    let target = if draw.below(4) == 3 { target.with_limits(draw.number(), draw.number()) } else { target };
+    let target = if draw.below(4) == 3 {
+        target.with_max_storage_buffer_binding_size(draw.number()).with_max_buffer_size(draw.number())
+    } else {
+        target
+    };
     let shape = forward.output().shape();
     let region: Vec<_> = shape
         .iter()
@@ -91,8 +95,8 @@ fn json_text(text: &str) -> bool {
 fn agrees(op: &Pool, info: TensorInfo) {
     let bytes: Vec<_> = (0..info.buffer_size()).map(|number| (0x30 + number * 7 % 13) as u8).collect();
     let input = TensorView::from_bytes(&bytes, info).unwrap();
-    let got = Pooler::with_backend_blocking(Backend::Cpu).unwrap().run_blocking(op, &input).unwrap();
-    let want = reference::run(op, &input).unwrap();
+    let [got, want] = [Backend::Cpu, Backend::Reference]
+        .map(|backend| Pooler::with_backend_blocking(backend).unwrap().run_blocking(op, &input).unwrap());
     assert_eq!(got.indices, want.indices, "{}", op.to_json());
     if matches!(json!(op)["reduce"].as_str(), Some("max" | "min")) {
         assert_eq!(got.values, want.values, "{}", op.to_json());

@@ -4,6 +4,9 @@ use crate::geometry::Direction;
 use crate::tensor::zeroed;
 use crate::{Error, Job, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
 
+/// The index of a window with no tap inside the input.
+pub const NO_INDEX: u32 = u32::MAX;
+
 /// The result of pooling, of a backward pass or of unpooling.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -36,8 +39,8 @@ pub struct Saved<'a> {
 impl<'a> Saved<'a> {
     /// The forward input itself.
     pub fn input(input: impl Into<TensorView<'a>>) -> Self {
-        let input = input.into().trimmed();
-        Self { info: input.info().clone(), input: Some(input), indices: None }
+        let input = input.into();
+        Self { info: input.trimmed().0, input: Some(input), indices: None }
     }
 
     /// Just the forward input's type and shape.
@@ -69,21 +72,21 @@ pub(crate) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn forward(op: &Pool, input: TensorView<'a>) -> Result<Self> {
-        let input = input.trimmed();
-        Ok(Self { job: Job::forward(op, input.info())?, data: vec![(Slot::Input, input.bytes())] })
+    pub fn forward(op: &Pool, input: &'a TensorView<'_>) -> Result<Self> {
+        let (info, bytes) = input.trimmed();
+        Ok(Self { job: Job::forward(op, &info)?, data: vec![(Slot::Input, bytes)] })
     }
 
     /// A forward job that has been made already. Its quantisation holds, whatever the view's.
-    pub fn of(job: &Job, input: TensorView<'a>) -> Result<Self> {
-        let input = input.trimmed();
-        Ok(Self { job: job.with_input(input.info())?, data: vec![(Slot::Input, input.bytes())] })
+    pub fn of(job: &Job, input: &'a TensorView<'_>) -> Result<Self> {
+        let (info, bytes) = input.trimmed();
+        Ok(Self { job: job.with_input(&info)?, data: vec![(Slot::Input, bytes)] })
     }
 
-    pub fn backward(op: &Pool, gradient: TensorView<'a>, saved: Saved<'a>) -> Result<Self> {
-        let gradient = gradient.trimmed();
-        let mut job = Job::backward(op, &saved.info, gradient.info())?;
-        let mut data = vec![(Slot::Gradient, gradient.bytes())];
+    pub fn backward(op: &Pool, gradient: &'a TensorView<'_>, saved: &'a Saved<'_>) -> Result<Self> {
+        let (info, bytes) = gradient.trimmed();
+        let mut job = Job::backward(op, &saved.info, &info)?;
+        let mut data = vec![(Slot::Gradient, bytes)];
         if let Some(indices) = saved.indices {
             job = job.with_saved_indices()?;
             data.push(index_data(&job, indices)?);
@@ -93,15 +96,21 @@ impl<'a> Call<'a> {
                 true => "backward with nan \"ignore\" needs the forward input".into(),
                 false => format!("backward for {} needs the forward input or its indices", op.reduce),
             };
-            data.push((Slot::Input, saved.input.ok_or_else(|| Error::tensor("input", reason))?.bytes()));
+            let input = saved.input.as_ref().ok_or_else(|| Error::tensor("input", reason))?;
+            data.push((Slot::Input, input.trimmed().1));
         }
         Ok(Self { job, data })
     }
 
-    pub fn unpool(op: &Pool, values: TensorView<'a>, indices: &'a [u32], shape: &[usize]) -> Result<Self> {
-        let values = values.trimmed();
-        let job = Job::unpool(op, values.info(), shape)?;
-        let data = vec![(Slot::Input, values.bytes()), index_data(&job, indices)?];
+    pub fn unpool(
+        op: &Pool,
+        values: &'a TensorView<'_>,
+        indices: &'a [u32],
+        shape: &[usize],
+    ) -> Result<Self> {
+        let (info, bytes) = values.trimmed();
+        let job = Job::unpool(op, &info, shape)?;
+        let data = vec![(Slot::Input, bytes), index_data(&job, indices)?];
         Ok(Self { job, data })
     }
 

@@ -6,16 +6,19 @@
 //! | describe an operation | [`Pool`], or [`frameworks`] for PyTorch's, ONNX's or WebNN's parameters |
 //! | pool data in host memory | [`Pooler`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
+//! | pool a texture, or build a depth pyramid | [`Job::from_texture`] or [`Job::pyramid`], then [`GpuPooler`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
 //! | run the kernels on another version of wgpu | [`Job`], then [`Program`] |
-//! | check a result | [`reference`](mod@reference) |
+//! | check a result | [`Backend::Reference`] |
 //!
 //! # Features
 //!
 //! - `cpu` (default): the CPU back end, and `threads` (default) its use of rayon.
 //! - `wgpu` (default): the GPU back end.
 //! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
+//! - `ndarray`: its arrays go in as they are, and `Tensor::to_array` gives one.
+//! - `image`: `Pooler::run_image`, from one of its buffers to another.
 //! - `cli`: the `wgpu-pooling` command.
 
 // The manual's Rust runs as doctests.
@@ -33,16 +36,17 @@ pub mod frameworks;
 mod geometry;
 #[cfg(feature = "wgpu")]
 mod gpu;
+mod interop;
 mod names;
 mod plan;
 mod pooler;
 mod program;
-pub mod reference;
+mod reference;
 mod shader;
 mod slabs;
 mod tensor;
 
-pub use call::{Output, Saved};
+pub use call::{NO_INDEX, Output, Saved};
 #[cfg(feature = "cpu")]
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window};

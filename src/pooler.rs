@@ -14,7 +14,7 @@ named_enum! {
         Gpu = "gpu",
         /// Vector code on the CPU, which needs no driver. It runs on the calling thread and rayon's.
         Cpu = "cpu",
-        /// The slow, plain [`reference`](crate::reference) implementation.
+        /// The definition in plain loops and `f64`, which is slow. The others are tested against it.
         Reference = "reference",
     }
 }
@@ -133,9 +133,22 @@ impl Pooler {
         if let Engine::Gpu(gpu) = &self.engine { Some(gpu) } else { None }
     }
 
+    /// The names of the kernels that this back end would run `job` with, for labels and logs.
+    pub fn kernels(&self, job: &Job) -> Result<Vec<String>> {
+        match &self.engine {
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(gpu) => {
+                Ok(crate::Program::new(job, gpu.target())?.dispatches().iter().map(|it| it.name()).collect())
+            }
+            #[cfg(feature = "cpu")]
+            Engine::Cpu => Ok(vec![crate::CpuPrepared::new(job)?.kernel_name()]),
+            Engine::Reference => job.refuse_textures("the reference").map(|()| Vec::new()),
+        }
+    }
+
     /// Pools `input`.
     pub async fn run<'a>(&self, op: &Pool, input: impl Into<TensorView<'a>>) -> Result<Output> {
-        self.execute(Call::forward(op, input.into())?, Wait::Async).await
+        self.execute(Call::forward(op, &input.into())?, Wait::Async).await
     }
 
     /// Turns the gradient of the pooled output into the gradient of the input, for float `max`,
@@ -146,7 +159,7 @@ impl Pooler {
         gradient: impl Into<TensorView<'a>>,
         saved: Saved<'a>,
     ) -> Result<Output> {
-        self.execute(Call::backward(op, gradient.into(), saved)?, Wait::Async).await
+        self.execute(Call::backward(op, &gradient.into(), &saved)?, Wait::Async).await
     }
 
     /// Writes each value at its index into zeros of `shape`, the shape that was pooled. An index
@@ -158,12 +171,12 @@ impl Pooler {
         indices: &'a [u32],
         shape: &[usize],
     ) -> Result<Output> {
-        self.execute(Call::unpool(op, values.into(), indices, shape)?, Wait::Async).await
+        self.execute(Call::unpool(op, &values.into(), indices, shape)?, Wait::Async).await
     }
 
     /// Makes one [`Region`] of an output. `input` holds just the elements that [`Region::input`] names.
     pub async fn run_region<'a>(&self, region: &Region, input: impl Into<TensorView<'a>>) -> Result<Output> {
-        self.execute(Call::of(region.job(), input.into())?, Wait::Async).await
+        self.execute(Call::of(region.job(), &input.into())?, Wait::Async).await
     }
 
     /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
@@ -172,7 +185,7 @@ impl Pooler {
         Runner { pooler: self, wait: Wait::Async, slab_size }.stream(job, store).await
     }
 
-    async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
+    pub(crate) async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
         #[cfg(feature = "wgpu")]
         if self.check_fits(&call.job).is_err() {
             return crate::slabs::execute(Runner { pooler: self, wait, slab_size: u64::MAX }, &call).await;
@@ -213,7 +226,7 @@ impl Pooler {
 
     /// [`run`](Self::run), blocking.
     pub fn run_blocking<'a>(&self, op: &Pool, input: impl Into<TensorView<'a>>) -> Result<Output> {
-        pollster::block_on(self.execute(Call::forward(op, input.into())?, Wait::Blocking))
+        pollster::block_on(self.execute(Call::forward(op, &input.into())?, Wait::Blocking))
     }
 
     /// [`run_region`](Self::run_region), blocking.
@@ -222,7 +235,7 @@ impl Pooler {
         region: &Region,
         input: impl Into<TensorView<'a>>,
     ) -> Result<Output> {
-        pollster::block_on(self.execute(Call::of(region.job(), input.into())?, Wait::Blocking))
+        pollster::block_on(self.execute(Call::of(region.job(), &input.into())?, Wait::Blocking))
     }
 
     /// [`stream`](Self::stream), blocking.
@@ -242,7 +255,7 @@ impl Pooler {
         gradient: impl Into<TensorView<'a>>,
         saved: Saved<'a>,
     ) -> Result<Output> {
-        pollster::block_on(self.execute(Call::backward(op, gradient.into(), saved)?, Wait::Blocking))
+        pollster::block_on(self.execute(Call::backward(op, &gradient.into(), &saved)?, Wait::Blocking))
     }
 
     /// [`unpool`](Self::unpool), blocking.
@@ -253,7 +266,7 @@ impl Pooler {
         indices: &'a [u32],
         shape: &[usize],
     ) -> Result<Output> {
-        pollster::block_on(self.execute(Call::unpool(op, values.into(), indices, shape)?, Wait::Blocking))
+        pollster::block_on(self.execute(Call::unpool(op, &values.into(), indices, shape)?, Wait::Blocking))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::plan::Plan;
 use crate::plan::place::Launch;
-use crate::{Family, Job, Placement, Result, Slot, Target, TexelFormat, shader};
+use crate::{Family, Job, Placement, Result, Slot, Target, TextureInfo, shader};
 
 /// Everything needed to run a [`Job`] by hand, on another version of wgpu or on any other WebGPU.
 /// It is there with the `wgpu` feature off.
@@ -107,7 +107,9 @@ impl Dispatch {
                 index,
                 slot: level.slot,
                 mip_level: level.number,
-                format: format.stored_as().filter(|_| port.is_written()).unwrap_or(format),
+                info: level
+                    .info
+                    .with_format(format.stored_as().filter(|_| port.is_written()).unwrap_or(format)),
                 writable: port.is_written(),
             })
             .collect()
@@ -145,8 +147,8 @@ pub struct TextureBinding {
     pub slot: Slot,
     /// How many levels it is below the slot's. This is 0 except in a pyramid.
     pub mip_level: u32,
-    /// The view's format. Of a depth format, only the depth aspect is viewed.
-    pub format: TexelFormat,
+    /// The view's format and size. Of a depth format, only the depth aspect is viewed.
+    pub info: TextureInfo,
     /// Whether it is a write-only storage texture. Otherwise it is sampled as an unfilterable float.
     pub writable: bool,
 }

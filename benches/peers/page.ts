@@ -4,7 +4,7 @@ import type * as Pooling from "../../web/src/index.js";
 
 interface Request {
   /** This library's descriptor, with a list for each axis. */
-  op: Pooling.Descriptor;
+  op: Pooling.Pool;
   shape: number[];
   /** The name of a TensorFlow.js function and its arguments after the tensor, or a model's address. */
   call: [string, ...unknown[]];

@@ -10,7 +10,7 @@ use super::threads::Part;
 use super::vectors::{Accumulator, LANES, narrow, vectorized};
 use super::windows::{Numbering, Side};
 use crate::geometry::CHANNEL;
-use crate::{DType, Indices, Job, Slot};
+use crate::{DType, Job, NO_INDEX, Slot};
 
 /// What the outputs that are written together have in common.
 #[derive(Clone, Copy)]
@@ -237,7 +237,7 @@ fn write_indices<F: Fold>(
     indices: &mut [u32],
 ) {
     if window.taps == 0.0 {
-        return indices.fill(Indices::NONE);
+        return indices.fill(NO_INDEX);
     }
     if !numbering.linear {
         for (number, (index, &acc)) in indices.iter_mut().zip(accs).enumerate() {

@@ -88,6 +88,11 @@ impl Pool {
         Self::min(window).indices(Indices::Plane)
     }
 
+    /// The reduction. For the other keys, serialize the descriptor.
+    pub fn reduce(&self) -> Reduce {
+        self.reduce
+    }
+
     /// How far a sliding window moves. The default is the window's number of taps.
     pub fn stride(self, stride: impl Into<PerAxis>) -> Self {
         Self { stride: Some(stride.into()), ..self }

@@ -217,7 +217,8 @@ named_enum! {
 }
 
 named_enum! {
-    /// How the winning tap of a `max` or `min` is numbered. Ties go to the first tap.
+    /// How the winning tap of a `max` or `min` is numbered. Ties go to the first tap, and a window
+    /// with no tap inside the input gets [`NO_INDEX`](crate::NO_INDEX).
     pub enum Indices for "indices" {
         /// Its row-major position in its own channel: PyTorch.
         Plane = "plane",
@@ -232,11 +233,6 @@ named_enum! {
         /// Its column-major number among the window's taps, with ties in that order: XNNPACK.
         WindowColumnMajor = "windowColumnMajor",
     }
-}
-
-impl Indices {
-    /// The index of a window with no tap inside the input.
-    pub const NONE: u32 = u32::MAX;
 }
 
 named_enum! {

@@ -2,7 +2,8 @@
 
 use super::{Axis, BATCH, CHANNEL, normalize};
 use crate::{
-    DType, Divisor, Error, Indices, Layout, Padding, PerAxis, Pool, Reduce, Result, TensorInfo, Window,
+    DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, TensorInfo,
+    Window,
 };
 
 fn refuse(key: &str, reason: String) -> Result<()> {
@@ -90,7 +91,7 @@ pub fn spatial_sizes(shape: &[usize], layout: Layout) -> Result<Vec<u32>> {
         .collect()
 }
 
-/// Every index must be below [`Indices::NONE`].
+/// Every index must be below [`NO_INDEX`].
 pub fn check_index_range(
     indices: Indices,
     axes: &[Axis; 3],
@@ -106,7 +107,7 @@ pub fn check_index_range(
         Indices::Window | Indices::WindowColumnMajor => &taps[..],
     };
     let count = factors.iter().fold(1_u64, |count, &factor| count.saturating_mul(factor));
-    if count > Indices::NONE.into() {
+    if count > NO_INDEX.into() {
         let shape = input.shape();
         return refuse(
             "indices",

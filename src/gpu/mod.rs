@@ -74,7 +74,8 @@ impl GpuPooler {
             device: device.clone(),
             queue: queue.clone(),
             target: Target::new(class)
-                .with_limits(limits.max_storage_buffer_binding_size, limits.max_buffer_size),
+                .with_max_storage_buffer_binding_size(limits.max_storage_buffer_binding_size)
+                .with_max_buffer_size(limits.max_buffer_size),
             cache: Arc::new(PipelineCache::new(DEFAULT_CACHE_CAPACITY)),
         }
     }
@@ -83,9 +84,9 @@ impl GpuPooler {
     #[must_use]
     pub fn with_target(self, target: Target) -> Self {
         let limits = self.device.limits();
-        let binding = target.max_binding_size.min(limits.max_storage_buffer_binding_size);
-        let buffer = target.max_buffer_size.min(limits.max_buffer_size);
-        Self { target: target.with_limits(binding, buffer), ..self }
+        let max_binding_size = target.max_binding_size.min(limits.max_storage_buffer_binding_size);
+        let max_buffer_size = target.max_buffer_size.min(limits.max_buffer_size);
+        Self { target: Target { max_binding_size, max_buffer_size, ..target }, ..self }
     }
 
     /// Starts a new, empty cache that keeps this many pipelines, and drops the least recently used.

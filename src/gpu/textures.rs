@@ -113,7 +113,7 @@ impl<'a> Texels<'a> {
         };
         let is_depth = texture.format().has_depth_aspect();
         texture.create_view(&wgpu::TextureViewDescriptor {
-            format: (!is_depth).then(|| binding.format.into()),
+            format: (!is_depth).then(|| binding.info.format.into()),
             usage: Some(match binding.writable {
                 true => TextureUsages::STORAGE_BINDING,
                 false => TextureUsages::TEXTURE_BINDING,

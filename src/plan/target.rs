@@ -34,9 +34,14 @@ impl Target {
         Self { class, family: None, max_binding_size: 128 << 20, max_buffer_size: 256 << 20 }
     }
 
-    /// Sets the device's largest storage binding and largest buffer, in bytes.
-    pub fn with_limits(self, max_binding_size: u64, max_buffer_size: u64) -> Self {
-        Self { max_binding_size, max_buffer_size, ..self }
+    /// Sets the device's largest storage binding, in bytes.
+    pub fn with_max_storage_buffer_binding_size(self, bytes: u64) -> Self {
+        Self { max_binding_size: bytes, ..self }
+    }
+
+    /// Sets the device's largest buffer, in bytes.
+    pub fn with_max_buffer_size(self, bytes: u64) -> Self {
+        Self { max_buffer_size: bytes, ..self }
     }
 
     /// Uses this family wherever it can do the job, even if another would be faster. This is for

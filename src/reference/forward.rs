@@ -3,7 +3,7 @@
 use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
 use crate::call::Call;
-use crate::{Indices, Job, Output, Reduce, Result, Slot};
+use crate::{Job, NO_INDEX, Output, Reduce, Result, Slot};
 
 pub fn pool(call: &Call<'_>, output: &mut Output) -> Result<()> {
     let job = &call.job;
@@ -28,7 +28,7 @@ pub fn pool(call: &Call<'_>, output: &mut Output) -> Result<()> {
             output.values.set(offset, value + output_zero);
             if let (Some(indices), Some(numbering)) = (&mut output.indices, job.op.indices) {
                 indices[offset] =
-                    winner.map_or(Indices::NONE, |position| window.index(numbering, plane, position));
+                    winner.map_or(NO_INDEX, |position| window.index(numbering, plane, position));
             }
         }
     }

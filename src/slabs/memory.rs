@@ -45,10 +45,11 @@ async fn back(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
             Piece::Stuck(_, error) => return Err(error),
         };
         let mut copies: [Option<Tensor>; 3] = Default::default();
-        let mut data = Vec::new();
-        for (&(slot, _), copy) in call.data.iter().zip(&mut copies) {
-            let part = view(call, slot)?.crop(&ranges(job, blocks.of(job, slot)))?;
-            data.push((slot, dense(part, copy)?.bytes()));
+        let part =
+            |&(slot, _): &(Slot, _)| Ok((slot, view(call, slot)?.crop(&ranges(job, blocks.of(job, slot)))?));
+        let (parts, mut data) = (call.data.iter().map(part).collect::<Result<Vec<_>>>()?, Vec::new());
+        for ((slot, part), copy) in parts.iter().zip(&mut copies) {
+            data.push((*slot, dense(part, copy)?));
         }
         let made = runner.pooler.execute_whole(&Call { job: slab, data }, runner.wait).await?;
         paste(&mut output, &ranges(job, blocks.unpooled), &made)?;

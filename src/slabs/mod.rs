@@ -71,8 +71,9 @@ impl Runner<'_> {
 
     async fn forward(self, slab: &Job, input: TensorView<'_>) -> Result<Output> {
         let mut copy = None;
-        let call = Call::of(slab, dense(input, &mut copy)?)?;
-        self.pooler.execute_whole(&call, self.wait).await
+        let input =
+            TensorView::from_bytes(dense(&input, &mut copy)?, input.info().dense(input.info().shape()))?;
+        self.pooler.execute_whole(&Call::of(slab, &input)?, self.wait).await
     }
 }
 
@@ -80,11 +81,10 @@ fn ranges(job: &Job, block: Block) -> Vec<Range<usize>> {
     block.to_ranges(job.op.layout, job.unpooled.shape().len())
 }
 
-/// `view` itself if its elements are one run, and otherwise a copy of them, kept in `copy`.
-fn dense<'a>(view: TensorView<'a>, copy: &'a mut Option<Tensor>) -> Result<TensorView<'a>> {
-    let (view, info) = (view.trimmed(), view.info().dense(view.info().shape()));
+/// The bytes of `view` itself if they are one run, and otherwise of a copy, kept in `copy`.
+fn dense<'a>(view: &'a TensorView<'_>, copy: &'a mut Option<Tensor>) -> Result<&'a [u8]> {
     if view.info().runs().nth(1).is_none() {
-        return TensorView::from_bytes(view.bytes(), info);
+        return Ok(view.trimmed().1);
     }
-    Ok(copy.insert(view.to_tensor()?).view())
+    Ok(copy.insert(view.to_tensor()?).as_bytes())
 }

@@ -7,7 +7,7 @@ use super::{Runner, Store, dense, ranges};
 use crate::geometry::{Block, Blocks, WindowParts, normalize};
 use crate::tensor::zeroed;
 use crate::{
-    DType, Divisor, Indices, Job, Output, Pool, Quantization, Reduce, Result, Rounding, TensorInfo,
+    DType, Divisor, Indices, Job, NO_INDEX, Output, Pool, Quantization, Reduce, Result, Rounding, TensorInfo,
     TensorView,
 };
 
@@ -38,8 +38,7 @@ pub async fn pool<S: Store>(
         let (blocks, part) = next?;
         let Block { start, end } = blocks.unpooled;
         let [start, end] = [start, end].map(|at| std::array::from_fn(|axis| origin[axis] + at[axis]));
-        let mut copy = None;
-        let input = dense(store.read(&ranges(job, Block { start, end }))?, &mut copy)?;
+        let input = store.read(&ranges(job, Block { start, end }))?;
 
         // A part that is all NaN sums to NaN, but so may one with infinities. Its tally tells which.
         let mut tallies = vec![f64::from(!counts_numbers); totals.len()];
@@ -65,7 +64,7 @@ pub async fn pool<S: Store>(
     for (number, total) in totals.iter().enumerate() {
         output.values.set(number, job.finish(if has_taps { total.result(job) } else { 0.0 }));
         if let Some(indices) = &mut output.indices {
-            indices[number] = if has_taps { total.index } else { Indices::NONE };
+            indices[number] = if has_taps { total.index } else { NO_INDEX };
         }
     }
     Ok(output)
@@ -115,7 +114,7 @@ fn owners(job: &Job) -> impl Iterator<Item = usize> + use<> {
 
 fn numbers_as_ones(input: &TensorView<'_>) -> Result<Vec<u8>> {
     let (dtype, mut ones) = (input.info().dtype(), zeroed(input.info().element_count())?);
-    for (one, bytes) in ones.iter_mut().zip(input.bytes().chunks(dtype.size())) {
+    for (one, bytes) in ones.iter_mut().zip(dense(input, &mut None)?.chunks(dtype.size())) {
         *one = u8::from(!match dtype {
             DType::F16 => bytemuck::pod_read_unaligned::<f16>(bytes).is_nan(),
             DType::Bf16 => bytemuck::pod_read_unaligned::<bf16>(bytes).is_nan(),

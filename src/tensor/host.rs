@@ -1,5 +1,6 @@
 //! Tensors in host memory: borrowed going in, owned coming out.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
@@ -7,11 +8,21 @@ use half::{bf16, f16};
 
 use crate::{DType, Element, Error, Quantization, Result, TensorInfo};
 
-/// A tensor in host memory that the caller keeps. Nothing is copied to make one.
+/// A tensor in host memory that the caller keeps. With the `ndarray` feature, `into` makes one
+/// from a reference to an array.
+///
+/// ```
+/// use wgpu_pooling::TensorView;
+///
+/// let pixels = TensorView::new(&[1_u8, 2, 3, 4, 5, 6], [1, 1, 2, 3])?;
+/// let right = pixels.slice(3, 1..3)?;
+/// assert_eq!(right.to_tensor()?.as_slice::<u8>()?, [2, 3, 5, 6]);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct TensorView<'a> {
     info: TensorInfo,
-    bytes: &'a [u8],
+    bytes: Cow<'a, [u8]>,
 }
 
 impl<'a> TensorView<'a> {
@@ -35,7 +46,12 @@ impl<'a> TensorView<'a> {
             let reason = format!("{shape:?} of {dtype} needs {needed} bytes, but the data has {given}");
             return Err(Error::tensor("shape", reason));
         }
-        Ok(Self { info, bytes })
+        Ok(Self::unchecked(bytes.into(), info))
+    }
+
+    /// For `bytes` that are known to hold every element of `info`.
+    pub(crate) fn unchecked(bytes: Cow<'a, [u8]>, info: TensorInfo) -> Self {
+        Self { info, bytes }
     }
 
     /// Sets what the integers stand for.
@@ -46,12 +62,12 @@ impl<'a> TensorView<'a> {
 
     /// A view of part of one axis: a channel slice or a crop.
     pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
-        Ok(Self { info: self.info.slice(axis, range)?, bytes: self.bytes })
+        Ok(Self { info: self.info.slice(axis, range)?, bytes: self.bytes.clone() })
     }
 
     /// A view of a box: a range for each axis, outermost first.
     pub fn crop(&self, region: &[Range<usize>]) -> Result<Self> {
-        Ok(Self { info: self.info.crop(region)?, bytes: self.bytes })
+        Ok(Self { info: self.info.crop(region)?, bytes: self.bytes.clone() })
     }
 
     /// A dense copy.
@@ -72,15 +88,11 @@ impl<'a> TensorView<'a> {
     }
 
     /// The same tensor with no bytes before its first element or after its last.
-    pub(crate) fn trimmed(&self) -> Self {
+    pub(crate) fn trimmed(&self) -> (TensorInfo, &[u8]) {
         let size = self.info.dtype().size();
         let end = self.info.buffer_len() as usize;
         let start = end.min(self.info.offset() as usize);
-        Self { info: self.info.clone().with_offset(0), bytes: &self.bytes[start * size..end * size] }
-    }
-
-    pub(crate) fn bytes(&self) -> &'a [u8] {
-        self.bytes
+        (self.info.clone().with_offset(0), &self.bytes[start * size..end * size])
     }
 }
 
@@ -90,9 +102,9 @@ impl fmt::Debug for TensorView<'_> {
     }
 }
 
-impl<'a> From<&TensorView<'a>> for TensorView<'a> {
-    fn from(view: &TensorView<'a>) -> Self {
-        view.clone()
+impl<'a> From<&'a TensorView<'_>> for TensorView<'a> {
+    fn from(view: &'a TensorView<'_>) -> Self {
+        Self::unchecked(Cow::Borrowed(&view.bytes), view.info.clone())
     }
 }
 
@@ -141,7 +153,7 @@ impl Tensor {
 
     /// Borrows the tensor, to slice it or to pass it to another call.
     pub fn view(&self) -> TensorView<'_> {
-        TensorView { info: self.info.clone(), bytes: self.as_bytes() }
+        TensorView::unchecked(self.as_bytes().into(), self.info.clone())
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {

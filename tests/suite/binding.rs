@@ -1,10 +1,8 @@
 //! Prepare, bind and record, on the caller's buffers.
 
-use wgpu_pooling::{
-    Bindings, DType, Error, Job, Layout, Pool, Slot, TensorInfo, TensorView, reference, wgpu,
-};
+use wgpu_pooling::{Bindings, DType, Error, Job, Layout, Pool, Slot, TensorInfo, TensorView, wgpu};
 
-use crate::support::{data, download, gpu, open, submit, upload};
+use crate::support::{data, download, gpu, open, reference, submit, upload};
 
 fn line_job(op: Pool, length: usize) -> Job {
     Job::forward(&op, &TensorInfo::new(DType::F32, [1, 1, length])).unwrap()
@@ -59,7 +57,8 @@ fn a_pool_reads_one_channel_slice_of_a_buffer_and_writes_another() {
                 gpu.prepare(&job).unwrap().bind(Bindings::new().input(&buffer).output(&buffer)).unwrap();
             submit(&gpu, |encoder| bound.record(encoder));
 
-            let want = reference::run(&op, TensorView::from_bytes(&bytes, from).unwrap()).unwrap().values;
+            let want =
+                reference().run_blocking(&op, TensorView::from_bytes(&bytes, from).unwrap()).unwrap().values;
             for (offset, element) in data::offsets(&to).into_iter().zip(want.as_bytes().chunks(dtype.size()))
             {
                 bytes[offset * dtype.size()..][..dtype.size()].copy_from_slice(element);

@@ -8,6 +8,8 @@ mod families;
 mod faults;
 mod frameworks;
 mod fuzz;
+#[cfg(all(feature = "image", feature = "ndarray"))]
+mod interop;
 mod large;
 mod program;
 mod shaders;
@@ -15,4 +17,5 @@ mod slabs;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;
+mod textures;
 mod worked;

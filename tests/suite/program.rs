@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use wgpu_pooling::wgpu::util::DeviceExt;
-use wgpu_pooling::{
-    DType, Job, Placement, Pool, Program, Slot, Target, TensorInfo, TensorView, reference, wgpu,
-};
+use wgpu_pooling::{DType, Job, Placement, Pool, Program, Slot, Target, TensorInfo, TensorView, wgpu};
 
-use crate::support::{download, gpu, submit, upload};
+use crate::support::{download, gpu, reference, submit, upload};
 
 #[test]
 fn a_program_of_several_dispatches_runs_by_hand() {
@@ -68,7 +66,7 @@ fn a_program_of_several_dispatches_runs_by_hand() {
         });
     }
 
-    let want = reference::run(&op, input).unwrap();
+    let want = reference().run_blocking(&op, input).unwrap();
     assert_eq!(download::<f32>(&gpu, &buffers[&Slot::Output]), want.values.as_slice::<f32>().unwrap());
     assert_eq!(Some(download::<u32>(&gpu, &buffers[&Slot::Indices])), want.indices);
 }

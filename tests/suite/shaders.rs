@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use fastrand::Rng;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use wgpu_pooling::{DType, DeviceClass, Family, Program, Target};
+use wgpu_pooling::{DType, DeviceClass, Family, Job, Program, Reduce, Target, TexelFormat};
 
 use crate::support::draw;
 use crate::support::harness::Direction;
@@ -60,6 +60,17 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
             if is_new || number < 1500 {
                 shaders.insert(dispatch.wgsl());
             }
+        }
+    }
+    for (&format, &family) in
+        TexelFormat::ALL.iter().flat_map(|format| Family::ALL.iter().map(move |family| (format, family)))
+    {
+        let (op, input) = draw::texture_problem(&mut rng, family, format);
+        let pyramid = Job::pyramid(Reduce::Avg, input, input.mip_level(1));
+        for job in std::iter::once(Job::from_texture(&op, input).unwrap()).chain(pyramid) {
+            let program = Program::new(&job, &Target::default().with_family(family)).unwrap();
+            let new = program.dispatches().iter().map(|dispatch| dispatch.wgsl());
+            new.filter(|wgsl| shaders.insert(wgsl.clone())).for_each(|wgsl| translate(&wgsl));
         }
     }
     shaders.iter().for_each(|wgsl| drop(validate(wgsl)));

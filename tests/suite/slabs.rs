@@ -182,7 +182,7 @@ fn device_buffers_are_bound_piece_by_piece() {
     let mut cut = 0;
     for (problem, size, mut rng) in problems(4, 48, 8000, &directions) {
         let problem = Problem { views: false, ..problem };
-        let small = gpu().with_target(target(&mut rng).with_limits(size * 3 / 4, 1 << 28));
+        let small = gpu().with_target(target(&mut rng).with_max_storage_buffer_binding_size(size * 3 / 4));
         // Windows that each reach across most of so small a binding may be refused.
         if small.supports(&problem.lay_out(&mut rng).0).is_ok() {
             cut += u64::from(problem.check(&small, &mut rng).len() > 1);
@@ -194,7 +194,9 @@ fn device_buffers_are_bound_piece_by_piece() {
 #[test]
 fn a_global_window_is_cut_on_the_device_and_on_the_host() {
     let mut rng = Rng::with_seed(5);
-    let small = gpu().with_target(Target::default().with_limits(4096, 1 << 20));
+    let small = gpu().with_target(
+        Target::default().with_max_storage_buffer_binding_size(4096).with_max_buffer_size(1 << 20),
+    );
     let by_columns = Pool::min(Window::Global).indices(wgpu_pooling::Indices::WindowColumnMajor);
     for (op, dtype) in [
         (Pool::argmax(Window::Global), DType::U8),

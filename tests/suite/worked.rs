@@ -2,15 +2,15 @@
 
 use wgpu_pooling::half::{bf16, f16};
 use wgpu_pooling::{
-    DType, Divisor, Element, Indices, Layout, Nan, Padding, Pool, Quantization, Reduce, Rounding, TensorView,
-    Window,
+    DType, Divisor, Element, Indices, Layout, NO_INDEX, Nan, Padding, Pool, Quantization, Reduce, Rounding,
+    TensorView, Window,
 };
 
 use crate::support::{data, poolers};
 
 const INF: f32 = f32::INFINITY;
 const NAN: f32 = f32::NAN;
-const NONE: u32 = Indices::NONE;
+const NONE: u32 = NO_INDEX;
 
 /// Gives the indices, once the values have been checked to six digits.
 #[track_caller]

@@ -2,9 +2,12 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use wgpu_pooling::{DType, Family, Indices, Layout, Pool, Quantization, Rounding, TensorInfo};
+use wgpu_pooling::{
+    DType, Family, Indices, Job, Layout, Pool, Quantization, Rounding, TensorInfo, TexelFormat, TextureInfo,
+};
 
 use super::harness::{Direction, Problem};
+use super::textures;
 
 /// Output sizes below, at and above the edge of every tile and run.
 const EDGES: [usize; 16] = [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 15, 16, 17, 31, 32, 33];
@@ -33,6 +36,20 @@ pub fn problem(rng: &mut Rng, family: Family, direction: Direction) -> Problem {
         };
         if problem.input.element_count() < 60_000 && problem.is_valid() {
             return problem;
+        }
+    }
+}
+
+/// A valid 2D operation whose window suits `family`, and a texture for it.
+pub fn texture_problem(rng: &mut Rng, family: Family, format: TexelFormat) -> (Pool, TextureInfo) {
+    loop {
+        let (mut op, sizes) = window(rng, family, 2);
+        let input = TextureInfo::new(format, sizes[1] as u32, sizes[0] as u32);
+        op["layout"] = json!(pick(rng, Layout::ALL).name());
+        options(rng, &mut op, textures::dtype(format), Direction::Forward);
+        let op = Pool::from_json(&op.to_string()).unwrap();
+        if sizes[0] * sizes[1] < 20_000 && Job::from_texture(&op, input).is_ok() {
+            return (op, input);
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use wgpu_pooling::{Backend, CpuPrepared, Slices, reference};
 use wgpu_pooling::{
     Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Saved, Slot, TensorInfo, TensorView,
 };
+use wgpu_pooling::{CpuPrepared, Slices};
 
-use super::{data, download, submit, upload};
+use super::{data, download, reference, submit, upload};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Direction {
@@ -80,7 +80,7 @@ impl Problem {
         let mut indices = Vec::new();
         if matches!(self.direction, Direction::BackwardSaved | Direction::Unpool) {
             let input = TensorView::from_bytes(&unpooled_bytes, unpooled.clone()).unwrap();
-            indices = reference::run(&self.op, input).unwrap().indices.unwrap();
+            indices = reference().run_blocking(&self.op, input).unwrap().indices.unwrap();
             // Strays, which may or may not be in their window.
             indices.iter_mut().for_each(|index| *index = index.wrapping_add(u32::from(rng.u8(0..16) == 0)));
         }
@@ -238,6 +238,12 @@ impl Instance<'_> {
         output.unwrap_or_else(|error| panic!("{error}: {}", self.describe()))
     }
 
+    /// The same with other input bytes.
+    pub fn with_input(mut self, bytes: &[u8]) -> Self {
+        self.unpooled.1 = bytes.to_vec();
+        self
+    }
+
     pub fn input(&self) -> TensorView<'_> {
         TensorView::from_bytes(&self.unpooled.1, self.unpooled.0.clone()).unwrap()
     }
@@ -254,7 +260,7 @@ impl Instance<'_> {
     }
 
     pub fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {
-        let oracle = Pooler::with_backend_blocking(Backend::Reference).unwrap();
+        let oracle = reference();
         let want = self.run_on(&oracle);
         let (wanted, dtype) = (data::values(&want.values), want.values.info().dtype());
         let scales = self.error_scales(&oracle, &wanted);

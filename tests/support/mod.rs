@@ -3,6 +3,7 @@
 pub mod data;
 pub mod draw;
 pub mod harness;
+pub mod textures;
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
@@ -40,6 +41,10 @@ pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
 
 pub fn forced(class: DeviceClass, family: Family) -> GpuPooler {
     gpu().with_target(Target::new(class).with_family(family))
+}
+
+pub fn reference() -> Pooler {
+    Pooler::with_backend_blocking(Backend::Reference).unwrap()
 }
 
 /// One pooler for each back end.

@@ -66,7 +66,7 @@ impl Device {
         })
     }
 
-    fn copy_of(&self, bytes: u64) -> impl Fn(&mut wgpu::ComputePass<'_>) {
+    pub fn copy_of(&self, bytes: u64) -> impl Fn(&mut wgpu::ComputePass<'_>) {
         let blocks = (bytes / 16).clamp(1, self.gpu.device().limits().max_storage_buffer_binding_size / 16);
         let contents = vec![1; 16 * blocks as usize];
         let buffers = [self.buffer(&contents), self.buffer(&contents)];
@@ -90,7 +90,7 @@ impl Device {
     }
 
     /// From submit to completion, for each run.
-    fn once(&self, record: impl Fn(&mut wgpu::ComputePass<'_>)) -> Result<Duration> {
+    pub fn once(&self, record: impl Fn(&mut wgpu::ComputePass<'_>)) -> Result<Duration> {
         let mut encoder =
             self.gpu.device().create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
         let software = self.gpu.device().adapter_info().device_type == wgpu::DeviceType::Cpu;

@@ -3,6 +3,7 @@
 mod calls;
 mod cpu;
 mod gpu;
+mod pyramid;
 mod sweep;
 mod timing;
 mod workload;
@@ -53,6 +54,9 @@ pub struct Bench {
     /// Instead, time what small calls pay: compiling, preparing, binding, recording and transfers.
     #[arg(long, conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save", "sweep", "least_mib"])]
     calls: bool,
+    /// Instead, time every mip level of a 1920x1080 texture.
+    #[arg(long, conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save", "sweep", "least_mib", "calls"])]
+    pyramid: bool,
     /// How long to keep timing each row, in milliseconds.
     #[arg(long, default_value_t = 500, value_name = "MS")]
     time: u64,
@@ -85,11 +89,13 @@ impl Bench {
         );
         ensure!(self.family.is_none() || pooler.gpu().is_some(), "--family is for --backend gpu");
         let (time, least_bytes) = (Duration::from_millis(self.time), u64::from(self.least_mib) << 20);
-        if self.calls || self.sweep.is_some() {
-            let gpu = pooler.gpu().context("--calls and --sweep are for --backend gpu")?;
-            return self
-                .sweep
-                .map_or_else(|| calls::run(gpu, time), |count| sweep::run(gpu, count, least_bytes, time));
+        if self.calls || self.pyramid || self.sweep.is_some() {
+            let gpu = pooler.gpu().context("--calls, --pyramid and --sweep are for --backend gpu")?;
+            return match self.sweep {
+                Some(count) => sweep::run(gpu, count, least_bytes, time),
+                None if self.pyramid => pyramid::run(gpu, time),
+                None => calls::run(gpu, time),
+            };
         }
         let forced = |gpu: &GpuPooler| {
             gpu.clone().with_target(self.family.into_iter().fold(gpu.target().clone(), Target::with_family))

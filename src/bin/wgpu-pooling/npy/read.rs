@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use npyz::{NpyFile, NpyHeader, Order, TypeChar};
 use wgpu_pooling::half::f16;
-use wgpu_pooling::{DType, Indices, TensorInfo};
+use wgpu_pooling::{DType, NO_INDEX, TensorInfo};
 
 use crate::array::Array;
 
@@ -183,7 +183,7 @@ fn exact<T: Into<i128>>(value: T) -> Result<f32> {
 pub fn read_indices(path: &Path, shape: &[usize]) -> Result<Vec<u32>> {
     // An index that no element has is ignored, like any other outside its window.
     fn narrow(index: impl TryInto<u32>) -> Result<u32> {
-        Ok(index.try_into().unwrap_or(Indices::NONE))
+        Ok(index.try_into().unwrap_or(NO_INDEX))
     }
     let read = || {
         let mut file = Elements::open(path)?;

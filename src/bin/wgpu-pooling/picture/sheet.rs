@@ -11,7 +11,7 @@ use embedded_graphics::text::{Baseline, Text};
 use image::imageops::{self, FilterType};
 use image::math::Rect;
 use image::{DynamicImage, Rgb, RgbImage};
-use wgpu_pooling::{Indices, Pool, Pooler, Reduce};
+use wgpu_pooling::{Indices, NO_INDEX, Pool, Pooler, Reduce};
 
 use super::pixels;
 
@@ -77,7 +77,7 @@ fn winners(pooler: &Pooler, picture: &DynamicImage, max: Pool) -> Result<Vec<(u3
     let brightness = picture.to_luma16().into();
     let found = pooler.run_blocking(&max.indices(Indices::Plane), pixels::as_tensor(&brightness)?)?;
     let indices: BTreeSet<_> =
-        found.indices.into_iter().flatten().filter(|&index| index != Indices::NONE).collect();
+        found.indices.into_iter().flatten().filter(|&index| index != NO_INDEX).collect();
     Ok(indices.into_iter().map(|index| (index % picture.width(), index / picture.width())).collect())
 }
 

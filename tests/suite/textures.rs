@@ -1,0 +1,377 @@
+//! Textures in, and tensors, textures and pyramids out, against the reference.
+
+use fastrand::Rng;
+use serde_json::json;
+use wgpu_pooling::TexelFormat::*;
+use wgpu_pooling::wgpu::{self, TextureUsages};
+use wgpu_pooling::{
+    Bindings, CpuPrepared, DType, DeviceClass, Family, GpuPooler, Job, Layout, Pool, Reduce, Resource, Slot,
+    Target, TensorView, TexelFormat, TextureInfo, Window,
+};
+
+use crate::support::draw::{self, setting};
+use crate::support::harness::Problem;
+use crate::support::{data, download, forced, gpu, reference, submit, textures, upload};
+
+fn run(gpu: &GpuPooler, job: &Job, bindings: Bindings<'_>) -> Vec<Family> {
+    let prepared = gpu.prepare(job).unwrap_or_else(|error| panic!("{error}: {job:?}"));
+    let bound = prepared.bind(bindings).unwrap_or_else(|error| panic!("{error}: {job:?}"));
+    submit(gpu, |encoder| bound.record(encoder));
+    prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
+}
+
+fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
+    bytes.chunks(dtype.size()).map(|element| data::decode(dtype, element)).collect()
+}
+
+fn layout_of(op: &Pool) -> Layout {
+    json!(op)["layout"].as_str().map_or(Layout::ChannelsFirst, |name| name.parse().unwrap())
+}
+
+/// Holds `values` to the reference's result for a texture with these texels.
+fn compare(op: &Pool, info: TextureInfo, texels: &[u8], values: &[f64], indices: Option<&[u32]>) {
+    let problem = Problem::new(op.clone(), textures::tensor(info, layout_of(op)));
+    problem.instance(&mut Rng::new()).with_input(texels).compare(values, indices, &info.to_string());
+}
+
+fn random(rng: &mut Rng, info: TextureInfo) -> Vec<u8> {
+    data::random(rng, &textures::tensor(info, Layout::ChannelsLast), false)
+}
+
+/// Pools a random texture into a tensor or a texture of the same format, and checks the result.
+fn check(gpu: &GpuPooler, rng: &mut Rng, op: &Pool, info: TextureInfo, into_texture: bool) -> Vec<Family> {
+    let texels = random(rng, info);
+    let input = textures::input(gpu, info, &texels);
+    let job = Job::from_texture(op, info).unwrap();
+    let job = job.clone().with_output_texture(info.format()).ok().filter(|_| into_texture).unwrap_or(job);
+    let [buffer, indices] = [Slot::Output, Slot::Indices]
+        .map(|slot| Some(upload(gpu, &vec![0xAB; job.buffer_size(slot)? as usize])));
+    let texture = job.output_texture().map(|info| textures::output(gpu, info));
+
+    let output = texture.as_ref().map(Resource::from).or(buffer.as_ref().map(Resource::from)).unwrap();
+    let bindings = Bindings::new().input(&input).output(output);
+    let families = run(gpu, &job, indices.iter().fold(bindings, Bindings::indices));
+
+    let bytes = texture.map_or_else(|| download(gpu, &buffer.unwrap()), |it| textures::read(gpu, &it, 0));
+    let values = &decode(job.output().dtype(), &bytes)[..job.output().element_count() as usize];
+    compare(job.op(), info, &texels, values, indices.map(|buffer| download(gpu, &buffer)).as_deref());
+    families
+}
+
+fn random_problems(family: Family) {
+    let (count, mut ran) = (48 * setting("POOLING_SCALE"), 0);
+    for number in 0..count as usize {
+        let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | (family as u64) << 32 | number as u64);
+        let format = [Rgba8Unorm, Rgba16Float, Rgba32Float, R32Float][number % 4];
+        let (op, info) = draw::texture_problem(&mut rng, family, format);
+        let gpu = forced(DeviceClass::ALL[number / 4 % 2], family);
+        ran += u64::from(check(&gpu, &mut rng, &op, info, number / 8 % 2 == 0).contains(&family));
+    }
+    assert!(ran * 2 > count, "only {ran} of {count} problems ran on the {family} family");
+}
+
+#[test]
+fn general_kernels_pool_random_textures() {
+    random_problems(Family::General);
+}
+
+#[test]
+fn tiled_kernels_pool_random_textures() {
+    random_problems(Family::Tiled);
+}
+
+#[test]
+fn separable_kernels_pool_random_textures() {
+    random_problems(Family::Separable);
+}
+
+#[test]
+fn reduce_kernels_pool_random_textures() {
+    random_problems(Family::Reduce);
+}
+
+#[test]
+fn a_job_that_is_cut_into_pieces_reads_and_writes_the_right_texels() {
+    let gpu = gpu().with_target(Target::default().with_max_storage_buffer_binding_size(4096));
+    let mut rng = Rng::with_seed(1);
+    for (format, layout) in [
+        (Rgba32Float, Layout::ChannelsFirst),
+        (Rgba8Unorm, Layout::ChannelsLast),
+        (R32Float, Layout::ChannelsFirst),
+    ] {
+        let (op, info) = (Pool::argmax([2, 3]).stride(1).layout(layout), TextureInfo::new(format, 67, 41));
+        for into_texture in [false, true] {
+            assert!(check(&gpu, &mut rng, &op, info, into_texture).len() > 1);
+        }
+    }
+}
+
+/// The real values that the kernels see in a texture, texel by texel.
+fn seen(gpu: &GpuPooler, texture: &wgpu::Texture) -> Vec<f32> {
+    let op = Pool::max(1).layout(Layout::ChannelsLast).output_type(DType::F32);
+    let job = Job::from_texture(&op, texture.try_into().unwrap()).unwrap();
+    let output = upload(gpu, &vec![0; job.output().buffer_size() as usize]);
+    run(gpu, &job, Bindings::new().input(texture).output(&output));
+    download(gpu, &output)
+}
+
+fn to_srgb(light: f64) -> f64 {
+    255.0 * if light <= 0.0031308 { 12.92 * light } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 }
+}
+
+#[test]
+fn bgra_gives_red_first_and_srgb_gives_linear_light_with_plain_alpha() {
+    let gpu = gpu();
+    let bytes: Vec<_> = (0..=255_u8).flat_map(|step| [step, 255 - step, step / 3, step]).collect();
+    for format in [Rgba8Unorm, Bgra8Unorm, Rgba8UnormSrgb, Bgra8UnormSrgb] {
+        let values = seen(&gpu, &textures::input(&gpu, TextureInfo::new(format, 32, 8), &bytes));
+        let order = if format.name().starts_with("bgra") { [2, 1, 0, 3] } else { [0, 1, 2, 3] };
+        for (number, &value) in values.iter().enumerate() {
+            let encoded = format.name().ends_with("srgb") && number % 4 < 3;
+            let step = if encoded { to_srgb(value.into()) } else { 255.0 * f64::from(value) };
+            assert_eq!(
+                step.round(),
+                f64::from(bytes[number / 4 * 4 + order[number % 4]]),
+                "{format} {number}"
+            );
+        }
+    }
+}
+
+#[test]
+fn srgb_black_and_white_average_to_half_the_light() {
+    let gpu = gpu();
+    let info = TextureInfo::new(Rgba8UnormSrgb, 2, 1);
+    let input = textures::input(&gpu, info, &[0, 255, 77, 0, 255, 255, 77, 250]);
+    let job =
+        Job::from_texture(&Pool::avg([1, 2]), info).unwrap().with_output_texture(Rgba8UnormSrgb).unwrap();
+    let output = textures::output(&gpu, TextureInfo::new(Rgba8Unorm, 1, 1));
+    run(&gpu, &job, Bindings::new().input(&input).output(&output));
+    assert_eq!(textures::read(&gpu, &output, 0), [188, 255, 77, 125]);
+}
+
+#[test]
+fn any_colour_format_pools_into_any_other() {
+    let (gpu, mut rng) = (gpu(), Rng::with_seed(2));
+    let formats = [Rgba8Unorm, Rgba8UnormSrgb, Rgba16Float, Rgba32Float];
+    for from in formats {
+        let info = TextureInfo::new(from, 21, 13);
+        let mut light = || rng.f32() * 1.4 - 0.2;
+        let texel = |_| match from {
+            Rgba16Float => wgpu_pooling::half::f16::from_f32(light()).to_le_bytes().to_vec(),
+            Rgba32Float => light().to_le_bytes().to_vec(),
+            _ => vec![(light() * 255.0) as u8],
+        };
+        let input = textures::input(&gpu, info, &(0..21 * 13 * 4).flat_map(texel).collect::<Vec<_>>());
+        let values = seen(&gpu, &input);
+        for (to, op) in formats.into_iter().flat_map(|to| [(to, Pool::avg([2, 3])), (to, Pool::max([2, 3]))])
+        {
+            let job = Job::from_texture(&op, info).unwrap().with_output_texture(to).unwrap();
+            let stored = if to == Rgba8UnormSrgb { Rgba8Unorm } else { to };
+            let output = textures::output(&gpu, job.output_texture().unwrap().with_format(stored));
+            run(&gpu, &job, Bindings::new().input(&input).output(&output));
+
+            let want = reference().run_blocking(job.op(), TensorView::new(&values, [1, 13, 21, 4]).unwrap());
+            let dtype = textures::dtype(stored);
+            let got = decode(dtype, &textures::read(&gpu, &output, 0));
+            for (number, (got, want)) in got.into_iter().zip(data::values(&want.unwrap().values)).enumerate()
+            {
+                let want = match to {
+                    Rgba8UnormSrgb if number % 4 < 3 => to_srgb(want.clamp(0.0, 1.0)),
+                    Rgba8UnormSrgb | Rgba8Unorm => 255.0 * want.clamp(0.0, 1.0),
+                    _ => want,
+                };
+                let slack = 0.501 * data::last_place(dtype, want) + 1e-6;
+                assert!((got - want).abs() <= slack, "{from} to {to}, element {number}: {got}, not {want}");
+            }
+        }
+    }
+}
+
+fn depths(rng: &mut Rng, info: TextureInfo) -> Vec<f32> {
+    (0..info.width() * info.height()).map(|_| rng.f32()).collect()
+}
+
+#[test]
+fn depth_formats_give_their_depth() {
+    let gpu = gpu();
+    // The one that is left out needs a device feature.
+    for (format, bits) in
+        [(Depth16Unorm, 15), (Depth24Plus, 22), (Depth24PlusStencil8, 22), (Depth32Float, 60)]
+    {
+        let info = TextureInfo::new(format, 19, 7);
+        let drawn = depths(&mut Rng::with_seed(3), info);
+        let values = seen(&gpu, &textures::input(&gpu, info, bytemuck::cast_slice(&drawn)));
+        assert_eq!(values.len(), drawn.len());
+        assert!(
+            values.iter().zip(&drawn).all(|(got, want)| (got - want).abs() <= 0.5_f32.powi(bits)),
+            "{format}"
+        );
+    }
+}
+
+/// Checks each level of `pyramid`, from `first` on, against the reference on the level above.
+fn check_levels(
+    gpu: &GpuPooler,
+    reduce: Reduce,
+    base: (TextureInfo, Vec<u8>),
+    pyramid: &wgpu::Texture,
+    first: u32,
+) {
+    let last = (first..pyramid.mip_level_count()).fold(base, |(above, texels), level| {
+        let info = TextureInfo::try_from(pyramid).unwrap().mip_level(level);
+        let op =
+            Pool::new(reduce, Window::adaptive([info.height(), info.width()])).layout(Layout::ChannelsLast);
+        let made = textures::read(gpu, pyramid, level);
+        compare(&op, above, &texels, &decode(textures::dtype(info.format()), &made), None);
+        (info, made)
+    });
+    assert_eq!((last.0.width(), last.0.height()), (1, 1));
+}
+
+#[test]
+fn a_full_hd_depth_pyramid_is_right_at_every_level_and_each_frame() {
+    let (gpu, mut rng) = (gpu(), Rng::with_seed(4));
+    let info = TextureInfo::new(Depth32Float, 1920, 1080);
+    let first = info.mip_level(1).with_format(R32Float);
+    let pyramid = textures::output(&gpu, first);
+    for (reduce, extreme) in [(Reduce::Max, 1.0), (Reduce::Min, 0.0)] {
+        let prepared = gpu.prepare(&Job::pyramid(reduce, info, first).unwrap()).unwrap();
+        // The last row and column are the ones that a plain halving would lose.
+        for place in [1920 * 1080 - 1, 1920 * 1079] {
+            let mut drawn: Vec<_> = depths(&mut rng, info).iter().map(|depth| 0.25 + depth / 2.0).collect();
+            drawn[place] = extreme;
+            let depth = textures::input(&gpu, info, bytemuck::cast_slice(&drawn));
+            let bound = prepared.bind(Bindings::new().input(&depth).output(&pyramid)).unwrap();
+            submit(&gpu, |encoder| bound.record(encoder));
+            check_levels(&gpu, reduce, (info, bytemuck::cast_slice(&drawn).to_vec()), &pyramid, 0);
+            assert_eq!(textures::read(&gpu, &pyramid, 9), extreme.to_le_bytes());
+        }
+    }
+}
+
+#[test]
+fn a_pyramid_fills_the_mip_levels_of_its_own_input_at_any_size() {
+    let mut rng = Rng::with_seed(5);
+    let sizes = [(2, 1), (1, 37), (64, 32), (75, 23), (127, 255), (300, 3)];
+    let formats = [Rgba8Unorm, R32Float, Rgba16Float];
+    for (number, (width, height)) in sizes.into_iter().enumerate() {
+        for (turn, reduce) in [Reduce::Min, Reduce::Max, Reduce::Avg].into_iter().enumerate() {
+            let gpu = gpu().with_target(Target::new(DeviceClass::ALL[number % 2]));
+            let info = TextureInfo::new(formats[(number + turn) % 3], width, height);
+            let (texture, texels) = (textures::output(&gpu, info), random(&mut rng, info));
+            textures::write(&gpu, &texture, &texels);
+            let job = Job::pyramid(reduce, info, info.mip_level(1)).unwrap();
+            run(&gpu, &job, Bindings::new().input(&texture).output(Resource::mip_level(&texture, 1)));
+            check_levels(&gpu, reduce, (info, texels), &texture, 1);
+        }
+    }
+}
+
+#[test]
+fn an_srgb_pyramid_averages_each_level_in_linear_light() {
+    let gpu = gpu();
+    let info = TextureInfo::new(Rgba8UnormSrgb, 4, 1);
+    let input = textures::input(&gpu, info, &[[0; 8], [255; 8]].concat());
+    let pyramid = gpu.device().create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: 2, height: 1, depth_or_array_layers: 1 },
+        mip_level_count: 2,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: wgpu::TextureFormat::Rgba8Unorm,
+        usage: TextureUsages::STORAGE_BINDING | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
+        view_formats: &[wgpu::TextureFormat::Rgba8UnormSrgb],
+        texture_binding_view_dimension: None,
+    });
+    let job = Job::pyramid(Reduce::Avg, info, info.mip_level(1)).unwrap();
+    run(&gpu, &job, Bindings::new().input(&input).output(&pyramid));
+    assert_eq!(textures::read(&gpu, &pyramid, 1), [188, 188, 188, 128]);
+}
+
+#[test]
+fn views_pool_one_mip_level_into_another() {
+    let (gpu, mut rng) = (gpu(), Rng::with_seed(6));
+    let info = TextureInfo::new(Rgba8Unorm, 10, 6);
+    let (texture, texels) = (textures::output(&gpu, info), random(&mut rng, info));
+    textures::write(&gpu, &texture, &texels);
+    let [first, second] = [0, 1].map(|base_mip_level| {
+        texture.create_view(&wgpu::TextureViewDescriptor {
+            base_mip_level,
+            mip_level_count: Some(1),
+            ..Default::default()
+        })
+    });
+    let job = Job::from_texture(&Pool::min(2), info).unwrap().with_output_texture(Rgba8Unorm).unwrap();
+    run(&gpu, &job, Bindings::new().input(&first).output(&second));
+    compare(job.op(), info, &texels, &decode(DType::U8, &textures::read(&gpu, &texture, 1)), None);
+}
+
+#[track_caller]
+fn refused<T: std::fmt::Debug>(result: wgpu_pooling::Result<T>, code: &str, words: &str) {
+    let error = result.unwrap_err();
+    assert!(error.code() == code && error.to_string().contains(words), "{}: {error}", error.code());
+}
+
+#[test]
+fn jobs_that_textures_cant_do_are_refused_by_name() {
+    let info = TextureInfo::new(Rgba8Unorm, 8, 8);
+    let job = |op: Pool| Job::from_texture(&op, info).unwrap();
+    refused(
+        TexelFormat::try_from(wgpu::TextureFormat::Rg8Uint),
+        "tensor",
+        "Rg8Uint is not one of rgba8unorm",
+    );
+    refused(job(Pool::max(2)).with_output_texture(Bgra8Unorm), "tensor", "bgra8unorm can only be an input");
+    refused(
+        job(Pool::max(2)).with_output_texture(R32Float),
+        "tensor",
+        "rgba8unorm has 4 channels, and r32float 1",
+    );
+    refused(
+        job(Pool::max(2).output_type(DType::F32)).with_output_texture(Rgba8Unorm),
+        "descriptor",
+        "outputType",
+    );
+    refused(job(Pool::argmax(2)).with_output_texture(Rgba8Unorm), "descriptor", "channelsLast");
+    refused(Job::from_texture(&Pool::max([2, 2, 2]), info), "descriptor", "window");
+    refused(CpuPrepared::new(&job(Pool::max(2))), "tensor", "it is a texture, and the CPU back end");
+    refused(job(Pool::max(2)).region(&[0..1, 0..1, 0..1, 0..1]), "tensor", "it is a texture");
+}
+
+#[test]
+fn textures_that_dont_suit_their_job_are_refused_by_name() {
+    let gpu = gpu();
+    let (info, half) = (TextureInfo::new(R32Float, 8, 6), TextureInfo::new(R32Float, 4, 3));
+    let [input, output] = [info, half].map(|info| textures::output(&gpu, info));
+    let bind = |job: &Job, input: Resource<'_>, output: Resource<'_>| {
+        gpu.prepare(job).unwrap().bind(Bindings::new().input(input).output(output))
+    };
+    let single = Job::from_texture(&Pool::max(2), info).unwrap().with_output_texture(R32Float).unwrap();
+    let pyramid = Job::pyramid(Reduce::Max, info, half).unwrap();
+    let made = |info, levels, usage| textures::create(&gpu, info, levels, usage);
+    let (sampled, stored) = (TextureUsages::TEXTURE_BINDING, TextureUsages::STORAGE_BINDING);
+
+    let wrong_inputs = [
+        (made(info, 1, stored), "input: its texture lacks TEXTURE_BINDING usage"),
+        (made(half, 1, sampled), "the job is for 8x6 r32float, but the texture is 4x3 r32float"),
+        (made(info.with_format(Rgba8Unorm), 1, sampled), "but the texture is 8x6 rgba8unorm"),
+    ];
+    for (texture, words) in &wrong_inputs {
+        refused(bind(&single, texture.into(), (&output).into()), "binding", words);
+    }
+    let wrong_pyramids = [
+        (made(half, 3, sampled), "output: its texture lacks STORAGE_BINDING usage"),
+        (made(half, 3, stored), "output: its texture lacks TEXTURE_BINDING usage"),
+        (made(half, 2, sampled | stored), "needs 3 mip levels to reach 1x1, and has 2"),
+    ];
+    for (texture, words) in &wrong_pyramids {
+        refused(bind(&pyramid, (&input).into(), texture.into()), "binding", words);
+    }
+    let buffer = upload(&gpu, &[0; 256]);
+    refused(bind(&single, (&buffer).into(), (&output).into()), "binding", "input: this job needs a texture");
+    refused(bind(&single, Resource::mip_level(&input, 9), (&output).into()), "binding", "no mip level 9");
+    let same = Job::from_texture(&Pool::max(1), info).unwrap().with_output_texture(R32Float).unwrap();
+    refused(bind(&same, (&input).into(), (&input).into()), "binding", "it overlaps the input");
+    assert!(bind(&pyramid, (&input).into(), (&output).into()).is_ok());
+}

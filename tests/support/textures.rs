@@ -1,0 +1,161 @@
+//! Textures, to and from the host, and the tensors that they stand for.
+
+use wgpu_pooling::wgpu::{self, TextureFormat, TextureUsages};
+use wgpu_pooling::{DType, GpuPooler, Layout, Quantization, TensorInfo, TexelFormat, TextureInfo};
+
+use super::{download, submit};
+
+pub fn dtype(format: TexelFormat) -> DType {
+    match format {
+        TexelFormat::Rgba8Unorm | TexelFormat::Bgra8Unorm => DType::U8,
+        TexelFormat::Rgba16Float => DType::F16,
+        _ => DType::F32,
+    }
+}
+
+pub fn channels(format: TexelFormat) -> usize {
+    let format = TextureFormat::from(format);
+    if format.has_depth_aspect() { 1 } else { format.components().into() }
+}
+
+/// The tensor that a texture stands for, on elements that are stored texel by texel.
+pub fn tensor(info: TextureInfo, layout: Layout) -> TensorInfo {
+    let (height, width, channels) = (info.height() as usize, info.width() as usize, channels(info.format()));
+    let tensor = match layout {
+        Layout::ChannelsLast => TensorInfo::new(dtype(info.format()), [1, height, width, channels]),
+        _ => TensorInfo::new(dtype(info.format()), [1, channels, height, width])
+            .with_strides([0, 1, width * channels, channels].map(|stride| stride as u64)),
+    };
+    if tensor.dtype() == DType::U8 {
+        tensor.with_quantization(Quantization::new(1.0 / 255.0, 0))
+    } else {
+        tensor
+    }
+}
+
+pub fn create(
+    gpu: &GpuPooler,
+    info: TextureInfo,
+    mip_level_count: u32,
+    usage: TextureUsages,
+) -> wgpu::Texture {
+    gpu.device().create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: info.width(), height: info.height(), depth_or_array_layers: 1 },
+        mip_level_count,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: info.format().into(),
+        usage,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    })
+}
+
+/// A texture that can be pooled into, with every mip level.
+pub fn output(gpu: &GpuPooler, info: TextureInfo) -> wgpu::Texture {
+    let usage = TextureUsages::STORAGE_BINDING
+        | TextureUsages::TEXTURE_BINDING
+        | TextureUsages::COPY_SRC
+        | TextureUsages::COPY_DST;
+    create(gpu, info, info.mip_level_count(), usage)
+}
+
+/// A texture with these texels. Depth is given as `f32`, and drawn.
+pub fn input(gpu: &GpuPooler, info: TextureInfo, bytes: &[u8]) -> wgpu::Texture {
+    if TextureFormat::from(info.format()).has_depth_aspect() {
+        return draw_depth(gpu, info, &input(gpu, info.with_format(TexelFormat::R32Float), bytes));
+    }
+    let texture = create(gpu, info, 1, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
+    write(gpu, &texture, bytes);
+    texture
+}
+
+pub fn write(gpu: &GpuPooler, texture: &wgpu::Texture, bytes: &[u8]) {
+    let row = texture.width() * texture.format().block_copy_size(None).unwrap();
+    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row), ..Default::default() };
+    gpu.queue().write_texture(texture.as_image_copy(), bytes, layout, texture.size());
+}
+
+pub fn read(gpu: &GpuPooler, texture: &wgpu::Texture, mip_level: u32) -> Vec<u8> {
+    let size = texture.size().mip_level_size(mip_level, texture.dimension());
+    let row = size.width * texture.format().block_copy_size(None).unwrap();
+    let pitch = row.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+    let buffer = gpu.device().create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: (pitch * size.height).into(),
+        usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::COPY_SRC,
+        mapped_at_creation: false,
+    });
+    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(pitch), ..Default::default() };
+    let from = wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() };
+    submit(gpu, |encoder| {
+        encoder.copy_texture_to_buffer(from, wgpu::TexelCopyBufferInfo { buffer: &buffer, layout }, size);
+    });
+    download::<u8>(gpu, &buffer)
+        .chunks(pitch as usize)
+        .flat_map(|padded| &padded[..row as usize])
+        .copied()
+        .collect()
+}
+
+const DRAW_DEPTH: &str = "
+    @group(0) @binding(0) var depths: texture_2d<f32>;
+    @vertex fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4<f32> {
+        return vec4(f32(corner & 1u) * 4.0 - 1.0, f32(corner >> 1u) * 4.0 - 1.0, 0.0, 1.0);
+    }
+    @fragment fn depth(@builtin(position) at: vec4<f32>) -> @builtin(frag_depth) f32 {
+        return textureLoad(depths, vec2<u32>(at.xy), 0).x;
+    }";
+
+fn draw_depth(gpu: &GpuPooler, info: TextureInfo, depths: &wgpu::Texture) -> wgpu::Texture {
+    let device = gpu.device();
+    let texture = create(gpu, info, 1, TextureUsages::TEXTURE_BINDING | TextureUsages::RENDER_ATTACHMENT);
+    let source = wgpu::ShaderSource::Wgsl(DRAW_DEPTH.into());
+    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+    let (entry_point, compilation_options) = (None, wgpu::PipelineCompilationOptions::default());
+    let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: None,
+        layout: None,
+        vertex: wgpu::VertexState {
+            module,
+            entry_point,
+            compilation_options: compilation_options.clone(),
+            buffers: &[],
+        },
+        fragment: Some(wgpu::FragmentState { module, entry_point, compilation_options, targets: &[] }),
+        depth_stencil: Some(wgpu::DepthStencilState {
+            format: texture.format(),
+            depth_write_enabled: Some(true),
+            depth_compare: Some(wgpu::CompareFunction::Always),
+            stencil: Default::default(),
+            bias: Default::default(),
+        }),
+        primitive: Default::default(),
+        multisample: Default::default(),
+        multiview_mask: None,
+        cache: None,
+    });
+    let resource = wgpu::BindingResource::TextureView(&depths.create_view(&Default::default()));
+    let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout: &pipeline.get_bind_group_layout(0),
+        entries: &[wgpu::BindGroupEntry { binding: 0, resource }],
+    });
+    let depth_ops = Some(wgpu::Operations { load: wgpu::LoadOp::Clear(0.0), store: wgpu::StoreOp::Store });
+    let view = &texture.create_view(&Default::default());
+    submit(gpu, |encoder| {
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
+                view,
+                depth_ops,
+                stencil_ops: None,
+            }),
+            ..Default::default()
+        });
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.draw(0..3, 0..1);
+    });
+    texture
+}
