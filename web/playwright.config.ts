@@ -1,6 +1,6 @@
 import { execSync } from "node:child_process";
 import { defineConfig } from "@playwright/test";
-import { WEBGPU_FLAGS } from "./tests/support.js";
+import { CAMERA_FLAGS, WEBGPU_FLAGS } from "./tests/support.js";
 
 export default defineConfig({
   testDir: "tests",
@@ -14,7 +14,7 @@ export default defineConfig({
     launchOptions: {
       executablePath:
         process.env.CHROMIUM ?? execSync("command -v chromium || command -v google-chrome").toString().trim(),
-      args: WEBGPU_FLAGS,
+      args: [...WEBGPU_FLAGS, ...CAMERA_FLAGS],
     },
   },
 });

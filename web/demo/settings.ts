@@ -1,14 +1,14 @@
 // The form holds the settings, and the address mirrors it.
 
-import type { Backend, Descriptor, Divisor, Padding, Reduce, Rounding } from "wgpu-pooling";
+import type { Backend, Pool, Divisor, Padding, Reduce, Rounding } from "wgpu-pooling";
 import { element } from "./page.js";
 
 export interface Settings {
-  readonly source: "photo" | "heat" | "volume";
+  readonly source: "photo" | "heat" | "volume" | "camera";
   readonly show: "values" | "unpool" | "peaks";
   readonly slice: number;
   readonly backend: Backend | undefined;
-  readonly op: Omit<Descriptor, "reduce"> & { readonly window: number; readonly reduce: Extract<Reduce, string> };
+  readonly op: Omit<Pool, "reduce"> & { readonly window: number; readonly reduce: Extract<Reduce, string> };
 }
 
 type Control = HTMLInputElement | HTMLSelectElement;
@@ -22,6 +22,7 @@ const PRESETS: Readonly<Record<string, Values>> = {
   "Heat-map peaks": { source: "heat", window: "9", stride: "1", border: "same", show: "peaks" },
   "Argmax and unpool": { window: "3", stride: "3", show: "unpool" },
   "3D volume": { source: "volume", reduce: "avg", window: "3", stride: "3" },
+  Camera: { source: "camera", reduce: "avg", window: "8", stride: "8" },
 };
 
 const form = element("controls", HTMLFormElement);
@@ -84,11 +85,13 @@ export function readSettings(): Settings {
   const value = (name: string): string => control(name).value;
   const reduce = value("reduce") as Settings["op"]["reduce"];
   const fixed = value("border") === "fixed";
+  const live = value("source") === "camera";
   const applies: Record<string, boolean> = {
     padding: fixed,
     rounding: fixed,
     divisor: reduce === "avg" || reduce === "rms",
-    show: reduce === "max" || reduce === "min",
+    show: (reduce === "max" || reduce === "min") && !live,
+    backend: !live,
   };
   for (const input of controls) {
     input.disabled = applies[input.name] === false;
@@ -114,7 +117,7 @@ export function readSettings(): Settings {
     source: value("source") as Settings["source"],
     show,
     slice: Number(value("slice")),
-    backend: chosen("backend") as Backend | undefined,
+    backend: (live ? "gpu" : chosen("backend")) as Backend | undefined,
     op: {
       reduce,
       window: Number(value("window")),

@@ -31,7 +31,7 @@ export function colorAt(source: Source, { data }: Grid, pixel: number): Color {
 }
 
 /** Transparent parts become white. */
-export async function picture(file: Blob, name: string): Promise<Source> {
+export async function picture(file: ImageBitmapSource, name: string): Promise<Source> {
   const bitmap = await createImageBitmap(file);
   const { width, height } = bitmap;
   const context = new OffscreenCanvas(width, height).getContext("2d");

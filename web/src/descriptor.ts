@@ -23,14 +23,17 @@ export type Layout = "channelsFirst" | "channelsLast";
 /** How a winning tap is numbered. PyTorch's is `plane`, TensorFlow's `image` and ONNX's `tensor`. */
 export type Indices = "plane" | "image" | "tensor" | "tensorColumnMajor" | "window" | "windowColumnMajor";
 
+/** Whether a NaN makes its window's output NaN, or is left out. */
+export type Nan = "propagate" | "ignore";
+
 /** An integer element stands for `(element - zeroPoint) * scale`. */
 export interface Quantization {
   readonly scale: number;
   readonly zeroPoint: number;
 }
 
-/** A pooling operation. Unknown keys are errors. */
-export interface Descriptor {
+/** The descriptor of a pooling operation. Unknown keys are errors. */
+export interface Pool {
   readonly reduce: Reduce;
   readonly window: PoolWindow;
   /** The default is the window. */
@@ -48,7 +51,7 @@ export interface Descriptor {
   /** For `max` and `min`: also give each winner's index. */
   readonly indices?: Indices | undefined;
   /** The default is `propagate`. */
-  readonly nan?: "propagate" | "ignore" | undefined;
+  readonly nan?: Nan | undefined;
   /** In real values, applied last. `[0, null]` is a fused ReLU. */
   readonly clamp?: readonly [low: number | null, high: number | null] | undefined;
   /** The default is the input's. */

@@ -1,4 +1,4 @@
-import type { Descriptor, PerAxis } from "./descriptor.js";
+import type { Pool, PerAxis } from "./descriptor.js";
 import { ask, toJson } from "./wasm.js";
 
 /** A `torch.nn` pooling module and its arguments. */
@@ -48,16 +48,16 @@ export interface WebNnOperation {
 }
 
 /** The descriptor that does what this PyTorch module does to an input of this shape. */
-export function fromPyTorch(module: PyTorchModule, inputShape: readonly number[]): Descriptor {
+export function fromPyTorch(module: PyTorchModule, inputShape: readonly number[]): Pool {
   return ask((wasm) => wasm.fromFramework("pytorch", toJson(module), toJson(inputShape)));
 }
 
 /** The descriptor that does what this ONNX node does to an input of this shape. */
-export function fromOnnx(node: OnnxNode, inputShape: readonly number[]): Descriptor {
+export function fromOnnx(node: OnnxNode, inputShape: readonly number[]): Pool {
   return ask((wasm) => wasm.fromFramework("onnx", toJson(node), toJson(inputShape)));
 }
 
 /** The descriptor that does what this WebNN operation does to an input of this shape. */
-export function fromWebNn(operation: WebNnOperation, inputShape: readonly number[]): Descriptor {
+export function fromWebNn(operation: WebNnOperation, inputShape: readonly number[]): Pool {
   return ask((wasm) => wasm.fromFramework("webnn", toJson(operation), toJson(inputShape)));
 }

@@ -2,10 +2,21 @@ export type * from "./descriptor.js";
 export { type ErrorCode, PoolingError } from "./error.js";
 export * from "./frameworks.js";
 export { type CacheStats, GpuPooler, type GpuPoolerOptions, type GpuResult } from "./gpu/gpu-pooler.js";
-export type { Bindings, Bound, BufferRange, Prepared } from "./gpu/prepared.js";
+export type { Bindings, Bound, Prepared, Resource } from "./gpu/prepared.js";
 export type { GpuIndices, GpuTensor } from "./gpu/tensor.js";
-export { Job, NO_INDEX, outputShape, type Ranges, type Region, type Slot, type WindowSide } from "./job.js";
+export type { Texels, UploadImageOptions } from "./gpu/textures.js";
+export {
+  Job,
+  NO_INDEX,
+  outputShape,
+  type Ranges,
+  type Region,
+  type Slot,
+  type TextureJob,
+  type WindowSide,
+} from "./job.js";
 export { type Backend, createPooler, type Output, type Pooler, type PoolerOptions, type Saved } from "./pooler.js";
 export * from "./program.js";
 export { type DType, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";
+export { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "./texture.js";
 export { init, type WasmSource } from "./wasm.js";

@@ -1,11 +1,12 @@
-import type { Descriptor } from "./descriptor.js";
+import type { Pool, Reduce } from "./descriptor.js";
 import { infoOf, type Tensor, type TensorInfo } from "./tensor.js";
+import { type TexelFormat, type TextureInfo, textureInfoOf } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
 
 /** The index of a window with no tap inside the input. */
 export const NO_INDEX = 0xffffffff;
 
-/** The part that a buffer plays in a job. Unpool's values are its `input`. */
+/** The part that a buffer or a texture plays in a job. Unpool's values are its `input`. */
 export type Slot = "input" | "gradient" | "indices" | "output" | "scratch";
 
 /** One window along one spatial axis. */
@@ -31,9 +32,11 @@ export interface Region {
 
 /** @internal What `wasm/request.rs` reads. The descriptor is text, which Rust checks key by key. */
 export interface JobRequest {
-  readonly call: "pool" | "backward" | "unpool" | "region";
+  readonly call: "pool" | "backward" | "unpool" | "region" | "texture" | "pyramid";
   readonly op: string;
-  readonly input: TensorInfo;
+  readonly input?: TensorInfo;
+  readonly texture?: TextureInfo;
+  readonly outputTexture?: Partial<TextureInfo>;
   readonly gradient?: TensorInfo;
   readonly shape?: readonly number[];
   readonly savedIndices?: boolean;
@@ -43,14 +46,19 @@ export interface JobRequest {
 }
 
 /** The shape of the result for an input of this shape. It throws the reason if there is none. */
-export function outputShape(op: Descriptor, inputShape: readonly number[]): number[] {
+export function outputShape(op: Pool, inputShape: readonly number[]): number[] {
   return ask((wasm) => wasm.outputShape(toJson(op), toJson(inputShape)));
 }
+
+/** A job that writes a texture. */
+export type TextureJob = Job & { readonly outputTexture: TextureInfo };
 
 /** An operation, its direction and its tensors' descriptions, known to be valid. It needs no device. */
 export class Job {
   /** The result's type, shape and quantisation. */
   readonly output: TensorInfo;
+  /** The texture that is written, or a pyramid's first level. */
+  readonly outputTexture: TextureInfo | undefined;
   /** How many bytes each slot that the job uses needs. A prepared job tells the scratch's. */
   readonly bufferSizes: Readonly<Partial<Record<Slot, number>>>;
   /** @internal */
@@ -58,26 +66,51 @@ export class Job {
 
   private constructor(request: JobRequest) {
     const json = toJson(request);
-    const described = ask<Pick<Job, "output" | "bufferSizes">>((wasm) => wasm.describeJob(json));
+    const described = ask<Pick<Job, "output" | "outputTexture" | "bufferSizes">>((wasm) => wasm.describeJob(json));
     this.output = described.output;
+    this.outputTexture = described.outputTexture ?? undefined;
     this.bufferSizes = described.bufferSizes;
     // A copy, so that the caller's arrays can change without changing the job.
     this.request = JSON.parse(json) as JobRequest;
   }
 
   /** Pools `input`, which may be a view. */
-  static forward(op: Descriptor, input: TensorInfo | Tensor): Job {
+  static forward(op: Pool, input: TensorInfo | Tensor): Job {
     return new Job({ call: "pool", op: toJson(op), input: infoOf(input) });
   }
 
   /** Turns the `gradient` of the pooled output into the gradient of `input`. */
-  static backward(op: Descriptor, input: TensorInfo | Tensor, gradient: TensorInfo | Tensor): Job {
+  static backward(op: Pool, input: TensorInfo | Tensor, gradient: TensorInfo | Tensor): Job {
     return new Job({ call: "backward", op: toJson(op), input: infoOf(input), gradient: infoOf(gradient) });
   }
 
   /** Writes each of `values` at its index into zeros of `shape`, the shape that was pooled. */
-  static unpool(op: Descriptor, values: TensorInfo | Tensor, shape: readonly number[]): Job {
+  static unpool(op: Pool, values: TensorInfo | Tensor, shape: readonly number[]): Job {
     return new Job({ call: "unpool", op: toJson(op), input: infoOf(values), shape });
+  }
+
+  /** Pools a 2D texture into a tensor with a batch of one. Channels are pooled independently. */
+  static fromTexture(op: Pool, input: TextureInfo): Job {
+    return new Job({ call: "texture", op: toJson(op), texture: textureInfoOf(input) });
+  }
+
+  /**
+   * Fills `output` and each mip level below it, down to 1x1. The first is pooled from `input`, and
+   * each other from the level before. Every texel is in a window, at any size.
+   */
+  static pyramid(reduce: Reduce, input: TextureInfo, output: TextureInfo): TextureJob {
+    const op = toJson({ reduce, window: 2 });
+    return new Job({
+      call: "pyramid",
+      op,
+      texture: textureInfoOf(input),
+      outputTexture: textureInfoOf(output),
+    }) as TextureJob;
+  }
+
+  /** Makes a job from a texture write a storage texture of this format, which has as many channels. */
+  withOutputTexture(format: TexelFormat): TextureJob {
+    return new Job({ ...this.request, outputTexture: { ...this.request.outputTexture, format } }) as TextureJob;
   }
 
   /** Makes a backward job read the forward pass's indices instead of finding them again. */

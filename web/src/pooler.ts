@@ -1,5 +1,5 @@
 import type { Engine } from "../wasm-out/pooling.js";
-import type { Descriptor } from "./descriptor.js";
+import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { GpuPooler } from "./gpu/gpu-pooler.js";
 import type { Job, JobRequest, Region } from "./job.js";
@@ -48,7 +48,7 @@ export interface Saved {
 type Fresh<D extends TensorData> = D extends { slice(): infer Copy extends TensorData } ? Copy : never;
 
 /** A result comes in its input's kind of array, unless the descriptor has `outputType`. */
-type Pooled<O extends Descriptor, D extends TensorData> = Output<
+type Pooled<O extends Pool, D extends TensorData> = Output<
   O extends { readonly outputType: "f32" }
     ? Float32Array<ArrayBuffer>
     : "outputType" extends keyof O
@@ -58,7 +58,7 @@ type Pooled<O extends Descriptor, D extends TensorData> = Output<
   (O extends { readonly indices: string } ? { readonly indices: Uint32Array<ArrayBuffer> } : unknown);
 
 /** Makes a misspelt key a type error, which inferring `O` would otherwise let through. */
-type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Descriptor>]: never };
+type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Pool>]: never };
 
 /** Loads the WebAssembly module and opens a back end. */
 export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
@@ -113,7 +113,7 @@ export class Pooler {
   }
 
   /** Pools `input`. */
-  async run<const O extends Descriptor, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
+  async run<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
     const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
     return (await this.#execute(request, input.data)) as Pooled<O, D>;
   }
@@ -125,7 +125,7 @@ export class Pooler {
   }
 
   /** Turns the gradient of the pooled output into the gradient of the input. */
-  async backward(op: Descriptor, gradient: Tensor, saved: Saved): Promise<Output> {
+  async backward(op: Pool, gradient: Tensor, saved: Saved): Promise<Output> {
     const request: JobRequest = {
       call: "backward",
       op: toJson(op),
@@ -137,7 +137,7 @@ export class Pooler {
 
   /** Writes each value at its index into zeros of `shape`, the shape that was pooled. */
   async unpool<D extends TensorData>(
-    op: Descriptor,
+    op: Pool,
     values: Tensor<D>,
     indices: Uint32Array,
     shape: readonly number[],

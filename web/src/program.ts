@@ -1,12 +1,16 @@
 import type { Job, Slot } from "./job.js";
+import type { TextureInfo } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
 
 /** A way of walking the windows. The planner chooses one from the job and the device. */
 export type Family = "general" | "tiled" | "separable" | "reduce";
 
+/** A real GPU, or a driver that runs shaders on the CPU. */
+export type DeviceClass = "hardware" | "software";
+
 /** The device that a program is planned for. The default is a real GPU at default limits. */
 export interface Target {
-  readonly class?: "hardware" | "software" | undefined;
+  readonly class?: DeviceClass | undefined;
   /** For tests and benchmarks: use this family wherever it can do the job. */
   readonly family?: Family | undefined;
   readonly limits?: { readonly maxStorageBufferBindingSize: number; readonly maxBufferSize: number } | undefined;
@@ -19,15 +23,25 @@ export interface Placement {
   readonly buffer: number;
   readonly bufferSize: number;
   /** In bytes: any multiple of the element size. */
-  readonly offset?: number | undefined;
+  readonly byteOffset?: number | undefined;
 }
 
 /** A range of a slot's buffer that a dispatch binds as storage, in group 0. */
-export interface StorageBinding {
+export interface BufferBinding {
   readonly index: number;
   readonly slot: Slot;
   readonly offset: number;
   readonly size: number;
+  readonly writable: boolean;
+}
+
+/** A 2D view of one mip level that a dispatch binds, in group 0. Of depth, only that aspect is viewed. */
+export interface TextureBinding extends TextureInfo {
+  readonly index: number;
+  readonly slot: Slot;
+  /** How many levels it is below the slot's. This is 0 except in a pyramid. */
+  readonly mipLevel: number;
+  /** Whether it is a write-only storage texture. Otherwise it is sampled as an unfilterable float. */
   readonly writable: boolean;
 }
 
@@ -39,7 +53,8 @@ export interface Dispatch {
   readonly wgsl: string;
   /** The contents of the uniform buffer at binding 0. */
   readonly uniform: Uint8Array<ArrayBuffer>;
-  readonly bindings: readonly StorageBinding[];
+  readonly buffers: readonly BufferBinding[];
+  readonly textures: readonly TextureBinding[];
   readonly workgroups: readonly [x: number, y: number, z: number];
 }
 

@@ -106,7 +106,8 @@ test("the heat map's twelve spots give twelve peaks", async ({ page }) => {
 
 test("the slice slider moves through the volume, before and after", async ({ page }) => {
   await visit(page, "?source=volume&window=2&stride=2");
-  const pictures = () => page.locator("canvas").evaluateAll((canvases) => canvases.map((canvas) => canvas.toDataURL()));
+  const pictures = () =>
+    page.locator("canvas:visible").evaluateAll((canvases) => canvases.map((canvas) => canvas.toDataURL()));
   const before = await pictures();
   await control(page, "slice").fill("11");
   await expect(page.locator("#input-size")).toHaveText("64 × 64 × 64, slice 11");
@@ -164,6 +165,67 @@ test("a picture can be picked, dropped or pasted, and the result saved", async (
     await expect(page.locator("#input-size")).toHaveText("90 × 60");
     await expectReference(page, { reduce: "max", window: 5 });
   }
+});
+
+test("the camera is pooled live with no readback, follows the settings, and is let go", async ({ page }) => {
+  await page.addInitScript(() => {
+    window.calls = {};
+    const watched = [
+      [GPUBuffer, "mapAsync"],
+      [GPUDevice, "createBuffer"],
+      [GPUDevice, "createTexture"],
+      [GPUDevice, "createBindGroup"],
+      [GPUQueue, "submit"],
+      [CanvasRenderingContext2D, "getImageData"],
+      [OffscreenCanvasRenderingContext2D, "getImageData"],
+    ];
+    for (const [{ prototype }, name] of watched) {
+      const original = prototype[name];
+      prototype[name] = function (...given) {
+        calls[name] = (calls[name] ?? 0) + 1;
+        return original.apply(this, given);
+      };
+    }
+  });
+  await visit(page, "?source=camera&window=8&stride=8");
+  await expect(page.locator("#time")).toContainText("a frame");
+  await expect(page.locator("#output-size")).toHaveText("80 × 60");
+  await page.evaluate(() => {
+    window.calls = {};
+  });
+  await page.waitForFunction(() => calls.submit >= 10);
+  expect(await page.evaluate(() => Object.keys(calls))).toEqual(["submit"]);
+
+  await control(page, "stride").fill("4");
+  await expect(page.locator("#output-size")).toHaveText("159 × 119");
+  await expect(page.locator("#snippet")).toHaveValue(/uploadImage\(video, \{ into: input \}\)/);
+  // The pattern is mostly green, with a brighter clock on it.
+  const greens = () =>
+    page.locator("#live").evaluate((canvas) => {
+      const context = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+      context.drawImage(canvas, 0, 0);
+      const { data } = context.getImageData(0, 0, canvas.width, canvas.height);
+      return data.reduce((sum, value, at) => sum + (at % 4 === 1 ? value : 0), 0) / (data.length / 4);
+    });
+  await expect.poll(greens).toBeGreaterThan(100);
+  await expect.poll(greens).not.toBe(await greens());
+
+  const track = await page.locator("#video").evaluateHandle((video) => video.srcObject.getVideoTracks()[0]);
+  await page.getByRole("button", { name: "Freeze this frame" }).click();
+  await expect(page.locator("#source-name")).toHaveText("camera frame");
+  await expectReference(page, { reduce: "max", window: 8, stride: 4 });
+  expect(await track.evaluate(({ readyState }) => readyState)).toBe("ended");
+});
+
+test("a camera that is refused gets a plain message, and the photo still works", async ({ page }) => {
+  await page.addInitScript(() => {
+    navigator.mediaDevices.getUserMedia = () =>
+      Promise.reject(new DOMException("Permission denied", "NotAllowedError"));
+  });
+  await visit(page, "?source=camera");
+  await expect(page.locator("#problem")).toContainText("the camera couldn't be opened (NotAllowedError");
+  await control(page, "source").selectOption("photo");
+  await expectReference(page, { reduce: "max", window: 5 });
 });
 
 test("bad settings, addresses and files each get a plain message, as text", async ({ page }) => {

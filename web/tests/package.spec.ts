@@ -6,7 +6,7 @@ import { expect } from "@playwright/test";
 import { createServer } from "vite";
 import { serve, test, WEB } from "./support.js";
 
-const PROGRAM = `import { createPooler, Job, PoolingError, type Descriptor } from "wgpu-pooling";
+const PROGRAM = `import { createPooler, Job, PoolingError, type Pool } from "wgpu-pooling";
 
 const pooler = await createPooler({ backend: "gpu" });
 const input = { data: new Float32Array([1, 9, 2, 4]), shape: [1, 1, 4] };
@@ -15,7 +15,7 @@ const precise: [Float32Array<ArrayBuffer>, number[], Uint32Array] = [data, shape
 const onCpu = await (await createPooler({ backend: "cpu" })).run({ reduce: "min", window: 4 }, input);
 document.title = JSON.stringify([...precise, onCpu.data].map((part) => [...part]));
 
-export async function typesOnly(image: ImageData, op: Descriptor, error: PoolingError) {
+export async function typesOnly(image: ImageData, op: Pool, error: PoolingError) {
   const pixels = { data: image.data as Uint8ClampedArray, shape: [1, image.height, image.width, 4] };
   new ImageData((await pooler.run({ reduce: "avg", window: 2 }, pixels)).data, 1);
   const real: Float32Array = (await pooler.run({ reduce: "avg", window: 2, outputType: "f32" }, pixels)).data;

@@ -15,6 +15,9 @@ export const WEBGPU_FLAGS = [
   "--use-vulkan=swiftshader",
 ];
 
+/** A test pattern stands in for the camera. */
+export const CAMERA_FLAGS = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"];
+
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
 
 /** The package as a plain module script, with no bundler. */

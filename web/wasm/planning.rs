@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{Dispatch, Placement, Pool, Program, Slot, Target};
+use wgpu_pooling::{Dispatch, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
 use crate::request::{describe, info_of_data, job, parse, region, tensor_info, whole, wholes};
@@ -55,7 +55,13 @@ pub fn describe_job(request: &str) -> Result<String> {
     let job = job(&parse(request)?)?;
     let size = |&slot: &Slot| Some((slot.to_string(), job.buffer_size(slot)?.into()));
     let sizes: Map<_, _> = Slot::ALL.iter().filter_map(size).collect();
-    Ok(json!({ "output": describe(job.output()), "bufferSizes": sizes }).to_string())
+    let texture = job.output_texture().map(describe_texture);
+    Ok(json!({ "output": describe(job.output()), "outputTexture": texture, "bufferSizes": sizes })
+        .to_string())
+}
+
+fn describe_texture(info: TextureInfo) -> Value {
+    json!({ "format": info.format().name(), "width": info.width(), "height": info.height() })
 }
 
 #[wasm_bindgen(js_name = windowAt)]
@@ -93,7 +99,9 @@ pub fn target(value: &Value) -> Result<Target> {
     }
     if let limits @ Value::Object(_) = &value["limits"] {
         let limit = |name| whole(name, &limits[name]);
-        target = target.with_limits(limit("maxStorageBufferBindingSize")?, limit("maxBufferSize")?);
+        target = target
+            .with_max_storage_buffer_binding_size(limit("maxStorageBufferBindingSize")?)
+            .with_max_buffer_size(limit("maxBufferSize")?);
     }
     Ok(target)
 }
@@ -101,12 +109,12 @@ pub fn target(value: &Value) -> Result<Target> {
 fn placement(value: &Value) -> Result<Placement> {
     let number = |name| whole(name, &value[name]);
     let slot = value["slot"].as_str().unwrap_or_default().parse()?;
-    let offset = if value["offset"].is_null() { 0 } else { number("offset")? };
+    let offset = if value["byteOffset"].is_null() { 0 } else { number("byteOffset")? };
     Ok(Placement::new(slot, number("buffer")?, number("bufferSize")?).with_byte_offset(offset))
 }
 
 fn dispatch(dispatch: &Dispatch) -> Value {
-    let bindings = dispatch.buffers().into_iter().map(|binding| {
+    let buffers = dispatch.buffers().into_iter().map(|binding| {
         json!({
             "index": binding.index,
             "slot": binding.slot.name(),
@@ -115,12 +123,19 @@ fn dispatch(dispatch: &Dispatch) -> Value {
             "writable": binding.writable,
         })
     });
+    let textures = dispatch.textures().into_iter().map(|binding| {
+        let mut value = describe_texture(binding.info);
+        (value["index"], value["slot"]) = (binding.index.into(), binding.slot.name().into());
+        (value["mipLevel"], value["writable"]) = (binding.mip_level.into(), binding.writable.into());
+        value
+    });
     json!({
         "family": dispatch.family().name(),
         "name": dispatch.name(),
         "wgsl": dispatch.wgsl(),
         "uniform": dispatch.uniform(),
-        "bindings": bindings.collect::<Value>(),
+        "buffers": buffers.collect::<Value>(),
+        "textures": textures.collect::<Value>(),
         "workgroups": dispatch.workgroups().as_slice(),
     })
 }

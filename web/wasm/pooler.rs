@@ -46,17 +46,7 @@ impl Engine {
 
     /// The names of the kernels that would run a `JobRequest`.
     pub fn kernels(&self, request: &str) -> Result<Vec<String>> {
-        let job = job(&parse(request)?)?;
-        #[cfg(feature = "gpu")]
-        if let Some(gpu) = self.0.gpu() {
-            let program = wgpu_pooling::Program::new(&job, gpu.target())?;
-            return Ok(program.dispatches().iter().map(|dispatch| dispatch.name()).collect());
-        }
-        #[cfg(feature = "cpu")]
-        if self.0.backend() == wgpu_pooling::Backend::Cpu {
-            return Ok(vec![wgpu_pooling::CpuPrepared::new(&job)?.kernel_name()]);
-        }
-        Ok(Vec::new())
+        Ok(self.0.kernels(&job(&parse(request)?)?)?)
     }
 
     /// Runs a `JobRequest`. The future owns all that it uses, so calls may overlap, and may

@@ -1,9 +1,11 @@
 //! Tensors and jobs as JavaScript describes them.
 
+use std::str::FromStr;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use wgpu_pooling::{DType, Job, Pool, Quantization, Region, TensorInfo};
+use wgpu_pooling::{Error, Job, Pool, Quantization, Region, TensorInfo, TextureInfo};
 
 use crate::error::{Failure, Result};
 
@@ -26,11 +28,18 @@ pub fn wholes<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<Vec<T>> {
     values.iter().map(|value| whole(field, value)).collect()
 }
 
+/// An element type or a texel format.
+fn named<T: FromStr<Err = Error>>(value: &Value) -> Result<T> {
+    value.as_str().unwrap_or("undefined").parse().map_err(|error| Failure::new("tensor", error))
+}
+
+fn texture_info(value: &Value) -> Result<TextureInfo> {
+    let side = |name| whole(name, &value[name]);
+    Ok(TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?))
+}
+
 pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
-    let invalid = |reason: &dyn std::fmt::Display| Failure::new("tensor", reason);
-    let dtype: DType =
-        value["dtype"].as_str().unwrap_or("undefined").parse().map_err(|error| invalid(&error))?;
-    let mut info = TensorInfo::new(dtype, wholes("shape", &value["shape"])?);
+    let mut info = TensorInfo::new(named(&value["dtype"])?, wholes("shape", &value["shape"])?);
     if !value["strides"].is_null() {
         info = info.with_strides(wholes("strides", &value["strides"])?);
     }
@@ -39,7 +48,8 @@ pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
     }
     if !value["quantization"].is_null() {
         info = info.with_quantization(
-            Quantization::deserialize(&value["quantization"]).map_err(|error| invalid(&error))?,
+            Quantization::deserialize(&value["quantization"])
+                .map_err(|error| Failure::new("tensor", error))?,
         );
     }
     info.validate()?;
@@ -75,12 +85,17 @@ pub fn describe(info: &TensorInfo) -> Value {
 /// A `JobRequest` of `src/job.ts`.
 pub fn job(request: &Value) -> Result<Job> {
     let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
-    let input = tensor_info(&request["input"])?;
+    let (input, texture) = (|| tensor_info(&request["input"]), |key: &str| texture_info(&request[key]));
     let mut job = match request["call"].as_str() {
-        Some("backward") => Job::backward(&op, &input, &tensor_info(&request["gradient"])?)?,
-        Some("unpool") => Job::unpool(&op, &input, &wholes("shape", &request["shape"])?)?,
-        _ => Job::forward(&op, &input)?,
+        Some("backward") => Job::backward(&op, &input()?, &tensor_info(&request["gradient"])?)?,
+        Some("unpool") => Job::unpool(&op, &input()?, &wholes("shape", &request["shape"])?)?,
+        Some("texture") => Job::from_texture(&op, texture("texture")?)?,
+        Some("pyramid") => Job::pyramid(op.reduce(), texture("texture")?, texture("outputTexture")?)?,
+        _ => Job::forward(&op, &input()?)?,
     };
+    if request["call"] != "pyramid" && !request["outputTexture"].is_null() {
+        job = job.with_output_texture(named(&request["outputTexture"]["format"])?)?;
+    }
     if request["savedIndices"] == true {
         job = job.with_saved_indices()?;
     }

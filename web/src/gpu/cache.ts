@@ -42,15 +42,22 @@ export class PipelineCache {
     return pipeline;
   }
 
-  #compile({ name: label, wgsl: code, bindings }: Dispatch): GPUComputePipeline {
+  #compile({ name: label, wgsl: code, buffers, textures }: Dispatch): GPUComputePipeline {
     const device = this.#device;
     const entry = (binding: number, type: GPUBufferBindingType) => ({
       binding,
       visibility: GPUShaderStage.COMPUTE,
       buffer: { type },
     });
-    const storage = bindings.map(({ index, writable }) => entry(index, writable ? "storage" : "read-only-storage"));
-    const group = device.createBindGroupLayout({ entries: [entry(0, "uniform"), ...storage] });
+    const storage = buffers.map(({ index, writable }) => entry(index, writable ? "storage" : "read-only-storage"));
+    const views = textures.map(
+      ({ index: binding, writable, format }): GPUBindGroupLayoutEntry => ({
+        binding,
+        visibility: GPUShaderStage.COMPUTE,
+        ...(writable ? { storageTexture: { format } } : { texture: { sampleType: "unfilterable-float" } }),
+      }),
+    );
+    const group = device.createBindGroupLayout({ entries: [entry(0, "uniform"), ...storage, ...views] });
     const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
     return device.createComputePipeline({
       label,

@@ -2,11 +2,13 @@ import { PoolingError } from "../error.js";
 import type { Job } from "../job.js";
 import { createProgram, type Target } from "../program.js";
 import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../tensor.js";
+import type { TextureInfo } from "../texture.js";
 import { ask, rust, toJson } from "../wasm.js";
 import { type CacheStats, PipelineCache } from "./cache.js";
 import { type Bindings, Prepared } from "./prepared.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
+import { createTexture, type UploadImageOptions, uploadImage } from "./textures.js";
 
 export type { CacheStats };
 
@@ -66,7 +68,8 @@ export class GpuPooler {
     const prepared = this.prepare(job);
     const source = bindings.input ?? bindings.gradient;
     const output = this.#allocate(job.output, source instanceof GpuTensor ? source.kind : "");
-    const writesIndices = job.request.call === "pool" && job.bufferSizes.indices !== undefined && !bindings.indices;
+    const writesIndices =
+      ["pool", "texture"].includes(job.request.call) && job.bufferSizes.indices !== undefined && !bindings.indices;
     const indices = writesIndices ? this.createIndices(job.output.shape) : undefined;
     try {
       const bound = prepared.bind({ ...bindings, output, indices: bindings.indices ?? indices });
@@ -93,6 +96,16 @@ export class GpuPooler {
   /** A tensor of zeros, such as one for `job.output`. */
   createTensor(info: TensorInfo): GpuTensor {
     return this.#allocate(infoOf(info), "");
+  }
+
+  /** Copies an `ImageBitmap`, a canvas, an image, a video's current frame or a `VideoFrame` to a texture. */
+  uploadImage(image: GPUCopyExternalImageSource, options: UploadImageOptions = {}): GPUTexture {
+    return uploadImage(this.device, image, options);
+  }
+
+  /** A texture that can be pooled into and from, such as one for `job.outputTexture`. A pyramid needs its `mipLevelCount`. */
+  createTexture(info: TextureInfo, mipLevelCount = 1): GPUTexture {
+    return createTexture(this.device, info, mipLevelCount);
   }
 
   /** Room for the indices of a pooled tensor of this shape. */

@@ -6,16 +6,18 @@ import { rust, toJson } from "../wasm.js";
 import type { PipelineCache } from "./cache.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
+import { isTexels, refusal, type Texels, viewsOf } from "./textures.js";
 
-/** A page's own buffer, perhaps from an offset in bytes that is any multiple of the element size. */
-export type BufferRange = GPUBuffer | { readonly buffer: GPUBuffer; readonly offset?: number | undefined };
+/** What a slot is bound to. A buffer's `offset` is in bytes, and is any multiple of the element size. */
+export type Resource =
+  GpuTensor | GpuIndices | GPUBuffer | { readonly buffer: GPUBuffer; readonly offset?: number | undefined } | Texels;
 
 /**
- * The buffers of a job. Several slots may share one, as long as no element that is written is in
+ * The buffers and textures of a job. Slots may share a buffer, as long as no element that is written is in
  * two of them. With no `output`, a job with indices gives indices only. With no `scratch`, a job
  * that needs some gets its own.
  */
-export type Bindings = { readonly [S in Slot]?: GpuTensor | GpuIndices | BufferRange | undefined };
+export type Bindings = { readonly [S in Slot]?: Resource | undefined };
 
 interface Step {
   readonly pipeline: GPUComputePipeline;
@@ -47,7 +49,7 @@ export class Prepared {
     this.#pipelines = new Map(dispatches.map((dispatch) => [dispatch.wgsl, cache.get(dispatch)]));
   }
 
-  /** Checks the buffers, and makes the bind groups and the uniforms. */
+  /** Checks the buffers and textures, and makes the bind groups and the uniforms. */
   bind(bindings: Bindings): Bound {
     const device = this.#device;
     const scratch = this.scratchSize > 0 && !bindings.scratch ? new Storage(device, this.scratchSize) : undefined;
@@ -57,7 +59,9 @@ export class Prepared {
         Bindings[Slot],
       ][];
       const ranges = new Map(
-        given.flatMap(([slot, value]) => (value ? [[slot, this.#range(slot, value)] as const] : [])),
+        given.flatMap(([slot, value]) =>
+          value && !isTexels(value) ? [[slot, this.#range(slot, value)] as const] : [],
+        ),
       );
       const buffers = [...ranges.values()].map(({ buffer }) => buffer);
       const placements = [...ranges].map(
@@ -65,25 +69,27 @@ export class Prepared {
           slot,
           buffer: buffers.indexOf(buffer),
           bufferSize: buffer.size,
-          offset,
+          byteOffset: offset,
         }),
       );
       const { dispatches } = createProgram(this.job, this.#target, placements);
 
+      const views = viewsOf(dispatches, given);
+
       const uniforms: GPUBuffer[] = [];
-      const steps = dispatches.map((dispatch): Step => {
+      const steps = dispatches.map((dispatch, number): Step => {
         const uniform = device.createBuffer({
           size: dispatch.uniform.length,
           usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
         });
         device.queue.writeBuffer(uniform, 0, dispatch.uniform);
         uniforms.push(uniform);
-        const storage = dispatch.bindings.map(({ index, slot, offset, size }) => ({
+        const storage = dispatch.buffers.map(({ index, slot, offset, size }) => ({
           binding: index,
           resource: { buffer: ranges.get(slot)?.buffer as GPUBuffer, offset, size },
         }));
         const pipeline = this.#pipelines.get(dispatch.wgsl) ?? this.#cache.get(dispatch);
-        const entries = [{ binding: 0, resource: { buffer: uniform } }, ...storage];
+        const entries = [{ binding: 0, resource: { buffer: uniform } }, ...storage, ...(views[number] ?? [])];
         const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
         return { pipeline, group, workgroups: dispatch.workgroups };
       });
@@ -97,8 +103,8 @@ export class Prepared {
     }
   }
 
-  #range(slot: Slot, value: GpuTensor | GpuIndices | BufferRange): { buffer: GPUBuffer; offset: number } {
-    const refuse = (reason: string) => new PoolingError("binding", `cannot bind ${slot}: ${reason}`);
+  #range(slot: Slot, value: Exclude<Resource, Texels>): { buffer: GPUBuffer; offset: number } {
+    const refuse = (reason: string) => refusal(slot, reason);
     if (value instanceof GpuTensor || value instanceof GpuIndices) {
       if (value.storage.device !== this.#device) throw refuse("it is on another device");
       if (value instanceof GpuIndices !== (slot === "indices") && slot !== "scratch")
@@ -116,7 +122,8 @@ export class Prepared {
       return { buffer: value.buffer, offset: 0 };
     }
     const range = value instanceof GPUBuffer ? { buffer: value } : value;
-    if (!(range.buffer instanceof GPUBuffer)) throw refuse("it is not a GPU tensor, a GPUBuffer or { buffer, offset }");
+    if (!(range.buffer instanceof GPUBuffer))
+      throw refuse("it is not a GPU tensor, a GPUBuffer, { buffer, offset } or a texture");
     if (!(range.buffer.usage & GPUBufferUsage.STORAGE)) throw refuse("its buffer lacks STORAGE usage");
     return { buffer: range.buffer, offset: range.offset ?? 0 };
   }

@@ -1,0 +1,191 @@
+import { expect } from "@playwright/test";
+import { test as base } from "./support.js";
+
+const test = base.extend({
+  textures: async ({ plain }, use) => {
+    await plain.evaluate(async () => {
+      window.gpu = (await pooling.createPooler({ backend: "gpu" })).gpu;
+      window.reference = await pooling.createPooler({ backend: "reference" });
+      /** One mip level's bytes, by WebGPU's own copy. */
+      window.read = async (texture, mipLevel = 0) => {
+        const size = pooling.mipLevel(texture, mipLevel);
+        const [row, bytesPerRow] = [4 * size.width, 256 * Math.ceil(size.width / 64)];
+        const buffer = gpu.createTensor({ dtype: "u8", shape: [1, size.height, bytesPerRow] });
+        const encoder = gpu.device.createCommandEncoder();
+        encoder.copyTextureToBuffer({ texture, mipLevel }, { buffer: buffer.buffer, bytesPerRow }, size);
+        gpu.device.queue.submit([encoder.finish()]);
+        return (await buffer.read()).data.filter((_, at) => at % bytesPerRow < row);
+      };
+      window.noise = (width, height) => {
+        const data = Uint8ClampedArray.from({ length: 4 * width * height }, (_, at) =>
+          at % 4 === 3 ? 255 : (at * 7919) % 251,
+        );
+        return new ImageData(data, width, height);
+      };
+    });
+    await use(plain);
+  },
+});
+
+test("a bitmap, a canvas and a video frame pool into a tensor or a texture", async ({ textures }) => {
+  const results = await textures.evaluate(async () => {
+    const image = noise(37, 22);
+    const canvas = new OffscreenCanvas(37, 22);
+    canvas.getContext("2d").putImageData(image, 0, 0);
+    const op = { reduce: "max", window: [2, 3], stride: 2, padding: 1, layout: "channelsLast", indices: "plane" };
+    const want = await reference.run(op, { data: image.data, shape: [1, 22, 37, 4] });
+    const results = [];
+    for (const source of [await createImageBitmap(image), canvas, new VideoFrame(canvas, { timestamp: 0 })]) {
+      const input = gpu.uploadImage(source);
+      const { output, indices } = gpu.run(pooling.Job.fromTexture(op, input), { input });
+      const job = pooling.Job.fromTexture({ ...op, indices: undefined }, input).withOutputTexture("rgba8unorm");
+      const texture = gpu.createTexture(job.outputTexture);
+      gpu.prepare(job).bind({ input: input.createView(), output: texture }).submit();
+      const got = [(await output.read()).data, await indices.read(), await read(texture)];
+      results.push([got.map(String), [want.data, want.indices, want.data].map(String)]);
+    }
+    return results;
+  });
+  for (const [got, want] of results) expect(got).toEqual(want);
+});
+
+test("colour doesn't bleed from transparent pixels, and sRGB is averaged in linear light", async ({ textures }) => {
+  const [faded, grey] = await textures.evaluate(async () => {
+    const halve = async (pixels, format) => {
+      const input = gpu.uploadImage(new ImageData(new Uint8ClampedArray(pixels), 2, 1), { format });
+      const job = pooling.Job.pyramid("avg", input, pooling.mipLevel(input, 1));
+      const output = gpu.createTexture(job.outputTexture);
+      gpu.prepare(job).bind({ input, output }).submit();
+      return [...(await read(output))];
+    };
+    return [
+      await halve([200, 0, 0, 255, 0, 255, 0, 0]),
+      await halve([0, 0, 0, 255, 255, 255, 255, 255], "rgba8unorm-srgb"),
+    ];
+  });
+  expect(faded).toEqual([100, 0, 0, 128]);
+  expect(grey).toEqual([188, 188, 188, 255]);
+});
+
+test("every level of a pyramid agrees with the reference, at odd sizes", async ({ textures }) => {
+  const levels = await textures.evaluate(async () => {
+    const levels = [];
+    for (const reduce of ["min", "max", "avg"]) {
+      let above = noise(75, 23);
+      const input = gpu.uploadImage(above);
+      const first = pooling.mipLevel(input, 1);
+      const output = gpu.createTexture(first, pooling.mipLevelCount(first));
+      gpu
+        .prepare(pooling.Job.pyramid(reduce, input, first))
+        .bind({ input, output })
+        .submit();
+      for (let level = 0; level < output.mipLevelCount; level++) {
+        const { width, height } = pooling.mipLevel(output, level);
+        const op = { reduce, window: { adaptive: [height, width] }, layout: "channelsLast" };
+        const want = await reference.run(op, { data: above.data, shape: [1, above.height, above.width, 4] });
+        above = { data: await read(output, level), width, height };
+        levels.push(String(above.data) === String(want.data) ? `${width}x${height}` : "wrong");
+      }
+    }
+    return levels;
+  });
+  expect(levels).toEqual([0, 1, 2].flatMap(() => ["37x11", "18x5", "9x2", "4x1", "2x1", "1x1"]));
+});
+
+test("every family pools every format in the browser, depth included", async ({ textures }) => {
+  const results = await textures.evaluate(async () => {
+    const { device } = gpu;
+    const results = {};
+    const formats = [
+      "rgba8unorm",
+      "bgra8unorm-srgb",
+      "rgba16float",
+      "r32float",
+      "depth32float",
+      "depth24plus-stencil8",
+    ];
+    for (const format of formats) {
+      const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.RENDER_ATTACHMENT;
+      const input = device.createTexture({ format, size: [50, 21], usage });
+      const [view, encoder] = [input.createView(), device.createCommandEncoder()];
+      const stencil = format.includes("stencil") ? { stencilLoadOp: "clear", stencilStoreOp: "store" } : {};
+      const depthStencilAttachment = {
+        view,
+        depthClearValue: 1,
+        depthLoadOp: "clear",
+        depthStoreOp: "store",
+        ...stencil,
+      };
+      const colorAttachments = [{ view, clearValue: [1, 0, 0, 0], loadOp: "clear", storeOp: "store" }];
+      encoder
+        .beginRenderPass(
+          format.startsWith("depth") ? { colorAttachments: [], depthStencilAttachment } : { colorAttachments },
+        )
+        .end();
+      device.queue.submit([encoder.finish()]);
+
+      for (const family of ["general", "tiled", "separable", "reduce"]) {
+        const forced = new pooling.GpuPooler(device, { class: "hardware", family });
+        const window = family === "tiled" ? [3, 2] : [6, 9];
+        const plain = pooling.Job.fromTexture({ reduce: "sum", window, stride: 1 }, input);
+        const job = plain.withOutputTexture(plain.output.shape[1] === 4 ? "rgba32float" : "r32float");
+        const [prepared, output] = [forced.prepare(job), forced.createTexture(job.outputTexture)];
+        prepared.bind({ input, output }).submit();
+        const total = gpu.run(pooling.Job.fromTexture({ reduce: "min", window: "global" }, output), { input: output });
+        const red = (await total.output.read()).data[0] / (window[0] * window[1]);
+        results[`${format} ${family}`] = [prepared.dispatches[0].family === family, red.toFixed(5)];
+      }
+    }
+    return results;
+  });
+  expect(Object.keys(results)).toHaveLength(24);
+  expect(Object.entries(results).filter(([, [ran, red]]) => !ran || red !== "1.00000")).toEqual([]);
+});
+
+test("textures and images that don't suit are refused by name", async ({ textures }) => {
+  const messages = await textures.evaluate(async () => {
+    const { Job, mipLevel } = pooling;
+    const info = { format: "r32float", width: 8, height: 6 };
+    const [input, output] = [gpu.createTexture(info, 4), gpu.createTexture(mipLevel(info, 1), 3)];
+    const pyramid = gpu.prepare(Job.pyramid("max", info, output));
+    const sampled = gpu.device.createTexture({
+      format: "r32float",
+      size: [4, 3],
+      usage: GPUTextureUsage.TEXTURE_BINDING,
+    });
+    const op = { reduce: "max", window: 1 };
+    const calls = [
+      () => Job.fromTexture(op, { ...info, format: "rg8uint" }),
+      () => Job.fromTexture(op, info).withOutputTexture("depth32float"),
+      () => pyramid.bind({ input: output, output: input }),
+      () => pyramid.bind({ input, output: sampled }),
+      () => pyramid.bind({ input, output: gpu.createTexture(output, 2) }),
+      () => pyramid.bind({ input, output: output.createView() }),
+      () => pyramid.bind({ output }),
+      () => pyramid.bind({ input, output, gradient: input }),
+      () => gpu.prepare(Job.fromTexture(op, info).withOutputTexture("r32float")).bind({ input, output: input }),
+      () => gpu.uploadImage(document.createElement("video")),
+      () => gpu.uploadImage(noise(2, 2), { into: gpu.uploadImage(noise(3, 2)) }),
+      () => gpu.uploadImage(noise(70_000, 1)),
+      () => pyramid.bind({ input, output: { texture: input, mipLevel: 1 } }).submit(),
+    ];
+    return Promise.all(calls.map(failure));
+  });
+  expect(messages).toEqual(
+    [
+      'tensor: invalid format: "rg8uint" is not one of rgba8unorm',
+      "tensor: invalid format: depth32float can only be an input",
+      "binding: cannot bind input: the job is for 8x6 r32float, but the texture is 4x3 r32float",
+      "binding: cannot bind output: its texture lacks STORAGE_BINDING usage",
+      "binding: cannot bind output: its texture has no mip level 2",
+      "binding: cannot bind output: a pyramid needs a texture",
+      "binding: cannot bind input: this job needs a texture",
+      "binding: cannot bind gradient: this job takes no texture",
+      "binding: cannot bind output: it overlaps the input",
+      "tensor: invalid size: 0x0",
+      "tensor: invalid image: it is 2x2 rgba8unorm, but the texture is 3x2",
+      "limit: the longer side of a texture is 70000",
+      "no error",
+    ].map((words) => expect.stringContaining(words)),
+  );
+});
