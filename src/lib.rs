@@ -25,6 +25,7 @@
 #[cfg(all(doctest, feature = "native"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/textures.md")]
 struct Manual;
 
 mod call;

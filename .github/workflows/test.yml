@@ -37,4 +37,4 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: Swatinem/rust-cache@v2
-      - run: cargo test --locked --features cli
+      - run: cargo test --locked --all-features

@@ -13,8 +13,9 @@ from case import CACHE, Case, Result
 def program() -> Path:
     target = CACHE / "burn"
     manifest = Path(__file__).with_name("burn-peer") / "Cargo.toml"
-    subprocess.run(["cargo", "build", "--release", "--manifest-path", manifest, "--target-dir", target], check=True)
-    return target / "release" / "burn-peer"
+    build = ["cargo", "build", "--release", "--examples", f"--manifest-path={manifest}", f"--target-dir={target}"]
+    subprocess.run(build, check=True)
+    return target / "release" / "examples" / "burn-peer"
 
 
 def run(case: Case) -> list[Result]:

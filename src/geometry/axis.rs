@@ -285,4 +285,15 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn evenly_spaced_windows_are_the_adaptive_ones_and_every_mip_level_has_them() {
+        for size in 1..70 {
+            assert!(Axis::adaptive(size, (size / 2).max(1)).evenly_spaced().is_some(), "{size}");
+            for adaptive in (1..70).map(|outputs| Axis::adaptive(size, outputs)) {
+                let Some(even) = adaptive.evenly_spaced() else { continue };
+                assert!((0..even.outputs).all(|at| even.window(at) == adaptive.window(at)), "{adaptive:?}");
+            }
+        }
+    }
 }

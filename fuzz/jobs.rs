@@ -1,6 +1,5 @@
 #![no_main]
 
-#[path = "../check.rs"]
 mod check;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
