@@ -1,5 +1,5 @@
 // Finds a thread's place in the output, without the division that most devices lack.
-// Needs CHANNELS_LAST. Provides `divide`, `digits`, `locate` and `batch`.
+// Needs CHANNELS_LAST, and `read_ahead` if READS_AHEAD. Provides `divide`, `digits`, `locate` and `batch`.
 
 var<private> batch: u32;
 
@@ -26,7 +26,11 @@ fn digits(flat: u32, radix: Divider) -> vec4<u32> {
 
 // Threads follow memory, so that neighbours touch neighbouring addresses. Sets `batch`.
 fn locate(thread: u32) -> vec4<u32> {
-    let inner = digits(thread, params.grid);
+    var number = thread;
+    if READS_AHEAD {
+        number += read_ahead(thread);
+    }
+    let inner = digits(number, params.grid);
     batch = divide(inner, params.grid).w;
     let cell = vec4(inner.xyz, inner.w - batch * params.grid.by.w);
     return select(cell, cell.yzwx, CHANNELS_LAST);

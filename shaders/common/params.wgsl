@@ -45,6 +45,9 @@ struct Params {
     // How many loads cover one part of a window, or how many elements a gather by words writes.
     item_count: u32,
     index_batch_stride: u32,
+    // For `read_ahead`: the input's cache lines over the pass's threads, or 0 to touch none.
+    lines_per_thread: f32,
+    zero: u32,
     // How many threads there are along each axis, fastest first.
     grid: Divider,
     // The size of what this pass writes.

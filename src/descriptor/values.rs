@@ -73,7 +73,9 @@ impl Json for f32 {
 
     /// Writes 0.1 as `0.1`, not as the double nearest to the float, unless it wouldn't read back.
     fn write(&self) -> Value {
-        let short = self.to_string().parse().ok().filter(|&short: &f64| short as Self == *self);
+        // `str::parse` would add a second float parser, and 12 kB, to the npm package.
+        let short =
+            serde_json::from_str(&self.to_string()).ok().filter(|&short: &f64| short as Self == *self);
         short.unwrap_or(f64::from(*self)).into()
     }
 }

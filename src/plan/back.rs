@@ -181,6 +181,7 @@ impl Gather {
                 split: false,
                 blocked: !unpools && x * y * z > 2 * u64::from(SHORT_SUM),
                 turn: 1,
+                reads_ahead: false,
                 group_size: target.class.tuning().group_size,
                 channels_last: channels_last(job),
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },

@@ -183,6 +183,7 @@ impl<'a> Builder<'a> {
                         other => matches!(other, Traversal::Separable { .. } | Traversal::Staged { .. }),
                     },
                 turn,
+                reads_ahead: false,
                 group_size: self.target.class.tuning().group_size,
                 channels_last: channels_last(self.job),
                 input: self.job.unpooled.dtype(),
@@ -240,6 +241,9 @@ impl<'a> Builder<'a> {
         pass.set_grid(cells, batch);
         pass.threads *= threads_per_cell;
         Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
+        if !self.target.class.tuning().coalesces && Contiguous::of(self.job).spans_pixels() {
+            pass.read_ahead();
+        }
         Ok(pass)
     }
 }

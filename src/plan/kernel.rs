@@ -58,6 +58,8 @@ pub struct Recipe {
     pub blocked: bool,
     /// How many loads one turn of a loop makes. A GPU needs several under way to hide their delay.
     pub turn: u32,
+    /// Whether threads touch the input's cache lines in order, ahead of their loads.
+    pub reads_ahead: bool,
     pub group_size: u32,
     pub channels_last: bool,
     pub input: DType,

@@ -82,6 +82,9 @@ pub struct Params {
     pub end_thread: u32,
     pub item_count: u32,
     pub index_batch_stride: u32,
+    pub lines_per_thread: f32,
+    /// And the padding after it.
+    pub zero: [u32; 3],
     pub grid: Divider,
     pub written: [u32; 4],
     /// By [`Port`](super::kernel::Port).
@@ -145,7 +148,7 @@ mod tests {
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
         let mut params = rust_layout!(Params: first_thread end_thread item_count index_batch_stride
-            grid written walk whole parts chunk items axis pitch step position_stride plane
+            lines_per_thread zero grid written walk whole parts chunk items axis pitch step position_stride plane
             index_stride index_base counted_start counted_end divisor divisor_low scale power clamp);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));

@@ -1,10 +1,17 @@
 //! One kernel over one grid.
 
-use super::kernel::{Family, Port, Recipe};
+use std::ops::Range;
+
+use super::kernel::{Family, Port, Recipe, Traversal};
 use super::operand::Operand;
 use super::params::{Divider, Params};
 use crate::Result;
 use crate::geometry::CHANNEL;
+
+const CACHE_LINE: f32 = 64.0;
+/// With fewer lines to a thread, or more, lavapipe's loads are already in an order that an EPYC
+/// core's prefetcher follows.
+const LINES_WORTH_LEADING: Range<f32> = 1.5..24.0;
 
 #[derive(Clone, Debug)]
 pub struct Pass {
@@ -29,6 +36,22 @@ impl Pass {
         let order = if self.recipe.channels_last { [channels, x, y, z] } else { cells };
         self.params.grid = Divider::new(order);
         self.threads = cells.iter().fold(batch.into(), |count, &cells| count * u64::from(cells));
+    }
+
+    /// Has the threads lead a CPU's prefetcher, if each skips over cache lines of a dense tensor.
+    pub fn read_ahead(&mut self) {
+        let skips_lines = match self.recipe.traversal {
+            Traversal::Tiled { stride, .. } => stride[0] > 1,
+            traversal => matches!(traversal, Traversal::Reduce { .. }),
+        };
+        let input = self.operands[Port::Input as usize].and_then(Operand::in_buffer);
+        let Some(input) = input.filter(|_| skips_lines && !self.recipe.from_scratch) else { return };
+        self.recipe.reads_ahead = true;
+        let elements: u64 = input.sizes.iter().map(|&size| u64::from(size)).product();
+        let lines = (elements * input.element_size) as f32 / CACHE_LINE / self.threads as f32;
+        if input.span() == elements && LINES_WORTH_LEADING.contains(&lines) {
+            self.params.lines_per_thread = lines;
+        }
     }
 
     /// Whether `port` can move four elements at a time, if its first one is aligned.

@@ -79,7 +79,7 @@ const SOFTWARE: Tuning = Tuning {
     vector_loads: false,
     reduce_taps: 32,
     teams: &[],
-    reduce_loads: (256, 16),
+    reduce_loads: (1024, 16),
     turn: (4, 4),
     coalesces: false,
     gather_elements: 16,

@@ -27,6 +27,10 @@ pub(crate) fn wgsl(kernel: &Kernel) -> String {
     module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
     module.include(fragment!("common/params"));
     module.include(fragment!("common/grid"));
+    module.flag("READS_AHEAD", recipe.reads_ahead);
+    if recipe.reads_ahead {
+        module.include(fragment!("memory/read_ahead"));
+    }
     windows(&mut module, recipe);
 
     ports::memory(&mut module, kernel);

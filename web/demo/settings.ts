@@ -1,6 +1,6 @@
 // The form holds the settings, and the address mirrors it.
 
-import type { Backend, Pool, Divisor, Padding, Reduce, Rounding } from "wgpu-pooling";
+import type { Backend, Divisor, Padding, Pool, Reduce, Rounding } from "wgpu-pooling";
 import { element } from "./page.js";
 
 export interface Settings {

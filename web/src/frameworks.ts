@@ -1,4 +1,4 @@
-import type { Pool, PerAxis } from "./descriptor.js";
+import type { PerAxis, Pool } from "./descriptor.js";
 import { ask, toJson } from "./wasm.js";
 
 /** A `torch.nn` pooling module and its arguments. */

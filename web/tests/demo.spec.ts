@@ -200,13 +200,18 @@ test("the camera is pooled live with no readback, follows the settings, and is l
   await expect(page.locator("#output-size")).toHaveText("159 × 119");
   await expect(page.locator("#snippet")).toHaveValue(/uploadImage\(video, \{ into: input \}\)/);
   // The pattern is mostly green, with a brighter clock on it.
-  const greens = () =>
-    page.locator("#live").evaluate((canvas) => {
-      const context = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-      context.drawImage(canvas, 0, 0);
-      const { data } = context.getImageData(0, 0, canvas.width, canvas.height);
-      return data.reduce((sum, value, at) => sum + (at % 4 === 1 ? value : 0), 0) / (data.length / 4);
-    });
+  // A WebGPU canvas reads as empty once it has been shown, so this looks at the screen.
+  const greens = async () =>
+    page.evaluate(
+      async (png) => {
+        const shown = await createImageBitmap(new Blob([new Uint8Array(png)]));
+        const context = new OffscreenCanvas(shown.width, shown.height).getContext("2d");
+        context.drawImage(shown, 0, 0);
+        const { data } = context.getImageData(0, 0, shown.width, shown.height);
+        return data.reduce((sum, value, at) => sum + [-1, 1, 0, 0][at % 4] * value, 0) / (data.length / 4);
+      },
+      [...(await page.locator("#live").screenshot())],
+    );
   await expect.poll(greens).toBeGreaterThan(100);
   await expect.poll(greens).not.toBe(await greens());
 
