@@ -19,7 +19,7 @@ fn port_encode(value: f32) -> u32 {
     let bits = bitcast<u32>(value);
     let magnitude = bits & 0x7fffffffu;
     let normal = min((magnitude - PORT_REBIAS + 0xfffu + ((magnitude >> 13u) & 1u)) >> 13u, PORT_INFINITY);
-    let subnormal = u32(i32(round(abs(value) * 0x1p24f)));
+    let subnormal = u32(to_integer(round(abs(value) * 0x1p24f)));
     let rounded = select(normal, subnormal, magnitude < PORT_REBIAS + (1u << 23u));
     return select(rounded, PORT_NAN, magnitude > 0x7f800000u) | ((bits >> 16u) & PORT_SIGN);
 }

@@ -25,5 +25,5 @@ fn port_decode(bits: u32) -> f32 {
 // Rounds halves away from zero, and saturates.
 fn port_encode(value: f32) -> u32 {
     let shifted = clamp(value + f32(params.port.zero_point), f32(PORT_LOWEST), f32(PORT_HIGHEST));
-    return port_from_rank(i32(shifted + select(0.5, -0.5, shifted < 0.0)));
+    return port_from_rank(to_integer(trunc(shifted + select(0.5, -0.5, shifted < 0.0))));
 }

@@ -19,5 +19,7 @@ fn read_input(at: vec4<u32>) -> vec4<u32> {
             values[lane] = texel_at(at.xy + vec2(lane, 0u))[channel];
         }
     }
-    return select(vec4<u32>(vec4<i32>(values * 255.0 + 0.5)), bitcast<vec4<u32>>(values), INPUT_IS_FLOAT);
+    let steps = round(values * 255.0);
+    let integers = vec4(to_integer(steps.x), to_integer(steps.y), to_integer(steps.z), to_integer(steps.w));
+    return select(bitcast<vec4<u32>>(integers), bitcast<vec4<u32>>(values), INPUT_IS_FLOAT);
 }

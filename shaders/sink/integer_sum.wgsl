@@ -11,7 +11,7 @@ fn approximate(acc: Acc) -> f32 {
 // Where the difference is too large for its low word, its sign is plain in f32.
 fn exact_quotient(acc: Acc, divisor: Divisor) -> i32 {
     let sum = approximate(acc);
-    let below = i32(floor(clamp(sum / divisor.real, -0x1p17f, 0x1p17f)));
+    let below = to_integer(floor(clamp(sum / divisor.real, -0x1p17f, 0x1p17f)));
     let rough = 2.0 * sum - f32(2 * below + 1) * divisor.real;
     let exact = i32(2u * acc.x - u32(2 * below + 1) * divisor.low);
     let lower = below + params.output.zero_point;

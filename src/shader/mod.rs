@@ -26,6 +26,7 @@ pub(crate) fn wgsl(kernel: &Kernel) -> String {
     module.vector("TILE", recipe.shape.tile);
     module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
     module.include(fragment!("common/params"));
+    module.include(fragment!("common/convert"));
     module.include(fragment!("common/grid"));
     module.flag("READS_AHEAD", recipe.reads_ahead);
     if recipe.reads_ahead {
