@@ -20,7 +20,7 @@ const SCENE: &str = "
     }";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let gpu = pollster::block_on(GpuPooler::new())?;
+    let gpu = GpuPooler::new_blocking()?;
     let device = gpu.device();
     let screen = TextureInfo::new(TexelFormat::Depth32Float, 1920, 1080);
     let half = screen.mip_level(1).with_format(TexelFormat::R32Float);

@@ -15,7 +15,7 @@ const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/chelsea.png");
 
 fn main() -> Result<(), Box<dyn Error>> {
     let photo = image::open(std::env::args_os().nth(1).unwrap_or(SAMPLE.into()))?.into_rgba8();
-    open(&pollster::block_on(GpuPooler::new())?, &photo)?.save("opened.png")?;
+    open(&GpuPooler::new_blocking()?, &photo)?.save("opened.png")?;
     println!("wrote opened.png");
     Ok(())
 }
@@ -54,8 +54,7 @@ fn open(gpu: &GpuPooler, photo: &RgbaImage) -> Result<RgbaImage, Box<dyn Error>>
 
 #[test]
 fn opening_only_darkens_and_opening_again_changes_nothing() {
-    let (gpu, photo) =
-        (pollster::block_on(GpuPooler::new()).unwrap(), image::open(SAMPLE).unwrap().into_rgba8());
+    let (gpu, photo) = (GpuPooler::new_blocking().unwrap(), image::open(SAMPLE).unwrap().into_rgba8());
     let opened = open(&gpu, &photo).unwrap();
     assert!(opened != photo && opened.iter().zip(photo.iter()).all(|(after, before)| after <= before));
     assert!(

@@ -13,7 +13,7 @@ use wgpu_pooling::{Backend, Bindings, DType, GpuPooler, Job, Layout, Pool, Poole
 const CHANNELS: usize = 64;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let gpu = pollster::block_on(GpuPooler::new())?;
+    let gpu = GpuPooler::new_blocking()?;
     let (device, queue) = (gpu.device(), gpu.queue());
 
     // The convolution before the block would write the first quarter. Noise stands in for it.

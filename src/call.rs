@@ -1,11 +1,7 @@
 //! A job with its data in host memory, and what comes back.
 
-use crate::geometry::Direction;
 use crate::tensor::zeroed;
 use crate::{Error, Job, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
-
-/// The index of a window with no tap inside the input.
-pub const NO_INDEX: u32 = u32::MAX;
 
 /// The result of pooling, of a backward pass or of unpooling.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,8 +15,7 @@ pub struct Output {
 
 impl Output {
     pub(crate) fn zeroed(job: &Job) -> Result<Self> {
-        let has_indices = job.direction == Direction::Forward && job.op.indices.is_some();
-        let indices = has_indices.then(|| zeroed(job.output().element_count())).transpose()?;
+        let indices = job.gives_indices().then(|| zeroed(job.output().element_count())).transpose()?;
         Ok(Self { values: Tensor::zeroed(job.output())?, indices })
     }
 }

@@ -45,7 +45,7 @@ pub enum Error {
         /// The size of the allocation that failed.
         bytes: u64,
     },
-    /// A buffer is missing, too small, misaligned, lacks a usage or overlaps another.
+    /// A buffer or texture is missing, too small, misaligned, lacks a usage or overlaps another.
     #[error("cannot bind {slot}: {reason}")]
     #[non_exhaustive]
     Binding {

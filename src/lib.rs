@@ -32,6 +32,7 @@ mod call;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod descriptor;
+mod engine;
 mod error;
 pub mod frameworks;
 mod geometry;
@@ -47,10 +48,12 @@ mod shader;
 mod slabs;
 mod tensor;
 
-pub use call::{NO_INDEX, Output, Saved};
+pub use call::{Output, Saved};
 #[cfg(feature = "cpu")]
 pub use cpu::{CpuPrepared, Slices};
-pub use descriptor::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window};
+pub use descriptor::{
+    Divisor, Indices, Layout, NO_INDEX, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window,
+};
 pub use error::{Error, Result};
 pub use geometry::{Job, Region, Slot, WindowSide};
 #[cfg(feature = "wgpu")]

@@ -1,10 +1,11 @@
 //! Enums whose variants have one spelling in JSON, on the command line and in messages.
 
-/// Declares such an enum, with `ALL`, `name`, `Display` and `FromStr`. `$key` names it in errors.
+/// Declares such an enum, with `ALL`, `name`, `Display` and `FromStr`. A wrong spelling is an
+/// error of that `$kind`, which names `$key`.
 macro_rules! named_enum {
     (
         $(#[$meta:meta])*
-        pub enum $enum:ident for $key:literal {
+        pub enum $enum:ident for $kind:ident $key:literal {
             $($(#[$variant_meta:meta])* $variant:ident = $name:literal,)+
         }
     ) => {
@@ -37,7 +38,8 @@ macro_rules! named_enum {
             type Err = $crate::Error;
 
             fn from_str(text: &str) -> $crate::Result<Self> {
-                $crate::names::position($key, text, &[$($name),+]).map(|found| Self::ALL[found])
+                let found = $crate::names::position(text, &[$($name),+]);
+                found.map(|found| Self::ALL[found]).map_err(|reason| $crate::Error::$kind($key, reason))
             }
         }
     };
@@ -45,8 +47,7 @@ macro_rules! named_enum {
 
 pub(crate) use named_enum;
 
-pub(crate) fn position(key: &str, text: &str, names: &[&str]) -> crate::Result<usize> {
-    names.iter().position(|name| *name == text).ok_or_else(|| {
-        crate::Error::descriptor(key, format!("\"{text}\" is not one of {}", names.join(", ")))
-    })
+pub(crate) fn position(text: &str, names: &[&str]) -> Result<usize, String> {
+    let found = names.iter().position(|name| *name == text);
+    found.ok_or_else(|| format!("\"{text}\" is not one of {}", names.join(", ")))
 }

@@ -3,13 +3,14 @@
 #[cfg(feature = "wgpu")]
 use crate::GpuPooler;
 use crate::call::{Call, Wait};
+use crate::engine::Engine;
 use crate::names::named_enum;
 use crate::slabs::Runner;
-use crate::{Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView, reference};
+use crate::{Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView};
 
 named_enum! {
     /// What a [`Pooler`] computes on.
-    pub enum Backend for "backend" {
+    pub enum Backend for descriptor "backend" {
         /// WGSL kernels on a wgpu device, which may be a software driver.
         Gpu = "gpu",
         /// Vector code on the CPU, which needs no driver. It runs on the calling thread and rayon's.
@@ -39,20 +40,10 @@ named_enum! {
 pub struct Pooler {
     engine: Engine,
     reason: &'static str,
-    #[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "only a device has a budget"))]
-    memory_budget: u64,
-}
-
-#[derive(Clone, Debug)]
-enum Engine {
-    #[cfg(feature = "wgpu")]
-    Gpu(GpuPooler),
-    #[cfg(feature = "cpu")]
-    Cpu,
-    Reference,
 }
 
 const ASKED_FOR: &str = "it was asked for";
+#[cfg(feature = "wgpu")]
 const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
 
 impl Pooler {
@@ -77,7 +68,7 @@ impl Pooler {
     pub async fn with_backend(backend: Backend) -> Result<Self> {
         let engine = match backend {
             #[cfg(feature = "wgpu")]
-            Backend::Gpu => Engine::Gpu(GpuPooler::new().await?),
+            Backend::Gpu => Engine::Gpu(GpuPooler::new().await?, DEFAULT_MEMORY_BUDGET),
             #[cfg(not(feature = "wgpu"))]
             Backend::Gpu => {
                 return Err(Error::NoAdapter { advice: "Turn on wgpu-pooling's `wgpu` feature." });
@@ -90,21 +81,26 @@ impl Pooler {
             }
             Backend::Reference => Engine::Reference,
         };
-        Ok(Self { engine, reason: ASKED_FOR, memory_budget: DEFAULT_MEMORY_BUDGET })
+        Ok(Self { engine, reason: ASKED_FOR })
     }
 
     /// Sets the most bytes of GPU buffers that one call holds at a time, those for transfers
     /// included. Larger tensors go through in slabs. The default is 1 GiB.
     #[must_use]
+    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device has a budget"))]
     pub fn with_memory_budget(self, bytes: u64) -> Self {
-        Self { memory_budget: bytes, ..self }
+        #[cfg(feature = "wgpu")]
+        if let Engine::Gpu(gpu, _) = self.engine {
+            return Self { engine: Engine::Gpu(gpu, bytes), ..self };
+        }
+        self
     }
 
     /// The back end in use.
     pub fn backend(&self) -> Backend {
         match self.engine {
             #[cfg(feature = "wgpu")]
-            Engine::Gpu(_) => Backend::Gpu,
+            Engine::Gpu(..) => Backend::Gpu,
             #[cfg(feature = "cpu")]
             Engine::Cpu => Backend::Cpu,
             Engine::Reference => Backend::Reference,
@@ -120,7 +116,7 @@ impl Pooler {
     pub fn device_name(&self) -> String {
         match &self.engine {
             #[cfg(feature = "wgpu")]
-            Engine::Gpu(gpu) => gpu.device_name(),
+            Engine::Gpu(gpu, _) => gpu.device_name(),
             #[cfg(feature = "cpu")]
             Engine::Cpu => crate::cpu::device_name(),
             Engine::Reference => "the reference implementation".into(),
@@ -130,14 +126,14 @@ impl Pooler {
     /// The device and its pipeline cache, if the back end is the GPU.
     #[cfg(feature = "wgpu")]
     pub fn gpu(&self) -> Option<&GpuPooler> {
-        if let Engine::Gpu(gpu) = &self.engine { Some(gpu) } else { None }
+        if let Engine::Gpu(gpu, _) = &self.engine { Some(gpu) } else { None }
     }
 
     /// The names of the kernels that this back end would run `job` with, for labels and logs.
     pub fn kernels(&self, job: &Job) -> Result<Vec<String>> {
         match &self.engine {
             #[cfg(feature = "wgpu")]
-            Engine::Gpu(gpu) => {
+            Engine::Gpu(gpu, _) => {
                 Ok(crate::Program::new(job, gpu.target())?.dispatches().iter().map(|it| it.name()).collect())
             }
             #[cfg(feature = "cpu")]
@@ -182,33 +178,16 @@ impl Pooler {
     /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
     /// whose input and output together have at most `slab_size` bytes, even if a window is larger.
     pub async fn stream<S: Store>(&self, job: &Job, slab_size: u64, store: &mut S) -> Result<(), S::Error> {
-        Runner { pooler: self, wait: Wait::Async, slab_size }.stream(job, store).await
+        Runner { engine: &self.engine, wait: Wait::Async, slab_size }.stream(job, store).await
     }
 
     pub(crate) async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
         #[cfg(feature = "wgpu")]
-        if self.check_fits(&call.job).is_err() {
-            return crate::slabs::execute(Runner { pooler: self, wait, slab_size: u64::MAX }, &call).await;
+        if self.engine.check_fits(&call.job).is_err() {
+            return crate::slabs::execute(Runner { engine: &self.engine, wait, slab_size: u64::MAX }, &call)
+                .await;
         }
-        self.execute_whole(&call, wait).await
-    }
-
-    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device has limits"))]
-    pub(crate) fn check_fits(&self, job: &Job) -> Result<()> {
-        #[cfg(feature = "wgpu")]
-        self.gpu().map(|gpu| gpu.check_fits(job, self.memory_budget)).transpose()?;
-        Ok(())
-    }
-
-    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device is waited for"))]
-    pub(crate) async fn execute_whole(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
-        match &self.engine {
-            #[cfg(feature = "wgpu")]
-            Engine::Gpu(gpu) => gpu.execute(call, wait).await,
-            #[cfg(feature = "cpu")]
-            Engine::Cpu => crate::cpu::execute(call),
-            Engine::Reference => reference::execute(call),
-        }
+        self.engine.execute(&call, wait).await
     }
 }
 
@@ -245,7 +224,9 @@ impl Pooler {
         slab_size: u64,
         store: &mut S,
     ) -> Result<(), S::Error> {
-        pollster::block_on(Runner { pooler: self, wait: Wait::Blocking, slab_size }.stream(job, store))
+        pollster::block_on(
+            Runner { engine: &self.engine, wait: Wait::Blocking, slab_size }.stream(job, store),
+        )
     }
 
     /// [`backward`](Self::backward), blocking.
@@ -273,6 +254,6 @@ impl Pooler {
 #[cfg(feature = "wgpu")]
 impl From<GpuPooler> for Pooler {
     fn from(gpu: GpuPooler) -> Self {
-        Self { engine: Engine::Gpu(gpu), reason: ASKED_FOR, memory_budget: DEFAULT_MEMORY_BUDGET }
+        Self { engine: Engine::Gpu(gpu, DEFAULT_MEMORY_BUDGET), reason: ASKED_FOR }
     }
 }

@@ -1,7 +1,6 @@
 //! The caller's memory, by slot.
 
 use super::Buffers;
-use crate::geometry::Direction;
 use crate::{DType, Element, Error, Job, Result, Slot};
 
 /// The memory of a job on the CPU. Each slice holds its tensor's type, or is `u8` for its raw bytes.
@@ -102,9 +101,6 @@ impl Needs {
             job.tensor(Slot::ALL[slot])
                 .map(|info| (info.dtype(), info.buffer_len() * info.dtype().size() as u64))
         };
-        Self {
-            slots: std::array::from_fn(need),
-            writes_indices: job.direction == Direction::Forward && job.op.indices.is_some(),
-        }
+        Self { slots: std::array::from_fn(need), writes_indices: job.gives_indices() }
     }
 }

@@ -9,6 +9,9 @@ pub use options::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Reduce, Round
 
 use crate::{DType, Quantization};
 
+/// The index of a window with no tap inside the input.
+pub const NO_INDEX: u32 = u32::MAX;
+
 /// A pooling operation, apart from any tensor or device.
 ///
 /// Building one never fails. It is checked against a tensor when it is used, or by
@@ -88,11 +91,6 @@ impl Pool {
         Self::min(window).indices(Indices::Plane)
     }
 
-    /// The reduction. For the other keys, serialize the descriptor.
-    pub fn reduce(&self) -> Reduce {
-        self.reduce
-    }
-
     /// How far a sliding window moves. The default is the window's number of taps.
     pub fn stride(self, stride: impl Into<PerAxis>) -> Self {
         Self { stride: Some(stride.into()), ..self }
@@ -148,5 +146,20 @@ impl Pool {
     /// With [`DType::F32`], gives real values, dequantised and unrounded, from any input type.
     pub fn output_type(self, dtype: DType) -> Self {
         Self { output_type: Some(dtype), ..self }
+    }
+
+    /// The reduction.
+    pub fn get_reduce(&self) -> Reduce {
+        self.reduce
+    }
+
+    /// Where the channel axis is.
+    pub fn get_layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// How the winners are numbered, if they are given.
+    pub fn get_indices(&self) -> Option<Indices> {
+        self.indices
     }
 }

@@ -176,7 +176,7 @@ impl<const N: usize> From<[[u32; 2]; N]> for Padding {
 named_enum! {
     /// What happens when the windows don't fit the padded input evenly.
     #[derive(Default)]
-    pub enum Rounding for "rounding" {
+    pub enum Rounding for descriptor "rounding" {
         /// Only whole windows: everyone's default.
         #[default]
         Floor = "floor",
@@ -207,7 +207,7 @@ pub enum Divisor {
 named_enum! {
     /// Where the channel axis is. Neither layout is transposed to run.
     #[derive(Default)]
-    pub enum Layout for "layout" {
+    pub enum Layout for descriptor "layout" {
         /// `[N, C, ...]`.
         #[default]
         ChannelsFirst = "channelsFirst",
@@ -219,7 +219,7 @@ named_enum! {
 named_enum! {
     /// How the winning tap of a `max` or `min` is numbered. Ties go to the first tap, and a window
     /// with no tap inside the input gets [`NO_INDEX`](crate::NO_INDEX).
-    pub enum Indices for "indices" {
+    pub enum Indices for descriptor "indices" {
         /// Its row-major position in its own channel: PyTorch.
         Plane = "plane",
         /// Its offset in its batch item, in the tensor's layout: TensorFlow.
@@ -238,7 +238,7 @@ named_enum! {
 named_enum! {
     /// What a NaN in a window does.
     #[derive(Default)]
-    pub enum Nan for "nan" {
+    pub enum Nan for descriptor "nan" {
         /// It makes the output NaN.
         #[default]
         Propagate = "propagate",

@@ -9,7 +9,7 @@ use crate::{Divisor, Error, Indices, Layout, Padding, PerAxis, Pool, Reduce, Res
 named_enum! {
     /// ONNX's operator types.
     #[allow(missing_docs)]
-    pub enum OnnxOp for "op" {
+    pub enum OnnxOp for descriptor "op" {
         MaxPool = "MaxPool",
         AveragePool = "AveragePool",
         LpPool = "LpPool",
@@ -21,7 +21,7 @@ named_enum! {
 
 named_enum! {
     /// ONNX's `auto_pad` attribute.
-    pub enum AutoPad for "auto_pad" {
+    pub enum AutoPad for descriptor "auto_pad" {
         /// Use `pads`.
         NotSet = "NOTSET",
         /// [`Padding::Same`].

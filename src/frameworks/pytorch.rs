@@ -11,7 +11,7 @@ use crate::{Divisor, Error, Indices, Layout, Padding, PerAxis, Pool, Reduce, Res
 named_enum! {
     /// The modules of `torch.nn`.
     #[allow(missing_docs)]
-    pub enum PyTorchOp for "op" {
+    pub enum PyTorchOp for descriptor "op" {
         MaxPool1d = "MaxPool1d",
         MaxPool2d = "MaxPool2d",
         MaxPool3d = "MaxPool3d",
@@ -106,8 +106,8 @@ impl PyTorch {
             "Avg" => {
                 let counted =
                     if self.count_include_pad == Some(false) { Divisor::Valid } else { Divisor::Padded };
-                let pool =
-                    self.sliding(Reduce::Avg, &["padding", "count_include_pad", "divisor_override"])?;
+                let keys = ["padding", "count_include_pad", "divisor_override"];
+                let pool = self.sliding(Reduce::Avg, if rank == "1d" { &keys[..2] } else { &keys })?;
                 pool.divisor(self.divisor_override.map_or(counted, Divisor::Fixed))
             }
             "LP" => self.sliding(norm(required(self.op, "norm_type", &self.norm_type)?), &["norm_type"])?,

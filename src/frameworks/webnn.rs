@@ -9,7 +9,7 @@ use crate::{Error, Layout, Padding, PerAxis, Pool, Reduce, Result, Rounding};
 named_enum! {
     /// The methods of `MLGraphBuilder`.
     #[allow(missing_docs)]
-    pub enum WebNnOp for "op" {
+    pub enum WebNnOp for descriptor "op" {
         AveragePool2d = "averagePool2d",
         L2Pool2d = "l2Pool2d",
         MaxPool2d = "maxPool2d",
@@ -19,7 +19,7 @@ named_enum! {
 named_enum! {
     /// `MLInputOperandLayout`.
     #[allow(missing_docs)]
-    pub enum WebNnLayout for "layout" {
+    pub enum WebNnLayout for descriptor "layout" {
         Nchw = "nchw",
         Nhwc = "nhwc",
     }
@@ -28,7 +28,7 @@ named_enum! {
 named_enum! {
     /// `MLRoundingType`.
     #[allow(missing_docs)]
-    pub enum WebNnRounding for "outputShapeRounding" {
+    pub enum WebNnRounding for descriptor "outputShapeRounding" {
         Floor = "floor",
         Ceil = "ceil",
     }
@@ -97,7 +97,12 @@ impl WebNn {
             let rounds_up = self.output_shape_rounding.or(self.rounding_type) == Some(WebNnRounding::Ceil);
             return check(if rounds_up { ceil } else { floor });
         };
-        let (down, up) = (sizes(&floor)?, sizes(&ceil)?);
+        // A window that is larger than the input has an output only when rounding up.
+        let (up, down) = (sizes(&ceil)?, sizes(&floor));
+        if down.is_err() && *wanted == up {
+            return Ok(ceil);
+        }
+        let down = down?;
         if *wanted != down && *wanted != up {
             return Err(Error::descriptor(
                 "outputSizes",

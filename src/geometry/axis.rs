@@ -9,7 +9,7 @@ use crate::Divisor;
 /// An `adaptive` axis has windows of differing widths instead: `o` runs from
 /// `floor(o * size / outputs)` to `ceil((o + 1) * size / outputs)`, and `taps` is the widest.
 /// Global windows, and adaptive ones that divide the axis evenly, are plain sliding windows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Axis {
     pub size: u32,
     pub outputs: u32,
@@ -27,7 +27,7 @@ pub(crate) struct Axis {
 
 /// Window `o` starts at `floor((first + o) * size / outputs) - origin`, in padded coordinates. In a
 /// whole job, `first` and `origin` are 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Shares {
     pub size: u32,
     pub outputs: u32,

@@ -6,7 +6,7 @@ use crate::{DType, Divisor, Error, Indices, Nan, Pool, Result, TensorInfo};
 
 named_enum! {
     /// The part that a buffer or a texture plays in a [`Job`].
-    pub enum Slot for "slot" {
+    pub enum Slot for descriptor "slot" {
         /// The tensor to pool or the values to unpool. Going backward, the forward input.
         Input = "input",
         /// Going backward, the gradient of the pooled output.
@@ -20,7 +20,7 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Direction {
     Forward,
     Backward { saved_indices: bool },
@@ -42,7 +42,7 @@ pub(crate) enum Direction {
 /// assert_eq!(error.to_string(), "invalid window: window 5 is larger than the height 4, with no padding");
 /// # Ok::<(), wgpu_pooling::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Job {
     pub(crate) op: Pool,
     pub(crate) direction: Direction,
@@ -230,6 +230,10 @@ impl Job {
             Slot::Indices => self.direction == Direction::Forward,
             Slot::Output | Slot::Scratch => true,
         }
+    }
+
+    pub(crate) fn gives_indices(&self) -> bool {
+        self.direction == Direction::Forward && self.op.indices.is_some()
     }
 
     /// Whether the divisor is the number of taps that aren't NaN.

@@ -5,7 +5,7 @@ use crate::{DType, Error, Job, Layout, Pool, Reduce, Result, Slot, TensorInfo};
 use crate::{TexelFormat, TextureInfo, Window};
 
 /// A mip level of the texture in a slot, counted from the level that is bound there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Level {
     pub slot: Slot,
     pub number: u32,
@@ -13,7 +13,7 @@ pub(crate) struct Level {
 }
 
 /// What stands in for a job's input and output buffers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Textures {
     pub input: Option<Level>,
     pub output: Option<Level>,
@@ -48,9 +48,12 @@ impl Job {
     /// Makes a job [from a texture](Self::from_texture) write a storage texture of this format,
     /// which has as many channels. [`output_texture`](Self::output_texture) tells its size.
     pub fn with_output_texture(self, format: TexelFormat) -> Result<Self> {
-        let Some(input) = self.textures.input.filter(|_| !self.textures.pyramid) else {
+        let Some(input) = self.textures.input else {
             return Err(Error::tensor("format", "only a job from a texture takes an output texture"));
         };
+        if self.textures.pyramid || self.output != self.pooled {
+            return Err(Error::tensor("output", "the job has one already, as a pyramid or a view"));
+        }
         check_output(&self.op, input.info.format, format)?;
         let [width, height, _] = self.axes.map(|axis| axis.outputs);
         let info = TextureInfo::new(format, width, height);

@@ -29,7 +29,7 @@ const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 /// ```
 /// use wgpu_pooling::{Bindings, DType, GpuPooler, Job, Pool, TensorInfo, wgpu};
 ///
-/// # let opened = pollster::block_on(GpuPooler::new())?;
+/// # let opened = GpuPooler::new_blocking()?;
 /// # let (device, queue) = (opened.device().clone(), opened.queue().clone());
 /// let input = TensorInfo::new(DType::F32, [1, 3, 64, 64]);
 /// let job = Job::forward(&Pool::max(2), &input)?;
@@ -62,6 +62,12 @@ impl GpuPooler {
     pub async fn new() -> Result<Self> {
         let (device, queue) = adapter::open_device().await?;
         Ok(Self::with_device(&device, &queue))
+    }
+
+    /// [`new`](Self::new), blocking.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn new_blocking() -> Result<Self> {
+        pollster::block_on(Self::new())
     }
 
     /// Uses the caller's device. No error handler or callback is set on it, and only a
@@ -128,8 +134,8 @@ impl GpuPooler {
         self.cache.stats()
     }
 
-    /// Says whether `job` can run on this device and, if not, why. Nothing is compiled.
-    pub fn supports(&self, job: &Job) -> Result<()> {
+    /// Fails with the reason if `job` can't run on this device. Nothing is compiled.
+    pub fn check(&self, job: &Job) -> Result<()> {
         self.plan(job).map(drop)
     }
 

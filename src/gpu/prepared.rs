@@ -78,12 +78,10 @@ impl Prepared {
         let mut steps = Vec::new();
         for (number, dispatch) in program.dispatches().iter().enumerate() {
             let view = |binding: TextureBinding| {
-                (
-                    binding.index,
-                    bindings.texels(binding.slot).expect("the textures were checked").view(binding),
-                )
+                let texels = bindings.texels(binding.slot).expect("the textures were checked");
+                Ok((binding.index, texels.view(&self.gpu.device, binding)?))
             };
-            let views: Vec<_> = dispatch.textures().into_iter().map(view).collect();
+            let views: Vec<_> = dispatch.textures().into_iter().map(view).collect::<Result<_>>()?;
             let mut entries =
                 vec![range(0, &uniforms, (number * UNIFORM_STRIDE) as u64, size_of::<Params>() as u64)];
             for storage in dispatch.buffers() {

@@ -2,6 +2,7 @@
 
 use wgpu::{TextureFormat, TextureUsages};
 
+use super::scopes::checked;
 use crate::geometry::Level;
 use crate::{Error, Job, Result, Slot, TexelFormat, TextureBinding, TextureInfo};
 
@@ -64,7 +65,7 @@ impl<'a> Texels<'a> {
         if texture.dimension() != wgpu::TextureDimension::D2 || texture.sample_count() > 1 {
             return refuse("its texture must be 2D, and not multisampled".into());
         }
-        let base = TextureInfo::try_from(texture)?;
+        let base = TextureInfo::try_from(texture).map_err(|error| Error::binding(slot, error.to_string()))?;
         let stored = info.format.stored_as().filter(|_| slot == Slot::Output);
         let format_suits = match stored {
             Some(stored) => base.format == stored,
@@ -106,13 +107,13 @@ impl<'a> Texels<'a> {
         }
     }
 
-    pub fn view(self, binding: TextureBinding) -> wgpu::TextureView {
+    pub fn view(self, device: &wgpu::Device, binding: TextureBinding) -> Result<wgpu::TextureView> {
         let (texture, first) = match self {
             Self::Level(texture, first) => (texture, first),
-            Self::View(view) => return view.clone(),
+            Self::View(view) => return Ok(view.clone()),
         };
         let is_depth = texture.format().has_depth_aspect();
-        texture.create_view(&wgpu::TextureViewDescriptor {
+        let descriptor = wgpu::TextureViewDescriptor {
             format: (!is_depth).then(|| binding.info.format.into()),
             usage: Some(match binding.writable {
                 true => TextureUsages::STORAGE_BINDING,
@@ -122,7 +123,14 @@ impl<'a> Texels<'a> {
             base_mip_level: first + binding.mip_level,
             mip_level_count: Some(1),
             ..Default::default()
-        })
+        };
+        let view = checked(device, || Ok(texture.create_view(&descriptor)));
+        // wgpu doesn't tell a texture's `view_formats`, so only trying finds this out.
+        if view.is_err() && descriptor.format.is_some_and(|format| format != texture.format()) {
+            let reason = format!("its texture's view_formats must list {}", binding.info.format);
+            return Err(Error::binding(binding.slot, reason));
+        }
+        view
     }
 }
 

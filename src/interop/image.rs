@@ -50,6 +50,9 @@ impl Pooler {
         if op.indices.is_some() {
             return Err(Error::descriptor("indices", "an image has no room for them; pool a TensorView"));
         }
+        if op.output_type.is_some_and(|dtype| dtype != P::Subpixel::DTYPE) {
+            return Err(Error::descriptor("outputType", "an image keeps its type; pool a TensorView"));
+        }
         let shape = [1, image.height() as usize, image.width() as usize, P::CHANNEL_COUNT.into()];
         // A buffer may be longer than its pixels.
         let pixels = TensorView::new(&image.as_raw()[..shape.iter().product()], shape)?;

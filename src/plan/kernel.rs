@@ -12,7 +12,7 @@ pub const SHORT_SUM: u32 = 32;
 
 named_enum! {
     /// A way of walking the windows. The planner chooses one from the job and the device.
-    pub enum Family for "family" {
+    pub enum Family for descriptor "family" {
         /// One output a thread, for any window.
         General = "general",
         /// Several outputs a thread in straight-line code, for small windows.

@@ -7,7 +7,7 @@ use super::operand::{BINDING_ALIGNMENT, Operand};
 use super::params::Params;
 use super::pass::Pass;
 use super::{MAX_COUNT, Plan};
-use crate::geometry::{Direction, Level};
+use crate::geometry::Level;
 use crate::tensor::{Footprint, sort_few};
 use crate::{DType, Error, Result, Slot, TensorInfo};
 
@@ -18,7 +18,7 @@ const MAX_WORKGROUPS: u64 = 65_535;
 const MAX_LOADS: u64 = 1 << 29;
 
 /// Where in which buffer a slot's tensor lies, for [`Program::placed`](crate::Program::placed).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Placement {
     pub(crate) slot: Slot,
@@ -112,7 +112,7 @@ impl Plan {
                 (None, Some(_)) if self.job.texture(slot).is_some() => {
                     return Err(Error::binding(slot, "this job needs a texture for it"));
                 }
-                (Some(_), None) if slot == Slot::Output && self.gives_indices() => continue,
+                (Some(_), None) if slot == Slot::Output && self.job.gives_indices() => continue,
                 (Some(_), None) => return Err(Error::binding(slot, "this job needs a buffer for it")),
                 // Whether these two are needed is ours to know, so a caller may always bind them.
                 (None, Some(_)) if matches!(slot, Slot::Scratch | Slot::Input) => continue,
@@ -150,10 +150,6 @@ impl Plan {
             footprints.push((place, footprint));
         }
         Ok(())
-    }
-
-    fn gives_indices(&self) -> bool {
-        self.job.direction == Direction::Forward && self.job.op.indices.is_some()
     }
 
     fn bind(&self, pass: &Pass, placements: &[Placement]) -> Result<Launch> {

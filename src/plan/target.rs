@@ -6,7 +6,7 @@ use crate::names::named_enum;
 named_enum! {
     /// The kinds of device that want different tile sizes and thread counts.
     #[derive(Default)]
-    pub enum DeviceClass for "device class" {
+    pub enum DeviceClass for descriptor "device class" {
         /// A real GPU.
         #[default]
         Hardware = "hardware",
@@ -19,7 +19,7 @@ named_enum! {
 ///
 /// The default is a real GPU at WebGPU's default limits. No kernel needs a feature, more than
 /// 4 storage buffers, more than 128 threads in a workgroup or more than 16,352 bytes of its memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Target {
     pub(crate) class: DeviceClass,

@@ -51,7 +51,7 @@ async fn back(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
         for ((slot, part), copy) in parts.iter().zip(&mut copies) {
             data.push((*slot, dense(part, copy)?));
         }
-        let made = runner.pooler.execute_whole(&Call { job: slab, data }, runner.wait).await?;
+        let made = runner.engine.execute(&Call { job: slab, data }, runner.wait).await?;
         paste(&mut output, &ranges(job, blocks.unpooled), &made)?;
     }
     Ok(output)

@@ -10,13 +10,15 @@ use std::ops::Range;
 pub(crate) use memory::execute;
 
 use crate::call::{Call, Wait};
+use crate::engine::Engine;
 use crate::geometry::{Block, Cuts, Direction, Piece};
-use crate::{Error, Job, Output, Pooler, Result, Slot, Tensor, TensorView};
+use crate::{Error, Job, Output, Result, Slot, Tensor, TensorView};
 
 /// A tensor that is read and written a region at a time, such as a file or a chunked array. See
-/// [`Pooler::stream`].
+/// [`Pooler::stream`](crate::Pooler::stream).
 ///
-/// A region is a range for each axis of the shape.
+/// A region is a range for each axis of the shape. Reading and writing block; for a store that is
+/// awaited, make the pieces with [`Job::region`].
 pub trait Store {
     /// What reading and writing fail with.
     type Error: From<Error>;
@@ -31,7 +33,7 @@ pub trait Store {
 /// What runs the slabs.
 #[derive(Clone, Copy)]
 pub(crate) struct Runner<'a> {
-    pub pooler: &'a Pooler,
+    pub engine: &'a Engine,
     pub wait: Wait,
     /// The most bytes in all of a slab's tensors.
     pub slab_size: u64,
@@ -65,7 +67,7 @@ impl Runner<'_> {
         let slab = slab.dense();
         let bytes = Slot::ALL.iter().filter_map(|&slot| slab.buffer_size(slot)).sum();
         Error::check_limit("the size in bytes of the smallest slab", bytes, self.slab_size)?;
-        self.pooler.check_fits(&slab)?;
+        self.engine.check_fits(&slab)?;
         Ok(slab)
     }
 
@@ -73,7 +75,7 @@ impl Runner<'_> {
         let mut copy = None;
         let input =
             TensorView::from_bytes(dense(&input, &mut copy)?, input.info().dense(input.info().shape()))?;
-        self.pooler.execute_whole(&Call::of(slab, &input)?, self.wait).await
+        self.engine.execute(&Call::of(slab, &input)?, self.wait).await
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 named_enum! {
     /// The type of a tensor's elements. None of them needs a device feature.
-    pub enum DType for "dtype" {
+    pub enum DType for tensor "dtype" {
         /// IEEE single precision.
         F32 = "f32",
         /// IEEE half precision.

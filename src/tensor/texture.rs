@@ -6,7 +6,7 @@ use crate::{DType, Layout, Quantization, TensorInfo};
 named_enum! {
     /// The texture formats that can be pooled. Channels are in the order that a shader sees them,
     /// so BGRA gives red first.
-    pub enum TexelFormat for "format" {
+    pub enum TexelFormat for tensor "format" {
         /// `u8` elements with a scale of 1/255.
         Rgba8Unorm = "rgba8unorm",
         /// `f32` elements in linear light. No storage texture has this format, so an output is an

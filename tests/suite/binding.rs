@@ -146,6 +146,6 @@ fn a_device_that_is_too_small_says_what_it_lacks() {
         ..wgpu::Limits::downlevel_defaults()
     });
 
-    let error = gpu.supports(&line_job(Pool::argmax(2), 16)).unwrap_err();
+    let error = gpu.check(&line_job(Pool::argmax(2), 16)).unwrap_err();
     assert_eq!(error.to_string(), "the number of threads in a workgroup is 128, over the limit of 32");
 }

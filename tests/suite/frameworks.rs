@@ -133,3 +133,16 @@ fn parameters_that_an_operator_lacks_or_needs_are_named() {
         assert!(message.contains(expected), "\"{message}\" lacks \"{expected}\"");
     }
 }
+
+#[test]
+fn webnn_output_sizes_may_be_those_that_only_rounding_up_has() {
+    let json = r#"{"op":"maxPool2d","windowDimensions":[4,4],"strides":[2,2],"outputSizes":[1,1]}"#;
+    let op = WebNn::from_json(json).unwrap().to_pool(&[1, 2, 3, 3]).unwrap();
+    assert_eq!(op.output_shape(&[1, 2, 3, 3]).unwrap(), [1, 2, 1, 1]);
+}
+
+#[test]
+fn pytorchs_1d_average_has_no_divisor_override() {
+    let module = PyTorch::from_json(r#"{"op":"AvgPool1d","kernel_size":2,"divisor_override":3}"#).unwrap();
+    assert!(module.to_pool(&[1, 1, 4]).unwrap_err().to_string().contains("divisor_override"));
+}

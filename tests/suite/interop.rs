@@ -48,6 +48,8 @@ fn an_image_keeps_its_depth_and_channels() {
     for pooler in poolers() {
         let pooled = pooler.run_image_blocking(&Pool::max([2, 3]), &image).unwrap();
         assert_eq!(pooled, ImageBuffer::from_fn(3, 2, |x, y| image[(3 * x + 2, 2 * y + 1)]));
-        assert_eq!(pooler.run_image_blocking(&Pool::argmax(2), &image).unwrap_err().code(), "descriptor");
+        for op in [Pool::argmax(2), Pool::avg(2).output_type(wgpu_pooling::DType::F32)] {
+            assert_eq!(pooler.run_image_blocking(&op, &image).unwrap_err().code(), "descriptor");
+        }
     }
 }

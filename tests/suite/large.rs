@@ -127,11 +127,11 @@ fn the_support_query_names_the_limit_and_compiles_nothing() {
     let gpu = gpu().with_cache_capacity(8.try_into().unwrap());
     let job =
         |batch| Job::forward(&Pool::max(2), &TensorInfo::new(DType::F32, [batch, 32, 1024, 1024])).unwrap();
-    assert_eq!(gpu.supports(&job(2)), Ok(()));
-    let error = gpu.supports(&job(3)).unwrap_err();
+    assert_eq!(gpu.check(&job(2)), Ok(()));
+    let error = gpu.check(&job(3)).unwrap_err();
     assert!(matches!(error, Error::Limit { needed: 402_653_184, limit: 268_435_456, .. }), "{error}");
     assert!(error.to_string().contains("input"), "{error}");
-    assert_eq!(gpu.supports(&job(1 << 20)).unwrap_err().code(), "limit");
+    assert_eq!(gpu.check(&job(1 << 20)).unwrap_err().code(), "limit");
     assert_eq!(gpu.cache_stats().misses, 0);
 }
 

@@ -184,7 +184,7 @@ fn device_buffers_are_bound_piece_by_piece() {
         let problem = Problem { views: false, ..problem };
         let small = gpu().with_target(target(&mut rng).with_max_storage_buffer_binding_size(size * 3 / 4));
         // Windows that each reach across most of so small a binding may be refused.
-        if small.supports(&problem.lay_out(&mut rng).0).is_ok() {
+        if small.check(&problem.lay_out(&mut rng).0).is_ok() {
             cut += u64::from(problem.check(&small, &mut rng).len() > 1);
         }
     }

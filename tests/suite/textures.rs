@@ -334,6 +334,12 @@ fn jobs_that_textures_cant_do_are_refused_by_name() {
         "outputType",
     );
     refused(job(Pool::argmax(2)).with_output_texture(Rgba8Unorm), "descriptor", "channelsLast");
+    let pyramid = Job::pyramid(Reduce::Avg, info, info.mip_level(1)).unwrap();
+    let view = job(Pool::max(2)).with_output(&job(Pool::max(2)).output().clone().with_offset(4)).unwrap();
+    for job in [pyramid, view] {
+        refused(job.with_output_texture(Rgba8Unorm), "tensor", "the job has one already");
+    }
+    refused("r8unorm".parse::<TexelFormat>(), "tensor", "\"r8unorm\" is not one of");
     refused(Job::from_texture(&Pool::max([2, 2, 2]), info), "descriptor", "window");
     refused(CpuPrepared::new(&job(Pool::max(2))), "tensor", "it is a texture, and the CPU back end");
     refused(job(Pool::max(2)).region(&[0..1, 0..1, 0..1, 0..1]), "tensor", "it is a texture");
@@ -373,5 +379,12 @@ fn textures_that_dont_suit_their_job_are_refused_by_name() {
     refused(bind(&single, Resource::mip_level(&input, 9), (&output).into()), "binding", "no mip level 9");
     let same = Job::from_texture(&Pool::max(1), info).unwrap().with_output_texture(R32Float).unwrap();
     refused(bind(&same, (&input).into(), (&input).into()), "binding", "it overlaps the input");
+    let (plain, srgb) = (info.with_format(Rgba8Unorm), info.with_format(TexelFormat::Rgba8UnormSrgb));
+    let (job, texture) = (Job::from_texture(&Pool::max(4), srgb).unwrap(), made(plain, 1, sampled));
+    refused(
+        bind(&job, (&texture).into(), (&buffer).into()),
+        "binding",
+        "view_formats must list rgba8unorm-srgb",
+    );
     assert!(bind(&pyramid, (&input).into(), (&output).into()).is_ok());
 }

@@ -36,7 +36,8 @@ export interface JobRequest {
   readonly op: string;
   readonly input?: TensorInfo;
   readonly texture?: TextureInfo;
-  readonly outputTexture?: Partial<TextureInfo>;
+  readonly firstLevel?: TextureInfo;
+  readonly outputFormat?: TexelFormat;
   readonly gradient?: TensorInfo;
   readonly shape?: readonly number[];
   readonly savedIndices?: boolean;
@@ -104,13 +105,13 @@ export class Job {
       call: "pyramid",
       op,
       texture: textureInfoOf(input),
-      outputTexture: textureInfoOf(output),
+      firstLevel: textureInfoOf(output),
     }) as TextureJob;
   }
 
   /** Makes a job from a texture write a storage texture of this format, which has as many channels. */
   withOutputTexture(format: TexelFormat): TextureJob {
-    return new Job({ ...this.request, outputTexture: { ...this.request.outputTexture, format } }) as TextureJob;
+    return new Job({ ...this.request, outputFormat: String(format) as TexelFormat }) as TextureJob;
   }
 
   /** Makes a backward job read the forward pass's indices instead of finding them again. */

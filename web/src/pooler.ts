@@ -18,6 +18,7 @@ import { init, openCpu, rethrow, rust, toJson, type WasmSource } from "./wasm.js
 /** WebGPU, vector code on the calling thread, or the slow and plain reference implementation. */
 export type Backend = "gpu" | "cpu" | "reference";
 
+/** How `createPooler` chooses and loads a back end. */
 export interface PoolerOptions {
   /** Demands this back end, and never falls back. The default is a real GPU, or else the CPU. */
   readonly backend?: Backend | undefined;

@@ -30,6 +30,7 @@ export interface Placement {
 export interface BufferBinding {
   readonly index: number;
   readonly slot: Slot;
+  /** In bytes, as `size` is. It is a multiple of 256. */
   readonly offset: number;
   readonly size: number;
   readonly writable: boolean;

@@ -2,6 +2,7 @@ import type { Quantization } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { ask, toJson } from "./wasm.js";
 
+/** The type of a tensor's elements. */
 export type DType = "f32" | "f16" | "bf16" | "u8" | "i8" | "u16" | "i16";
 
 /** `Float16Array`, for programs whose TypeScript library has it. */
@@ -74,8 +75,8 @@ export function elements(buffer: ArrayBuffer, dtype: DType, preferred: string): 
   return new (Reflect.get(globalThis, kind) as new (buffer: ArrayBuffer) => TensorData)(buffer);
 }
 
-/** A view of part of one axis, over the same data: a channel slice or a crop. */
-export function slice<T extends Tensor | TensorInfo>(
+/** A view of part of one axis, over the same data: a channel slice or a crop. A `GpuTensor` has a `slice` of its own. */
+export function slice<T extends (Tensor | TensorInfo) & { readonly buffer?: never }>(
   tensor: T,
   axis: number,
   start: number,

@@ -79,7 +79,7 @@ test("pooling records between a page's own dispatches, on its own device and buf
     const job = pooling.Job.forward({ reduce: "avg", window: 2 }, { dtype: "f32", shape: [1, 1, 8] });
     new pooling.GpuPooler(device)
       .prepare(job)
-      .bind({ input: { buffer: arena, offset: 4 }, output: { buffer: arena, offset: 36 } })
+      .bind({ input: { buffer: arena, byteOffset: 4 }, output: { buffer: arena, byteOffset: 36 } })
       .record(pass);
     pass.end();
     encoder.copyBufferToBuffer(arena, 0, readback, 0, 512);
@@ -132,17 +132,19 @@ test("the support query and bad bindings say what is wrong", async ({ plain }) =
       { input: output, output },
       { input: uniform, output },
       { input, output: input.buffer },
+      { input: { buffer: input.buffer, offset: 0 }, output },
     ];
     const messages = await Promise.all(wrong.map((bindings) => failure(() => gpu.prepare(job(1)).bind(bindings))));
-    return [gpu.supports(job(1)).supported, gpu.supports(job(2 ** 28)).error.code, ...messages];
+    return [await failure(() => gpu.check(job(1))), await failure(() => gpu.check(job(2 ** 28))), ...messages];
   });
   expect(seen).toEqual([
-    true,
-    "limit",
+    "no error",
+    expect.stringMatching(/^limit: /),
     "binding: cannot bind output: this job needs a buffer for it",
     expect.stringContaining("binding: cannot bind input: it needs 64 bytes"),
     expect.stringMatching(/^binding: cannot bind input: the job is for .*\[1,1,16\].* the tensor is .*\[1,1,8\]/),
     "binding: cannot bind input: its buffer lacks STORAGE usage",
     "binding: cannot bind output: it overlaps the input in their buffer",
+    "binding: cannot bind input: a buffer's offset is called byteOffset",
   ]);
 });

@@ -67,6 +67,21 @@ test("colour doesn't bleed from transparent pixels, and sRGB is averaged in line
   expect(grey).toEqual([188, 188, 188, 255]);
 });
 
+test("an image goes into the first level of a texture, whose others are then filled as sRGB", async ({ textures }) => {
+  const last = await textures.evaluate(async () => {
+    const image = new ImageData(new Uint8ClampedArray([0, 0, 0, 255, 255, 255, 255, 255]), 2, 1);
+    const info = { format: "rgba8unorm-srgb", width: 2, height: 1 };
+    const texture = gpu.uploadImage(image, { into: gpu.createTexture(info, 2) });
+    const job = pooling.Job.pyramid("avg", info, pooling.mipLevel(info, 1));
+    gpu
+      .prepare(job)
+      .bind({ input: texture, output: { texture, mipLevel: 1 } })
+      .submit();
+    return [...(await read(texture, 1))];
+  });
+  expect(last).toEqual([188, 188, 188, 255]);
+});
+
 test("every level of a pyramid agrees with the reference, at odd sizes", async ({ textures }) => {
   const levels = await textures.evaluate(async () => {
     const levels = [];
@@ -167,6 +182,10 @@ test("textures and images that don't suit are refused by name", async ({ texture
       () => gpu.uploadImage(document.createElement("video")),
       () => gpu.uploadImage(noise(2, 2), { into: gpu.uploadImage(noise(3, 2)) }),
       () => gpu.uploadImage(noise(70_000, 1)),
+      () => gpu.uploadImage(noise(4, 3), { into: sampled }),
+      () => gpu.createTexture(info, 5),
+      () => gpu.createTexture({ ...info, format: "bgra8unorm" }),
+      () => pyramid.job.withOutputTexture("r32float"),
       () => pyramid.bind({ input, output: { texture: input, mipLevel: 1 } }).submit(),
     ];
     return Promise.all(calls.map(failure));
@@ -185,6 +204,10 @@ test("textures and images that don't suit are refused by name", async ({ texture
       "tensor: invalid size: 0x0",
       "tensor: invalid image: it is 2x2 rgba8unorm, but the texture is 3x2",
       "limit: the longer side of a texture is 70000",
+      "tensor: invalid image: the texture that it goes into lacks COPY_DST usage",
+      "tensor: invalid mipLevelCount: 8x6 r32float has 1 to 4 levels, not 5",
+      "tensor: invalid format: bgra8unorm can only be an input",
+      "tensor: invalid output: the job has one already",
       "no error",
     ].map((words) => expect.stringContaining(words)),
   );

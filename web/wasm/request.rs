@@ -30,7 +30,7 @@ pub fn wholes<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<Vec<T>> {
 
 /// An element type or a texel format.
 fn named<T: FromStr<Err = Error>>(value: &Value) -> Result<T> {
-    value.as_str().unwrap_or("undefined").parse().map_err(|error| Failure::new("tensor", error))
+    Ok(value.as_str().unwrap_or("undefined").parse()?)
 }
 
 fn texture_info(value: &Value) -> Result<TextureInfo> {
@@ -90,11 +90,11 @@ pub fn job(request: &Value) -> Result<Job> {
         Some("backward") => Job::backward(&op, &input()?, &tensor_info(&request["gradient"])?)?,
         Some("unpool") => Job::unpool(&op, &input()?, &wholes("shape", &request["shape"])?)?,
         Some("texture") => Job::from_texture(&op, texture("texture")?)?,
-        Some("pyramid") => Job::pyramid(op.reduce(), texture("texture")?, texture("outputTexture")?)?,
+        Some("pyramid") => Job::pyramid(op.get_reduce(), texture("texture")?, texture("firstLevel")?)?,
         _ => Job::forward(&op, &input()?)?,
     };
-    if request["call"] != "pyramid" && !request["outputTexture"].is_null() {
-        job = job.with_output_texture(named(&request["outputTexture"]["format"])?)?;
+    if !request["outputFormat"].is_null() {
+        job = job.with_output_texture(named(&request["outputFormat"])?)?;
     }
     if request["savedIndices"] == true {
         job = job.with_saved_indices()?;

@@ -14,6 +14,8 @@ use crate::tensors::{Axes, Common, report};
 
 /// Turn the gradient of a pooled tensor into the gradient of its input.
 #[derive(Args)]
+// Only floats have gradients.
+#[command(mut_arg("scale", |flag| flag.hide(true)), mut_arg("zero_point", |flag| flag.hide(true)))]
 pub struct Backward {
     /// The gradient of the pooled tensor.
     gradient: PathBuf,

@@ -17,6 +17,7 @@ use crate::options::BackendFlag;
 /// Run files of conformance cases, one JSON object a line.
 #[derive(Args)]
 pub struct Check {
+    /// The files of cases.
     #[arg(required = true, value_name = "CASES.jsonl")]
     files: Vec<PathBuf>,
     /// Run on a GPU device that is held to the limits of the lower tier of hardware.

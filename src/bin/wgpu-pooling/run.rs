@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use wgpu_pooling::{Job, Output, Slot, Store, TensorInfo, TensorView};
+use wgpu_pooling::{Job, Output, Store, TensorInfo, TensorView};
 
 use crate::array::Array;
 use crate::files::Outputs;
@@ -38,7 +38,7 @@ impl Run {
         let input = axes.add(&view);
         let job = Job::forward(&op, &input)?;
         ensure!(
-            job.buffer_size(Slot::Indices).is_some() || self.indices_out.is_none(),
+            op.get_indices().is_some() || self.indices_out.is_none(),
             "--indices-out needs a descriptor with indices, such as \"indices\":\"plane\""
         );
         note_left_out(&job, input.shape());

@@ -46,7 +46,7 @@ impl Common {
         };
         let bare = || {
             let last = suit(Axes::Bare(Layout::ChannelsLast)).ok();
-            let last = last.filter(|(op, _)| *op == op.clone().layout(Layout::ChannelsLast));
+            let last = last.filter(|(op, _)| op.get_layout() == Layout::ChannelsLast);
             last.map_or_else(|| suit(Axes::Bare(Layout::ChannelsFirst)), Ok)
         };
         if self.bare {

@@ -1,4 +1,3 @@
-import { PoolingError } from "../error.js";
 import type { Job } from "../job.js";
 import { createProgram, type Target } from "../program.js";
 import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../tensor.js";
@@ -12,6 +11,7 @@ import { createTexture, type UploadImageOptions, uploadImage } from "./textures.
 
 export type { CacheStats };
 
+/** What to plan for, if not the device itself, and how much to cache. */
 export interface GpuPoolerOptions extends Omit<Target, "limits"> {
   /** How many pipelines to keep. The default is 256. */
   readonly cacheCapacity?: number | undefined;
@@ -43,19 +43,14 @@ export class GpuPooler {
     this.#cache = new PipelineCache(device, options.cacheCapacity ?? 256);
   }
 
+  /** How the pipeline cache has fared so far. */
   get cacheStats(): CacheStats {
     return this.#cache.stats;
   }
 
-  /** Says whether `job` can run on this device and, if not, why. Nothing is compiled. */
-  supports(job: Job): { readonly supported: true } | { readonly supported: false; readonly error: PoolingError } {
-    try {
-      createProgram(job, this.target);
-      return { supported: true };
-    } catch (error) {
-      if (error instanceof PoolingError) return { supported: false, error };
-      throw error;
-    }
+  /** Throws the reason if `job` can't run on this device. Nothing is compiled. */
+  check(job: Job): void {
+    createProgram(job, this.target);
   }
 
   /** Plans `job`, and compiles the kernels that the cache doesn't have. */

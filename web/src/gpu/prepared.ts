@@ -8,9 +8,13 @@ import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { isTexels, refusal, type Texels, viewsOf } from "./textures.js";
 
-/** What a slot is bound to. A buffer's `offset` is in bytes, and is any multiple of the element size. */
+/** What a slot is bound to. A buffer's `byteOffset` is any multiple of the element size. */
 export type Resource =
-  GpuTensor | GpuIndices | GPUBuffer | { readonly buffer: GPUBuffer; readonly offset?: number | undefined } | Texels;
+  | GpuTensor
+  | GpuIndices
+  | GPUBuffer
+  | { readonly buffer: GPUBuffer; readonly byteOffset?: number | undefined }
+  | Texels;
 
 /**
  * The buffers and textures of a job. Slots may share a buffer, as long as no element that is written is in
@@ -123,9 +127,11 @@ export class Prepared {
     }
     const range = value instanceof GPUBuffer ? { buffer: value } : value;
     if (!(range.buffer instanceof GPUBuffer))
-      throw refuse("it is not a GPU tensor, a GPUBuffer, { buffer, offset } or a texture");
+      throw refuse("it is not a GPU tensor, a GPUBuffer, { buffer, byteOffset } or a texture");
+    // Ignoring WebGPU's own spelling would read the wrong elements.
+    if ("offset" in range) throw refuse("a buffer's offset is called byteOffset");
     if (!(range.buffer.usage & GPUBufferUsage.STORAGE)) throw refuse("its buffer lacks STORAGE usage");
-    return { buffer: range.buffer, offset: range.offset ?? 0 };
+    return { buffer: range.buffer, offset: range.byteOffset ?? 0 };
   }
 }
 

@@ -63,6 +63,7 @@ export class GpuTensor implements TensorInfo {
     return { ...infoOf(this), shape: [...this.shape], data };
   }
 
+  /** Frees its memory now. */
   dispose(): void {
     this.storage.dispose();
   }
@@ -85,6 +86,7 @@ export class GpuIndices {
     return this.storage.buffer;
   }
 
+  /** Replaces every index. */
   write(indices: Uint32Array): void {
     if (arrayKind(indices) !== "Uint32Array") {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
@@ -93,10 +95,12 @@ export class GpuIndices {
     this.storage.write(bytesOf(indices));
   }
 
+  /** Reads them back. */
   async read(): Promise<Uint32Array<ArrayBuffer>> {
     return new Uint32Array(await this.storage.read(this.length * Uint32Array.BYTES_PER_ELEMENT));
   }
 
+  /** Frees their memory now. */
   dispose(): void {
     this.storage.dispose();
   }

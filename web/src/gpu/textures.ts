@@ -1,14 +1,15 @@
 import { PoolingError } from "../error.js";
-import type { Slot } from "../job.js";
+import { Job, type Slot } from "../job.js";
 import type { Dispatch, TextureBinding } from "../program.js";
-import { mipLevel, type TextureInfo } from "../texture.js";
+import { mipLevel, mipLevelCount, type TextureInfo } from "../texture.js";
 
 /** A texture's first mip level, another of its levels, or a 2D view of one, which can't be checked. */
 export type Texels =
   GPUTexture | { readonly texture: GPUTexture; readonly mipLevel?: number | undefined } | GPUTextureView;
 
+/** Where `uploadImage` copies to, and how. */
 export interface UploadImageOptions {
-  /** A texture that an earlier call gave, to be used again. The default is a new one. */
+  /** A texture to fill the first level of, as from an earlier call or `createTexture`. The default is a new one. */
   readonly into?: GPUTexture | undefined;
   /** A new texture's format. The default is `rgba8unorm`; `rgba8unorm-srgb` is pooled in linear light. */
   readonly format?: "rgba8unorm" | "rgba8unorm-srgb" | undefined;
@@ -92,23 +93,24 @@ function create(device: GPUDevice, info: TextureInfo, rest: Omit<GPUTextureDescr
       "limit",
       `the longer side of a texture is ${Math.max(width, height)}, over the limit of ${limit}`,
     );
-  const { TEXTURE_BINDING, COPY_SRC, COPY_DST } = GPUTextureUsage;
+  const { TEXTURE_BINDING, RENDER_ATTACHMENT, COPY_SRC, COPY_DST } = GPUTextureUsage;
   return device.createTexture({
     ...rest,
     size: [width, height],
-    usage: rest.usage | TEXTURE_BINDING | COPY_SRC | COPY_DST,
+    viewFormats: linear(rest.format) === "rgba8unorm" ? ["rgba8unorm", "rgba8unorm-srgb"] : [],
+    usage: rest.usage | TEXTURE_BINDING | RENDER_ATTACHMENT | COPY_SRC | COPY_DST,
   });
 }
 
 /** No storage texture is sRGB, so such an output is a linear texture that can be viewed as one. */
-export function createTexture(device: GPUDevice, info: TextureInfo, mipLevelCount: number): GPUTexture {
-  const { format } = info;
-  return create(device, info, {
-    format: linear(format),
-    viewFormats: [format],
-    mipLevelCount,
-    usage: GPUTextureUsage.STORAGE_BINDING,
-  });
+export function createTexture(device: GPUDevice, info: TextureInfo, levels: number): GPUTexture {
+  // Rust knows which formats can be written.
+  Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format);
+  const most = mipLevelCount(info);
+  if (!(Number.isInteger(levels) && levels >= 1 && levels <= most))
+    throw new PoolingError("tensor", `invalid mipLevelCount: ${describe(info)} has 1 to ${most} levels, not ${levels}`);
+  const usage = GPUTextureUsage.STORAGE_BINDING;
+  return create(device, info, { format: linear(info.format), mipLevelCount: levels, usage });
 }
 
 export function uploadImage(
@@ -125,7 +127,11 @@ export function uploadImage(
   const info = { format, width: side("Width"), height: side("Height") };
   if (into && describe(into) !== describe(info))
     throw new PoolingError("tensor", `invalid image: it is ${describe(info)}, but the texture is ${describe(into)}`);
-  const texture = into ?? create(device, info, { format, usage: GPUTextureUsage.RENDER_ATTACHMENT });
+  for (const name of ["COPY_DST", "RENDER_ATTACHMENT"] as const) {
+    if (into && !(into.usage & GPUTextureUsage[name]))
+      throw new PoolingError("tensor", `invalid image: the texture that it goes into lacks ${name} usage`);
+  }
+  const texture = into ?? create(device, info, { format, usage: 0 });
   try {
     device.queue.copyExternalImageToTexture({ source }, { texture, premultipliedAlpha }, info);
   } catch (cause) {

@@ -13,20 +13,12 @@ const HARDWARE_RUNS: u32 = 16;
 
 pub struct Device {
     gpu: GpuPooler,
-    copy: wgpu::ComputePipeline,
+    copy: wgpu::ShaderModule,
 }
 
 impl Device {
     pub fn new(gpu: GpuPooler) -> Self {
-        let device = gpu.device();
-        let copy = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("copy"),
-            layout: None,
-            module: &device.create_shader_module(wgpu::include_wgsl!("copy.wgsl")),
-            entry_point: None,
-            compilation_options: wgpu::PipelineCompilationOptions::default(),
-            cache: None,
-        });
+        let copy = gpu.device().create_shader_module(wgpu::include_wgsl!("copy.wgsl"));
         Self { gpu, copy }
     }
 
@@ -70,23 +62,14 @@ impl Device {
         let blocks = (bytes / 16).clamp(1, self.gpu.device().limits().max_storage_buffer_binding_size / 16);
         let contents = vec![1; 16 * blocks as usize];
         let buffers = [self.buffer(&contents), self.buffer(&contents)];
-        let entries = [0, 1].map(|binding| wgpu::BindGroupEntry {
-            binding,
-            resource: buffers[binding as usize].as_entire_binding(),
-        });
-        let layout = self.copy.get_bind_group_layout(0);
-        let group = self.gpu.device().create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &layout,
-            entries: &entries,
-        });
+        let kernel = Kernel::new(
+            self.gpu.device(),
+            &self.copy,
+            buffers.each_ref().map(wgpu::Buffer::as_entire_binding),
+        );
         let workgroups = blocks.div_ceil(256) as u32;
         let rows = workgroups.div_ceil(65_535);
-        move |pass| {
-            pass.set_pipeline(&self.copy);
-            pass.set_bind_group(0, &group, &[]);
-            pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
-        }
+        move |pass| kernel.record(pass, [workgroups.div_ceil(rows), rows])
     }
 
     /// From submit to completion, for each run.
@@ -103,5 +86,37 @@ impl Device {
         self.gpu.queue().submit([commands]);
         self.gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
         Ok(start.elapsed() / runs)
+    }
+}
+
+/// A copy kernel with its source and its destination.
+pub struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
+
+impl Kernel {
+    pub fn new(
+        device: &wgpu::Device,
+        module: &wgpu::ShaderModule,
+        ends: [wgpu::BindingResource<'_>; 2],
+    ) -> Self {
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some("copy"),
+            layout: None,
+            module,
+            entry_point: None,
+            compilation_options: wgpu::PipelineCompilationOptions::default(),
+            cache: None,
+        });
+        let entries: Vec<_> =
+            (0..).zip(ends).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+        let layout = &pipeline.get_bind_group_layout(0);
+        let group =
+            device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        Self(pipeline, group)
+    }
+
+    pub fn record(&self, pass: &mut wgpu::ComputePass<'_>, [x, y]: [u32; 2]) {
+        pass.set_pipeline(&self.0);
+        pass.set_bind_group(0, &self.1, &[]);
+        pass.dispatch_workgroups(x, y, 1);
     }
 }
