@@ -14,6 +14,10 @@ use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Pooler, Target, wgpu
 pub fn gpu() -> GpuPooler {
     // One for each test, because a software device compiles one kernel at a time.
     thread_local!(static GPU: GpuPooler = open(limits()));
+    // Windows drops a thread's locals under its loader lock, where a device that joins its
+    // threads never returns. So there the device is kept.
+    #[cfg(windows)]
+    std::mem::forget(GPU.with(GpuPooler::clone));
     GPU.with(GpuPooler::clone)
 }
 
