@@ -1,7 +1,7 @@
 import { PoolingError } from "../error.js";
 import { Job, type Slot } from "../job.js";
 import type { Dispatch, TextureBinding } from "../program.js";
-import { mipLevel, mipLevelCount, type TextureInfo } from "../texture.js";
+import { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "../texture.js";
 
 /** A texture's first mip level, another of its levels, or a 2D view of one, which can't be checked. */
 export type Texels =
@@ -105,7 +105,7 @@ function create(device: GPUDevice, info: TextureInfo, rest: Omit<GPUTextureDescr
 /** No storage texture is sRGB, so such an output is a linear texture that can be viewed as one. */
 export function createTexture(device: GPUDevice, info: TextureInfo, levels: number): GPUTexture {
   // Rust knows which formats can be written.
-  Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format);
+  Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format as TexelFormat);
   const most = mipLevelCount(info);
   if (!(Number.isInteger(levels) && levels >= 1 && levels <= most))
     throw new PoolingError("tensor", `invalid mipLevelCount: ${describe(info)} has 1 to ${most} levels, not ${levels}`);
