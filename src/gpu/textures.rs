@@ -108,6 +108,12 @@ impl<'a> Texels<'a> {
     }
 
     pub fn view(self, device: &wgpu::Device, binding: TextureBinding) -> Result<wgpu::TextureView> {
+        // wgpu narrows a GL texture to the levels that were last read, and writes to others are lost.
+        let is_mipmapped_output = binding.writable && self.texture().mip_level_count() > 1;
+        if is_mipmapped_output && device.adapter_info().backend == wgpu::Backend::Gl {
+            let reason = "on wgpu's GL back end, its texture must have only one mip level";
+            return Err(Error::binding(binding.slot, reason));
+        }
         let (texture, first) = match self {
             Self::Level(texture, first) => (texture, first),
             Self::View(view) => return Ok(view.clone()),

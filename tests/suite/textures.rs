@@ -234,7 +234,7 @@ fn a_full_hd_depth_pyramid_is_right_at_every_level_and_each_frame() {
     let (gpu, mut rng) = (gpu(), Rng::with_seed(4));
     let info = TextureInfo::new(Depth32Float, 1920, 1080);
     let first = info.mip_level(1).with_format(R32Float);
-    let pyramid = textures::output(&gpu, first);
+    let pyramid = textures::pyramid(&gpu, first);
     for (reduce, extreme) in [(Reduce::Max, 1.0), (Reduce::Min, 0.0)] {
         let prepared = gpu.prepare(&Job::pyramid(reduce, info, first).unwrap()).unwrap();
         // The last row and column are the ones that a plain halving would lose.
@@ -259,7 +259,7 @@ fn a_pyramid_fills_the_mip_levels_of_its_own_input_at_any_size() {
         for (turn, reduce) in [Reduce::Min, Reduce::Max, Reduce::Avg].into_iter().enumerate() {
             let gpu = gpu().with_target(Target::new(DeviceClass::ALL[number % 2]));
             let info = TextureInfo::new(formats[(number + turn) % 3], width, height);
-            let (texture, texels) = (textures::output(&gpu, info), random(&mut rng, info));
+            let (texture, texels) = (textures::pyramid(&gpu, info), random(&mut rng, info));
             textures::write(&gpu, &texture, &texels);
             let job = Job::pyramid(reduce, info, info.mip_level(1)).unwrap();
             run(&gpu, &job, Bindings::new().input(&texture).output(Resource::mip_level(&texture, 1)));
@@ -290,10 +290,10 @@ fn an_srgb_pyramid_averages_each_level_in_linear_light() {
 }
 
 #[test]
-fn views_pool_one_mip_level_into_another() {
+fn views_pool_one_level_of_a_pyramid_into_another() {
     let (gpu, mut rng) = (gpu(), Rng::with_seed(6));
     let info = TextureInfo::new(Rgba8Unorm, 10, 6);
-    let (texture, texels) = (textures::output(&gpu, info), random(&mut rng, info));
+    let (texture, texels) = (textures::pyramid(&gpu, info), random(&mut rng, info));
     textures::write(&gpu, &texture, &texels);
     let [first, second] = [0, 1].map(|base_mip_level| {
         texture.create_view(&wgpu::TextureViewDescriptor {
@@ -386,5 +386,13 @@ fn textures_that_dont_suit_their_job_are_refused_by_name() {
         "binding",
         "view_formats must list rgba8unorm-srgb",
     );
-    assert!(bind(&pyramid, (&input).into(), (&output).into()).is_ok());
+    assert!(bind(&single, (&input).into(), (&output).into()).is_ok());
+
+    let levels = bind(&pyramid, (&input).into(), (&textures::pyramid(&gpu, half)).into());
+    match gpu.device().adapter_info().backend {
+        wgpu::Backend::Gl => {
+            refused(levels, "binding", "GL back end, its texture must have only one mip level")
+        }
+        _ => assert!(levels.is_ok()),
+    }
 }

@@ -13,12 +13,27 @@ use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Pooler, Target, wgpu
 /// A device at WebGPU's default limits with no features. Without one, the tests fail.
 pub fn gpu() -> GpuPooler {
     // One for each test, because a software device compiles one kernel at a time.
-    thread_local!(static GPU: GpuPooler = open(limits()));
-    // Windows drops a thread's locals under its loader lock, where a device that joins its
-    // threads never returns. So there the device is kept.
-    #[cfg(windows)]
-    std::mem::forget(GPU.with(GpuPooler::clone));
-    GPU.with(GpuPooler::clone)
+    thread_local!(static GPU: Lease = Lease::take());
+    GPU.with(|lease| lease.0.clone())
+}
+
+/// A device that goes on to another test, with an empty cache. It can't be dropped with a thread's
+/// locals: by then EGL has forgotten the thread, and Windows holds its loader lock.
+struct Lease(GpuPooler);
+
+static IDLE: Mutex<Vec<GpuPooler>> = Mutex::new(Vec::new());
+
+impl Lease {
+    fn take() -> Self {
+        let idle = IDLE.lock().unwrap().pop();
+        Self(idle.map_or_else(|| open(limits()), |gpu| GpuPooler::with_device(gpu.device(), gpu.queue())))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        IDLE.lock().unwrap().push(self.0.clone());
+    }
 }
 
 /// `POOLING_DOWNLEVEL` asks for the lower tier's instead.

@@ -52,13 +52,19 @@ pub fn create(
     })
 }
 
-/// A texture that can be pooled into, with every mip level.
+const OUTPUT_USAGE: TextureUsages = TextureUsages::STORAGE_BINDING
+    .union(TextureUsages::TEXTURE_BINDING)
+    .union(TextureUsages::COPY_SRC)
+    .union(TextureUsages::COPY_DST);
+
+/// A texture that can be pooled into.
 pub fn output(gpu: &GpuPooler, info: TextureInfo) -> wgpu::Texture {
-    let usage = TextureUsages::STORAGE_BINDING
-        | TextureUsages::TEXTURE_BINDING
-        | TextureUsages::COPY_SRC
-        | TextureUsages::COPY_DST;
-    create(gpu, info, info.mip_level_count(), usage)
+    create(gpu, info, 1, OUTPUT_USAGE)
+}
+
+/// The same, with every mip level.
+pub fn pyramid(gpu: &GpuPooler, info: TextureInfo) -> wgpu::Texture {
+    create(gpu, info, info.mip_level_count(), OUTPUT_USAGE)
 }
 
 /// A texture with these texels. Depth is given as `f32`, and drawn.
