@@ -9,6 +9,12 @@ fn texel_at(at: vec2<u32>) -> vec4<f32> {
     return textureLoad(input_texture, min(at, params.walk.size.xy - 1u) + params.input.origin.xy, 0);
 }
 
+// FXC indexes a vector with a dot product, which would take a NaN from any other channel.
+fn channel_of(texel: vec4<f32>, channel: u32) -> f32 {
+    let pair = select(texel.xy, texel.zw, channel >= 2u);
+    return select(pair.x, pair.y, channel % 2u == 1u);
+}
+
 fn read_input(at: vec4<u32>) -> vec4<u32> {
     var values = vec4(0.0);
     if CHANNELS > 1u {
@@ -16,7 +22,7 @@ fn read_input(at: vec4<u32>) -> vec4<u32> {
     } else {
         let channel = (at.w + params.input.origin.w) % TEXEL_CHANNELS;
         for (var lane = 0u; lane < INPUT_LANES; lane++) { // unrolled
-            values[lane] = texel_at(at.xy + vec2(lane, 0u))[channel];
+            values[lane] = channel_of(texel_at(at.xy + vec2(lane, 0u)), channel);
         }
     }
     let steps = round(values * 255.0);
