@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Functions that install what the other scripts need, and say so. Source this file from bash.
 
 CACHE="${XDG_CACHE_HOME:-$HOME/.cache}/wgpu-pooling"
