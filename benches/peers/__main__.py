@@ -11,6 +11,7 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ WORKLOADS = ROOT / "benches" / "workloads.json"
 LAYOUTS = ("nchw", "nhwc")
 OURS = "ms"
 COPY = "copy ms"
+# A workload starts no more rounds after this many seconds. Some peers take that long over one.
+PATIENCE = 120
 
 # The flags of `bench`, and each column's function. In the browser, our own time is one of those.
 ARENAS: dict[str, tuple[list[str], dict[str, str]]] = {
@@ -62,6 +65,7 @@ def check(case: Case, peer: str, result: Result) -> None:
 def contest(args: argparse.Namespace, work: dict[str, Any], devices: set[str]) -> dict[str, Times]:
     """Each contender's best time in each layout."""
     samples: dict[str, dict[str, list[float]]] = {layout: defaultdict(list) for layout in LAYOUTS}
+    deadline = time.monotonic() + PATIENCE
     for _ in range(args.rounds):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -78,6 +82,8 @@ def contest(args: argparse.Namespace, work: dict[str, Any], devices: set[str]) -
                     for result in getattr(importlib.import_module(module), function)(case):
                         check(case, peer, result)
                         times[peer].append(result.ms)
+        if time.monotonic() > deadline:
+            break
     return {layout: {column: min(ms) for column, ms in times.items()} for layout, times in samples.items()}
 
 
@@ -104,6 +110,7 @@ def main() -> None:
     print_row(*["---"] * (len(columns) + 3))
     devices: set[str] = set()
     speedups: dict[str, list[float]] = defaultdict(list)
+    over_copy: list[float] = []
     for work in json.loads(WORKLOADS.read_text()):
         if not any(text in work["name"] for text in args.only):
             continue
@@ -116,9 +123,13 @@ def main() -> None:
             speedups[layout].append(speedup)
             speedups["both"].append(speedup)
             speedups["both, with the peer in its better layout"].append(anywhere / times[OURS])
+            if COPY in times:
+                over_copy.append(times[OURS] / times[COPY])
     print()
     for rows_of, ratios in sorted(speedups.items(), key=lambda item: item[0] not in LAYOUTS):
         print(f"{rows_of}: geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}")
+    if over_copy:
+        print(f"over the copy: geometric mean {statistics.geometric_mean(over_copy):.2f}, most {max(over_copy):.2f}")
     print(*devices, sep="\n")
 
 

@@ -24,8 +24,6 @@ SCRIPTS = {
     "tfjs": ["@tensorflow/tfjs/dist/tf.min.js", "@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.min.js"],
     "onnx": ["onnxruntime-web/dist/ort.webgpu.min.js"],
 }
-# Compiling and transfers are a small part of a run as long as this.
-SLOW_MS = 10_000
 FLAGS = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-gpu-watchdog"]
 
 
@@ -108,13 +106,6 @@ def tfjs(case: Case) -> list[Result]:
 def ort(case: Case) -> list[Result]:
     if onnx_graphs.operator(case) is None:
         return []
-
-    def run(name: str, count: int) -> Result:
-        start()
-        (SITE / name).write_bytes(onnx_graphs.model(case, count, name == "whole"))
-        return visit(case, "onnx", [f"/{name}"])
-
-    whole = run("whole", 1)
-    if whole.ms > SLOW_MS:
-        return [whole]
-    return [Result(onnx_graphs.one_pooling([run("timed", count).ms for count in onnx_graphs.COUNTS]), whole.values)]
+    start()
+    (SITE / "model").write_bytes(onnx_graphs.model(case, 1, whole=True))
+    return [visit(case, "onnx", ["/model"])]

@@ -22,16 +22,21 @@ declare const tf: {
   dispose(held: unknown): void;
 } & Record<string, (...values: unknown[]) => TfTensor & { result?: TfTensor }>;
 declare const ort: {
-  Tensor: new (type: "float32", data: Float32Array, shape: number[]) => unknown;
+  env: { webgpu: { device: Promise<GPUDevice> } };
+  Tensor: { fromGpuBuffer(buffer: GPUBuffer, options: { dataType: "float32"; dims: number[] }): OrtTensor };
   InferenceSession: { create(url: string, options: object): Promise<OrtSession> };
 };
+interface OrtTensor {
+  getData(): Promise<Float32Array<ArrayBuffer>>;
+  dispose(): void;
+}
 interface OrtSession {
-  run(feed: object): Promise<Record<string, { data: Float32Array<ArrayBuffer> }>>;
+  run(feed: Record<string, OrtTensor>): Promise<Record<string, OrtTensor>>;
 }
 
 const PACKAGE = "/dist/index.js";
 /** Compiling is a small part of a run as long as this, which isn't repeated. */
-const SLOW_MS = 10_000;
+const SLOW_MS = 30_000;
 
 async function input(): Promise<Float32Array<ArrayBuffer>> {
   return new Float32Array(await (await fetch("/input")).arrayBuffer());
@@ -96,9 +101,20 @@ export async function onnx({ op, shape, call: [url] }: Request): Promise<number>
   const session = await ort.InferenceSession.create(url, {
     executionProviders: [{ name: "webgpu", preferredLayout }],
     graphOptimizationLevel: "disabled",
+    preferredOutputLocation: "gpu-buffer",
     extra: { session: { disable_cpu_ep_fallback: "1" } },
   });
-  const feed = { x: new ort.Tensor("float32", await input(), shape) };
-  if (url.includes("whole")) return timeMs(async () => post((await session.run(feed)).y0?.data));
-  return medianMs(() => session.run(feed));
+  const [device, values] = await Promise.all([ort.env.webgpu.device, input()]);
+  const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+  const buffer = device.createBuffer({ size: values.byteLength, usage });
+  device.queue.writeBuffer(buffer, 0, values);
+  const x = ort.Tensor.fromGpuBuffer(buffer, { dataType: "float32", dims: shape });
+  let pooled: OrtTensor | undefined;
+  const ms = await medianMs(async () => {
+    pooled?.dispose();
+    pooled = (await session.run({ x })).y0;
+    await device.queue.onSubmittedWorkDone();
+  });
+  await post(await pooled?.getData());
+  return ms;
 }
