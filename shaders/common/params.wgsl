@@ -67,8 +67,7 @@ struct Params {
     chunk: vec4<u32>,
     // reduce: how many loads there are along each axis of a part.
     items: Divider,
-    // separable: 1 on the pooled axis, and the outputs and taps between a thread's windows.
-    axis: vec4<u32>,
+    // separable: the outputs and taps between a thread's windows.
     pitch: Divider,
     // reduce has its own use for this: the digits of its team's size, in `items`.
     step: vec4<u32>,

@@ -1,7 +1,8 @@
 // Large overlapping windows, along one axis (van Herk; Gil and Werman). A thread makes RUN outputs
 // whose windows share a core, so each is a suffix of the taps before the core, the core, and a
 // prefix of the taps after it. Nothing is ever subtracted, so sums leave no residue.
-// Needs RUN, STRIDED, `tap_at` and `fold_line`. Provides `Line` and `pool_run`.
+// Needs RUN, STRIDED, the unit vector AXIS, `tap_at` and `fold_line`.
+// Provides `Line` and `pool_run`.
 
 // The taps of a thread's windows, numbered from the first one's first.
 struct Line {
@@ -32,7 +33,7 @@ fn fold_step(line: Line, start: u32) -> Lanes {
 }
 
 fn pool_run(line: Line) -> array<Lanes, RUN> {
-    let taps = dot(params.walk.taps, params.axis);
+    let taps = dot(params.walk.taps, AXIS);
     let step = select(1u, params.step.x, STRIDED);
     var run: array<Lanes, RUN>;
     run[RUN - 1u] = fold_taps(line, (RUN - 1u) * step, taps);

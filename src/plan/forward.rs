@@ -209,14 +209,12 @@ impl<'a> Builder<'a> {
         match traversal {
             Traversal::General | Traversal::Gather { .. } => {}
             Traversal::Tiled { .. } => pass.family = Family::Tiled,
-            Traversal::Separable { run, .. } => {
-                let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);
+            Traversal::Separable { along, run, .. } => {
                 let (pitch, step) = axes[along].pitch_and_step();
                 let mut pitches = [1; 4];
                 pitches[along] = pitch;
                 cells[along] = written[along].div_ceil(pitch).div_ceil(run) * pitch;
                 pass.family = Family::Separable;
-                pass.params.axis[along] = 1;
                 pass.params.pitch = Divider::new(pitches);
                 pass.params.step = [step; 4];
             }
@@ -224,7 +222,6 @@ impl<'a> Builder<'a> {
                 cells[0] = written[0].div_ceil(team * run);
                 threads_per_cell = team.into();
                 pass.family = Family::Separable;
-                pass.params.axis[0] = 1;
             }
             Traversal::Reduce { team, .. } => {
                 let taps_per_load = shape.load_lanes / shape.store_lanes;

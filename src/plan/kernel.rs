@@ -89,7 +89,9 @@ pub enum Traversal {
         dilation: [u32; 3],
         phase: u32,
     },
+    /// With the axis known, a tap's other coordinates cost nothing to bound or to address.
     Separable {
+        along: usize,
         run: u32,
         strided: bool,
     },

@@ -94,7 +94,6 @@ pub struct Params {
     pub parts: Divider,
     pub chunk: [u32; 4],
     pub items: Divider,
-    pub axis: [u32; 4],
     pub pitch: Divider,
     pub step: [u32; 4],
     pub position_stride: [u32; 4],
@@ -148,7 +147,7 @@ mod tests {
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
         let mut params = rust_layout!(Params: first_thread end_thread item_count index_batch_stride
-            lines_per_thread zero grid written walk whole parts chunk items axis pitch step position_stride plane
+            lines_per_thread zero grid written walk whole parts chunk items pitch step position_stride plane
             index_stride index_base counted_start counted_end divisor divisor_low scale power clamp);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));

@@ -224,9 +224,10 @@ impl Chooser {
                 && run / 2 < axis.outputs.div_ceil(pitch)
                 && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
         };
-        let run = [32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
-        let turn = if step > 1 || !self.tuning.coalesces { 1 } else { self.turn(shape, u32::MAX) };
-        Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { run, strided: step > 1 }, shape) })
+        let run = [64, 32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
+        let strided = step > 1;
+        let turn = if strided { 1 } else { self.turn(shape, u32::MAX) };
+        Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { along, run, strided }, shape) })
     }
 }
 

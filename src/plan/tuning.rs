@@ -75,7 +75,7 @@ const SOFTWARE: Tuning = Tuning {
     strided_rows: 9,
     tile_loads: 160,
     separable_overlap: 3.5,
-    separable_run: (32, 16),
+    separable_run: (64, 16),
     vector_loads: false,
     reduce_taps: 32,
     teams: &[],

@@ -163,13 +163,13 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.number("LOADS", (phase + span[0] * channels).div_ceil(shape.load_lanes));
             module.include(fragment!("traversal/tiled"));
         }
-        Traversal::Separable { run, strided } => {
-            runs(module, run, strided);
+        Traversal::Separable { along, run, strided } => {
+            runs(module, along, run, strided);
             module.include(fragment!("common/tap"));
             module.include(fragment!("traversal/separable"));
         }
         Traversal::Staged { run, team, loads } => {
-            runs(module, run, false);
+            runs(module, 0, run, false);
             module.number("TEAM", team);
             module.number("LOADS", loads);
             module.number("ACC_WORDS", recipe.reduction.words());
@@ -188,7 +188,8 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
     }
 }
 
-fn runs(module: &mut Module, run: u32, strided: bool) {
+fn runs(module: &mut Module, along: usize, run: u32, strided: bool) {
+    module.vector("AXIS", std::array::from_fn(|axis| u32::from(axis == along)));
     module.number("RUN", run);
     module.flag("STRIDED", strided);
     module.include(fragment!("common/line"));

@@ -135,6 +135,22 @@ fn separable_kernels_are_right_at_every_edge() {
 }
 
 #[test]
+fn the_longest_separable_runs_are_right_along_every_axis() {
+    let (gpu, mut rng) = (forced(DeviceClass::Software, Family::Separable), Rng::with_seed(64));
+    for (along, op) in [Pool::max, Pool::avg, Pool::argmax].into_iter().enumerate() {
+        for (taps, size) in [(63, 33), (63, 129), (69, 64), (70, 65)] {
+            let (mut window, mut sizes) = ([1; 3], [2; 3]);
+            (window[along], sizes[along]) = (taps, size);
+            let op = op(window).stride(1).padding(Padding::Same);
+            let input = TensorInfo::new(DType::F32, shaped(Layout::ChannelsFirst, 2, &sizes));
+            let prepared = gpu.prepare(&Job::forward(&op, &input).unwrap()).unwrap();
+            assert!(prepared.dispatches()[0].name().ends_with("run64"), "{op:?}");
+            Problem::new(op, input).check(&gpu, &mut rng);
+        }
+    }
+}
+
+#[test]
 fn reduce_kernels_are_right_at_every_edge() {
     every_edge(Family::Reduce, Pool::argmax(Window::Global), DType::F32, 180);
 }
