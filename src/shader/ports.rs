@@ -75,6 +75,7 @@ fn texture(module: &mut Module, port: Port, format: TexelFormat) {
         Some(stored) => {
             module.declare(format_args!("alias OutputTexture = texture_storage_2d<{stored}, write>;"));
             module.flag("ENCODES_SRGB", format == TexelFormat::Rgba8UnormSrgb);
+            module.flag("STORES_HALVES", format == TexelFormat::Rgba16Float);
             module.include(fragment!("memory/write_texture"));
         }
         None => {

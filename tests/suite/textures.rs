@@ -151,6 +151,18 @@ fn srgb_black_and_white_average_to_half_the_light() {
 }
 
 #[test]
+fn half_float_textures_keep_infinities_and_nans_in_their_own_channels() {
+    let (gpu, info) = (gpu(), TextureInfo::new(Rgba32Float, 2, 1));
+    let texels = [f32::INFINITY, 1.0, -f32::INFINITY, 65504.0, f32::NAN, 1.0, -1e9, 0.0];
+    let input = textures::input(&gpu, info, bytemuck::bytes_of(&texels));
+    let job = Job::from_texture(&Pool::max(1), info).unwrap().with_output_texture(Rgba16Float).unwrap();
+    let output = textures::output(&gpu, info.with_format(Rgba16Float));
+    run(&gpu, &job, Bindings::new().input(&input).output(&output));
+    let stored = decode(DType::F16, &textures::read(&gpu, &output, 0));
+    assert_eq!(format!("{stored:?}"), "[inf, 1.0, -inf, 65504.0, NaN, 1.0, -inf, 0.0]");
+}
+
+#[test]
 fn any_colour_format_pools_into_any_other() {
     let (gpu, mut rng) = (gpu(), Rng::with_seed(2));
     let formats = [Rgba8Unorm, Rgba8UnormSrgb, Rgba16Float, Rgba32Float];
