@@ -3,6 +3,7 @@
 Build the package first. `page.ts` is the page's half.
 """
 
+import math
 import os
 import shutil
 import subprocess
@@ -24,6 +25,8 @@ SCRIPTS = {
     "tfjs": ["@tensorflow/tfjs/dist/tf.min.js", "@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.min.js"],
     "onnx": ["onnxruntime-web/dist/ort.webgpu.min.js"],
 }
+# On SwiftShader, ONNX Runtime Web would take minutes over one run with more taps than this.
+MOST_ORT_TAPS = 1e9
 FLAGS = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-gpu-watchdog"]
 
 
@@ -104,7 +107,8 @@ def tfjs(case: Case) -> list[Result]:
 
 
 def ort(case: Case) -> list[Result]:
-    if onnx_graphs.operator(case) is None:
+    taps = case.output.size * math.prod(case.work.get("window", []))
+    if onnx_graphs.operator(case) is None or taps > MOST_ORT_TAPS:
         return []
     start()
     (SITE / "model").write_bytes(onnx_graphs.model(case, 1, whole=True))
