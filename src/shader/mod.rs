@@ -7,15 +7,18 @@ macro_rules! fragment {
     };
 }
 
+mod compose;
+mod constants;
+mod outline;
 mod ports;
-mod text;
+mod specialize;
 
 use crate::geometry::CHANNEL;
 use crate::plan::kernel::{
     Divide, Kernel, Numbering, Port, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal,
 };
 use crate::plan::params::with_channel;
-use text::Module;
+use compose::Module;
 
 pub(crate) fn wgsl(kernel: &Kernel) -> String {
     let recipe = &kernel.recipe;
@@ -42,7 +45,7 @@ pub(crate) fn wgsl(kernel: &Kernel) -> String {
     reduction(&mut module, kernel);
     module.include(fragment!("common/row"));
     traversal(&mut module, recipe);
-    module.finish()
+    module.specialized()
 }
 
 fn windows(module: &mut Module, recipe: &Recipe) {

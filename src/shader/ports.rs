@@ -1,6 +1,6 @@
 //! The fragments that each port gets a copy of: how it reaches memory, and what its bits mean.
 
-use super::text::Module;
+use super::compose::Module;
 use crate::plan::kernel::{Kernel, Port, Storage};
 use crate::{DType, TexelFormat};
 
