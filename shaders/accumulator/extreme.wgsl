@@ -1,5 +1,5 @@
-// max and min: the highest rank, and the lowest position that has it. A minimum negates the ranks.
-// Needs LOWEST_WINS, IGNORE_NAN and POSITIONS. Provides `Acc`, EMPTY, `lift` and `combine`.
+// max and min in every case: the highest rank, and the lowest position that has it. A minimum
+// negates the ranks.
 
 // (rank, position)
 alias Acc = vec2<i32>;
@@ -8,13 +8,17 @@ const DIRECTION = select(1i, -1i, LOWEST_WINS);
 const EMPTY = Acc(-0x7fffffff, 0);
 // A NaN beats every number, or when ignored nothing but an empty window.
 const NAN_RANK = select(0x7fffffffi, EMPTY.x + 1, IGNORE_NAN);
+// Every element can win, so none can stand for a tap that isn't there.
+const HAS_BLANK = false;
 
-fn lift(bits: u32, at: vec4<u32>) -> Acc {
-    var acc = Acc(select(input_rank(bits) * DIRECTION, NAN_RANK, input_is_nan(bits)), 0);
-    if POSITIONS {
-        acc.y = i32(dot(vec4(at.xyz, 1u), params.position_stride));
-    }
-    return acc;
+fn blank() -> u32 {
+    return 0u;
+}
+
+fn lift(word: u32, slot: u32, position: u32) -> Acc {
+    let bits = input_bits(word, slot);
+    let rank = select(input_rank(bits) * DIRECTION, NAN_RANK, input_is_nan(bits));
+    return Acc(rank, select(0, bitcast<i32>(position), POSITIONS));
 }
 
 // Commutative, so that ties don't depend on the order in which a traversal meets the taps.

@@ -2,7 +2,7 @@
 // and each element takes what is meant for it. No two threads add to one place.
 // Needs BLOCKED, BLOCK, INDEXED, `share` and `receive`. Provides `Tile` and `gather`.
 
-alias Tile = array<array<Acc, ROW_LENGTH>, TILE.y>;
+alias Tile = array<array<Acc, LANES>, TILE.y>;
 
 alias Blocks = array<Tile, 2>;
 var<private> visits: u32;
@@ -10,7 +10,7 @@ var<private> visits: u32;
 fn blank_tile() -> Tile {
     var tile: Tile;
     for (var y = 0u; y < TILE.y; y++) { // unrolled
-        for (var number = 0u; number < ROW_LENGTH; number++) { // unrolled
+        for (var number = 0u; number < LANES; number++) { // unrolled
             tile[y][number] = blank();
         }
     }
@@ -20,7 +20,7 @@ fn blank_tile() -> Tile {
 fn add_tiles(a: Tile, b: Tile) -> Tile {
     var tile: Tile;
     for (var y = 0u; y < TILE.y; y++) { // unrolled
-        for (var number = 0u; number < ROW_LENGTH; number++) { // unrolled
+        for (var number = 0u; number < LANES; number++) { // unrolled
             tile[y][number] = receive(a[y][number], b[y][number], true);
         }
     }
@@ -46,7 +46,8 @@ fn visit(before: Tile, corner: vec4<u32>, output: vec4<u32>) -> Tile {
     let aux = read_input_aux(output);
     var tile: Tile;
     for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
-        let offered = share(values[channel], aux[channel], output);
+        let bits = input_bits(values[channel / INPUT_PER_WORD], channel % INPUT_PER_WORD);
+        let offered = offer(bits, aux[channel], output);
         for (var y = 0u; y < TILE.y; y++) { // unrolled
             for (var x = 0u; x < TILE.x; x++) { // unrolled
                 let at = corner + vec4(x, y, 0u, channel);
@@ -64,7 +65,7 @@ fn visit(before: Tile, corner: vec4<u32>, output: vec4<u32>) -> Tile {
 
 fn gather(corner: vec4<u32>) -> Tile {
     let far_corner = min(corner + TILE, params.written) - 1u;
-    let outputs = whole_outputs_over(corner, far_corner);
+    let outputs = outputs_over(corner, far_corner);
     var tile = blank_tile();
     var blocks: Blocks;
     if all(outputs.count.xyz > vec3(0u)) {

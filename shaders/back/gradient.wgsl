@@ -8,8 +8,8 @@ fn blank() -> Acc {
     return 0.0;
 }
 
-fn share(bits: u32, aux: u32, output: vec4<u32>) -> Acc {
-    let gradient = input_decode(bits);
+fn offer(bits: u32, aux: u32, output: vec4<u32>) -> Acc {
+    let gradient = input_term(bits, 0u);
     return select(gradient, gradient / divisor_at(output, bitcast<f32>(aux)).real, DIVIDES);
 }
 
@@ -18,5 +18,7 @@ fn receive(total: Acc, offered: Acc, chosen: bool) -> Acc {
 }
 
 fn finish(total: Acc, at: vec4<u32>) -> vec2<u32> {
-    return vec2(select(output_encode(total), 0u, mask_is_nan(read_mask(at).x)), 0u);
+    // A lane past the edge isn't stored, and mustn't be read.
+    let forward = mask_bits(read_mask(min(at, params.written - 1u))[0], 0u);
+    return vec2(select(output_encode(total), 0u, mask_is_nan(forward)), 0u);
 }

@@ -9,12 +9,12 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let corner = locate(thread) * TILE;
     let tile = gather(corner);
     for (var y = 0u; y < TILE.y; y++) { // unrolled
-        for (var group = 0u; group < STORES; group++) { // unrolled
-            var accs: Lanes;
-            for (var lane = 0u; lane < LANES; lane++) { // unrolled
-                accs[lane] = tile[y][group * LANES + lane];
+        for (var pixel = 0u; pixel < LANES / OUTPUT_LANES; pixel++) { // unrolled
+            var results: Results;
+            for (var lane = 0u; lane < OUTPUT_LANES; lane++) { // unrolled
+                results[lane] = tile[y][pixel * OUTPUT_LANES + lane];
             }
-            store(accs, corner + vec4(0u, y, 0u, 0u), group * LANES);
+            store(results, corner + vec4(pixel, y, 0u, 0u));
         }
     }
 }

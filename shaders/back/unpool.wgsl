@@ -4,10 +4,10 @@
 alias Acc = u32;
 
 fn blank() -> Acc {
-    return output_from_rank(params.output.zero_point);
+    return output_zero();
 }
 
-fn share(bits: u32, aux: u32, output: vec4<u32>) -> Acc {
+fn offer(bits: u32, aux: u32, output: vec4<u32>) -> Acc {
     return bits;
 }
 

@@ -2,8 +2,6 @@
 // thread that has its first element, and that thread gathers the rest of it too.
 // Needs a TILE of one element, `gather` and `store`.
 
-const PER_WORD = 32u / OUTPUT_BITS;
-
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let thread = params.first_thread + id.x;
@@ -11,20 +9,20 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         return;
     }
     // Addresses rise with the elements' numbers, so a word's elements are neighbours.
-    let first = thread * PER_WORD;
+    let first = thread * OUTPUT_PER_WORD;
     var previous_word = 0xffffffffu;
     if first > 0u {
         let previous = locate(first - 1u);
-        previous_word = output_address(previous) / PER_WORD;
+        previous_word = output_address(previous) / OUTPUT_PER_WORD;
     }
     var owns = false;
-    for (var number = first; number < min(first + 2u * PER_WORD - 1u, params.item_count); number++) {
+    for (var number = first; number < min(first + 2u * OUTPUT_PER_WORD - 1u, params.element_count); number++) {
         let at = locate(number);
-        let word = output_address(at) / PER_WORD;
-        owns = select(owns, number < first + PER_WORD, word != previous_word);
+        let word = output_address(at) / OUTPUT_PER_WORD;
+        owns = select(owns, number < first + OUTPUT_PER_WORD, word != previous_word);
         previous_word = word;
         if owns {
-            store(Lanes(gather(at)[0][0]), at, 0u);
+            store(Results(gather(at)[0][0]), at);
         }
     }
 }

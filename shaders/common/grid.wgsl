@@ -1,37 +1,37 @@
 // Finds a thread's place in the output, without the division that most devices lack.
-// Needs CHANNELS_LAST, and `read_ahead` if READS_AHEAD. Provides `divide`, `digits`, `locate` and `batch`.
 
 var<private> batch: u32;
 
-fn multiply_high(a: vec4<u32>, b: vec4<u32>) -> vec4<u32> {
-    const HALF = vec4(16u);
-    const LOW = vec4(0xffffu);
-    let middle = (a >> HALF) * (b & LOW) + (((a & LOW) * (b & LOW)) >> HALF);
-    let other_middle = (a & LOW) * (b >> HALF) + (middle & LOW);
-    return (a >> HALF) * (b >> HALF) + (middle >> HALF) + (other_middle >> HALF);
+fn multiply_high(a: u32, b: u32) -> u32 {
+    let middle = (a >> 16u) * (b & 0xffffu) + (((a & 0xffffu) * (b & 0xffffu)) >> 16u);
+    let other_middle = (a & 0xffffu) * (b >> 16u) + (middle & 0xffffu);
+    return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (other_middle >> 16u);
 }
 
 // Exact for values below 2^31.
+fn quotient(value: u32, multiplier: u32, shift: u32) -> u32 {
+    return multiply_high(value + value, multiplier) >> shift;
+}
+
+// Divides x, y and z. The channel is never pooled, so it is divided by 1.
 fn divide(value: vec4<u32>, divider: Divider) -> vec4<u32> {
-    return multiply_high(value + value, divider.multiplier) >> divider.shift;
+    let x = quotient(value.x, divider.multiplier.x, divider.shift.x);
+    let y = quotient(value.y, divider.multiplier.y, divider.shift.y);
+    return vec4(x, y, quotient(value.z, divider.multiplier.z, divider.shift.z), value.w);
 }
 
 // Splits a flat number into three digits, fastest first, and what is left over.
 fn digits(flat: u32, radix: Divider) -> vec4<u32> {
-    let above_x = divide(vec4(flat), radix).x;
-    let above_y = divide(vec4(above_x), radix).y;
-    let above_z = divide(vec4(above_y), radix).z;
+    let above_x = quotient(flat, radix.multiplier.x, radix.shift.x);
+    let above_y = quotient(above_x, radix.multiplier.y, radix.shift.y);
+    let above_z = quotient(above_y, radix.multiplier.z, radix.shift.z);
     return vec4(vec3(flat, above_x, above_y) - vec3(above_x, above_y, above_z) * radix.by.xyz, above_z);
 }
 
 // Threads follow memory, so that neighbours touch neighbouring addresses. Sets `batch`.
 fn locate(thread: u32) -> vec4<u32> {
-    var number = thread;
-    if READS_AHEAD {
-        number += read_ahead(thread);
-    }
-    let inner = digits(number, params.grid);
-    batch = divide(inner, params.grid).w;
+    let inner = digits(thread + read_ahead(thread), params.grid);
+    batch = quotient(inner.w, params.grid.multiplier.w, params.grid.shift.w);
     let cell = vec4(inner.xyz, inner.w - batch * params.grid.by.w);
     return select(cell, cell.yzwx, CHANNELS_LAST);
 }

@@ -11,7 +11,7 @@ fn index_of(at: vec4<u32>, output: vec4<u32>) -> u32 {
         let row_major = (tap.z * window.taps.y + tap.y) * window.taps.x + tap.x;
         return select(row_major, (tap.x * window.taps.y + tap.y) * window.taps.z + tap.z, COLUMN_MAJOR);
     } else {
-        return dot(at, params.index_stride) + batch * params.index_batch_stride + params.index_base.x;
+        return dot(at, params.index_stride) + batch * params.index_batch_stride + params.index_base;
     }
 }
 

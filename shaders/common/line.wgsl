@@ -1,23 +1,36 @@
-// Combines a line of taps in a loop.
-// Needs BLOCKED, BLOCK, TURN and the traversal's `tap_at`. Provides `fold_line`.
+// Combines a line of taps in a loop, TURN taps at a time.
 
 // Loops test at the bottom, here and in the traversals: a software driver runs the body of a
 // `for` loop once more, masked, to find that it has ended.
 
 fn fold_block(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     var total = no_taps();
-    var tap = 0u;
-    loop {
-        total = merge(total, tap_at(first + tap * step, true));
-        for (var ahead = 1u; ahead < TURN; ahead++) { // unrolled
-            total = merge(total, tap_at(first + min(tap + ahead, count - 1u) * step, tap + ahead < count));
+    var at = first;
+    var left = count;
+    if TURN > 1u {
+        if left >= TURN {
+            loop {
+                for (var ahead = 0u; ahead < TURN; ahead++) { // unrolled
+                    total = merge(total, tap_at(at + ahead * step));
+                }
+                at += TURN * step;
+                left -= TURN;
+                if left < TURN { break; }
+            }
         }
-        tap += TURN;
-        if tap >= count { break; }
+    }
+    if left > 0u {
+        loop {
+            total = merge(total, tap_at(at));
+            at += step;
+            left--;
+            if left == 0u { break; }
+        }
     }
     return total;
 }
 
+// Adds up blocks of BLOCK taps, and blocks of those blocks, so that rounding errors grow slowly.
 fn fold_blocks(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     var total = no_taps();
     var start = 0u;
@@ -35,7 +48,7 @@ fn fold_blocks(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     return total;
 }
 
-// Combines `count` taps, `step` apart. There must be at least one.
+// Combines `count` taps, `step` apart. There may be none.
 fn fold_line(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     if BLOCKED {
         return fold_blocks(first, step, count);

@@ -1,5 +1,6 @@
-// The uniform of every kernel, mirrored by `plan/params.rs`.
-// Coordinates are (x, y, z, channel) in either layout, and wrap around below zero.
+// The uniform of every kernel, mirrored by `plan/params.rs`. Each field has one meaning, and a kernel
+// reads only those that it needs. Coordinates are (x, y, z, channel) in either layout. They wrap
+// around below zero, so a place in the padding before the input is a very large number.
 
 // Four divisors, each with the multiplier and shift that stand in for dividing by it.
 struct Divider {
@@ -39,16 +40,14 @@ struct Windows {
 }
 
 struct Params {
-    // This dispatch's share of the pass's threads.
+    // The threads of the pass that this dispatch runs.
     first_thread: u32,
     end_thread: u32,
-    // How many loads cover one part of a window, or how many elements a gather by words writes.
-    item_count: u32,
-    index_batch_stride: u32,
     // For `read_ahead`: the input's cache lines over the pass's threads, or 0 to touch none.
     lines_per_thread: f32,
+    // Always 0, which no compiler can know.
     zero: u32,
-    // How many threads there are along each axis, fastest first.
+    // How many threads or teams there are along each axis, fastest first.
     grid: Divider,
     // The size of what this pass writes.
     written: vec4<u32>,
@@ -62,23 +61,36 @@ struct Params {
     // The windows that this pass walks, and those of the whole operation.
     walk: Windows,
     whole: Windows,
+    // Going back: adaptive windows with their two sizes swapped, which lead from elements to outputs.
+    inverse: Windows,
+
     // A long window is cut into `parts` of `chunk` taps, each with an output of its own.
     parts: Divider,
     chunk: vec4<u32>,
-    // reduce: how many loads there are along each axis of a part.
+    // reduce: how many loads there are along each axis of a part, and the team's size in that radix.
     items: Divider,
-    // separable: the outputs and taps between a thread's windows.
+    team_digits: vec4<u32>,
+    // separable: how many outputs lie between a thread's windows.
     pitch: Divider,
-    // reduce has its own use for this: the digits of its team's size, in `items`.
-    step: vec4<u32>,
+    // separable: how many taps lie between them.
+    run_step: u32,
+    // reduce: how many loads cover a part.
+    item_count: u32,
+    // tiled: how many rows of outputs a thread makes.
+    column_rows: u32,
+    // tiled: the first output row, at or below 0, whose window has a tap inside the input.
+    first_row: i32,
 
-    // Positions order the taps of a plane, and the fourth stride is the first element's position.
-    // `plane` holds the two fastest sizes in that order.
+    // Positions order the taps of a plane for ties. `plane` holds the two fastest sizes in that order.
     position_stride: vec4<u32>,
     plane: Divider,
     index_stride: vec4<u32>,
-    // The index of the input's first element, in every lane.
-    index_base: vec4<u32>,
+    index_batch_stride: u32,
+    // The position and the index of the input's first element.
+    position_base: u32,
+    index_base: u32,
+    // A gather by words: how many elements the pass writes.
+    element_count: u32,
 
     // The taps between these padded coordinates count towards the divisor.
     counted_start: vec4<u32>,
@@ -86,11 +98,14 @@ struct Params {
     // A fixed divisor, and its low 32 bits exactly.
     divisor: f32,
     divisor_low: u32,
+    // With a small fixed divisor, a rounded mean is the high bits of sum * multiplier + addend.
+    quotient_multiplier: u32,
+    quotient_addend: u32,
     // The output's steps in one step of an integer input.
     scale: f32,
     power: f32,
     // The bounds, as ranks of the output type.
-    clamp: vec4<i32>,
+    clamp: vec2<i32>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,6 +1,5 @@
 // What the float types share. A rank orders values exactly, whatever the device does with NaN,
 // infinity and subnormals, and gives both zeros the same place.
-// Needs PORT_SIGN and PORT_INFINITY. Provides the `port_` functions that `integer.wgsl` does.
 
 const PORT_IS_FLOAT = true;
 const PORT_NAN = PORT_SIGN - 1u;
@@ -16,4 +15,9 @@ fn port_rank(bits: u32) -> i32 {
 
 fn port_from_rank(rank: i32) -> u32 {
     return u32(abs(rank)) | select(0u, PORT_SIGN, rank < 0);
+}
+
+// The bits of a real zero.
+fn port_zero() -> u32 {
+    return 0u;
 }

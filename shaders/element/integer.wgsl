@@ -1,6 +1,4 @@
 // Integers of 8 or 16 bits. A rank is the integer itself; a decoded value counts from the zero point.
-// Needs PORT_LOWEST and PORT_HIGHEST.
-// Provides `port_is_nan`, `port_rank`, `port_from_rank`, `port_decode` and `port_encode`.
 
 const PORT_IS_FLOAT = false;
 // Only ever in branches that integers don't take.
@@ -26,4 +24,14 @@ fn port_decode(bits: u32) -> f32 {
 fn port_encode(value: f32) -> u32 {
     let shifted = clamp(value + f32(params.port.zero_point), f32(PORT_LOWEST), f32(PORT_HIGHEST));
     return port_from_rank(to_integer(trunc(shifted + select(0.5, -0.5, shifted < 0.0))));
+}
+
+// Element number `slot` of a word, as a term of a sum.
+fn port_term(word: u32, slot: u32) -> f32 {
+    return port_decode(port_bits(word, slot));
+}
+
+// The bits of a real zero.
+fn port_zero() -> u32 {
+    return port_from_rank(params.port.zero_point);
 }

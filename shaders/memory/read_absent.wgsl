@@ -1,5 +1,5 @@
-// Stands in for a tensor that this pass doesn't read. Provides `read_port`.
+// Stands in for a tensor that this pass doesn't read.
 
-fn read_port(at: vec4<u32>) -> vec4<u32> {
-    return vec4(0u);
+fn read_port(at: vec4<u32>) -> array<u32, PORT_WORDS> {
+    return array<u32, PORT_WORDS>();
 }

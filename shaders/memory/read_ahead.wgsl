@@ -1,20 +1,19 @@
 // Leads a CPU's prefetcher through the input. Where a software driver's lanes are cache lines apart,
 // their loads come in no order that it can follow, and each waits for memory. So each eight threads
 // first touch their share of the lines, in order and some way ahead.
-// Needs INPUT_BITS and `read_input`. Provides `read_ahead`.
 
 const LINE_ELEMENTS = 512u / INPUT_BITS;
 const LINES_AHEAD = 256u;
 
 // Gives 0, in a way that the compiler can't drop the loads from.
 fn read_ahead(thread: u32) -> u32 {
-    let next_in_memory = select(vec4(1u, 0u, 0u, 0u), vec4(0u, 0u, 0u, 1u), CHANNELS_LAST);
     var line = u32(i32(f32(i32(thread & ~7u)) * params.lines_per_thread)) + thread % 8u + LINES_AHEAD;
     var left = params.lines_per_thread;
     var touched = 0u;
     if left > 0.0 {
         loop {
-            touched |= read_input(line * LINE_ELEMENTS * next_in_memory).x;
+            let block = (params.input.offset + line * LINE_ELEMENTS) / INPUT_PER_BLOCK;
+            touched |= load_input_block(min(block, params.input.last)).x;
             line += 8u;
             left -= 1.0;
             if left <= 0.0 { break; }

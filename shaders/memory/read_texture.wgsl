@@ -1,6 +1,5 @@
-// Reads the channels of one texel, or one channel of neighbouring texels. Only 8-bit formats are
-// read as integers: the device has already widened the rest, and decoded sRGB.
-// Needs TEXEL_CHANNELS and INPUT_LANES. Provides `read_input`.
+// Reads the channels of neighbouring texels: all four, or just one. Only 8-bit formats are read as
+// integers, because the device has already widened the rest, and decoded sRGB.
 
 @group(0) @binding(INPUT_TEXTURE_BINDING) var input_texture: texture_2d<f32>;
 
@@ -15,17 +14,17 @@ fn channel_of(texel: vec4<f32>, channel: u32) -> f32 {
     return select(pair.x, pair.y, channel % 2u == 1u);
 }
 
-fn read_input(at: vec4<u32>) -> vec4<u32> {
-    var values = vec4(0.0);
-    if CHANNELS > 1u {
-        values = texel_at(at.xy);
-    } else {
-        let channel = (at.w + params.input.origin.w) % TEXEL_CHANNELS;
-        for (var lane = 0u; lane < INPUT_LANES; lane++) { // unrolled
-            values[lane] = channel_of(texel_at(at.xy + vec2(lane, 0u)), channel);
+fn read_input(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
+    let first_channel = select(0u, (at.w + params.input.origin.w) % TEXEL_CHANNELS, CHANNELS == 1u);
+    var words: array<u32, INPUT_WORDS>;
+    for (var pixel = 0u; pixel < INPUT_LANES / CHANNELS; pixel++) { // unrolled
+        let texel = texel_at(at.xy + vec2(pixel, 0u));
+        for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
+            let lane = pixel * CHANNELS + channel;
+            let value = channel_of(texel, first_channel + channel);
+            let bits = select(u32(to_integer(round(value * 255.0))), bitcast<u32>(value), INPUT_IS_FLOAT);
+            words[lane / INPUT_PER_WORD] |= bits << (lane % INPUT_PER_WORD * INPUT_BITS);
         }
     }
-    let steps = round(values * 255.0);
-    let integers = vec4(to_integer(steps.x), to_integer(steps.y), to_integer(steps.z), to_integer(steps.w));
-    return select(bitcast<vec4<u32>>(integers), bitcast<vec4<u32>>(values), INPUT_IS_FLOAT);
+    return words;
 }

@@ -1,6 +1,5 @@
-// A binding of plain words. Provides `load_port_word`.
+// Loads from a binding of plain blocks.
 
-fn load_port_word(index: u32) -> u32 {
-    // Taps in the padding are read from anywhere in the binding, and masked afterwards.
-    return binding[min(index, params.port.last)];
+fn load_port_block(index: u32) -> vec4<u32> {
+    return widen_width(binding[index]);
 }

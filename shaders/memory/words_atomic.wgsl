@@ -1,5 +1,5 @@
-// A binding in which threads share words. Provides `load_port_word`.
+// Loads from a binding whose words other threads are writing parts of.
 
-fn load_port_word(index: u32) -> u32 {
-    return atomicLoad(&binding[min(index, params.port.last)]);
+fn load_port_block(index: u32) -> vec4<u32> {
+    return vec4(atomicLoad(&binding[index]));
 }

@@ -1,21 +1,32 @@
-// Writes narrow elements into words that other threads, or other tensors, have a share of.
-// Needs `binding`, PORT_BITS and PORT_WORDS. Provides `write_port`.
+// Writes lanes that begin anywhere in a word. Other threads, or other tensors, may have the rest of
+// the words at either end.
 
-fn write_port(at: vec4<u32>, cells: vec4<u32>, inside: vec4<bool>) {
-    const ONES = vec4(0xffffffffu >> (32u - PORT_BITS));
-    let each = port_address(at) + vec4(0u, 1u, 2u, 3u);
-    let shift = (each * PORT_BITS) & vec4(31u);
-    for (var word = 0u; word < PORT_WORDS; word++) { // unrolled
-        let index = (each.x >> PORT_WORD_SHIFT) + word;
-        let mine = select(vec4(0u), ONES << shift, inside & ((each >> vec4(PORT_WORD_SHIFT)) == vec4(index)));
-        let placed = (cells << shift) & mine;
-        let bits = placed.x | placed.y | placed.z | placed.w;
-        let owned = mine.x | mine.y | mine.z | mine.w;
-        if owned == 0xffffffffu {
+fn write_port(at: vec4<u32>, words: array<u32, PORT_WORDS>, wanted: u32) {
+    let whole_word = (1u << PORT_PER_WORD) - 1u;
+    let address = port_address(at);
+    let shift = address % PORT_PER_WORD * PORT_BITS;
+    let placed = wanted << (address % PORT_PER_WORD);
+    for (var word = 0u; word < (PORT_LANES + 2u * PORT_PER_WORD - 2u) / PORT_PER_WORD; word++) { // unrolled
+        var bits = 0u;
+        if word < PORT_WORDS {
+            bits = words[min(word, PORT_WORDS - 1u)] << shift;
+        }
+        if word > 0u {
+            bits |= words[max(word, 1u) - 1u] >> 1u >> (31u - shift);
+        }
+        let index = address / PORT_PER_WORD + word;
+        let mine = (placed >> (word * PORT_PER_WORD)) & whole_word;
+        if STORES_EVERY_LANE && word > 0u && (word + 1u) * PORT_PER_WORD <= PORT_LANES {
             atomicStore(&binding[index], bits);
-        } else if owned != 0u {
-            // Nobody else changes these bits, so flipping them gives the same word in any order.
-            atomicXor(&binding[index], (atomicLoad(&binding[index]) & owned) ^ bits);
+        } else if mine == whole_word {
+            atomicStore(&binding[index], bits);
+        } else if mine != 0u {
+            // The first product moves each lane's bit to the bottom of that lane, and the second fills the lane.
+            let spread = select(0x8001u, 0x204081u, PORT_BITS == 8u);
+            let owned = ((mine * spread) & (0xffffffffu / PORT_ONES)) * PORT_ONES;
+            // Each sets bits only to their final values, so the word comes out the same in any order.
+            atomicAnd(&binding[index], ~owned | bits);
+            atomicOr(&binding[index], bits & owned);
         }
     }
 }

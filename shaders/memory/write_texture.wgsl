@@ -1,6 +1,5 @@
-// Writes the channels of one texel, or neighbouring texels of one channel. The values have been
-// rounded already, so it doesn't matter which way the device would.
-// Needs `OutputTexture`, ENCODES_SRGB, STORES_HALVES and OUTPUT_LANES. Provides `write_output`.
+// Writes neighbouring texels of CHANNELS each. The values have been rounded already, so it doesn't
+// matter which way the device would.
 
 @group(0) @binding(OUTPUT_TEXTURE_BINDING) var output_texture: OutputTexture;
 
@@ -19,28 +18,23 @@ fn storable_half(value: f32, half_bits: u32) -> f32 {
     return select(value, bitcast<f32>(finite), spills);
 }
 
-fn write_output(at: vec4<u32>, cells: vec4<u32>, inside: vec4<bool>) {
-    var values = vec4(0.0);
-    for (var lane = 0u; lane < OUTPUT_LANES; lane++) { // unrolled
-        let value = output_decode(cells[lane]);
-        values[lane] = select(value / 255.0, value, OUTPUT_IS_FLOAT);
-        if STORES_HALVES {
-            values[lane] = storable_half(value, cells[lane]);
-        }
-    }
-    if ENCODES_SRGB {
-        values = to_srgb(values);
-    }
-    let first = at.xy + params.output.origin.xy;
-    if CHANNELS > 1u {
-        if inside.x {
-            textureStore(output_texture, first, values);
-        }
-    } else {
-        for (var lane = 0u; lane < OUTPUT_LANES; lane++) { // unrolled
-            if inside[lane] {
-                textureStore(output_texture, first + vec2(lane, 0u), vec4(values[lane]));
+fn write_output(at: vec4<u32>, words: array<u32, OUTPUT_WORDS>, wanted: u32) {
+    for (var pixel = 0u; pixel < OUTPUT_LANES / CHANNELS; pixel++) { // unrolled
+        var values = vec4(0.0);
+        for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
+            let lane = pixel * CHANNELS + channel;
+            let bits = output_bits(words[lane / OUTPUT_PER_WORD], lane % OUTPUT_PER_WORD);
+            let value = output_decode(bits);
+            values[channel] = select(value / 255.0, value, OUTPUT_IS_FLOAT);
+            if STORES_HALVES {
+                values[channel] = storable_half(value, bits);
             }
+        }
+        if ENCODES_SRGB {
+            values = to_srgb(values);
+        }
+        if (wanted & (1u << (pixel * CHANNELS))) != 0u {
+            textureStore(output_texture, at.xy + params.output.origin.xy + vec2(pixel, 0u), values);
         }
     }
 }

@@ -11,6 +11,6 @@ fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     if POSITIONS {
         index = index_of_position(u32(acc.y), at);
     }
-    let nothing = vec2(output_from_rank(params.output.zero_point), NO_INDEX);
+    let nothing = vec2(output_zero(), NO_INDEX);
     return select(vec2(bits, index), nothing, acc.x == EMPTY.x);
 }

@@ -1,5 +1,8 @@
 // Any window, in plain loops: one output a thread, in each of LANES neighbouring channels.
-// Needs `span_of`, `fold_line` and `store`.
+
+fn tap_at(at: vec4<u32>) -> Lanes {
+    return load(at, keep_all(), true);
+}
 
 fn fold_span(span: Span) -> Lanes {
     let step = params.walk.dilation.by;
@@ -33,5 +36,5 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if all(span.count.xyz > vec3(0u)) {
         total = fold_span(span);
     }
-    store(total, cell, 0u);
+    store(total, cell);
 }

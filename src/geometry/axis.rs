@@ -249,11 +249,31 @@ impl Axis {
         self.before >= extent || self.overhang() >= extent.into() || self.dilation > self.size
     }
 
-    /// Whether every window's first tap inside the input is at a multiple of 4.
-    pub fn starts_on_fours(&self) -> bool {
-        !self.adaptive
-            && self.before.is_multiple_of(4)
-            && (self.outputs == 1 || self.stride.is_multiple_of(4))
+    /// Whether any window reaches outside the input.
+    pub fn is_clipped(&self) -> bool {
+        self.before > 0
+            || self.overhang() > 0
+            || (self.adaptive && self.shares != Self::adaptive(self.size, self.outputs).shares)
+    }
+
+    /// The same windows over a row whose pixels each have this many `channels`, counted in elements.
+    /// Only at a stride of 1 does each element have the next element's window beside its own.
+    pub fn interleaved(&self, channels: u32) -> Option<Self> {
+        let length = u64::from(self.before) + u64::from(self.size) + self.overhang().max(self.after.into());
+        let fits = length.max(self.dilation.into()) * u64::from(channels) <= i32::MAX as u64;
+        (self.stride == 1 && !self.adaptive && fits).then(|| Self {
+            size: self.size * channels,
+            outputs: self.outputs * channels,
+            dilation: if self.taps > 1 { self.dilation * channels } else { 1 },
+            before: self.before * channels,
+            after: self.after * channels,
+            ..*self
+        })
+    }
+
+    /// Deals the elements out to this many windows in turn, as cards are dealt.
+    pub fn dealt(size: u32, outputs: u32) -> Self {
+        Self { size, outputs, taps: size.div_ceil(outputs), dilation: outputs, ..Self::ONE }
     }
 
     /// Whether every output is the input element at the same place.

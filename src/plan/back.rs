@@ -1,11 +1,12 @@
 //! The passes of backward and unpool: gathers, after a forward pass if one is needed.
 
+use super::choice::overlap;
 use super::forward::{self, Ending};
-use super::kernel::{Divide, Family, Recipe, Reduction, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal};
+use super::kernel::{Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal};
 use super::operand::{Contiguous, Operand, Scratch, channels_last};
 use super::params::{Windows, with_channel};
-use super::pass::Pass;
-use super::stages::overlap;
+use super::pass::{Lattice, Pass};
+use super::reduction::Reduction;
 use super::{Target, sink};
 use crate::geometry::{Axis, BATCH, CHANNEL, Direction};
 use crate::{DType, Divisor, Error, Indices, Job, Padding, Pool, Result, Slot};
@@ -107,25 +108,32 @@ fn mirrored(job: &Job) -> Option<Job> {
 impl Gather {
     fn pass(&self, job: &Job, target: &Target, family: Family) -> Result<Pass> {
         let overlaps = self.axes.iter().any(|axis| axis.extent() > axis.stride);
-        let contiguous = Contiguous::of(job).for_tiles(!overlaps || target.class.tuning().wide(job));
-        let channels = contiguous.channels();
+        let tuning = target.class.tuning();
+        // Without vector loads, a tile spends its accumulators on pixels, which share windows, and
+        // none on channels, which don't.
+        let contiguous = match Contiguous::of(job) {
+            Contiguous::Channels { .. } if overlaps && !tuning.coalesces && self.output.element_size == 4 => {
+                Contiguous::Nothing
+            }
+            contiguous => contiguous,
+        };
+        let channels = contiguous.channels(4);
         // Neighbours along a dilated axis are taps of different windows.
         let grows = |axis: usize| family != Family::General && self.axes[axis].dilation == 1;
-        let (store_lanes, mut tile) = match contiguous.spans_pixels() {
-            true if grows(0) => (4, [4, 1, 1, channels]),
-            _ => (channels, [1, 1, 1, channels]),
-        };
+        let across_pixels = contiguous.spans_pixels() && grows(0);
+        let mut tile = [if across_pixels { 4 } else { 1 }, 1, 1, channels];
         // Grow the tile along the axes whose neighbouring elements share windows.
         for axis in [0, 1, 0, 1] {
-            let room = 2 * tile.iter().product::<u32>() <= target.class.tuning().gather_elements;
+            let room = 2 * tile.iter().product::<u32>() <= tuning.gather_elements;
             if grows(axis) && room && tile[axis] < 4 && self.axes[axis].taps > 1 {
                 tile[axis] *= 2;
             }
         }
-        let shape = ThreadShape { tile, load_lanes: channels, store_lanes };
+        let store_lanes = if across_pixels { tile[0] * channels } else { channels };
+        let shape = ThreadShape { tile, load_lanes: channels, store_lanes, across_pixels, interleaved: 1 };
         let mut pass = self.shaped(job, target, family, shape, false)?;
         if self.output.element_size < 4 {
-            let single = ThreadShape { tile: [1; 4], load_lanes: 1, store_lanes: 1 };
+            let single = ThreadShape::strip(1, 1);
             pass.by_words = Some(self.shaped(job, target, Family::General, single, true).into());
         }
         Ok(pass)
@@ -161,13 +169,14 @@ impl Gather {
             output: if is_last { job.output().dtype() } else { DType::F32 },
             spacing: Spacing::of(&self.axes),
             divide,
+            quotient: Quotient::LongSum,
             numbering: sink::numbering(job, self.indices, &mut params),
             converts: false,
             clamped: false,
         };
         let sizes = self.output.sizes;
         params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
-        params.walk = Windows::new(&self.axes.map(|axis| axis.inverse()), sizes[CHANNEL]);
+        params.inverse = Windows::new(&self.axes.map(|axis| axis.inverse()), sizes[CHANNEL]);
 
         let mask =
             (is_last && !unpools && job.ignores_nan()).then(|| Operand::of(job, Slot::Input)).flatten();
@@ -179,6 +188,9 @@ impl Gather {
                 shape,
                 spacing: sink.spacing,
                 split: false,
+                clipped: false,
+                repeats: false,
+                margins: [0, shape.load_lanes - 1],
                 blocked: !unpools && x * y * z > 2 * u64::from(SHORT_SUM),
                 turn: 1,
                 reads_ahead: false,
@@ -189,14 +201,15 @@ impl Gather {
                 sink: Some(sink),
             },
             operands: [Some(self.values), self.aux, mask, Some(self.output), None],
-            loads_on_fours: true,
+            loads_at: Lattice::new(1, shape.tile[CHANNEL]),
+            stores_at: Lattice::new(shape.store_lanes / shape.tile[CHANNEL], shape.tile[CHANNEL]),
             params,
             threads: 0,
             loads: gathers * x * y * z,
             by_words: None,
         };
         pass.set_grid([0, 1, 2, 3].map(|axis| sizes[axis].div_ceil(shape.tile[axis])), sizes[BATCH]);
-        pass.params.item_count = pass.threads as u32;
+        pass.params.element_count = pass.threads as u32;
         pass.threads = pass.threads.div_ceil(per_word);
         Ok(pass)
     }

@@ -1,13 +1,18 @@
 //! The passes of a pooling: one for each stage, joined by scratch.
 
-use super::kernel::{Family, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal};
-use super::operand::{Contiguous, Operand, Scratch, channels_last};
-use super::params::{Divider, Params, Windows, with_channel};
+use super::kernel::Sink;
+use super::operand::{Contiguous, Operand, Scratch};
+use super::params::Params;
 use super::pass::Pass;
-use super::stages::{Chooser, Stage};
-use super::{MAX_COUNT, Target, sink};
-use crate::geometry::{Axis, Block, Blocks, CHANNEL};
-use crate::{Error, Indices, Job, Reduce, Result, Slot};
+use super::reduction::{Reduction, most_taps};
+use super::stage::{Context, Stage};
+use super::stage_pass::{Side, StagePass};
+use super::{MAX_COUNT, Target, choice, sink};
+use crate::geometry::{Axis, Block, Blocks};
+use crate::{Error, Indices, Job, Result, Slot};
+
+/// A separable thread loads four elements at a time, so rows of scratch begin at multiples of four.
+const SCRATCH_ROW_ALIGNMENT: u64 = 4;
 
 /// What the last pass writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,9 +20,6 @@ pub enum Ending {
     Result,
     Accumulators,
 }
-
-/// The main and auxiliary operands on one side of a pass.
-pub type Side = [Option<Operand>; 2];
 
 /// The passes of a forward `job`, whose input is in the slot `from`.
 pub fn passes(
@@ -52,7 +54,7 @@ pub fn in_parts(job: &Job, target: &Target, parts: &[Blocks], scratch: &mut Scra
     for (number, &blocks) in (0..).zip(parts) {
         let (part, mut builder) = (job.part(blocks), builder.clone());
         let steps = blocks.unpooled.start.iter().zip(builder.params.position_stride).take(3);
-        builder.params.position_stride[CHANNEL] = steps.map(|(&at, stride)| at as u32 * stride).sum();
+        builder.params.position_base = steps.map(|(&at, stride)| at as u32 * stride).sum();
         let total = totals.map(|total| total.map(|total| total.column(number)));
         passes.extend(builder.passes(
             part.axes,
@@ -65,29 +67,6 @@ pub fn in_parts(job: &Job, target: &Target, parts: &[Blocks], scratch: &mut Scra
     let axes = [parts.len() as u32, 1, 1].map(|size| Axis::adaptive(size, 1));
     passes.extend(builder.passes(axes, totals, output, Some(sink), scratch)?);
     Ok(passes)
-}
-
-fn reduction(job: &Job) -> Reduction {
-    let ignore_nan = job.ignores_nan();
-    match (job.op.reduce, job.unpooled.dtype().integer_range()) {
-        (reduce @ (Reduce::Max | Reduce::Min), None)
-            if job.op.indices.is_none() && !ignore_nan && !job.axes.iter().any(Axis::may_be_empty) =>
-        {
-            Reduction::FloatExtreme { lowest: reduce == Reduce::Min }
-        }
-        (reduce @ (Reduce::Max | Reduce::Min), _) => Reduction::Extreme {
-            lowest: reduce == Reduce::Min,
-            positions: job.op.indices.is_some(),
-            ignore_nan,
-        },
-        (Reduce::Avg | Reduce::Sum, Some((low, high))) => {
-            let taps: u64 = job.axes.iter().map(|axis| u64::from(axis.taps_inside())).product();
-            Reduction::IntegerSum { wide: taps * u64::from(high.abs_diff(low)) > i32::MAX as u64 }
-        }
-        (Reduce::Avg | Reduce::Sum, None) => Reduction::FloatSum { squares: false, ignore_nan },
-        (Reduce::L2 | Reduce::Rms, _) => Reduction::FloatSum { squares: true, ignore_nan },
-        (Reduce::Lp(_), _) => Reduction::Norm { ignore_nan },
-    }
 }
 
 /// Where one window covers whole rows that follow on from each other, makes them one long row.
@@ -115,19 +94,37 @@ fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
 struct Builder<'a> {
     job: &'a Job,
     target: &'a Target,
-    reduction: Reduction,
+    context: Context,
     params: Params,
 }
 
 impl<'a> Builder<'a> {
     fn new(job: &'a Job, target: &'a Target) -> (Self, Sink) {
-        let (sink, params) = sink::forward(job);
-        (Self { job, target, reduction: reduction(job), params }, sink)
+        let ((sink, params), reduction) = (sink::forward(job), Reduction::of(job));
+        let dtype = job.unpooled.dtype();
+        let context = Context {
+            tuning: target.class.tuning(),
+            contiguous: Contiguous::of(job),
+            reduction,
+            element_size: dtype.size() as u32,
+            lift_cost: reduction.element_costs(dtype).0,
+            finish_cost: reduction.element_costs(dtype).1 + sink.extra_cost(),
+            has_texels: job.textures.input.is_some() && Contiguous::of(job).channel_count() > 1,
+        };
+        (Self { job, target, context, params }, sink)
     }
 
-    /// Room for accumulators.
+    /// Room for whole accumulators, with no gaps.
     fn take(&self, sizes: [u64; 3], scratch: &mut Scratch) -> Result<Side> {
-        Ok([Some(scratch.take(sizes)?), self.reduction.has_aux().then(|| scratch.take(sizes)).transpose()?])
+        self.take_rows(sizes, 4, 1, scratch)
+    }
+
+    fn take_rows(&self, sizes: [u64; 3], size: u64, alignment: u64, scratch: &mut Scratch) -> Result<Side> {
+        let first = scratch.take_rows(sizes, size, alignment)?;
+        Ok([
+            Some(first),
+            self.context.reduction.has_aux().then(|| scratch.take_rows(sizes, 4, alignment)).transpose()?,
+        ])
     }
 
     /// The passes that pool `source` along `axes`. With no `sink`, they leave accumulators.
@@ -139,108 +136,32 @@ impl<'a> Builder<'a> {
         sink: Option<Sink>,
         scratch: &mut Scratch,
     ) -> Result<Vec<Pass>> {
-        let tuning = self.target.class.tuning();
-        let chooser = Chooser {
-            tuning,
-            contiguous: Contiguous::of(self.job),
-            wide: tuning.wide(self.job),
-            acc_words: self.reduction.words(),
+        let pass = |stage: Stage, source, output, sink| {
+            StagePass { job: self.job, context: &self.context, stage, source, output, sink }
+                .build(self.params)
         };
         let mut passes = Vec::new();
-        let (mut stage, mut later_axes) = chooser.next(axes, self.target.family);
-        while stage.parts() != [1; 3] || later_axes.is_some() {
-            let between = self.take(stage.output_sizes(), scratch)?;
-            passes.push(self.pass(&stage, source, between, None)?);
+        let (mut stage, mut later_axes) = choice::first(&self.context, axes, self.target.family);
+        // The most elements in one accumulator so far. Those of an earlier pass may have had any number.
+        let mut taps = if source[0].is_some_and(|it| it.slot == Slot::Scratch) { u32::MAX.into() } else { 1 };
+        while stage.remainder.is_some() || later_axes.is_some() {
+            taps = (taps * most_taps(&stage.axes)).min(u32::MAX.into());
+            let between = if stage.remainder.is_none() && stage.shape.store_lanes > 1 {
+                let size = self.context.reduction.stowed_size(self.job.unpooled.dtype(), taps);
+                self.take_rows(stage.output_sizes(), size, SCRATCH_ROW_ALIGNMENT, scratch)?
+            } else {
+                self.take(stage.output_sizes(), scratch)?
+            };
+            passes.push(pass(stage, source, between, None)?);
             source = between;
-            match (stage.remainder(), later_axes) {
-                (Some(parts), _) => stage = chooser.any_window(parts),
-                (None, axes) => (stage, later_axes) = chooser.first_axis(axes.expect("there is more to do")),
+            match (stage.remainder, later_axes) {
+                (Some(parts), _) => stage = choice::any_window(&self.context, parts),
+                (None, axes) => {
+                    (stage, later_axes) = choice::one_axis(&self.context, axes.expect("there is more to do"))
+                }
             }
         }
-        passes.push(self.pass(&stage, source, output, sink)?);
+        passes.push(pass(stage, source, output, sink)?);
         Ok(passes)
-    }
-
-    fn pass(&self, stage: &Stage, source: Side, output: Side, sink: Option<Sink>) -> Result<Pass> {
-        let Stage { axes, traversal, shape, chunk, turn } = *stage;
-        let [.., channels, batch] = source[0].expect("a pass has an input").sizes;
-        let written = with_channel(stage.output_sizes().map(|size| size as u32), channels);
-        let mut pass = Pass {
-            family: Family::General,
-            recipe: Recipe {
-                traversal,
-                reduction: self.reduction,
-                shape,
-                // One separable kernel serves with and without dilation.
-                spacing: match traversal {
-                    Traversal::Separable { .. } => Spacing::Dilated,
-                    _ => Spacing::of(&axes),
-                },
-                split: stage.parts() != [1; 3],
-                blocked: self.reduction.rounds()
-                    && match traversal {
-                        Traversal::General => chunk[0] > SHORT_SUM,
-                        other => matches!(other, Traversal::Separable { .. } | Traversal::Staged { .. }),
-                    },
-                turn,
-                reads_ahead: false,
-                group_size: self.target.class.tuning().group_size,
-                channels_last: channels_last(self.job),
-                input: self.job.unpooled.dtype(),
-                from_scratch: source[0].is_some_and(|operand| operand.slot == Slot::Scratch),
-                sink,
-            },
-            operands: [source[0], source[1], None, output[0], output[1]],
-            loads_on_fours: true,
-            params: Params {
-                written,
-                walk: Windows::new(&axes, channels),
-                parts: Divider::new(with_channel(stage.parts(), 1)),
-                chunk: with_channel(chunk, 1),
-                ..self.params
-            },
-            threads: 0,
-            loads: chunk.iter().map(|&taps| u64::from(taps)).product(),
-            by_words: None,
-        };
-
-        let mut cells = [0, 1, 2, 3].map(|axis| written[axis].div_ceil(shape.tile[axis]));
-        let mut threads_per_cell = 1;
-        match traversal {
-            Traversal::General | Traversal::Gather { .. } => {}
-            Traversal::Tiled { .. } => pass.family = Family::Tiled,
-            Traversal::Separable { along, run, .. } => {
-                let (pitch, step) = axes[along].pitch_and_step();
-                let mut pitches = [1; 4];
-                pitches[along] = pitch;
-                cells[along] = written[along].div_ceil(pitch).div_ceil(run) * pitch;
-                pass.family = Family::Separable;
-                pass.params.pitch = Divider::new(pitches);
-                pass.params.step = [step; 4];
-            }
-            Traversal::Staged { run, team, .. } => {
-                cells[0] = written[0].div_ceil(team * run);
-                threads_per_cell = team.into();
-                pass.family = Family::Separable;
-            }
-            Traversal::Reduce { team, .. } => {
-                let taps_per_load = shape.load_lanes / shape.store_lanes;
-                let row = chunk[0] / taps_per_load;
-                pass.params.step = [team % row, team / row % chunk[1], team / row / chunk[1], 0];
-                threads_per_cell = team.into();
-                pass.family = Family::Reduce;
-                pass.loads_on_fours = taps_per_load == 1 || axes[0].starts_on_fours();
-                pass.loads = pass.loads.div_ceil(team.into());
-                pass.params.items = Divider::new([row, chunk[1], i32::MAX as u32, 1]);
-                pass.params.item_count = row * chunk[1] * chunk[2];
-            }
-        }
-        pass.set_grid(cells, batch);
-        pass.threads *= threads_per_cell;
-        Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
-        if !self.target.class.tuning().coalesces && Contiguous::of(self.job).spans_pixels() {
-            pass.read_ahead();
-        }
-        Ok(pass)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::reduction::Reduction;
 use crate::geometry::Axis;
 use crate::names::named_enum;
 use crate::{DType, TexelFormat};
@@ -9,13 +10,17 @@ use crate::{DType, TexelFormat};
 /// A sum of more terms than this is added up in blocks of this many, and blocks of blocks, so that
 /// its rounding error grows slowly.
 pub const SHORT_SUM: u32 = 32;
+/// A margin that is this much longer than a load covers every block that the load can touch.
+pub const WHOLE_MARGIN: u32 = 16;
+/// How many elements a staged thread copies at a time.
+pub const STAGED_LANES: u32 = 4;
 
 named_enum! {
     /// A way of walking the windows. The planner chooses one from the job and the device.
     pub enum Family for descriptor "family" {
         /// One output a thread, for any window.
         General = "general",
-        /// Several outputs a thread in straight-line code, for small windows.
+        /// A strip of outputs a thread, row after row, for small windows.
         Tiled = "tiled",
         /// One axis at a time, for large overlapping windows.
         Separable = "separable",
@@ -54,6 +59,13 @@ pub struct Recipe {
     pub spacing: Spacing,
     /// Whether they are cut into parts for a later pass.
     pub split: bool,
+    /// Whether a loop's window may reach outside the input.
+    pub clipped: bool,
+    /// Whether a tap in the padding may be replaced by the nearest one inside, which is in the same
+    /// window and can't change its `max` or `min`.
+    pub repeats: bool,
+    /// How many lanes at the start and at the end of a load may be outside the input.
+    pub margins: [u32; 2],
     /// Whether a line of taps is added up in blocks, to keep rounding errors small.
     pub blocked: bool,
     /// How many loads one turn of a loop makes. A GPU needs several under way to hide their delay.
@@ -77,29 +89,94 @@ pub struct ThreadShape {
     /// How many neighbours in memory it loads at a time, and how many it stores.
     pub load_lanes: u32,
     pub store_lanes: u32,
+    /// Whether those lanes run on from one pixel to the next.
+    pub across_pixels: bool,
+    /// If this is above 1, rows of this many channels are taken as signals of one channel.
+    pub interleaved: u32,
+}
+
+impl ThreadShape {
+    /// Whole pixels that follow on from each other, or some channels of one pixel.
+    pub fn strip(pixels: u32, channels: u32) -> Self {
+        Self { across_pixels: pixels > 1, ..Self::pixel_by_pixel(1, 1) }.with_tile(pixels, channels)
+    }
+
+    /// Some channels of each of several pixels, which are loaded and stored a pixel at a time.
+    pub fn pixel_by_pixel(pixels: u32, channels: u32) -> Self {
+        let tile = [pixels, 1, 1, channels];
+        Self { tile, load_lanes: channels, store_lanes: channels, across_pixels: false, interleaved: 1 }
+    }
+
+    pub fn with_tile(self, pixels: u32, channels: u32) -> Self {
+        let lanes = if self.across_pixels { pixels * channels } else { channels };
+        Self { tile: [pixels, 1, 1, channels], load_lanes: lanes, store_lanes: lanes, ..self }
+    }
+}
+
+/// The windows that a tiled kernel is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    pub taps: [u32; 3],
+    pub stride: [u32; 3],
+    pub dilation: [u32; 3],
+    /// Whether any window reaches outside the input along each axis.
+    pub padded: [bool; 3],
+    /// How many pixels at each end of a strip's taps may be outside the row.
+    pub margins: [u32; 2],
+}
+
+impl Tile {
+    pub fn new(axes: &[Axis; 3], shape: ThreadShape) -> Self {
+        let tile = Self {
+            taps: axes.map(|axis| axis.taps),
+            stride: axes.map(|axis| axis.stride),
+            dilation: axes.map(|axis| axis.dilation),
+            padded: axes.map(|axis| axis.is_clipped()),
+            margins: [0; 2],
+        };
+        // The padding after the row counts even if no window reaches it, so that the row's length doesn't matter.
+        let margins = [axes[0].before.into(), axes[0].overhang().max(axes[0].after.into())];
+        Self {
+            margins: margins.map(|pixels| pixels.min((tile.span(shape) + WHOLE_MARGIN).into()) as u32),
+            ..tile
+        }
+    }
+
+    /// How many pixels a strip's windows reach over.
+    pub fn span(&self, shape: ThreadShape) -> u32 {
+        (shape.tile[0] - 1) * self.stride[0] + (self.taps[0] - 1) * self.dilation[0] + 1
+    }
+
+    /// How many rows of windows have begun above a row that is being finished.
+    pub fn waiting_rows(&self) -> u32 {
+        (self.taps[1] - 1) * self.dilation[1] / self.stride[1]
+    }
+
+    /// Whether a strip's windows have enough taps in common to be built from blocks.
+    pub fn shares_blocks(&self, shape: ThreadShape) -> bool {
+        self.taps[0] >= 5 && self.stride[0] == 1 && shape.tile[0] >= 4 * self.dilation[0]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Traversal {
     General,
-    /// Aligned loads begin `phase` elements before a row's first tap.
-    Tiled {
-        taps: [u32; 3],
-        stride: [u32; 3],
-        dilation: [u32; 3],
-        phase: u32,
-    },
+    Tiled(Tile),
     /// With the axis known, a tap's other coordinates cost nothing to bound or to address.
     Separable {
         along: usize,
         run: u32,
         strided: bool,
     },
-    /// Runs along x, through workgroup memory. Each of a team's threads copies in `loads` taps.
+    /// Runs along x, through workgroup memory. A team makes a `piece` of a row, for which each of its
+    /// threads makes `loads` loads. A `coarse` core is made of the totals of whole runs.
     Staged {
         run: u32,
         team: u32,
+        piece: u32,
         loads: u32,
+        dilation: u32,
+        coarse: bool,
     },
     /// A `flat` window is one line along x.
     Reduce {
@@ -132,49 +209,32 @@ impl Spacing {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reduction {
-    Extreme { lowest: bool, positions: bool, ignore_nan: bool },
-    FloatExtreme { lowest: bool },
-    FloatSum { squares: bool, ignore_nan: bool },
-    IntegerSum { wide: bool },
-    Norm { ignore_nan: bool },
-    Gradient,
-    Unpool,
-}
-
-impl Reduction {
-    /// Whether combining rounds, so that the order and the number of terms matter.
-    pub fn rounds(self) -> bool {
-        matches!(self, Self::FloatSum { .. } | Self::Norm { .. } | Self::Gradient)
-    }
-
-    /// Whether an accumulator's second word matters, and so goes through scratch too.
-    pub fn has_aux(self) -> bool {
-        match self {
-            Self::Extreme { positions, .. } => positions,
-            Self::FloatSum { ignore_nan, .. } => ignore_nan,
-            Self::IntegerSum { wide } => wide,
-            Self::Norm { .. } => true,
-            Self::FloatExtreme { .. } | Self::Gradient | Self::Unpool => false,
-        }
-    }
-
-    pub fn words(self) -> u32 {
-        1 + u32::from(self.has_aux())
-    }
-}
-
 /// How accumulators become elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sink {
     pub output: DType,
     pub spacing: Spacing,
     pub divide: Divide,
+    pub quotient: Quotient,
     pub numbering: Numbering,
     /// Whether the type or the quantisation changes.
     pub converts: bool,
     pub clamped: bool,
+}
+
+impl Sink {
+    /// Roughly how many instructions its options add to each output.
+    pub fn extra_cost(&self) -> u32 {
+        let options = [
+            (self.divide == Divide::Counted, 10),
+            (self.quotient == Quotient::ShortSum, 4),
+            (self.quotient == Quotient::LongSum && !self.output.is_float() && self.divide != Divide::One, 16),
+            (!matches!(self.numbering, Numbering::Unnumbered | Numbering::Linear), 30),
+            (self.converts, 12),
+            (self.clamped, 8),
+        ];
+        options.into_iter().filter_map(|(applies, cost)| applies.then_some(cost)).sum()
+    }
 }
 
 /// Where the divisor comes from: nowhere, the uniform, the window's place, or the accumulator.
@@ -184,6 +244,15 @@ pub enum Divide {
     Fixed,
     Counted,
     Tally,
+}
+
+/// The cheapest way to divide an integer sum that is exact for every sum that the job can have.
+/// Each is a file of `shaders/sink/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Quotient {
+    PlainMean,
+    ShortSum,
+    LongSum,
 }
 
 /// The index conventions, less what differs only in the uniform.
@@ -221,8 +290,15 @@ pub struct PortAccess {
     /// Which of the kernel's bindings it is in.
     pub binding: usize,
     pub bits: u32,
-    /// Whether four elements move as one of the binding's blocks.
-    pub aligned: bool,
+    pub alignment: Alignment,
+}
+
+/// Where in one of its binding's blocks a port's first lane lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Alignment {
+    /// Always this many elements in.
+    Phase(u32),
+    Anywhere,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -234,6 +310,13 @@ pub struct Storage {
 }
 
 impl Recipe {
+    /// Whether no store is ever partial. A tile's last strip overlaps the one before it, and both store
+    /// the overlap if nothing in it has been rounded.
+    pub fn stores_every_lane(&self) -> bool {
+        let is_exact = !self.reduction.rounds() && self.sink.is_none_or(|sink| !sink.converts);
+        is_exact && matches!(self.traversal, Traversal::Tiled(_))
+    }
+
     /// How many neighbouring elements go through `port` at a time.
     pub fn lanes(&self, port: Port) -> u32 {
         match port {
@@ -244,15 +327,15 @@ impl Recipe {
     }
 }
 
-/// A name such as `tiled_argmax_f32_k1x3x3_t1x4x4`, for pipeline labels and benchmarks.
+/// A name such as `tiled_argmax_f32_k1x3x3_t1x1x4`, for pipeline labels and benchmarks.
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reduction = match self.reduction {
             Reduction::Extreme { lowest, positions, .. } => {
                 [["max", "argmax"], ["min", "argmin"]][usize::from(lowest)][usize::from(positions)]
             }
-            Reduction::FloatExtreme { lowest } => ["max", "min"][usize::from(lowest)],
-            Reduction::FloatSum { squares: true, .. } => "squares",
+            Reduction::Key { lowest } => ["max", "min"][usize::from(lowest)],
+            Reduction::FloatSum { squares: true, .. } | Reduction::ScaledSquares => "squares",
             Reduction::FloatSum { .. } | Reduction::IntegerSum { .. } => "sum",
             Reduction::Norm { .. } => "lp",
             Reduction::Gradient => "gradient",
@@ -261,7 +344,7 @@ impl fmt::Display for Recipe {
         let what = format_args!("{reduction}_{}", self.input);
         match self.traversal {
             Traversal::General => write!(f, "general_{what}"),
-            Traversal::Tiled { taps: [x, y, z], .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
+            Traversal::Tiled(Tile { taps: [x, y, z], .. }) => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
             Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
             Traversal::Staged { run, team, .. } => write!(f, "staged_{what}_run{run}_team{team}"),
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),

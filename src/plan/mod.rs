@@ -4,15 +4,20 @@
 //! [`place`], fits them to the buffers: which loads can be aligned, and what shares a binding.
 
 mod back;
+mod choice;
 mod forward;
 pub(crate) mod kernel;
+mod loops;
 pub(crate) mod operand;
 pub(crate) mod params;
 mod pass;
 mod pieces;
 pub(crate) mod place;
+pub(crate) mod reduction;
+mod runs;
 mod sink;
-mod stages;
+mod stage;
+mod stage_pass;
 mod target;
 mod tiles;
 mod tuning;

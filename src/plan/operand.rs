@@ -17,6 +17,8 @@ pub struct Operand {
     pub strides: [u64; 5],
     /// Where the elements really are, if not in the slot's buffer.
     pub texture: Option<Level>,
+    /// Whether the gap after each row is ours too, so that a store may run on into it.
+    pub has_spare_ends: bool,
 }
 
 impl Operand {
@@ -29,7 +31,15 @@ impl Operand {
             strides[0] = if channels_last(job) { sizes[CHANNEL].into() } else { 1 };
         }
         let (element_size, texture) = (info.dtype().size() as u64, job.texture(slot));
-        Some(Self { slot, element_size, offset: info.offset(), sizes, strides, texture })
+        Some(Self {
+            slot,
+            element_size,
+            offset: info.offset(),
+            sizes,
+            strides,
+            texture,
+            has_spare_ends: false,
+        })
     }
 
     pub fn in_buffer(self) -> Option<Self> {
@@ -58,14 +68,12 @@ impl Operand {
             .sum::<u64>()
     }
 
-    /// Whether every run of elements along `run_axes` begins a multiple of 4 after the first.
-    /// The answer is the same for a batch of one as for any other.
-    pub fn runs_are_aligned(&self, run_axes: &[usize]) -> bool {
-        (0..5).all(|axis| {
-            run_axes.contains(&axis)
-                || (self.sizes[axis] == 1 && axis != BATCH)
-                || self.strides[axis].is_multiple_of(4)
-        })
+    /// The same elements, with each packed row of pixels as a signal of one channel.
+    pub fn interleaved(mut self, channels: u32) -> Self {
+        if channels > 1 {
+            (self.sizes[0], self.sizes[CHANNEL], self.strides[0]) = (self.sizes[0] * channels, 1, 1);
+        }
+        self
     }
 }
 
@@ -100,34 +108,26 @@ impl Contiguous {
         }
     }
 
-    /// Whether the input's neighbours come in aligned fours.
-    pub fn comes_in_fours(job: &Job) -> bool {
-        let sizes = normalize(job.unpooled.shape(), job.op.layout, 1);
-        match Self::of(job) {
-            Self::Channels { count: 4.., .. } => sizes[CHANNEL].is_multiple_of(4),
-            Self::Channels { .. } => true,
-            _ => sizes[0].is_multiple_of(4),
-        }
+    /// How many channels of a pixel are neighbours.
+    pub fn channel_count(self) -> u32 {
+        if let Self::Channels { count, .. } = self { count } else { 1 }
     }
 
-    /// Unless lanes are `wide`, a tile spends its accumulators on pixels, which share taps, and
-    /// none on channels, which don't.
-    pub fn for_tiles(self, wide: bool) -> Self {
-        if wide || self == Self::Pixels { self } else { Self::Nothing }
+    /// How many of those one thread takes, if it can take at most `most`. A power of two that divides
+    /// them keeps every thread aligned. Failing that, they are shared out evenly.
+    pub fn channels(self, most: u32) -> u32 {
+        let count = self.channel_count();
+        let aligned = (1 << count.trailing_zeros()).min(most);
+        if aligned >= most.min(4) { aligned } else { count.div_ceil(count.div_ceil(most)) }
     }
 
-    /// How many channels of a pixel one thread takes.
-    pub fn channels(self) -> u32 {
-        if let Self::Channels { count, .. } = self { count.min(4) } else { 1 }
-    }
-
-    /// Whether four lanes can run along a row, across its pixels.
+    /// Whether a few lanes can run along a row, across whole pixels.
     pub fn spans_pixels(self) -> bool {
         matches!(self, Self::Pixels | Self::Channels { count: ..4, packed: true })
     }
 }
 
-/// Hands out pieces of the scratch buffer: dense 32-bit tensors in the job's layout.
+/// Hands out pieces of the scratch buffer: tensors in the job's layout.
 pub struct Scratch {
     size: u64,
     order: [usize; 5],
@@ -147,16 +147,30 @@ impl Scratch {
         self.size
     }
 
-    pub fn take(&mut self, [width, height, depth]: [u64; 3]) -> Result<Operand> {
+    /// A dense tensor of 32-bit elements.
+    pub fn take(&mut self, sizes: [u64; 3]) -> Result<Operand> {
+        self.take_rows(sizes, 4, 1)
+    }
+
+    /// A tensor whose rows each begin at a multiple of `row_alignment` elements.
+    pub fn take_rows(
+        &mut self,
+        [width, height, depth]: [u64; 3],
+        element_size: u64,
+        row_alignment: u64,
+    ) -> Result<Operand> {
         let sizes = [width, height, depth, self.channels.into(), self.batch.into()];
         let mut strides = [0; 5];
         let mut count = 1_u64;
         for axis in self.order {
             strides[axis] = count;
             count = count.saturating_mul(sizes[axis]);
+            if axis == 0 {
+                count = count.checked_next_multiple_of(row_alignment).unwrap_or(count);
+            }
         }
-        let bytes = count.saturating_mul(4);
-        let most = self.target.max_binding_size.min(4 * MAX_COUNT);
+        let bytes = count.saturating_mul(element_size);
+        let most = self.target.max_binding_size.min(element_size * MAX_COUNT);
         Error::check_limit("the size in bytes of a scratch binding", bytes, most)?;
         let offset = self.size.next_multiple_of(BINDING_ALIGNMENT);
         self.size = offset + bytes.next_multiple_of(16);
@@ -168,11 +182,12 @@ impl Scratch {
         let sizes = sizes.map(|size| size as u32);
         Ok(Operand {
             slot: Slot::Scratch,
-            element_size: 4,
-            offset: offset / 4,
+            element_size,
+            offset: offset / element_size,
             sizes,
             strides,
             texture: None,
+            has_spare_ends: row_alignment > 1,
         })
     }
 }

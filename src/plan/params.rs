@@ -80,33 +80,40 @@ impl Windows {
 pub struct Params {
     pub first_thread: u32,
     pub end_thread: u32,
-    pub item_count: u32,
-    pub index_batch_stride: u32,
     pub lines_per_thread: f32,
-    /// And the padding after it.
-    pub zero: [u32; 3],
+    pub zero: u32,
     pub grid: Divider,
     pub written: [u32; 4],
     /// By [`Port`](super::kernel::Port).
     pub views: [View; 5],
     pub walk: Windows,
     pub whole: Windows,
+    pub inverse: Windows,
     pub parts: Divider,
     pub chunk: [u32; 4],
     pub items: Divider,
+    pub team_digits: [u32; 4],
     pub pitch: Divider,
-    pub step: [u32; 4],
+    pub run_step: u32,
+    pub item_count: u32,
+    pub column_rows: u32,
+    pub first_row: i32,
     pub position_stride: [u32; 4],
     pub plane: Divider,
     pub index_stride: [u32; 4],
-    pub index_base: [u32; 4],
+    pub index_batch_stride: u32,
+    pub position_base: u32,
+    pub index_base: u32,
+    pub element_count: u32,
     pub counted_start: [u32; 4],
     pub counted_end: [u32; 4],
     pub divisor: f32,
     pub divisor_low: u32,
+    pub quotient_multiplier: u32,
+    pub quotient_addend: u32,
     pub scale: f32,
     pub power: f32,
-    pub clamp: [i32; 4],
+    pub clamp: [i32; 2],
 }
 
 /// Adds the channel axis to three spatial values.
@@ -146,9 +153,10 @@ mod tests {
             wgsl_layout("Windows"),
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
-        let mut params = rust_layout!(Params: first_thread end_thread item_count index_batch_stride
-            lines_per_thread zero grid written walk whole parts chunk items pitch step position_stride plane
-            index_stride index_base counted_start counted_end divisor divisor_low scale power clamp);
+        let mut params = rust_layout!(Params: first_thread end_thread lines_per_thread zero grid written
+            walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row
+            position_stride plane index_stride index_batch_stride position_base index_base element_count
+            counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));
         }

@@ -6,12 +6,27 @@ use super::kernel::{Family, Port, Recipe, Traversal};
 use super::operand::Operand;
 use super::params::{Divider, Params};
 use crate::Result;
-use crate::geometry::CHANNEL;
+use crate::geometry::{BATCH, CHANNEL};
 
 const CACHE_LINE: f32 = 64.0;
 /// With fewer lines to a thread, or more, lavapipe's loads are already in an order that an EPYC
 /// core's prefetcher follows.
 const LINES_WORTH_LEADING: Range<f32> = 1.5..24.0;
+
+/// The places where a pass's loads, or its stores, can begin: at multiples of `steps` along x, y, z
+/// and the channels, but `lead` pixels earlier along x. A step of 0 means only at the start.
+#[derive(Clone, Copy, Debug)]
+pub struct Lattice {
+    pub steps: [u32; 4],
+    pub lead: u32,
+}
+
+impl Lattice {
+    /// At every multiple of `pixels` and of `channels`, in every row.
+    pub fn new(pixels: u32, channels: u32) -> Self {
+        Self { steps: [pixels, 1, 1, channels], lead: 0 }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Pass {
@@ -19,8 +34,8 @@ pub struct Pass {
     pub recipe: Recipe,
     /// By [`Port`].
     pub operands: [Option<Operand>; 5],
-    /// Whether every load begins a multiple of 4 elements into its row.
-    pub loads_on_fours: bool,
+    pub loads_at: Lattice,
+    pub stores_at: Lattice,
     pub params: Params,
     pub threads: u64,
     /// About how many loads one thread makes.
@@ -41,7 +56,7 @@ impl Pass {
     /// Has the threads lead a CPU's prefetcher, if each skips over cache lines of a dense tensor.
     pub fn read_ahead(&mut self) {
         let skips_lines = match self.recipe.traversal {
-            Traversal::Tiled { stride, .. } => stride[0] > 1,
+            Traversal::Tiled(tile) => tile.stride[0] > 1,
             traversal => matches!(traversal, Traversal::Reduce { .. }),
         };
         let input = self.operands[Port::Input as usize].and_then(Operand::in_buffer);
@@ -54,18 +69,37 @@ impl Pass {
         }
     }
 
-    /// Whether `port` can move four elements at a time, if its first one is aligned.
-    pub fn can_align(&self, port: Port, operand: &Operand) -> bool {
-        let run_axes: &[usize] = match self.recipe.shape.tile[CHANNEL] {
-            1 => &[0],
-            4 => &[CHANNEL],
-            _ => &[0, CHANNEL],
+    /// Whether every access of `port` has the same place in a block of this many elements, given that
+    /// the operand begins on one. The answer is the same for a batch of one as for any other.
+    pub fn keeps_phase(&self, port: Port, operand: &Operand, block: u64) -> bool {
+        let lanes = u64::from(self.recipe.lanes(port));
+        let steps = match port {
+            Port::Input | Port::InputAux => self.loads_at.steps,
+            Port::Mask => [1; 4],
+            Port::Output | Port::OutputAux => self.stores_at.steps,
         };
+        let moves = (0..4).filter(|&axis| axis == 0 || operand.sizes[axis] > steps[axis]);
+        let on_blocks = moves
+            .map(|axis| u64::from(steps[axis]) * operand.strides[axis])
+            .chain([operand.strides[BATCH]])
+            .all(|step| step.is_multiple_of(block));
+        if !port.is_written() {
+            return on_blocks && block < 2 * lanes;
+        }
         // A load may run past the end of a row, and be masked. A store may not.
-        let fits = match port.is_written() {
-            true => run_axes.iter().map(|&axis| operand.sizes[axis]).product::<u32>().is_multiple_of(4),
-            false => self.loads_on_fours,
+        let ends_on_block = match self.recipe.shape.across_pixels {
+            true => {
+                operand.has_spare_ends
+                    || (u64::from(operand.sizes[0]) * operand.strides[0]).is_multiple_of(block)
+            }
+            false => u64::from(operand.sizes[CHANNEL]).is_multiple_of(block),
         };
-        self.recipe.lanes(port) == 4 && fits && operand.runs_are_aligned(run_axes)
+        on_blocks && ends_on_block && lanes.is_multiple_of(block)
+    }
+
+    /// That place.
+    pub fn phase(&self, port: Port, operand: &Operand, block: u64) -> u32 {
+        let lead = if port.is_written() { 0 } else { u64::from(self.loads_at.lead) * operand.strides[0] };
+        (lead.wrapping_neg() % block) as u32
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{Family, Kernel, Port, PortAccess, Storage, Traversal};
+use super::kernel::{Alignment, Family, Kernel, Port, PortAccess, Storage, Traversal};
 use super::operand::{BINDING_ALIGNMENT, Operand};
 use super::params::Params;
 use super::pass::Pass;
@@ -60,7 +60,8 @@ struct Claim {
     first_byte: u64,
     /// From the start of a binding to the end of a block.
     range: Range<u64>,
-    aligned: bool,
+    /// The words in the largest block that its accesses keep to, if they keep even to words.
+    block_words: Option<u64>,
 }
 
 impl Plan {
@@ -187,13 +188,14 @@ impl Plan {
             let what = format_args!("the size in bytes of the {}'s binding", first.slot);
             Error::check_limit(what, size, self.target.max_binding_size.min(MAX_COUNT * narrowest))?;
 
-            let aligned = group.iter().all(|claim| claim.aligned && claim.operand.element_size == narrowest);
-            let block_words = if aligned { narrowest } else { 1 };
-            let writes_narrow =
-                group.iter().any(|claim| claim.port.is_written() && claim.operand.element_size < 4);
-            for &Claim { port, operand, first_byte, .. } in group {
+            let block_words = group.iter().map(|claim| claim.block_words.unwrap_or(1)).min().unwrap_or(1);
+            let atomic = !owns_words
+                && group.iter().any(|claim| claim.port.is_written() && claim.block_words.is_none());
+            for &Claim { port, operand, first_byte, block_words: own_block, .. } in group {
                 let (binding, bits) = (launch.ranges.len(), 8 * operand.element_size as u32);
-                launch.kernel.ports[port as usize] = Some(PortAccess { binding, bits, aligned });
+                let phase = pass.phase(port, &operand, 4 * block_words / operand.element_size);
+                let alignment = own_block.map_or(Alignment::Anywhere, |_| Alignment::Phase(phase));
+                launch.kernel.ports[port as usize] = Some(PortAccess { binding, bits, alignment });
                 let view = &mut launch.params.views[port as usize];
                 [view.stride[0], view.stride[1], view.stride[2], view.stride[3], view.batch_stride] =
                     operand.strides.map(|stride| stride as u32);
@@ -203,14 +205,9 @@ impl Plan {
             launch.kernel.bindings.push(Storage {
                 block_words: block_words as u32,
                 writable: is_written(place.buffer),
-                atomic: writes_narrow && !aligned && !owns_words,
+                atomic,
             });
             launch.ranges.push((first.slot, range));
-        }
-        if let Traversal::Tiled { phase, .. } = &mut launch.kernel.recipe.traversal
-            && !launch.kernel.ports[Port::Input as usize].is_some_and(|input| input.aligned)
-        {
-            *phase = 0;
         }
         Ok(launch)
     }
@@ -238,15 +235,13 @@ impl Claim {
         let place = *placements.iter().find(|place| place.slot == operand.slot)?;
         let first_byte = place.offset + operand.offset * operand.element_size;
         let end = first_byte + operand.span() * operand.element_size;
-        let block = 4 * operand.element_size;
-        let aligned = first_byte.is_multiple_of(block)
-            && pass.can_align(port, &operand)
-            && end.next_multiple_of(block) <= place.buffer_size;
-        let range = first_byte / BINDING_ALIGNMENT * BINDING_ALIGNMENT..end.next_multiple_of(if aligned {
-            block
-        } else {
-            4
+        let block_words = [4, 2, 1].into_iter().find(|words| {
+            first_byte.is_multiple_of(4 * words)
+                && end.next_multiple_of(4 * words) <= place.buffer_size
+                && pass.keeps_phase(port, &operand, 4 * words / operand.element_size)
         });
-        Some(Self { port, operand, place, first_byte, range, aligned })
+        let range = first_byte / BINDING_ALIGNMENT * BINDING_ALIGNMENT
+            ..end.next_multiple_of(4 * block_words.unwrap_or(1));
+        Some(Self { port, operand, place, first_byte, range, block_words })
     }
 }

@@ -2,10 +2,14 @@
 
 use half::{bf16, f16};
 
-use super::kernel::{Divide, Numbering, Port, Sink, Spacing};
+use super::kernel::{Divide, Numbering, Port, Quotient, Sink, Spacing};
 use super::params::{Divider, Params, Windows, with_channel};
+use super::reduction::{Reduction, most_taps};
 use crate::geometry::{Axis, IndexStrides, normalize};
 use crate::{DType, Divisor, Indices, Job, Reduce, TensorInfo};
+
+/// The largest sum of stored integers that `shaders/sink/short_sum.wgsl` divides exactly.
+const SHORT_INTEGER_SUM: u64 = 1 << 19;
 
 /// The sink of a forward job, and the part of the uniform that is the same in all its passes.
 pub fn forward(job: &Job) -> (Sink, Params) {
@@ -16,14 +20,17 @@ pub fn forward(job: &Job) -> (Sink, Params) {
     params.scale = (from.scale() / to.scale()).min(f32::MAX);
     params.power = if let Reduce::Lp(power) = job.op.reduce { power } else { 1.0 };
     if let Some(clamp) = job.op.clamp {
-        params.clamp = [rank(clamp.low, output), rank(clamp.high, output), 0, 0];
+        params.clamp = [rank(clamp.low, output), rank(clamp.high, output)];
     }
+    let divide = divide(job, &job.axes, &mut params);
+    let converts = input.dtype() != output.dtype() || from != to;
     let sink = Sink {
         output: output.dtype(),
         spacing: Spacing::of(&job.axes),
-        divide: divide(job, &job.axes, &mut params),
+        divide,
+        quotient: if converts { Quotient::LongSum } else { quotient(job, divide, &mut params) },
         numbering: numbering(job, job.op.indices, &mut params),
-        converts: input.dtype() != output.dtype() || from != to,
+        converts,
         clamped: job.op.clamp.is_some(),
     };
     (sink, params)
@@ -67,6 +74,37 @@ pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
     Divide::Fixed
 }
 
+/// How to divide an integer sum whose type and quantisation don't change.
+fn quotient(job: &Job, divide: Divide, params: &mut Params) -> Quotient {
+    let dtype = job.unpooled.dtype();
+    let (Reduction::IntegerSum { plain, .. }, Some((low, high))) =
+        (Reduction::of(job), dtype.integer_range())
+    else {
+        return Quotient::LongSum;
+    };
+    // A counted divisor is at most the whole window. `as` saturates, and such sums are long anyway.
+    let window = job.axes.iter().map(|axis| f64::from(axis.taps)).product::<f64>();
+    let divisor = if divide == Divide::Counted { window as u64 } else { params.divisor as u64 };
+    let (taps, largest) = (most_taps(&job.axes), u64::from(low.unsigned_abs().max(high.unsigned_abs())));
+    // The padding counts as the zero point, so a divisor below the number of taps takes some of those away.
+    let terms = if plain || divisor >= taps { taps } else { taps.saturating_mul(2) };
+    if terms.max(divisor).saturating_mul(largest) > SHORT_INTEGER_SUM {
+        return Quotient::LongSum;
+    }
+    if plain && divide == Divide::Fixed && divisor >= taps {
+        // The multiplier is too large by `excess / divisor`, which must never add up to a whole step.
+        let one = 1_u64 << (32 - 8 * dtype.size());
+        let (multiplier, most) = (one.div_ceil(divisor), taps * largest + divisor / 2);
+        let excess = multiplier * divisor - one;
+        if most * excess < one {
+            (params.quotient_multiplier, params.quotient_addend) =
+                (multiplier as u32, (divisor / 2 * multiplier) as u32);
+            return Quotient::PlainMean;
+        }
+    }
+    Quotient::ShortSum
+}
+
 /// Sets the strides of positions and of indices.
 pub fn numbering(job: &Job, indices: Option<Indices>, params: &mut Params) -> Numbering {
     let Some(indices) = indices else { return Numbering::Unnumbered };
@@ -76,8 +114,7 @@ pub fn numbering(job: &Job, indices: Option<Indices>, params: &mut Params) -> Nu
     let fastest = if indices == Indices::WindowColumnMajor { depth } else { width };
     params.position_stride = with_channel(positions, 0);
     params.plane = Divider::new([fastest, height, i32::MAX as u32, 1]);
-    (params.index_stride, params.index_batch_stride, params.index_base) =
-        ([x, y, z, channel], batch, [base; 4]);
+    (params.index_stride, params.index_batch_stride, params.index_base) = ([x, y, z, channel], batch, base);
     match indices {
         Indices::Window => Numbering::TapsRowMajor,
         Indices::WindowColumnMajor => Numbering::TapsColumnMajor,

@@ -1,91 +1,144 @@
-//! The shape of a tiled kernel: how many outputs a thread makes, and how it loads their taps.
+//! The shape of a tiled kernel: how wide a thread's strip is, and how far down it walks.
 
-use super::kernel::{ThreadShape, Traversal};
+use super::kernel::{ThreadShape, Tile, Traversal};
 use super::operand::Contiguous;
-use super::stages::{Chooser, Stage};
-use super::tuning::Tiles;
+use super::stage::{Context, MOST_INSTRUCTIONS, Stage};
 use crate::geometry::Axis;
 
-/// The widest stride or dilation of a tile. Beyond it, windows share too little.
+/// The most taps along an axis. Past these, a kernel for each size of window isn't worth compiling:
+/// runs do as well on windows that overlap, and loops on those that don't.
+const MOST_OVERLAPPING_TAPS: u32 = 13;
+const MOST_DISJOINT_TAPS: u32 = 7;
+/// The widest stride or dilation. Beyond it, windows share too little.
 const WIDEST_STEP: u32 = 4;
-/// The most elements that even the smallest tile may span. Longer code takes seconds to compile.
-const MOST_LOADS: u32 = 256;
+/// The most words that a thread keeps for the windows that are waiting for rows. With its other
+/// values that is 128 registers, at which a GPU still has enough threads to hide its loads' delay.
+const MOST_WAITING_WORDS: u32 = 96;
+/// The most elements that an interleaved window may span. The thread loads all of those between its taps.
+const WIDEST_INTERLEAVED: u32 = 112;
 
-/// With a pixel to a thread, tiles one pixel wide keep neighbouring threads on neighbouring
-/// addresses. On an H200 that is twice as fast as square ones.
-const COLUMNS: Tiles = Tiles { dense: [1, 8, 2], strided: [1, 4, 1], disjoint: [1, 2, 1] };
+/// How small a strip will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// One that shares enough taps and fills enough words to beat the other families.
+    Efficient,
+    Any,
+}
 
 /// `None` if the windows are too large for straight-line code.
-pub fn stage(chooser: &Chooser, axes: [Axis; 3]) -> Option<Stage> {
-    let tuning = chooser.tuning;
-    let (most_taps, most_in_all) = tuning.tiled_taps;
-    let small = |axis: &Axis| {
+pub fn stage(context: &Context, axes: [Axis; 3], fit: Fit) -> Option<Stage> {
+    let most_taps = if axes.iter().any(overlaps) { MOST_OVERLAPPING_TAPS } else { MOST_DISJOINT_TAPS };
+    let is_small = |axis: &Axis| {
         !axis.adaptive
             && axis.taps <= most_taps
             && axis.stride <= WIDEST_STEP.max(axis.taps)
             && axis.dilation <= WIDEST_STEP
     };
-    if !axes.iter().all(small) || axes.iter().map(|axis| axis.taps).product::<u32>() > most_in_all {
+    if !axes.iter().all(is_small) {
         return None;
     }
-
-    let contiguous = match chooser.contiguous {
-        // Rows that can't be read in fours are better read by neighbouring threads, a pixel each.
-        _ if tuning.coalesces && !chooser.wide => Contiguous::Nothing,
-        contiguous if axes.iter().any(overlaps) => contiguous.for_tiles(chooser.wide),
-        contiguous => contiguous,
+    let widest = widest_strip(context, &axes[0]);
+    let outputs = |shape: &ThreadShape| shape.tile[0] * shape.tile[3];
+    let least = match fit {
+        Fit::Efficient if overlaps(&axes[0]) => outputs(&widest).div_ceil(2),
+        Fit::Efficient => outputs(&widest).div_ceil(4),
+        Fit::Any => 1,
     };
-    let channels = contiguous.channels();
-    let (lanes, least) = if contiguous.spans_pixels() { (4, [4, 1, 1]) } else { (channels, [1; 3]) };
-    let tile = shrink(chooser, &axes, largest(chooser, &axes), least, channels);
-    if spans(&axes, tile).iter().product::<u32>() * channels > MOST_LOADS {
-        return None;
-    }
-
-    let [taps, stride, dilation] = [axes.map(|a| a.taps), axes.map(|a| a.stride), axes.map(|a| a.dilation)];
-    let phase = axes[0].before.wrapping_neg().wrapping_mul(channels) % 4;
-    let shape =
-        ThreadShape { tile: [tile[0], tile[1], tile[2], channels], load_lanes: lanes, store_lanes: lanes };
-    Some(Stage::new(axes, Traversal::Tiled { taps, stride, dilation, phase }, shape))
+    let shapes = std::iter::successors(Some(widest), |&shape| narrower(context, shape));
+    shapes.take_while(|shape| outputs(shape) >= least).find_map(|shape| {
+        let walked = [axes[0].interleaved(shape.interleaved).unwrap_or(axes[0]), axes[1], axes[2]];
+        let shape = within_row(shape, &walked[0]);
+        let tile = Tile::new(&walked, shape);
+        let load_lanes = if shape.across_pixels { tile.span(shape) } else { 1 } * shape.tile[3];
+        fits(context, &tile, shape)
+            .then(|| Stage::new(axes, Traversal::Tiled(tile), ThreadShape { load_lanes, ..shape }))
+    })
 }
 
 fn overlaps(axis: &Axis) -> bool {
     axis.stride < axis.extent() && axis.outputs > 1
 }
 
-/// How many pixels a tile's windows span along each axis.
-fn spans(axes: &[Axis; 3], tile: [u32; 3]) -> [u32; 3] {
-    [0, 1, 2].map(|i| (tile[i] - 1) * axes[i].stride + axes[i].extent())
-}
-
-fn largest(chooser: &Chooser, axes: &[Axis; 3]) -> [u32; 3] {
-    let along_pixels = chooser.contiguous.spans_pixels();
-    let tiles = if along_pixels { &chooser.tuning.pixel_tiles } else { &chooser.tuning.channel_tiles };
-    let tiles = if along_pixels && chooser.tuning.coalesces && !chooser.wide { &COLUMNS } else { tiles };
-    [0, 1, 2].map(|i| match axes[i] {
-        axis if axis.outputs == 1 => 1,
-        axis if !overlaps(&axis) => tiles.disjoint[i],
-        axis if axis.stride > 1 => tiles.strided[i],
-        _ => tiles.dense[i],
-    })
-}
-
-/// Halves a tile's sides until it is within the tuning's budgets, or can't be smaller.
-fn shrink(chooser: &Chooser, axes: &[Axis; 3], tile: [u32; 3], least: [u32; 3], channels: u32) -> [u32; 3] {
-    let mut tile = [0, 1, 2].map(|i| tile[i].max(least[i]));
-    // Rows of two or three channels are often unaligned, which doubles their loads and stores.
-    let most_loads = chooser.tuning.tile_loads / if matches!(channels, 2 | 3) { 2 } else { 1 };
-    let most_rows = if axes[1].stride > 1 { chooser.tuning.strided_rows } else { u32::MAX };
-    loop {
-        let [width, height, depth] = spans(axes, tile);
-        let sides = match width * height * depth * channels > most_loads {
-            true => 0..3,
-            false if height * depth > most_rows => 1..3,
-            false => return tile,
+/// A strip stores one vector of each row, and so do the strips on either side of it.
+fn widest_strip(context: &Context, x: &Axis) -> ThreadShape {
+    let vector = context.vector_lanes();
+    let is_narrow = context.element_size < 4;
+    let along_row = |interleaved: u32| {
+        let in_fours =
+            (x.size.is_multiple_of(4) || interleaved.is_multiple_of(4)) && context.tuning.coalesces;
+        let in_words =
+            (u64::from(x.outputs) * u64::from(interleaved * context.element_size)).is_multiple_of(4);
+        let lanes = match (is_narrow || in_fours, x.taps) {
+            // The words at each end are shared, and cost as much as several others.
+            (true, _) if !in_words && x.stride == 1 => 16,
+            (true, _) | (false, 6..) => vector,
+            (false, _) => context.tuning.unaligned_strip,
         };
-        let Some(longest) = sides.filter(|&i| tile[i] > least[i]).max_by_key(|&i| tile[i]) else {
-            return tile;
-        };
-        tile[longest] /= 2;
+        ThreadShape { interleaved, ..ThreadShape::strip(lanes, 1) }
+    };
+    let interleaves = |&channels: &u32| {
+        let is_uneven = channels <= 4 || (is_narrow && !channels.is_multiple_of(4));
+        context.prefers_vectors() && is_uneven && channels * x.extent() <= WIDEST_INTERLEAVED + channels
+    };
+    let pixels = match (overlaps(x), x.stride) {
+        (false, _) => 1,
+        (true, 1) => 4,
+        (true, _) => 2,
+    };
+    match (context.contiguous, context.interleaved(x).filter(interleaves)) {
+        (Contiguous::Pixels, _) => along_row(1),
+        (_, Some(channels)) => along_row(channels),
+        // Three channels fill whole words when there are as many pixels as for four.
+        (Contiguous::Channels { count: count @ ..=4, packed: true }, _) if context.prefers_vectors() => {
+            ThreadShape::strip((vector / count.next_power_of_two()).max(pixels.min(2)), count)
+        }
+        // Pixels share taps and channels don't, so the more the windows overlap, the fewer channels there are.
+        (contiguous, _) => {
+            let channels =
+                if context.prefers_vectors() || pixels == 1 { (16 / pixels).min(vector) } else { 1 };
+            ThreadShape::pixel_by_pixel(pixels, contiguous.channels(channels))
+        }
     }
+}
+
+fn narrower(context: &Context, shape: ThreadShape) -> Option<ThreadShape> {
+    let [pixels, _, _, channels] = shape.tile;
+    let in_one_word = 4 / context.element_size;
+    if !shape.across_pixels && channels > in_one_word.max(pixels / 2) && !context.has_texels {
+        Some(shape.with_tile(pixels, channels.div_ceil(2)))
+    } else if pixels > 1 {
+        Some(shape.with_tile(pixels / 2, channels))
+    } else {
+        (!shape.across_pixels && channels > 1 && !context.has_texels)
+            .then(|| shape.with_tile(1, channels / 2))
+    }
+}
+
+/// Shares a short row evenly among as many strips as it needs. No strip is wider than the row.
+fn within_row(shape: ThreadShape, x: &Axis) -> ThreadShape {
+    let [pixels, _, _, channels] = shape.tile;
+    let even = x.outputs.div_ceil(x.outputs.div_ceil(pixels)).next_multiple_of(4);
+    shape.with_tile(pixels.min(even).min(x.outputs), channels)
+}
+
+fn fits(context: &Context, tile: &Tile, shape: ThreadShape) -> bool {
+    let (lanes, combine) = (shape.tile[0] * shape.tile[3], context.reduction.combine_cost());
+    let [x_taps, y_taps, z_taps] = tile.taps;
+    let used = tile.span(shape).min(shape.tile[0] * x_taps) * shape.tile[3];
+    let along_x = if tile.shares_blocks(shape) { 3 } else { x_taps - 1 };
+    let each_row = used * (z_taps * context.lift_cost + (z_taps - 1) * combine) + lanes * along_x * combine;
+    let instructions =
+        tile.stride[1].min(y_taps) * each_row + lanes * ((y_taps - 1) * combine + context.finish_cost);
+    instructions <= MOST_INSTRUCTIONS
+        && tile.waiting_rows() * lanes * context.reduction.words() <= MOST_WAITING_WORDS
+}
+
+/// How many rows of outputs each thread makes. Its first turns only fill its windows, and finding its
+/// place takes as long as a few turns, so a longer walk wastes less. A shorter one makes more threads.
+pub fn column_rows(context: &Context, tile: &Tile, shape: ThreadShape, outputs: u32) -> u32 {
+    let taps_per_turn = shape.tile[0] * shape.tile[3] * tile.stride.iter().product::<u32>();
+    let (per_waiting_row, bytes) = context.tuning.column;
+    let most =
+        (per_waiting_row * tile.waiting_rows()).max(bytes.div_ceil(taps_per_turn * context.element_size));
+    outputs.div_ceil(outputs.div_ceil(most))
 }

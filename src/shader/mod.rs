@@ -15,12 +15,17 @@ mod specialize;
 
 use crate::geometry::CHANNEL;
 use crate::plan::kernel::{
-    Divide, Kernel, Numbering, Port, Recipe, Reduction, SHORT_SUM, Sink, Spacing, Traversal,
+    Divide, Kernel, Numbering, Port, Quotient, Recipe, SHORT_SUM, Sink, Spacing, Tile, Traversal,
 };
 use crate::plan::params::with_channel;
+use crate::plan::reduction::Reduction;
 use compose::Module;
 
 pub(crate) fn wgsl(kernel: &Kernel) -> String {
+    module(kernel).specialized()
+}
+
+fn module(kernel: &Kernel) -> Module {
     let recipe = &kernel.recipe;
     let mut module = Module::default();
     module.declare(format_args!("// {recipe}"));
@@ -28,45 +33,46 @@ pub(crate) fn wgsl(kernel: &Kernel) -> String {
     module.flag("CHANNELS_LAST", recipe.channels_last);
     module.vector("TILE", recipe.shape.tile);
     module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
+    module.number("INTERLEAVED", recipe.shape.interleaved);
+    module.number("MARGIN_BEFORE", recipe.margins[0]);
+    module.number("MARGIN_AFTER", recipe.margins[1]);
+    module.flag("STORES_EVERY_LANE", recipe.stores_every_lane());
     module.include(fragment!("common/params"));
-    module.include(fragment!("common/convert"));
+    module.include(fragment!("common/numbers"));
     module.include(fragment!("common/grid"));
-    module.flag("READS_AHEAD", recipe.reads_ahead);
-    if recipe.reads_ahead {
-        module.include(fragment!("memory/read_ahead"));
-    }
-    windows(&mut module, recipe);
+    module.include(fragment!("common/row"));
 
     ports::memory(&mut module, kernel);
+    module.include(if recipe.reads_ahead {
+        fragment!("memory/read_ahead")
+    } else {
+        fragment!("memory/read_on_demand")
+    });
     ports::element(&mut module, Port::Input, recipe.input);
+    module.include(fragment!("windows/window"));
     if let Some(sink) = recipe.sink {
         ports::element(&mut module, Port::Output, sink.output);
+        windows(&mut module, "whole", sink.spacing);
     }
-    reduction(&mut module, kernel);
-    module.include(fragment!("common/row"));
+    reduction(&mut module, recipe);
+    module.include(fragment!("common/store"));
     traversal(&mut module, recipe);
-    module.specialized()
+    module
 }
 
-fn windows(module: &mut Module, recipe: &Recipe) {
-    module.flag("SPLIT", recipe.split);
-    module.include(fragment!("windows/span"));
-    for (role, spacing) in [("walk", Some(recipe.spacing)), ("whole", recipe.sink.map(|sink| sink.spacing))] {
-        let fragments = match spacing {
-            Some(Spacing::Dense) => [fragment!("windows/sliding"), fragment!("windows/dense")],
-            Some(Spacing::Dilated) => [fragment!("windows/sliding"), fragment!("windows/dilated")],
-            Some(Spacing::Adaptive) => [fragment!("windows/adaptive"), fragment!("windows/dense")],
-            None => continue,
-        };
-        for fragment in fragments {
-            module.include_renamed(fragment, &[("role", role)]);
-        }
+fn windows(module: &mut Module, role: &str, spacing: Spacing) {
+    let fragments = match spacing {
+        Spacing::Dense => [fragment!("windows/sliding"), fragment!("windows/dense")],
+        Spacing::Dilated => [fragment!("windows/sliding"), fragment!("windows/dilated")],
+        Spacing::Adaptive => [fragment!("windows/adaptive"), fragment!("windows/dense")],
+    };
+    for fragment in fragments {
+        module.include_renamed(fragment, &[("role", role)]);
     }
 }
 
 /// The accumulator, with the source that fills it and the sink that empties it.
-fn reduction(module: &mut Module, kernel: &Kernel) {
-    let recipe = &kernel.recipe;
+fn reduction(module: &mut Module, recipe: &Recipe) {
     let (accumulator, result) = match recipe.reduction {
         Reduction::Extreme { lowest, positions, ignore_nan } => {
             module.flag("LOWEST_WINS", lowest);
@@ -74,18 +80,33 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
             module.flag("IGNORE_NAN", ignore_nan);
             (fragment!("accumulator/extreme"), fragment!("sink/extreme"))
         }
-        Reduction::FloatExtreme { lowest } => {
+        Reduction::Key { lowest } => {
             module.flag("LOWEST_WINS", lowest);
-            (fragment!("accumulator/float_extreme"), fragment!("sink/float_extreme"))
+            let floats = recipe.input.is_float();
+            (
+                if floats {
+                    fragment!("accumulator/float_key")
+                } else {
+                    fragment!("accumulator/integer_key")
+                },
+                fragment!("sink/key"),
+            )
         }
         Reduction::FloatSum { squares, ignore_nan } => {
             module.flag("SQUARES", squares);
             module.flag("IGNORE_NAN", ignore_nan);
             (fragment!("accumulator/float_sum"), fragment!("sink/float_sum"))
         }
-        Reduction::IntegerSum { wide } => {
+        Reduction::ScaledSquares => (fragment!("accumulator/squares"), fragment!("sink/squares")),
+        Reduction::IntegerSum { wide, plain } => {
             module.flag("WIDE", wide);
-            (fragment!("accumulator/integer_sum"), fragment!("sink/integer_sum"))
+            module.flag("PLAIN", plain);
+            let result = match recipe.sink.map(|sink| sink.quotient) {
+                Some(Quotient::PlainMean) => fragment!("sink/plain_mean"),
+                Some(Quotient::ShortSum) => fragment!("sink/short_sum"),
+                Some(Quotient::LongSum) | None => fragment!("sink/long_sum"),
+            };
+            (fragment!("accumulator/integer_sum"), result)
         }
         Reduction::Norm { ignore_nan } => {
             module.flag("IGNORE_NAN", ignore_nan);
@@ -103,6 +124,10 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
         }
     };
     module.include(accumulator);
+    if !matches!(recipe.reduction, Reduction::Key { .. }) {
+        module.include(fragment!("accumulator/pair"));
+    }
+    module.include(fragment!("common/masks"));
     module.include(if recipe.from_scratch {
         fragment!("source/scratch")
     } else {
@@ -115,7 +140,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
     };
     match recipe.reduction {
         Reduction::Extreme { .. } => indices(module, sink),
-        Reduction::FloatExtreme { .. } => {}
+        Reduction::Key { .. } => {}
         _ => divisor(module, sink),
     }
     module.flag("CONVERTS", sink.converts);
@@ -142,59 +167,76 @@ fn indices(module: &mut Module, sink: Sink) {
 
 fn traversal(module: &mut Module, recipe: &Recipe) {
     let shape = recipe.shape;
-    let (tile, channels) = (shape.tile, shape.tile[CHANNEL]);
+    let is_staged = matches!(recipe.traversal, Traversal::Staged { .. });
+    module.number("LANES", if is_staged { 1 } else { shape.tile[0] * shape.tile[CHANNEL] });
     module.flag("BLOCKED", recipe.blocked);
     module.number("BLOCK", SHORT_SUM);
     module.number("TURN", recipe.turn);
-    module.number("LANES", shape.load_lanes.max(shape.store_lanes));
-    module.number("ROW_LENGTH", tile[0] * channels);
-    module.number("STORES", tile[0] * channels / shape.store_lanes);
+    module.flag("REPEATS", recipe.repeats);
 
     match recipe.traversal {
         Traversal::General => {
-            module.include(fragment!("common/tap"));
+            spans(module, recipe);
             module.include(fragment!("common/line"));
             module.include(fragment!("traversal/general"));
         }
-        Traversal::Tiled { taps, stride, dilation, phase } => {
-            let span = [0, 1, 2].map(|i| (tile[i] - 1) * stride[i] + (taps[i] - 1) * dilation[i] + 1);
-            for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation), ("SPAN", span)]
-            {
+        Traversal::Tiled(tile @ Tile { taps, stride, dilation, padded, margins }) => {
+            for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation)] {
                 module.vector(name, with_channel(values, 1));
             }
-            module.number("PHASE", phase);
-            module.number("LOADS", (phase + span[0] * channels).div_ceil(shape.load_lanes));
+            module.vector("PADDED", with_channel(padded.map(u32::from), 0));
+            let [before, after] = if shape.across_pixels { [0; 2] } else { margins };
+            module.number("PIXELS_BEFORE", before);
+            module.number("PIXELS_AFTER", after);
+            module.flag("SHARES_BLOCKS", tile.shares_blocks(shape));
             module.include(fragment!("traversal/tiled"));
         }
         Traversal::Separable { along, run, strided } => {
-            runs(module, along, run, strided);
-            module.include(fragment!("common/tap"));
+            windows(module, "walk", recipe.spacing);
+            module.vector("AXIS", std::array::from_fn(|axis| u32::from(axis == along)));
+            module.flag("STRIDED", strided);
+            runs(module, run);
             module.include(fragment!("traversal/separable"));
         }
-        Traversal::Staged { run, team, loads } => {
-            runs(module, 0, run, false);
-            module.number("TEAM", team);
-            module.number("LOADS", loads);
+        Traversal::Staged { run, team, piece, loads, dilation, coarse } => {
+            for (name, value) in [("TEAM", team), ("PIECE", piece), ("LOADS", loads), ("DILATION", dilation)]
+            {
+                module.number(name, value);
+            }
+            module.flag("COARSE", coarse);
             module.number("ACC_WORDS", recipe.reduction.words());
+            runs(module, run);
             module.include(fragment!("traversal/staged"));
         }
         Traversal::Reduce { team, flat } => {
+            spans(module, recipe);
             module.number("TEAM", team);
             module.number("TEAM_LEVELS", team.ilog2());
             module.flag("FLAT", flat);
             module.include(fragment!("traversal/reduce"));
         }
         Traversal::Gather { by_words } => {
+            if recipe.spacing == Spacing::Adaptive {
+                windows(module, "inverse", Spacing::Adaptive);
+                module.include(fragment!("back/over_adaptive"));
+            } else {
+                module.include(fragment!("back/over_sliding"));
+            }
             module.include(fragment!("back/gather"));
             module.include(if by_words { fragment!("back/words") } else { fragment!("back/tiles") });
         }
     }
 }
 
-fn runs(module: &mut Module, along: usize, run: u32, strided: bool) {
-    module.vector("AXIS", std::array::from_fn(|axis| u32::from(axis == along)));
+fn spans(module: &mut Module, recipe: &Recipe) {
+    module.flag("SPLIT", recipe.split);
+    module.flag("CLIPPED", recipe.clipped);
+    windows(module, "walk", recipe.spacing);
+    module.include(fragment!("windows/span"));
+}
+
+fn runs(module: &mut Module, run: u32) {
     module.number("RUN", run);
-    module.flag("STRIDED", strided);
     module.include(fragment!("common/line"));
     module.include(fragment!("traversal/run"));
 }

@@ -1,7 +1,7 @@
 //! The fragments that each port gets a copy of: how it reaches memory, and what its bits mean.
 
 use super::compose::Module;
-use crate::plan::kernel::{Kernel, Port, Storage};
+use crate::plan::kernel::{Alignment, Kernel, Port, Storage};
 use crate::{DType, TexelFormat};
 
 fn name(port: Port) -> &'static str {
@@ -28,45 +28,58 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
             "@group(0) @binding({index}) var<storage, {access}> buffer{index}: array<{block}>;"
         ));
     }
-    if kernel.ports.iter().flatten().any(|access| access.aligned) {
-        module.include(fragment!("memory/packing"));
-    }
-
+    module.include(fragment!("memory/blocks"));
     for port in Port::ALL {
-        let (name, lanes) = (name(port), kernel.recipe.lanes(port));
-        let constant = |what: &str| format!("{}_{what}", name.to_ascii_uppercase());
-        module.number(&constant("LANES"), lanes);
-        if let Some((_, index, format)) = kernel.texture_bindings().find(|(bound, ..)| *bound == port) {
-            module.number(&constant("TEXTURE_BINDING"), index);
-            texture(module, port, format);
-            continue;
-        }
-        let Some(access) = kernel.ports[port as usize] else {
-            let absent = if port.is_written() {
-                fragment!("memory/write_absent")
-            } else {
-                fragment!("memory/read_absent")
-            };
-            module.include_renamed(absent, &[("port", name)]);
-            continue;
+        one_port(module, kernel, port);
+    }
+}
+
+fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
+    let (name, access) = (name(port), kernel.ports[port as usize]);
+    let constant = |what: &str| format!("{}_{what}", name.to_ascii_uppercase());
+    let bound_texture = kernel.texture_bindings().find(|(bound, ..)| *bound == port);
+    let texel_type =
+        kernel.recipe.sink.filter(|_| port.is_written()).map_or(kernel.recipe.input, |sink| sink.output);
+    let bits = match (access, bound_texture) {
+        (Some(access), _) => access.bits,
+        (None, Some(_)) => 8 * texel_type.size() as u32,
+        (None, None) => 32,
+    };
+    let (phase, slack) = match access.map(|access| access.alignment) {
+        Some(Alignment::Phase(phase)) => (phase, 0),
+        Some(Alignment::Anywhere) => (0, 32 / bits - 1),
+        None => (0, 0),
+    };
+    module.number(&constant("LANES"), kernel.recipe.lanes(port));
+    module.number(&constant("BITS"), bits);
+    module.number(&constant("PHASE"), phase);
+    module.include_renamed(fragment!("memory/port"), &[("port", name)]);
+
+    if let Some((_, index, format)) = bound_texture {
+        module.number(&constant("TEXTURE_BINDING"), index);
+        return texture(module, port, format);
+    }
+    let Some(access) = access else {
+        let absent = if port.is_written() {
+            fragment!("memory/write_absent")
+        } else {
+            fragment!("memory/read_absent")
         };
-        module.number(&constant("BITS"), access.bits);
-        let atomic = kernel.bindings[access.binding].atomic;
-        let fragments: &[&str] = match (port.is_written(), access.aligned, atomic) {
-            (false, true, _) => &[fragment!("memory/read_aligned")],
-            (false, false, false) => &[fragment!("memory/words"), fragment!("memory/read_unaligned")],
-            (false, false, true) => &[fragment!("memory/words_atomic"), fragment!("memory/read_unaligned")],
-            (true, true, _) => &[fragment!("memory/write_aligned")],
-            (true, false, false) => &[fragment!("memory/write_owned")],
-            (true, false, true) => {
-                module.number(&constant("WORDS"), 1 + ((lanes - 1) * access.bits).div_ceil(32));
-                &[fragment!("memory/write_shared")]
-            }
-        };
-        let (binding, width) = (format!("buffer{}", access.binding + 1), access.bits.to_string());
-        for fragment in [fragment!("memory/address")].iter().chain(fragments) {
-            module.include_renamed(fragment, &[("port", name), ("binding", &binding), ("width", &width)]);
-        }
+        return module.include_renamed(absent, &[("port", name)]);
+    };
+    let Storage { block_words, atomic, .. } = kernel.bindings[access.binding];
+    module.number(&constant("BLOCK_WORDS"), block_words);
+    module.number(&constant("SLACK"), slack);
+    let fragments: &[&str] = match (port.is_written(), atomic, access.alignment) {
+        (false, false, _) => &[fragment!("memory/words"), fragment!("memory/read")],
+        (false, true, _) => &[fragment!("memory/words_atomic"), fragment!("memory/read")],
+        (true, true, _) => &[fragment!("memory/write_shared")],
+        (true, false, Alignment::Phase(_)) => &[fragment!("memory/write_aligned")],
+        (true, false, Alignment::Anywhere) => &[fragment!("memory/write_owned")],
+    };
+    let (binding, width) = (format!("buffer{}", access.binding + 1), block_words.to_string());
+    for fragment in fragments {
+        module.include_renamed(fragment, &[("port", name), ("binding", &binding), ("width", &width)]);
     }
 }
 

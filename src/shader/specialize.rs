@@ -61,9 +61,11 @@ impl Specializer<'_> {
     fn unroll(&mut self, Block { opening, body }: &Block<'_>) -> Result<(), Refusal> {
         let header: Vec<_> = opening.tokens.split(|&token| token == ";").collect();
         let (counter, first, end) = match header[..] {
-            [["for", "(", "var", counter, "=", first @ ..], [tested, "<", end @ ..], [stepped, "++", ")", "{"]]
-                if counter == tested && counter == stepped && !self.constants.has(counter) =>
-            {
+            [
+                ["for", "(", "var", counter, "=", first @ ..],
+                [tested, "<", end @ ..],
+                [stepped, "++", ")", "{"],
+            ] if counter == tested && counter == stepped && !self.constants.has(counter) => {
                 (counter, self.constants.evaluate(first), self.constants.evaluate(end))
             }
             _ => return Err(opening.refuse("an unrolled loop counts a new name up by one")),
@@ -140,7 +142,8 @@ mod tests {
     /// A bar stands for a new line, in the source and in the result.
     fn run(source: &str) -> Result<String, &'static str> {
         let known = [("ON", Value::Flag(true)), ("OFF", Value::Flag(false)), ("N", Value::Number(2))];
-        let (constants, mut text) = (Constants(known.map(|(name, value)| (name.into(), value)).into()), String::new());
+        let (constants, mut text) =
+            (Constants(known.map(|(name, value)| (name.into(), value)).into()), String::new());
         specialize(&source.replace(" | ", "\n"), constants, &mut text).map_err(|refusal| refusal.reason)?;
         Ok(text.lines().collect::<Vec<_>>().join(" | "))
     }
@@ -148,7 +151,10 @@ mod tests {
     #[test]
     fn nested_loops_unroll_to_a_block_a_turn() {
         let source = "for (var i = 0u; i < N; i++) { // unrolled | for (var j = i + 1u; j < N; j++) { // unrolled | f(i, j); | } | }";
-        assert_eq!(run(source).unwrap(), "{ const i = 0u; | { const j = 1u; | f(i, j); | } | } | { const i = 1u; | }");
+        assert_eq!(
+            run(source).unwrap(),
+            "{ const i = 0u; | { const j = 1u; | f(i, j); | } | } | { const i = 1u; | }"
+        );
     }
 
     #[test]
@@ -167,13 +173,19 @@ mod tests {
 
     #[test]
     fn comments_and_indentation_dont_move_the_end_of_a_block() {
-        assert_eq!(run("if OFF { // { | a; // } |   } // done | b; | if ON { | c; | }").unwrap(), "b; | { | c; | }");
+        assert_eq!(
+            run("if OFF { // { | a; // } |   } // done | b; | if ON { | c; | }").unwrap(),
+            "b; | { | c; | }"
+        );
     }
 
     #[test]
     fn arithmetic_has_the_precedence_of_wgsl_and_stops_at_overflow() {
         let source = "let a = 7u - N * 3u % 4u - 1u; | let b = min(a, 1u << N) == 4u || OFF; | let c = 1u - N; | let d = N + 1;";
-        assert_eq!(run(source).unwrap(), "const a = 4u; | const b = true; | let c = 1u - N; | let d = N + 1;");
+        assert_eq!(
+            run(source).unwrap(),
+            "const a = 4u; | const b = true; | let c = 1u - N; | let d = N + 1;"
+        );
     }
 
     #[test]
@@ -190,7 +202,8 @@ mod tests {
 
     #[test]
     fn whatever_could_change_its_meaning_is_refused() {
-        let unrolled = |body| format!("loop {{ | for (var i = 0u; i < N; i++) {{ // unrolled | {body} | }} | }}");
+        let unrolled =
+            |body| format!("loop {{ | for (var i = 0u; i < N; i++) {{ // unrolled | {body} | }} | }}");
         for (source, reason) in [
             (&*unrolled("if x { break; }"), "left early"),
             (&unrolled("if x { | continue; | }"), "left early"),

@@ -1,7 +1,7 @@
-// The winning float, bit for bit unless it changes type. Needs CONVERTS. Provides `result`.
+// The element that a winning key stands for, bit for bit unless it changes type or scale.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    var bits = bits_of_key(acc.x);
+    var bits = bits_of_key(acc);
     if CONVERTS {
         bits = rescale(input_decode(bits));
     }

@@ -1,0 +1,12 @@
+// The root of a sum of squares over its divisor, from whichever of the two sums is in range.
+
+fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+    // Compared as integers, an infinity or a NaN is large too.
+    let is_large = bitcast<u32>(acc.x) >= (127u + 2u * CHANGEOVER - 2u * SCALE_DOWN) << 23u;
+    let unscale = bitcast<f32>(select(127u - SCALE_UP, 127u + SCALE_DOWN, is_large) << 23u);
+    var root = sqrt(select(acc.y, acc.x, is_large));
+    if DIVIDES {
+        root *= inverseSqrt(divisor_at(at, 0.0).real);
+    }
+    return vec2(rescale(root * unscale), 0u);
+}

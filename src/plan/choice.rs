@@ -1,0 +1,63 @@
+//! Chooses the kernel family, and cuts the operation into the stages that it runs as.
+
+use super::kernel::Family;
+use super::reduction::most_taps;
+use super::stage::{Context, Stage};
+use super::tiles::{self, Fit};
+use super::{loops, runs};
+use crate::geometry::Axis;
+
+/// A stage, and the axes that it leaves for later ones.
+pub type Step = (Stage, Option<[Axis; 3]>);
+
+/// The first stage of pooling `axes`.
+pub fn first(context: &Context, axes: [Axis; 3], forced: Option<Family>) -> Step {
+    let tiled = |fit| Some((tiles::stage(context, axes, fit)?, None));
+    let is_separable = overlap(&axes) >= context.tuning.separable_overlap;
+    let planes_first = || {
+        let (planes, rest) = split(axes, 0..2);
+        let is_worthwhile = is_separable && overlap(&planes) >= context.tuning.separable_overlap;
+        Some((tiles::stage(context, planes, Fit::Efficient).filter(|_| is_worthwhile)?, rest))
+    };
+    let chosen = match forced {
+        Some(Family::General) => Some((loops::general(context, axes), None)),
+        Some(Family::Reduce) => Some((loops::reduce(context, axes), None)),
+        Some(Family::Separable) => Some(one_axis(context, axes)),
+        Some(Family::Tiled) => tiled(Fit::Efficient).or_else(|| tiled(Fit::Any)),
+        None if axes.iter().all(|axis| axis.outputs == 1) => None,
+        None => tiled(Fit::Efficient).or_else(planes_first),
+    };
+    chosen.unwrap_or_else(|| {
+        if is_separable { one_axis(context, axes) } else { (any_window(context, axes), None) }
+    })
+}
+
+/// The stage that pools the innermost pooled axis alone.
+pub fn one_axis(context: &Context, axes: [Axis; 3]) -> Step {
+    let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);
+    let (alone, rest) = split(axes, along..along + 1);
+    let in_runs = runs::staged(context, alone).or_else(|| runs::separable(context, alone, along));
+    (in_runs.unwrap_or_else(|| any_window(context, alone)), rest)
+}
+
+/// A stage that loops over each window's taps.
+pub fn any_window(context: &Context, axes: [Axis; 3]) -> Stage {
+    if most_taps(&axes) >= context.tuning.reduce_taps {
+        loops::reduce(context, axes)
+    } else {
+        loops::general(context, axes)
+    }
+}
+
+/// The pooling of just the axes that are `first`, and of the others if there is any to do.
+fn split(axes: [Axis; 3], first: std::ops::Range<usize>) -> ([Axis; 3], Option<[Axis; 3]>) {
+    let now = [0, 1, 2].map(|i| if first.contains(&i) { axes[i] } else { Axis::identity(axes[i].size) });
+    let later = [0, 1, 2].map(|i| if first.contains(&i) { Axis::identity(axes[i].outputs) } else { axes[i] });
+    (now, later.iter().any(|axis| !axis.is_identity()).then_some(later))
+}
+
+/// How many windows the average element is in.
+pub fn overlap(axes: &[Axis; 3]) -> f64 {
+    let along = |axis: &Axis| f64::from(axis.taps_inside()) * f64::from(axis.outputs) / f64::from(axis.size);
+    axes.iter().map(along).product()
+}

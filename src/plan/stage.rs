@@ -1,0 +1,100 @@
+//! A stage of a pooling, and what is known when one is chosen. Nothing here depends on the batch
+//! size, so a new one never compiles a kernel.
+
+use super::kernel::{ThreadShape, Traversal};
+use super::operand::Contiguous;
+use super::reduction::Reduction;
+use super::tuning::Tuning;
+use crate::geometry::Axis;
+
+/// The most that one instruction loads or stores on any device.
+pub const VECTOR_BYTES: u32 = 16;
+/// About the most instructions that a kernel's straight-line part may have. AMD's compiler takes a
+/// quarter of a second over twice as many, and its time grows faster than the code.
+pub const MOST_INSTRUCTIONS: u32 = 640;
+
+/// A pooling of its own, whose output is the next stage's input.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    pub axes: [Axis; 3],
+    pub traversal: Traversal,
+    pub shape: ThreadShape,
+    /// The most taps along each axis that go into one output.
+    pub chunk: [u32; 3],
+    /// How many loads one turn of a loop makes.
+    pub turn: u32,
+    /// The windows that finish the job, if this stage leaves each of its own in several parts.
+    pub remainder: Option<[Axis; 3]>,
+}
+
+impl Stage {
+    pub fn new(axes: [Axis; 3], traversal: Traversal, shape: ThreadShape) -> Self {
+        Self { axes, traversal, shape, chunk: axes.map(|axis| axis.taps_inside()), turn: 1, remainder: None }
+    }
+
+    /// Cuts each window into boxes of at most `chunk` taps, with an output for each.
+    pub fn in_chunks(self, chunk: [u32; 3]) -> Self {
+        let cut = Self { chunk, ..self };
+        let sizes = cut.output_sizes();
+        let totals = || [0, 1, 2].map(|axis| Axis::adaptive(sizes[axis] as u32, self.axes[axis].outputs));
+        Self { remainder: (cut.parts() != [1; 3]).then(totals), ..cut }
+    }
+
+    /// How many outputs each window has along each axis.
+    pub fn parts(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.axes[axis].taps_inside().div_ceil(self.chunk[axis]))
+    }
+
+    pub fn output_sizes(&self) -> [u64; 3] {
+        let parts = self.parts();
+        [0, 1, 2].map(|axis| u64::from(self.axes[axis].outputs) * u64::from(parts[axis]))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub tuning: &'static Tuning,
+    pub contiguous: Contiguous,
+    pub reduction: Reduction,
+    /// The bytes of one of the job's input elements.
+    pub element_size: u32,
+    /// Roughly how many instructions turn a loaded element into an accumulator, and that into an output.
+    pub lift_cost: u32,
+    pub finish_cost: u32,
+    /// Whether a texture of four channels is read or written. One thread must have all four.
+    pub has_texels: bool,
+}
+
+impl Context {
+    pub fn vector_lanes(&self) -> u32 {
+        VECTOR_BYTES / self.element_size
+    }
+
+    /// Whether a thread should move several elements at a time even if that costs accumulators.
+    /// Narrow elements must, to fill their words.
+    pub fn prefers_vectors(&self) -> bool {
+        self.tuning.coalesces || self.element_size < 4 || self.has_texels
+    }
+
+    /// The channels of a packed row, if `x` allows the row to be taken as one signal of elements.
+    pub fn interleaved(&self, x: &Axis) -> Option<u32> {
+        match self.contiguous {
+            Contiguous::Pixels => Some(1),
+            Contiguous::Channels { count, packed: true } if !self.has_texels => {
+                x.interleaved(count).map(|_| count)
+            }
+            Contiguous::Channels { .. } | Contiguous::Nothing => None,
+        }
+    }
+
+    /// One output in each of up to `lanes` lanes, which run along an axis that isn't pooled.
+    pub fn across_lanes(&self, x: &Axis, lanes: u32) -> ThreadShape {
+        // Rows of channels that don't fill whole lanes are better cut without regard to their pixels.
+        let uneven =
+            |&channels: &u32| !channels.is_multiple_of(4) && x.is_identity() && x.size * channels >= 4;
+        match self.interleaved(x).filter(uneven) {
+            Some(interleaved) => ThreadShape { interleaved, ..ThreadShape::strip(4, 1) },
+            None => ThreadShape::strip(1, self.contiguous.channels(lanes)),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! A stage and its tensors as a pass: the kernel's key, the uniform and the grid.
+
+use super::kernel::{Family, Recipe, SHORT_SUM, STAGED_LANES, Sink, Spacing, Tile, Traversal, WHOLE_MARGIN};
+use super::operand::{Operand, channels_last};
+use super::params::{Divider, Params, Windows, with_channel};
+use super::pass::{Lattice, Pass};
+use super::stage::{Context, Stage};
+use super::{MAX_COUNT, tiles};
+use crate::geometry::{Axis, BATCH, CHANNEL};
+use crate::{Error, Job, Result, Slot};
+
+/// The main and auxiliary operands on one side of a pass.
+pub type Side = [Option<Operand>; 2];
+
+pub struct StagePass<'a> {
+    pub job: &'a Job,
+    pub context: &'a Context,
+    pub stage: Stage,
+    pub source: Side,
+    pub output: Side,
+    pub sink: Option<Sink>,
+}
+
+/// How many threads or teams there are along x, y, z and the channels, and the threads in a team.
+type Grid = ([u32; 4], u32);
+
+impl StagePass<'_> {
+    /// `shared` is the part of the uniform that is the same in all of the job's passes.
+    pub fn build(&self, shared: Params) -> Result<Pass> {
+        let Stage { axes: [x, y, z], traversal, shape, chunk, .. } = self.stage;
+        let axes = [x.interleaved(shape.interleaved).filter(|_| shape.interleaved > 1).unwrap_or(x), y, z];
+        let operands = [self.source[0], self.source[1], None, self.output[0], self.output[1]]
+            .map(|operand| operand.map(|operand| operand.interleaved(shape.interleaved)));
+        let sizes = operands[0].expect("a pass has an input").sizes;
+        let mut written = with_channel(self.stage.output_sizes().map(|size| size as u32), sizes[CHANNEL]);
+        written[0] *= shape.interleaved;
+
+        let lattice = Lattice::new(shape.store_lanes / shape.tile[CHANNEL], shape.tile[CHANNEL]);
+        let mut pass = Pass {
+            family: Family::General,
+            recipe: self.recipe(&axes),
+            operands,
+            loads_at: lattice,
+            stores_at: lattice,
+            params: Params { written, walk: Windows::new(&axes, sizes[CHANNEL]), ..shared },
+            threads: 0,
+            loads: chunk.iter().map(|&taps| u64::from(taps)).product(),
+            by_words: None,
+        };
+        let cells = [0, 1, 2, 3].map(|axis| written[axis].div_ceil(shape.tile[axis]));
+        let (cells, team) = match traversal {
+            Traversal::General | Traversal::Gather { .. } => self.looping(&mut pass, cells, 1),
+            Traversal::Reduce { team, .. } => self.reduce(&mut pass, cells, team),
+            Traversal::Tiled(tile) => self.tiled(&mut pass, cells, &axes, &tile),
+            Traversal::Separable { along, run, .. } => separable(&mut pass, cells, &axes, along, run),
+            Traversal::Staged { team, piece, .. } => staged(&mut pass, cells, team, piece),
+        };
+        pass.set_grid(cells, sizes[BATCH]);
+        pass.threads *= u64::from(team);
+        Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
+        if !self.context.tuning.coalesces && self.context.contiguous.spans_pixels() {
+            pass.read_ahead();
+        }
+        Ok(pass)
+    }
+
+    fn recipe(&self, axes: &[Axis; 3]) -> Recipe {
+        let Stage { traversal, shape, chunk, turn, .. } = self.stage;
+        let reduction = self.context.reduction;
+        let (loops, longest_sum) = match traversal {
+            Traversal::General | Traversal::Gather { .. } => (true, chunk[0]),
+            Traversal::Reduce { team, .. } => (true, self.loads_per_part().iter().product::<u32>() / team),
+            Traversal::Tiled(_) => (false, 0),
+            // One kernel serves every length of window.
+            Traversal::Separable { .. } | Traversal::Staged { .. } => (false, u32::MAX),
+        };
+        let is_solid = |axis: &Axis| axis.dilation == 1 && !axis.may_be_empty();
+        Recipe {
+            traversal,
+            reduction,
+            shape,
+            spacing: Spacing::of(axes),
+            split: self.stage.parts() != [1; 3],
+            clipped: loops && axes.iter().any(Axis::is_clipped),
+            repeats: !loops && self.job.op.reduce.selects() && self.stage.axes.iter().all(is_solid),
+            // The last load of a row or a pixel may run past its end.
+            margins: [0, shape.load_lanes - 1],
+            blocked: reduction.rounds() && longest_sum > SHORT_SUM,
+            turn,
+            reads_ahead: false,
+            group_size: self.context.tuning.group_size,
+            channels_last: channels_last(self.job),
+            input: self.job.unpooled.dtype(),
+            from_scratch: self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch),
+            sink: self.sink,
+        }
+    }
+
+    /// How many loads cover one part of a window, along each axis.
+    fn loads_per_part(&self) -> [u32; 3] {
+        let Stage { shape, chunk: [x, y, z], .. } = self.stage;
+        [x.div_ceil(shape.load_lanes / shape.store_lanes), y, z]
+    }
+
+    fn looping(&self, pass: &mut Pass, cells: [u32; 4], team: u32) -> Grid {
+        pass.params.parts = Divider::new(with_channel(self.stage.parts(), 1));
+        pass.params.chunk = with_channel(self.stage.chunk, 1);
+        (cells, team)
+    }
+
+    fn reduce(&self, pass: &mut Pass, cells: [u32; 4], team: u32) -> Grid {
+        let (x, [row, rows, planes]) = (self.stage.axes[0], self.loads_per_part());
+        let taps_per_load = self.stage.shape.load_lanes / self.stage.shape.store_lanes;
+        if taps_per_load > 1 {
+            // A window's loads begin at its first tap inside the input.
+            let starts = if x.adaptive { 1 } else { x.before | if x.outputs > 1 { x.stride } else { 0 } };
+            pass.loads_at.steps[0] = 1 << (starts | taps_per_load).trailing_zeros();
+        }
+        pass.family = Family::Reduce;
+        pass.loads = pass.loads.div_ceil(team.into());
+        pass.params.team_digits = [team % row, team / row % rows, team / row / rows, 0];
+        pass.params.items = Divider::new([row, rows, i32::MAX as u32, 1]);
+        pass.params.item_count = row * rows * planes;
+        self.looping(pass, cells, team)
+    }
+
+    fn tiled(&self, pass: &mut Pass, mut cells: [u32; 4], [x, y, _]: &[Axis; 3], tile: &Tile) -> Grid {
+        let (shape, written) = (self.stage.shape, pass.params.written);
+        let rows = tiles::column_rows(self.context, tile, shape, y.outputs);
+        cells[1] = y.outputs.div_ceil(rows);
+        pass.family = Family::Tiled;
+        pass.loads *= u64::from(rows * shape.tile[0]);
+        pass.params.column_rows = rows;
+        pass.params.first_row = -(((y.extent() - 1).saturating_sub(y.before) / y.stride) as i32);
+
+        // The last strip, and the last channels, are moved back to end with the output.
+        let step = |axis: usize| match written[axis] - shape.tile[axis] {
+            0 => 0,
+            last => 1 << (shape.tile[axis] | last).trailing_zeros(),
+        };
+        if shape.across_pixels {
+            pass.stores_at = Lattice::new(step(0), 0);
+            pass.loads_at = Lattice { lead: x.before, ..Lattice::new(step(0) * x.stride, 0) };
+            pass.recipe.margins = tile.margins.map(|pixels| pixels * shape.tile[CHANNEL]);
+        } else {
+            (pass.loads_at, pass.stores_at) =
+                (Lattice::new(1, step(CHANNEL)), Lattice::new(1, step(CHANNEL)));
+            pass.recipe.margins = [0; 2];
+        }
+        (cells, 1)
+    }
+}
+
+fn separable(pass: &mut Pass, mut cells: [u32; 4], axes: &[Axis; 3], along: usize, run: u32) -> Grid {
+    let (pitch, step) = axes[along].pitch_and_step();
+    let mut pitches = [1; 4];
+    pitches[along] = pitch;
+    cells[along] = axes[along].outputs.div_ceil(pitch).div_ceil(run) * pitch;
+    pass.family = Family::Separable;
+    pass.params.pitch = Divider::new(pitches);
+    pass.params.run_step = step;
+    (cells, 1)
+}
+
+fn staged(pass: &mut Pass, mut cells: [u32; 4], team: u32, piece: u32) -> Grid {
+    cells[0] = pass.params.written[0].div_ceil(piece);
+    pass.family = Family::Separable;
+    pass.recipe.margins = [STAGED_LANES + WHOLE_MARGIN; 2];
+    // These don't change its text.
+    (pass.recipe.spacing, pass.recipe.repeats) = (Spacing::Dense, false);
+    (cells, team)
+}
