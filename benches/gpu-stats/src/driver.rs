@@ -1,0 +1,183 @@
+//! Compiles WGSL with RADV, Mesa's driver for AMD's GPUs. Told to pretend that a chip is there, it
+//! opens a device that runs nothing, but compiles just as it would for that chip.
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+
+use anyhow::{Context, Result, anyhow};
+use ash::{khr, vk};
+use naga::back::spv;
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+/// An RDNA 2 chip, as in the Radeon RX 6800. `machine` knows this generation's instructions.
+const CHIP: &str = "navi21";
+
+pub struct Compiled {
+    pub assembly: String,
+    pub group_size: u32,
+    pub registers: u64,
+    /// Registers that were spilled, and bytes of memory that stand in for registers.
+    pub spilled: u64,
+    /// From WGSL to machine code.
+    pub milliseconds: f64,
+}
+
+pub struct Driver {
+    device: ash::Device,
+    properties: khr::pipeline_executable_properties::Device,
+    _library: ash::Entry,
+}
+
+impl Driver {
+    /// Call this before any other thread starts, because it sets environment variables.
+    pub fn open() -> Result<Self> {
+        let manifest = format!("/usr/share/vulkan/icd.d/radeon_icd.{}.json", std::env::consts::ARCH);
+        // SAFETY: there is one thread, and every structure outlives the call that reads it.
+        unsafe {
+            std::env::set_var("VK_ICD_FILENAMES", manifest);
+            std::env::set_var("RADV_FORCE_FAMILY", CHIP);
+            std::env::set_var("RADV_DEBUG", "nocache");
+            let library = ash::Entry::load()?;
+            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+            let instance = library
+                .create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+            let chip = *instance.enumerate_physical_devices()?.first().context("RADV has no device")?;
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+            let extensions = [khr::pipeline_executable_properties::NAME.as_ptr()];
+            let mut feature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
+                .pipeline_executable_info(true);
+            let wanted = vk::DeviceCreateInfo::default()
+                .queue_create_infos(&queues)
+                .enabled_extension_names(&extensions)
+                .push_next(&mut feature);
+            let device = instance.create_device(chip, &wanted, None)?;
+            let properties = khr::pipeline_executable_properties::Device::new(&instance, &device);
+            Ok(Self { device, properties, _library: library })
+        }
+    }
+
+    /// Compiles a kernel whose bindings are a uniform and then `buffers` storage buffers.
+    pub fn compile(&self, wgsl: &str, buffers: u32) -> Result<Compiled> {
+        use vk::PipelineCreateFlags as Flags;
+        let started = busy_milliseconds()?;
+        let (words, group_size) = translate(wgsl)?;
+        self.with_pipeline(&words, buffers, Flags::empty(), |_| Ok(()))?;
+        let milliseconds = busy_milliseconds()? - started;
+
+        // Keeping the listings takes time of its own, so they come from a second compile.
+        let capture = Flags::CAPTURE_STATISTICS_KHR | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
+        self.with_pipeline(&words, buffers, capture, |executable| {
+            let statistics = self.statistics(executable)?;
+            let get =
+                |name: &str| statistics.get(name).copied().with_context(|| format!("RADV gave no {name}"));
+            Ok(Compiled {
+                assembly: self.assembly(executable)?,
+                group_size,
+                registers: get("VGPRs")?,
+                spilled: get("Spilled VGPRs")? + get("Spilled SGPRs")? + get("Scratch size")?,
+                milliseconds,
+            })
+        })
+    }
+
+    fn with_pipeline<T>(
+        &self,
+        words: &[u32],
+        buffers: u32,
+        flags: vk::PipelineCreateFlags,
+        inspect: impl FnOnce(&vk::PipelineExecutableInfoKHR<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let stage = vk::ShaderStageFlags::COMPUTE;
+        let binding = |index| {
+            let kind = if index == 0 {
+                vk::DescriptorType::UNIFORM_BUFFER
+            } else {
+                vk::DescriptorType::STORAGE_BUFFER
+            };
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(index)
+                .descriptor_type(kind)
+                .descriptor_count(1)
+                .stage_flags(stage)
+        };
+        let (device, bindings) = (&self.device, (0..=buffers).map(binding).collect::<Vec<_>>());
+        // SAFETY: each object is destroyed after its last use, and the SPIR-V has been validated.
+        unsafe {
+            let set = device.create_descriptor_set_layout(
+                &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
+                None,
+            )?;
+            let layout = device
+                .create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&[set]), None)?;
+            let module =
+                device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)?;
+            let entry =
+                vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main");
+            let wanted = vk::ComputePipelineCreateInfo::default().flags(flags).stage(entry).layout(layout);
+            let pipeline = device
+                .create_compute_pipelines(vk::PipelineCache::null(), &[wanted], None)
+                .map_err(|(_, error)| error)?[0];
+            let result = inspect(&vk::PipelineExecutableInfoKHR::default().pipeline(pipeline));
+            device.destroy_pipeline(pipeline, None);
+            device.destroy_shader_module(module, None);
+            device.destroy_pipeline_layout(layout, None);
+            device.destroy_descriptor_set_layout(set, None);
+            result
+        }
+    }
+
+    fn statistics(&self, executable: &vk::PipelineExecutableInfoKHR<'_>) -> Result<HashMap<String, u64>> {
+        // SAFETY: the pipeline is alive, and all of RADV's statistics are 64-bit integers.
+        unsafe {
+            let all = self.properties.get_pipeline_executable_statistics(executable)?;
+            all.iter().map(|it| Ok((it.name_as_c_str()?.to_str()?.to_owned(), it.value.u64))).collect()
+        }
+    }
+
+    fn assembly(&self, executable: &vk::PipelineExecutableInfoKHR<'_>) -> Result<String> {
+        // SAFETY: the pipeline is alive, and the one listing with a buffer has room for all of its text.
+        unsafe {
+            let mut listings =
+                self.properties.get_pipeline_executable_internal_representations(executable)?;
+            let listing = listings.iter_mut().find(|it| it.name_as_c_str() == Ok(c"Assembly"));
+            let listing = listing.context("this build of RADV has no disassembler")?;
+            let mut text = vec![0_u8; listing.data_size];
+            listing.p_data = text.as_mut_ptr().cast();
+            let (fill, mut count) = (
+                self.properties.fp().get_pipeline_executable_internal_representations_khr,
+                listings.len() as u32,
+            );
+            fill(self.device.handle(), executable, &mut count, listings.as_mut_ptr()).result()?;
+            Ok(CStr::from_bytes_until_nul(&text)?.to_str()?.to_owned())
+        }
+    }
+}
+
+/// SPIR-V as wgpu writes it for a driver that checks buffer accesses itself, and the workgroup's size.
+fn translate(wgsl: &str) -> Result<(Vec<u32>, u32)> {
+    let mut module =
+        naga::front::wgsl::parse_str(wgsl).map_err(|error| anyhow!(error.emit_to_string(wgsl)))?;
+    naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    let info = info.map_err(|error| anyhow!(error.emit_to_string(wgsl)))?;
+    let options = spv::Options {
+        lang_version: (1, 5),
+        flags: spv::WriterFlags::empty(),
+        bounds_check_policies: BoundsCheckPolicies {
+            index: BoundsCheckPolicy::Restrict,
+            ..Default::default()
+        },
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        ..Default::default()
+    };
+    Ok((spv::write_vec(&module, &info, &options, None)?, module.entry_points[0].workgroup_size[0]))
+}
+
+/// How long this thread has been on a core, which other work on the machine hardly changes.
+fn busy_milliseconds() -> Result<f64> {
+    // The kernel brings the figure up to date when a thread gives way.
+    std::thread::yield_now();
+    let figures = std::fs::read_to_string("/proc/thread-self/schedstat")?;
+    Ok(figures.split(' ').next().unwrap_or_default().parse::<f64>()? / 1e6)
+}

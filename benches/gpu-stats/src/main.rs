@@ -1,0 +1,146 @@
+//! Predicts how the kernels fare on a real GPU, on a Linux machine that has none.
+//!
+//! AMD's compiler makes each kernel's machine code, and this counts the instructions that a job
+//! executes for each byte that it must move. At about 6, a kernel stops being bound by memory. The
+//! count knows nothing of caches or coalescing, so it never stands in for a timing.
+
+mod driver;
+mod machine;
+mod report;
+mod workload;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use wgpu_pooling::{DType, Job, Layout, Program, Slot, Target};
+
+use driver::{Compiled, Driver};
+use report::Row;
+use workload::Workload;
+
+/// Count the instructions that AMD's compiler makes of each workload's kernels, in both layouts.
+#[derive(Parser)]
+struct Arguments {
+    /// JSON lists of workloads, such as benches/workloads.json.
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The types to count each workload in, unless it names its own.
+    #[arg(long, value_delimiter = ',', default_value = "f32,f16,u8")]
+    dtype: Vec<DType>,
+    /// Add the shapes near each workload: an odd width, 3 and 17 channels, and windows of 4 and 7.
+    #[arg(long)]
+    near: bool,
+    /// Count only the rows whose names contain one of these, such as "vgg" or "sppf/c17 nhwc".
+    #[arg(long, value_delimiter = ',', value_name = "TEXT")]
+    only: Vec<String>,
+    /// Print the machine code, with how often the average thread executes each instruction.
+    #[arg(long)]
+    listing: bool,
+}
+
+struct Survey {
+    driver: Driver,
+    /// By their WGSL.
+    kernels: HashMap<String, Compiled>,
+    listing: bool,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let driver = Driver::open().context("cannot open RADV, which is in Debian's mesa-vulkan-drivers")?;
+    let mut survey = Survey { driver, kernels: HashMap::new(), listing: arguments.listing };
+    let mut workloads: Vec<Workload> = Vec::new();
+    for path in &arguments.files {
+        let read = || -> Result<Vec<Workload>> { Ok(serde_json::from_slice(&std::fs::read(path)?)?) };
+        for workload in read().with_context(|| format!("cannot read {}", path.display()))? {
+            let neighbours = if arguments.near { workload.neighbours() } else { Vec::new() };
+            workloads.extend([workload].into_iter().chain(neighbours));
+        }
+    }
+
+    println!("{}", Row::HEADING);
+    let (mut rows, mut failures) = (Vec::new(), 0);
+    for workload in &workloads {
+        let own_type = workload.dtype.as_deref().map(str::parse).transpose()?;
+        for (layout, layout_name) in [(Layout::ChannelsFirst, "nchw"), (Layout::ChannelsLast, "nhwc")] {
+            let name = format!("{} {layout_name}", workload.name);
+            if !arguments.only.is_empty() && !arguments.only.iter().any(|text| name.contains(text)) {
+                continue;
+            }
+            for &dtype in own_type.as_ref().map_or(&arguments.dtype[..], std::slice::from_ref) {
+                let row =
+                    workload.job(layout, dtype).and_then(|job| survey.row(&name, workload, dtype, &job));
+                match row {
+                    Ok(row) => {
+                        println!("{row}");
+                        rows.push(row);
+                    }
+                    Err(error) => {
+                        eprintln!("error: {name} {dtype}: {error:#}");
+                        failures += 1;
+                    }
+                }
+            }
+        }
+    }
+    ensure!(failures == 0, "{failures} rows couldn't be counted");
+    ensure!(!rows.is_empty(), "there are no workloads to count");
+    print!("\n{}", report::summary(&rows));
+    Ok(())
+}
+
+impl Survey {
+    fn row(&mut self, name: &str, workload: &Workload, dtype: DType, job: &Job) -> Result<Row> {
+        // A real GPU's limits are far above WebGPU's defaults, and would cut no workload into pieces.
+        let target =
+            Target::default().with_max_storage_buffer_binding_size(1 << 30).with_max_buffer_size(1 << 31);
+        let needed: f64 =
+            Slot::ALL.iter().filter_map(|&slot| job.buffer_size(slot)).map(|size| size as f64).sum();
+        let mut row = Row {
+            name: name.into(),
+            dtype,
+            small: workload.is_small(),
+            kernels: Vec::new(),
+            instructions: 0.0,
+            traffic: 0.0,
+            registers: 0,
+            spilled: 0,
+            milliseconds: 0.0,
+        };
+        let mut earlier_buffers = Vec::new();
+        for dispatch in Program::new(job, &target)?.dispatches() {
+            let (buffers, [workgroups, ..]) = (dispatch.buffers(), dispatch.workgroups());
+            let kernel = match self.kernels.entry(dispatch.wgsl()) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let compiled = self.driver.compile(entry.key(), buffers.len() as u32)?;
+                    entry.insert(compiled)
+                }
+            };
+            let profile =
+                machine::profile(&kernel.assembly, dispatch.uniform(), workgroups, kernel.group_size);
+            if self.listing && profile.is_err() {
+                println!("{}", kernel.assembly);
+            }
+            for (text, count) in profile.with_context(|| dispatch.name())? {
+                row.instructions += count / needed;
+                if self.listing {
+                    println!("{:8.2}  {text}", count / f64::from(workgroups * kernel.group_size));
+                }
+            }
+            row.registers = row.registers.max(kernel.registers);
+            row.spilled = row.spilled.max(kernel.spilled);
+            row.milliseconds = row.milliseconds.max(kernel.milliseconds);
+            // The dispatches of one pass have the same bindings, and go through them once between them.
+            if buffers != earlier_buffers {
+                row.kernels.push(dispatch.name());
+                row.traffic += buffers.iter().map(|buffer| buffer.size as f64).sum::<f64>() / needed;
+            }
+            earlier_buffers = buffers;
+        }
+        Ok(row)
+    }
+}
