@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Once for each shape: validate, plan and compile.
     let job = Job::forward(&Pool::max(3).stride(2).padding(1), &TensorInfo::new(DType::F32, [1, 1, 8, 8]))?;
-    let prepared = GpuPooler::with_device(&device, &queue).prepare(&job)?;
+    let gpu = GpuPooler::with_device(&device, &queue);
+    let prepared = gpu.prepare(&job)?;
     println!("{} with {} bytes of scratch", prepared.dispatches()[0].name(), prepared.scratch_size());
 
     // Once for each set of buffers: bind.
@@ -40,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     queue.submit([encoder.finish()]);
 
     readback.map_async(wgpu::MapMode::Read, .., drop);
-    device.poll(wgpu::PollType::wait_indefinitely())?;
+    gpu.wait_blocking()?;
     let pooled: Vec<f32> = bytemuck::pod_collect_to_vec(&readback.get_mapped_range(..)?);
     println!("{:?}: {pooled:?}", job.output().shape());
     assert_eq!(pooled[..5], [9.0, 11.0, 13.0, 15.0, 25.0]);

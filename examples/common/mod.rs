@@ -13,6 +13,6 @@ pub fn download<T: bytemuck::Pod + Send>(
     wgpu::util::DownloadBuffer::read_buffer(gpu.device(), gpu.queue(), &buffer.slice(..), move |bytes| {
         sender.send(bytes.map(|bytes| bytemuck::pod_collect_to_vec(&bytes))).expect("the caller is waiting");
     });
-    gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
+    gpu.wait_blocking()?;
     Ok(receiver.recv()??)
 }

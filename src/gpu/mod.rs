@@ -7,6 +7,7 @@ mod prepared;
 mod scopes;
 mod textures;
 mod transfer;
+mod wait;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;

@@ -1,6 +1,5 @@
 //! From host data to host data: upload, run, read back.
 
-use futures_channel::oneshot;
 use wgpu::BufferUsages as Usage;
 
 use super::scopes::{device_error, watch};
@@ -50,7 +49,7 @@ impl GpuPooler {
                 (Slot::Indices, Some(indices)) => bytemuck::cast_slice_mut(indices),
                 _ => output.values.bytes_mut(),
             };
-            self.map(buffer, wait).await?;
+            self.map(&[buffer], wait).await?;
             bytes.copy_from_slice(&buffer.get_mapped_range(..).map_err(device_error)?[..bytes.len()]);
         }
         Ok(output)
@@ -89,35 +88,6 @@ impl GpuPooler {
         }
         self.queue.submit([encoder.finish()]);
         Ok(staging)
-    }
-
-    #[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser polls for us"))]
-    async fn map(&self, buffer: &wgpu::Buffer, wait: Wait) -> Result<()> {
-        let (sender, mapped) = oneshot::channel();
-        let ((), verdict) = watch(&self.device, || {
-            buffer.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)))
-        });
-        verdict.wait().await?;
-        #[cfg(not(target_family = "wasm"))]
-        self.poll(wait).await?;
-        mapped
-            .await
-            .map_err(device_error)?
-            .map_err(|_| device_error("the result couldn't be read back, so the device is probably lost"))
-    }
-
-    #[cfg(not(target_family = "wasm"))]
-    async fn poll(&self, wait: Wait) -> Result<()> {
-        let device = self.device.clone();
-        let poll = move || device.poll(wgpu::PollType::wait_indefinitely()).map(drop).map_err(device_error);
-        match wait {
-            Wait::Async => {
-                let (sender, polled) = oneshot::channel();
-                std::thread::Builder::new().spawn(move || sender.send(poll())).map_err(device_error)?;
-                polled.await.map_err(device_error)?
-            }
-            Wait::Blocking => poll(),
-        }
     }
 }
 

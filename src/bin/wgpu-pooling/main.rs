@@ -39,7 +39,19 @@ enum Command {
 #[error("failed")]
 struct AlreadyReported;
 
+/// wgpu reports a lost device by panicking. The library turns that panic into an error, so printing
+/// it as well would only look like a crash.
+fn silence_device_loss() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.payload_as_str().is_some_and(|message| message.starts_with("Error in Device::poll")) {
+            usual(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    silence_device_loss();
     let result = match Command::parse() {
         Command::Image(command) => command.run(),
         Command::Run(command) => command.run(),

@@ -84,7 +84,7 @@ impl Device {
         let commands = encoder.finish();
         let start = Instant::now();
         self.gpu.queue().submit([commands]);
-        self.gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
+        self.gpu.wait_blocking()?;
         Ok(start.elapsed() / runs)
     }
 }

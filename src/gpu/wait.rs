@@ -1,0 +1,71 @@
+//! Waiting for the device, with its loss as an error.
+
+use futures_channel::oneshot;
+
+use super::GpuPooler;
+use super::scopes::{device_error, watch};
+use crate::Result;
+use crate::call::Wait;
+
+impl GpuPooler {
+    /// Blocks until all the work that has been submitted to the queue has ended, and runs wgpu's
+    /// callbacks for it.
+    ///
+    /// Use it in place of wgpu's `Device::poll`, which panics when the device is lost. This gives
+    /// [`Error::Device`](crate::Error::Device) instead.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn wait_blocking(&self) -> Result<()> {
+        // A loss that wgpu has met already, as in a submission, shows only when a buffer is mapped.
+        let probe = super::scopes::checked(&self.device, || {
+            self.create_buffer("probe", 4, wgpu::BufferUsages::MAP_READ)
+        })?;
+        pollster::block_on(self.map(&[&probe], Wait::Blocking))
+    }
+
+    /// Maps `buffers` for reading, once the work that writes them has ended.
+    #[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser polls for us"))]
+    pub(super) async fn map(&self, buffers: &[&wgpu::Buffer], wait: Wait) -> Result<()> {
+        let request = |buffer: &&wgpu::Buffer| {
+            let (sender, answer) = oneshot::channel();
+            buffer.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)));
+            answer
+        };
+        let (answers, verdict) = watch(&self.device, || buffers.iter().map(request).collect::<Vec<_>>());
+        verdict.wait().await?;
+        #[cfg(not(target_family = "wasm"))]
+        match wait {
+            Wait::Async => {
+                let (device, (sender, polled)) = (self.device.clone(), oneshot::channel());
+                std::thread::Builder::new().spawn(move || sender.send(poll(&device))).map_err(device_error)?;
+                polled.await.map_err(device_error)??;
+            }
+            Wait::Blocking => poll(&self.device)?,
+        }
+        for answer in answers {
+            let mapped = answer.await.map_err(device_error)?;
+            mapped.map_err(|_| device_error("a buffer couldn't be read back, so the device is probably lost"))?;
+        }
+        Ok(())
+    }
+}
+
+/// wgpu has no way to wait that reports a driver's error other than by panicking. It holds no lock
+/// by then, so the panic is safe to catch.
+#[cfg(not(target_family = "wasm"))]
+fn poll(device: &wgpu::Device) -> Result<()> {
+    use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+    let panic = match catch_unwind(AssertUnwindSafe(|| device.poll(wgpu::PollType::wait_indefinitely()))) {
+        Ok(polled) => return polled.map(drop).map_err(device_error),
+        Err(panic) => panic,
+    };
+    match panic.downcast_ref::<String>().filter(|message| message.starts_with("Error in Device::poll")) {
+        // The message ends with the driver's own reason.
+        Some(message) => {
+            let cause = message.trim_end().lines().last().unwrap_or_default().trim();
+            Err(device_error(format_args!("it was lost while its work was awaited ({cause})")))
+        }
+        // Polling also runs the callbacks of the device's owner, whose panics are their own.
+        None => resume_unwind(panic),
+    }
+}
