@@ -5,6 +5,10 @@ use crate::Slot;
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The advice of [`Error::NoAdapter`] when there are adapters, and none of them is of any use.
+pub(crate) const NO_COMPUTE_SHADERS: &str =
+    "Those that could be chosen have no compute shaders, which need Vulkan, Metal, Direct3D 12, OpenGL 4.3 or OpenGL ES 3.1.";
+
 /// Why a call was refused or failed. The message names the field and the numbers involved.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -54,7 +58,7 @@ pub enum Error {
         /// What is wrong with its buffer.
         reason: String,
     },
-    /// No GPU and no software driver was found.
+    /// No GPU or software driver with compute shaders was found.
     #[error("no GPU adapter was found. {advice}")]
     #[non_exhaustive]
     NoAdapter {

@@ -4,6 +4,7 @@
 use crate::GpuPooler;
 use crate::call::{Call, Wait};
 use crate::engine::Engine;
+use crate::error::NO_COMPUTE_SHADERS;
 use crate::names::named_enum;
 use crate::slabs::Runner;
 use crate::{Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView};
@@ -58,6 +59,7 @@ impl Pooler {
                 "the only GPU adapter is a software driver"
             }
             Ok(_) => return gpu.map(|pooler| Self { reason: "there is a real GPU", ..pooler }),
+            Err(Error::NoAdapter { advice: NO_COMPUTE_SHADERS }) => "no GPU adapter has compute shaders",
             Err(Error::NoAdapter { .. }) => "there is no GPU adapter",
             Err(_) => "the GPU couldn't be opened",
         };

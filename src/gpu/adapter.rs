@@ -37,19 +37,43 @@ async fn find_adapter() -> Result<wgpu::Adapter> {
     let instance = wgpu::util::new_instance_with_webgpu_detection(
         wgpu::InstanceDescriptor::new_without_display_handle_from_env(),
     );
-    let instance = instance.await;
+    choose(&instance.await).await
+}
 
-    // wgpu's own helper for this variable panics when nothing matches.
-    #[cfg(not(target_family = "wasm"))]
-    if let Ok(wanted) = std::env::var("WGPU_ADAPTER_NAME") {
-        let matches =
-            |adapter: &wgpu::Adapter| adapter.get_info().name.to_lowercase().contains(&wanted.to_lowercase());
-        let found = instance.enumerate_adapters(wgpu::Backends::all()).await.into_iter().find(matches);
-        return found.ok_or(Error::NoAdapter { advice: "None has a name that contains WGPU_ADAPTER_NAME." });
-    }
-    let options = wgpu::RequestAdapterOptions {
-        power_preference: wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance),
-        ..Default::default()
-    };
+/// A browser offers one adapter, and all of WebGPU's have compute shaders.
+#[cfg(target_family = "wasm")]
+async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
+    let power_preference = wgpu::PowerPreference::HighPerformance;
+    let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
     instance.request_adapter(&options).await.map_err(|_| Error::NoAdapter { advice: ADVICE })
+}
+
+/// Chooses as wgpu does, but only among the adapters that have compute shaders.
+#[cfg(not(target_family = "wasm"))]
+async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
+    use wgpu::{DeviceType, PowerPreference};
+
+    let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
+    let mut advice = ADVICE;
+    if let Ok(wanted) = std::env::var("WGPU_ADAPTER_NAME") {
+        adapters.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted.to_lowercase()));
+        advice = "None has a name that contains WGPU_ADAPTER_NAME.";
+    }
+    if !adapters.is_empty() {
+        advice = crate::error::NO_COMPUTE_SHADERS;
+    }
+    let preference = PowerPreference::from_env().unwrap_or(PowerPreference::HighPerformance);
+    let rank = |adapter: &wgpu::Adapter| match (adapter.get_info().device_type, preference) {
+        (_, PowerPreference::None)
+        | (DeviceType::DiscreteGpu, PowerPreference::HighPerformance)
+        | (DeviceType::IntegratedGpu, PowerPreference::LowPower) => 0,
+        (DeviceType::DiscreteGpu | DeviceType::IntegratedGpu, _) => 1,
+        (DeviceType::Other, _) => 2,
+        (DeviceType::VirtualGpu, _) => 3,
+        (DeviceType::Cpu, _) => 4,
+    };
+    let computes = |adapter: &wgpu::Adapter| {
+        adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
+    };
+    adapters.into_iter().filter(computes).min_by_key(rank).ok_or(Error::NoAdapter { advice })
 }

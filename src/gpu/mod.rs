@@ -57,7 +57,8 @@ pub struct GpuPooler {
 }
 
 impl GpuPooler {
-    /// Opens the best adapter here, at its full buffer limits. A software driver counts.
+    /// Opens the best adapter here, at its full buffer limits. A software driver counts, and a GPU
+    /// with no compute shaders doesn't.
     ///
     /// On native platforms, `WGPU_BACKEND`, `WGPU_POWER_PREF` and `WGPU_ADAPTER_NAME` narrow the choice.
     pub async fn new() -> Result<Self> {
@@ -146,7 +147,16 @@ impl GpuPooler {
         Prepared::new(self.clone(), plan, program)
     }
 
+    /// A caller's own device may be on any adapter. One with no compute shaders has limits of 0.
+    fn check_computes(&self) -> Result<()> {
+        match self.device.limits().max_compute_invocations_per_workgroup {
+            0 => Err(scopes::device_error("it has no compute shaders, or was opened with limits that allow none")),
+            _ => Ok(()),
+        }
+    }
+
     fn plan(&self, job: &Job) -> Result<(Plan, Program)> {
+        self.check_computes()?;
         let plan = Plan::new(job, &self.target)?;
         let program = Program::from_plan(&plan, &plan.separate_buffers())?;
         let limits = self.device.limits();

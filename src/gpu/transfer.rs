@@ -22,6 +22,7 @@ impl Drop for Temporaries {
 impl GpuPooler {
     /// Whether [`execute`](Self::execute) can take `job` whole, within the limits and the budget.
     pub(crate) fn check_fits(&self, job: &Job, budget: u64) -> Result<()> {
+        self.check_computes()?;
         let mut bytes = Plan::scratch_in_one_piece(job, &self.target)?;
         for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
             Error::check_limit(

@@ -62,8 +62,9 @@ impl Check {
 }
 
 fn downlevel() -> Result<Pooler> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions::default()))?;
+    let chosen = GpuPooler::new_blocking()?.device().adapter_info();
+    let adapter = crate::devices::adapters().into_iter().find(|adapter| adapter.get_info() == chosen);
+    let adapter = adapter.with_context(|| format!("the adapter {} has gone", chosen.name))?;
     let descriptor =
         wgpu::DeviceDescriptor { required_limits: wgpu::Limits::downlevel_defaults(), ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;

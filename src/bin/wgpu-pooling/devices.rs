@@ -5,11 +5,16 @@ use std::io::{Write, stdout};
 use anyhow::Result;
 use wgpu_pooling::{Backend, Pooler, wgpu};
 
-pub fn run() -> Result<()> {
+pub fn adapters() -> Vec<wgpu::Adapter> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
+}
+
+pub fn run() -> Result<()> {
+    let adapters = adapters();
     let pooler = Pooler::new_blocking()?;
     let chosen = pooler.gpu().map(|gpu| gpu.device().adapter_info());
-    for adapter in pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all())) {
+    for adapter in adapters {
         let info = adapter.get_info();
         let mark = if chosen.as_ref() == Some(&info) { '*' } else { ' ' };
         let kind = match info.device_type {
@@ -18,14 +23,12 @@ pub fn run() -> Result<()> {
             wgpu::DeviceType::IntegratedGpu => "integrated GPU",
             wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => "GPU",
         };
-        let mebibytes = adapter.limits().max_storage_buffer_binding_size >> 20;
-        writeln!(
-            stdout(),
-            "{mark} {}: {kind}, {}, {}, tensors up to {mebibytes} MiB",
-            info.name,
-            info.backend,
-            info.driver_info
-        )?;
+        let flags = adapter.get_downlevel_capabilities().flags;
+        let ability = match flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
+            true => format!("tensors up to {} MiB", adapter.limits().max_storage_buffer_binding_size >> 20),
+            false => "no compute shaders".into(),
+        };
+        writeln!(stdout(), "{mark} {}: {kind}, {}, {}, {ability}", info.name, info.backend, info.driver_info)?;
     }
     let mark = if chosen.is_none() { '*' } else { ' ' };
     writeln!(stdout(), "{mark} {}", Pooler::with_backend_blocking(Backend::Cpu)?.device_name())?;
