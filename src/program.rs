@@ -119,6 +119,14 @@ impl Dispatch {
     pub fn workgroups(&self) -> [u32; 3] {
         [self.0.workgroups, 1, 1]
     }
+
+    /// An estimate of the dispatch's work, in units of what is safe to submit at once.
+    ///
+    /// Operating systems stop a GPU that spends too long on one submission. Keep the costs in one
+    /// submission to a total of 1, which takes a slow GPU a fraction of that time.
+    pub fn cost(&self) -> f64 {
+        self.0.cost
+    }
 }
 
 /// A range of a buffer that a [`Dispatch`] binds as storage.

@@ -4,13 +4,14 @@ mod adapter;
 mod bindings;
 mod cache;
 mod prepared;
+mod receipt;
 mod scopes;
 mod textures;
 mod transfer;
 mod wait;
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use bindings::{Bindings, Resource};
 pub use cache::CacheStats;
@@ -54,6 +55,8 @@ pub struct GpuPooler {
     queue: wgpu::Queue,
     target: Target,
     cache: Arc<PipelineCache>,
+    /// The first host call compiles it.
+    receipt_pipeline: Arc<OnceLock<wgpu::ComputePipeline>>,
 }
 
 impl GpuPooler {
@@ -85,6 +88,7 @@ impl GpuPooler {
                 .with_max_storage_buffer_binding_size(limits.max_storage_buffer_binding_size)
                 .with_max_buffer_size(limits.max_buffer_size),
             cache: Arc::new(PipelineCache::new(DEFAULT_CACHE_CAPACITY)),
+            receipt_pipeline: Arc::default(),
         }
     }
 

@@ -99,6 +99,7 @@ impl Prepared {
                 pipeline,
                 group: self.gpu.device.create_bind_group(&descriptor),
                 workgroups: dispatch.workgroups(),
+                cost: dispatch.cost(),
             });
         }
         let bound = Bound { steps };
@@ -148,6 +149,7 @@ struct Step {
     pipeline: wgpu::ComputePipeline,
     group: wgpu::BindGroup,
     workgroups: [u32; 3],
+    cost: f64,
 }
 
 impl Bound {
@@ -158,10 +160,36 @@ impl Bound {
 
     /// Records the job into an open pass. It replaces the pass's pipeline and bind group 0.
     pub fn record_in_pass(&self, pass: &mut wgpu::ComputePass<'_>) {
-        for Step { pipeline, group, workgroups: [x, y, z] } in &self.steps {
+        for Step { pipeline, group, workgroups: [x, y, z], .. } in &self.steps {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, group, &[]);
             pass.dispatch_workgroups(*x, *y, *z);
         }
+    }
+
+    /// The sum of its dispatches' [costs](Dispatch::cost). Keep what you record into one submission
+    /// to a total of 1, and [`split`](Self::split) a job that costs more.
+    pub fn cost(&self) -> f64 {
+        self.steps.iter().map(|step| step.cost).sum()
+    }
+
+    /// Cuts the job into as few pieces as will each [`cost`](Self::cost) at most 1. Record each piece
+    /// into a submission of its own, in order, and let nothing else write the job's buffers or its
+    /// scratch between them.
+    ///
+    /// A dispatch is never cut, so one that costs more than 1 is a piece by itself.
+    pub fn split(&self) -> Vec<Self> {
+        let (mut pieces, mut room) = (Vec::<Self>::new(), 0.0);
+        for step in &self.steps {
+            match pieces.last_mut() {
+                Some(piece) if step.cost <= room => piece.steps.push(step.clone()),
+                _ => {
+                    pieces.push(Self { steps: vec![step.clone()] });
+                    room = 1.0;
+                }
+            }
+            room -= step.cost;
+        }
+        pieces
     }
 }

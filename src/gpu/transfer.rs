@@ -2,6 +2,7 @@
 
 use wgpu::BufferUsages as Usage;
 
+use super::receipt::{RECEIPT_SIZE, Receipt};
 use super::scopes::{device_error, watch};
 use super::{Bindings, GpuPooler};
 use crate::call::{Call, Wait};
@@ -11,12 +12,27 @@ use crate::{Error, Job, Output, Result, Slot};
 /// Buffers that are freed when the call ends, however it ends. A browser would keep them until
 /// its next garbage collection.
 #[derive(Default)]
-struct Temporaries(Vec<(Slot, wgpu::Buffer)>);
+struct Temporaries(Vec<wgpu::Buffer>);
+
+impl Temporaries {
+    fn create(&mut self, gpu: &GpuPooler, label: &str, size: u64, usage: Usage) -> Result<wgpu::Buffer> {
+        let buffer = gpu.create_buffer(label, size, usage)?;
+        self.0.push(buffer.clone());
+        Ok(buffer)
+    }
+}
 
 impl Drop for Temporaries {
     fn drop(&mut self) {
-        self.0.iter().for_each(|(_, buffer)| buffer.destroy());
+        self.0.iter().for_each(wgpu::Buffer::destroy);
     }
+}
+
+/// A call that is on its way, and the buffers that the host will read it from.
+struct Submitted {
+    results: Vec<(Slot, wgpu::Buffer)>,
+    receipt: wgpu::Buffer,
+    submissions: usize,
 }
 
 impl GpuPooler {
@@ -40,56 +56,75 @@ impl GpuPooler {
         if call.job.output().element_count() == 0 {
             return Output::zeroed(&call.job);
         }
-        let (submitted, verdict) = watch(&self.device, || self.submit(call));
+        let mut readbacks = Temporaries::default();
+        let (submitted, verdict) = watch(&self.device, || self.submit(call, &mut readbacks));
         verdict.wait().await?;
-        let staging = submitted?;
+        let Submitted { results, receipt, submissions } = submitted?;
 
+        self.map(&readbacks.0, wait).await?;
+        let mut count = [0; size_of::<u32>()];
+        read(&receipt, &mut count)?;
+        Receipt::check(u32::from_le_bytes(count), submissions)?;
         let mut output = Output::zeroed(&call.job)?;
-        for (slot, buffer) in &staging.0 {
-            let bytes = match (slot, &mut output.indices) {
-                (Slot::Indices, Some(indices)) => bytemuck::cast_slice_mut(indices),
-                _ => output.values.bytes_mut(),
-            };
-            self.map(&[buffer], wait).await?;
-            bytes.copy_from_slice(&buffer.get_mapped_range(..).map_err(device_error)?[..bytes.len()]);
+        for (slot, buffer) in &results {
+            match (slot, &mut output.indices) {
+                (Slot::Indices, Some(indices)) => read(buffer, bytemuck::cast_slice_mut(indices))?,
+                _ => read(buffer, output.values.bytes_mut())?,
+            }
         }
         Ok(output)
     }
 
-    /// Gives the buffers that the results are being copied to.
-    fn submit(&self, call: &Call<'_>) -> Result<Temporaries> {
+    fn submit(&self, call: &Call<'_>, readbacks: &mut Temporaries) -> Result<Submitted> {
         let prepared = self.prepare(&call.job)?;
-        let (mut storage, mut staging) = (Temporaries::default(), Temporaries::default());
+        let (mut storage, mut buffers) = (Temporaries::default(), Vec::new());
+        let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
         for &slot in Slot::ALL {
-            let size = if slot == Slot::Scratch {
-                Some(prepared.scratch_size())
-            } else {
-                call.job.buffer_size(slot)
+            let size = match slot {
+                Slot::Scratch => Some(prepared.scratch_size()),
+                _ => call.job.buffer_size(slot),
             };
             let Some(size) = size.filter(|&size| size > 0) else { continue };
-            let buffer =
-                self.create_buffer(slot.name(), size, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
+            let buffer = storage.create(self, slot.name(), size, usage)?;
             if let Some(bytes) = call.bytes(slot) {
                 write_padded(&self.queue, &buffer, bytes);
-            } else if slot != Slot::Scratch {
-                staging
-                    .0
-                    .push((slot, self.create_buffer("readback", size, Usage::MAP_READ | Usage::COPY_DST)?));
             }
-            storage.0.push((slot, buffer));
+            buffers.push((slot, buffer));
+        }
+        let bindings = buffers.iter().fold(Bindings::new(), |all, (slot, buffer)| all.with(*slot, buffer));
+        let pieces = prepared.bind(bindings)?.split();
+        let count = storage.create(self, "receipt", RECEIPT_SIZE, usage)?;
+        let receipt = Receipt::new(self, &count)?;
+
+        let new_encoder = || self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+        let mut encoder = new_encoder();
+        for (number, piece) in pieces.iter().enumerate() {
+            if number > 0 {
+                self.queue.submit([std::mem::replace(&mut encoder, new_encoder()).finish()]);
+            }
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+            piece.record_in_pass(&mut pass);
+            receipt.record(&mut pass);
         }
 
-        let bindings =
-            storage.0.iter().fold(Bindings::new(), |bindings, (slot, buffer)| bindings.with(*slot, buffer));
-        let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        prepared.bind(bindings)?.record(&mut encoder);
-        for (slot, readback) in &staging.0 {
-            let result = bindings.buffer(*slot).expect("each result has a storage buffer");
-            encoder.copy_buffer_to_buffer(result, 0, readback, 0, None);
-        }
+        let mut read_back = |buffer: &wgpu::Buffer| -> Result<wgpu::Buffer> {
+            let copy = readbacks.create(self, "readback", buffer.size(), Usage::MAP_READ | Usage::COPY_DST)?;
+            encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
+            Ok(copy)
+        };
+        let results = buffers.iter().filter(|(slot, _)| *slot != Slot::Scratch && call.job.writes(*slot));
+        let results = results.map(|(slot, buffer)| Ok((*slot, read_back(buffer)?))).collect::<Result<_>>()?;
+        // The count is copied last, so that it vouches for the copies before it.
+        let receipt = read_back(&count)?;
         self.queue.submit([encoder.finish()]);
-        Ok(staging)
+        Ok(Submitted { results, receipt, submissions: pieces.len() })
     }
+}
+
+/// Fills `bytes` from the start of a mapped buffer.
+fn read(buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
+    bytes.copy_from_slice(&buffer.get_mapped_range(..).map_err(device_error)?[..bytes.len()]);
+    Ok(())
 }
 
 /// Queues copy whole words only.

@@ -19,13 +19,13 @@ impl GpuPooler {
         let probe = super::scopes::checked(&self.device, || {
             self.create_buffer("probe", 4, wgpu::BufferUsages::MAP_READ)
         })?;
-        pollster::block_on(self.map(&[&probe], Wait::Blocking))
+        pollster::block_on(self.map(&[probe], Wait::Blocking))
     }
 
     /// Maps `buffers` for reading, once the work that writes them has ended.
     #[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser polls for us"))]
-    pub(super) async fn map(&self, buffers: &[&wgpu::Buffer], wait: Wait) -> Result<()> {
-        let request = |buffer: &&wgpu::Buffer| {
+    pub(super) async fn map(&self, buffers: &[wgpu::Buffer], wait: Wait) -> Result<()> {
+        let request = |buffer: &wgpu::Buffer| {
             let (sender, answer) = oneshot::channel();
             buffer.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)));
             answer

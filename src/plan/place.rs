@@ -50,6 +50,8 @@ pub struct Launch {
     /// For each of the kernel's textures.
     pub levels: Vec<Level>,
     pub workgroups: u32,
+    /// Its loads, as a fraction of the most that a device is given at once.
+    pub cost: f64,
 }
 
 /// The bytes of a buffer that a port touches.
@@ -97,6 +99,7 @@ impl Plan {
                 let end = pass.threads.min(first + most_threads);
                 (launch.params.first_thread, launch.params.end_thread) = (first as u32, end as u32);
                 launch.workgroups = (end - first).div_ceil(group_size) as u32;
+                launch.cost = (end - first) as f64 * pass.loads as f64 / MAX_LOADS as f64;
                 launches.push(launch.clone());
             }
         }
@@ -225,7 +228,7 @@ impl Launch {
             Some(level.info.format)
         });
         let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new(), textures };
-        Self { family: pass.family, kernel, params, ranges: Vec::new(), levels, workgroups: 0 }
+        Self { family: pass.family, kernel, params, ranges: Vec::new(), levels, workgroups: 0, cost: 0.0 }
     }
 }
 
