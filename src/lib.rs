@@ -55,7 +55,7 @@ pub use descriptor::{
     Divisor, Indices, Layout, NO_INDEX, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window,
 };
 pub use error::{Error, Result};
-pub use geometry::{Job, Region, Slot, WindowSide};
+pub use geometry::{Direction, Job, Region, Slot, WindowSide};
 #[cfg(feature = "wgpu")]
 pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
 pub use half;

@@ -153,6 +153,36 @@ impl Pool {
         self.reduce
     }
 
+    /// Which elements each output covers.
+    pub fn get_window(&self) -> &Window {
+        &self.window
+    }
+
+    /// The stride, if one was set.
+    pub fn get_stride(&self) -> Option<&PerAxis> {
+        self.stride.as_ref()
+    }
+
+    /// The dilation, if one was set.
+    pub fn get_dilation(&self) -> Option<&PerAxis> {
+        self.dilation.as_ref()
+    }
+
+    /// The padding, if any was set.
+    pub fn get_padding(&self) -> Option<&Padding> {
+        self.padding.as_ref()
+    }
+
+    /// The rounding, if one was set.
+    pub fn get_rounding(&self) -> Option<Rounding> {
+        self.rounding
+    }
+
+    /// The divisor, if one was set.
+    pub fn get_divisor(&self) -> Option<Divisor> {
+        self.divisor
+    }
+
     /// Where the channel axis is.
     pub fn get_layout(&self) -> Layout {
         self.layout
@@ -161,5 +191,25 @@ impl Pool {
     /// How the winners are numbered, if they are given.
     pub fn get_indices(&self) -> Option<Indices> {
         self.indices
+    }
+
+    /// What a NaN in a window does.
+    pub fn get_nan(&self) -> Nan {
+        self.nan
+    }
+
+    /// The low and high bounds of the clamp, if one was set. A bound that was left out is an infinity.
+    pub fn get_clamp(&self) -> Option<(f32, f32)> {
+        self.clamp.map(|clamp| (clamp.low, clamp.high))
+    }
+
+    /// The output's quantisation, if one was set.
+    pub fn get_output_quantization(&self) -> Option<Quantization> {
+        self.output_quantization
+    }
+
+    /// The output's type, if one was set.
+    pub fn get_output_type(&self) -> Option<DType> {
+        self.output_type
     }
 }

@@ -20,10 +20,19 @@ named_enum! {
     }
 }
 
+/// Which way a [`Job`] goes through its operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Direction {
+#[non_exhaustive]
+pub enum Direction {
+    /// It pools a tensor or a texture.
     Forward,
-    Backward { saved_indices: bool },
+    /// It turns the gradient of the pooled output into the gradient of the input.
+    #[non_exhaustive]
+    Backward {
+        /// Whether it reads the indices that the forward pass wrote.
+        saved_indices: bool,
+    },
+    /// It writes pooled values back at their indices.
     Unpool,
 }
 
@@ -174,6 +183,25 @@ impl Job {
     /// The operation.
     pub fn op(&self) -> &Pool {
         &self.op
+    }
+
+    /// Which way the job goes.
+    pub fn direction(&self) -> Direction {
+        self.direction
+    }
+
+    /// The tensor to pool, the forward input of a backward job, or the values to unpool. For a job
+    /// from a texture, it is the tensor that the shader reads the texels as.
+    pub fn input(&self) -> &TensorInfo {
+        match self.direction {
+            Direction::Forward | Direction::Backward { .. } => &self.unpooled,
+            Direction::Unpool => &self.pooled,
+        }
+    }
+
+    /// The gradient that a backward job reads.
+    pub fn gradient(&self) -> Option<&TensorInfo> {
+        matches!(self.direction, Direction::Backward { .. }).then_some(&self.pooled)
     }
 
     /// The result's type, shape and quantisation.

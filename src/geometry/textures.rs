@@ -87,6 +87,16 @@ impl Job {
         Ok(job)
     }
 
+    /// The texture that is read, if the job is from one.
+    pub fn input_texture(&self) -> Option<TextureInfo> {
+        Some(self.textures.input?.info)
+    }
+
+    /// Whether the job also fills the mip levels below its output.
+    pub fn is_pyramid(&self) -> bool {
+        self.textures.pyramid
+    }
+
     /// The texture that is written, or a pyramid's first level.
     pub fn output_texture(&self) -> Option<TextureInfo> {
         Some(self.textures.output?.info)

@@ -49,6 +49,26 @@ impl Target {
     pub fn with_family(self, family: Family) -> Self {
         Self { family: Some(family), ..self }
     }
+
+    /// The kind of device.
+    pub fn class(&self) -> DeviceClass {
+        self.class
+    }
+
+    /// The family that is forced, if one is.
+    pub fn family(&self) -> Option<Family> {
+        self.family
+    }
+
+    /// The device's largest storage binding, in bytes.
+    pub fn max_storage_buffer_binding_size(&self) -> u64 {
+        self.max_binding_size
+    }
+
+    /// The device's largest buffer, in bytes.
+    pub fn max_buffer_size(&self) -> u64 {
+        self.max_buffer_size
+    }
 }
 
 impl Default for Target {

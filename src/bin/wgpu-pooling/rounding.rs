@@ -1,7 +1,7 @@
 //! The `--rounding` flag, and the note that points to it.
 
 use clap::Args;
-use wgpu_pooling::{Job, Padding, Pool, Rounding};
+use wgpu_pooling::{Job, Layout, Padding, Pool, Rounding};
 
 use crate::options::one_of;
 
@@ -20,14 +20,15 @@ impl RoundingFlag {
 
 /// `valid` padding always rounds down, and is otherwise the same as none.
 fn rounded(op: Pool, rounding: Rounding) -> Pool {
-    let is_valid = op == op.clone().padding(Padding::Valid);
+    let is_valid = op.get_padding() == Some(&Padding::Valid);
     if is_valid { op.padding(0) } else { op }.rounding(rounding)
 }
 
-/// Says so if rounding down leaves the end of an input of this `shape` out of every window.
-pub fn note_left_out(job: &Job, shape: &[usize]) {
+/// Says so if rounding down leaves the end of the input out of every window.
+pub fn note_left_out(job: &Job) {
+    let shape = job.input().shape();
     let Ok(kept) = rounded(job.op().clone(), Rounding::Ceil).output_shape(shape) else { return };
-    let channels_last = *job.op() == job.op().clone().layout(wgpu_pooling::Layout::ChannelsLast);
+    let channels_last = job.op().get_layout() == Layout::ChannelsLast;
     let spatial = if channels_last { 1..shape.len() - 1 } else { 2..shape.len() };
     let pooled = job.output().shape();
     let last: Vec<_> = pooled[spatial.clone()].iter().map(|size| size - 1).collect();

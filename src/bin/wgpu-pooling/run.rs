@@ -41,7 +41,7 @@ impl Run {
             op.get_indices().is_some() || self.indices_out.is_none(),
             "--indices-out needs a descriptor with indices, such as \"indices\":\"plane\""
         );
-        note_left_out(&job, input.shape());
+        note_left_out(&job);
         let pooler = self.common.backend.open()?;
 
         let (mut outputs, dtype, shape) =

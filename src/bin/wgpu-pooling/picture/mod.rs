@@ -97,7 +97,7 @@ impl Image {
         // Unpooled like a colour, alpha would hide nearly all of the colours' winners.
         let picture = if argmax.is_some() { pixels::without_alpha(picture) } else { picture };
         let input = pixels::as_tensor(&picture)?;
-        note_left_out(&Job::forward(&op, input.info())?, input.info().shape());
+        note_left_out(&Job::forward(&op, input.info())?);
         let pooler = self.backend.open()?;
 
         let mut files = Outputs::default();
