@@ -1,7 +1,7 @@
 //! A job with its data in host memory, and what comes back.
 
 use crate::tensor::zeroed;
-use crate::{Error, Job, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
+use crate::{Element, Error, Job, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
 
 /// The result of pooling, of a backward pass or of unpooling.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,43 @@ impl Output {
     pub(crate) fn zeroed(job: &Job) -> Result<Self> {
         let indices = job.gives_indices().then(|| zeroed(job.output().element_count())).transpose()?;
         Ok(Self { values: Tensor::zeroed(job.output())?, indices })
+    }
+
+    pub(crate) fn as_mut(&mut self) -> OutputMut<'_> {
+        OutputMut { values: self.values.bytes_mut(), indices: self.indices.as_deref_mut() }
+    }
+}
+
+/// Where a back end writes a call's dense result. Each slice has exactly the result's length.
+pub(crate) struct OutputMut<'a> {
+    pub values: &'a mut [u8],
+    pub indices: Option<&'a mut [u32]>,
+}
+
+impl<'a> OutputMut<'a> {
+    /// The caller's own slices, if they suit `job`.
+    pub fn checked<T: Element>(job: &Job, values: &'a mut [T], indices: Option<&'a mut [u32]>) -> Result<Self> {
+        let info = job.output();
+        if T::DTYPE != info.dtype() {
+            let reason = format!("it is {}, but the job's is {}", T::DTYPE, info.dtype());
+            return Err(Error::binding(Slot::Output, reason));
+        }
+        if indices.is_some() != job.gives_indices() {
+            let reason = match indices {
+                Some(_) => "the descriptor gives none",
+                None => "the descriptor gives them, so they need a slice",
+            };
+            return Err(Error::binding(Slot::Indices, reason));
+        }
+        let (shape, count) = (info.shape(), info.element_count());
+        let lengths = [(Slot::Output, Some(values.len())), (Slot::Indices, indices.as_ref().map(|it| it.len()))];
+        for (slot, length) in lengths {
+            if let Some(length) = length.filter(|&length| length as u64 != count) {
+                let reason = format!("the pooled shape {shape:?} has {count} elements, and its slice has {length}");
+                return Err(Error::binding(slot, reason));
+            }
+        }
+        Ok(Self { values: bytemuck::cast_slice_mut(values), indices })
     }
 }
 

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "wgpu")]
 use crate::GpuPooler;
-use crate::call::{Call, Wait};
+use crate::call::{Call, OutputMut, Wait};
 use crate::{Job, Output, Result, reference};
 
 #[derive(Clone, Debug)]
@@ -26,12 +26,19 @@ impl Engine {
     }
 
     pub async fn execute(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
+        let mut output = Output::zeroed(&call.job)?;
+        self.execute_into(call, wait, output.as_mut()).await?;
+        Ok(output)
+    }
+
+    pub async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
         match self {
+            _ if output.values.is_empty() => Ok(()),
             #[cfg(feature = "wgpu")]
-            Self::Gpu(gpu, _) => gpu.execute(call, wait).await,
+            Self::Gpu(gpu, _) => gpu.execute(call, wait, output).await,
             #[cfg(feature = "cpu")]
-            Self::Cpu => crate::cpu::execute(call),
-            Self::Reference => reference::execute(call),
+            Self::Cpu => crate::cpu::execute(call, output),
+            Self::Reference => reference::execute(call, output),
         }
     }
 }

@@ -2,12 +2,12 @@
 
 #[cfg(feature = "wgpu")]
 use crate::GpuPooler;
-use crate::call::{Call, Wait};
+use crate::call::{Call, OutputMut, Wait};
 use crate::engine::Engine;
 use crate::error::NO_COMPUTE_SHADERS;
 use crate::names::named_enum;
 use crate::slabs::Runner;
-use crate::{Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView};
+use crate::{Element, Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView};
 
 named_enum! {
     /// What a [`Pooler`] computes on.
@@ -149,6 +149,34 @@ impl Pooler {
         self.execute(Call::forward(op, &input.into())?, Wait::Async).await
     }
 
+    /// Pools `input` into the caller's own slices, so that no result is allocated.
+    ///
+    /// `values` must be of the output's type, and have exactly as many elements as
+    /// [`Pool::output_shape`] says. `indices` has as many, and is given only if `op` has indices.
+    /// If the device fails, part of either may have been written.
+    ///
+    /// ```
+    /// use wgpu_pooling::{Pool, Pooler, TensorView};
+    ///
+    /// # pollster::block_on(async {
+    /// let (input, mut values) = (TensorView::new(&[1.0_f32, 5.0, 3.0, 2.0], [1, 1, 4])?, [0.0_f32; 2]);
+    /// Pooler::new().await?.run_into(&Pool::max(2), input, &mut values, None).await?;
+    /// assert_eq!(values, [5.0, 3.0]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// # }).unwrap();
+    /// ```
+    pub async fn run_into<'a, T: Element>(
+        &self,
+        op: &Pool,
+        input: impl Into<TensorView<'a>>,
+        values: &mut [T],
+        indices: Option<&mut [u32]>,
+    ) -> Result<()> {
+        let input = input.into();
+        let call = Call::forward(op, &input)?;
+        self.execute_into(&call, Wait::Async, OutputMut::checked(&call.job, values, indices)?).await
+    }
+
     /// Turns the gradient of the pooled output into the gradient of the input, for float `max`,
     /// `min`, `avg` and `sum`.
     pub async fn backward<'a>(
@@ -184,12 +212,18 @@ impl Pooler {
     }
 
     pub(crate) async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
+        let mut output = Output::zeroed(&call.job)?;
+        self.execute_into(&call, wait, output.as_mut()).await?;
+        Ok(output)
+    }
+
+    async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
         #[cfg(feature = "wgpu")]
         if self.engine.check_fits(&call.job).is_err() {
-            return crate::slabs::execute(Runner { engine: &self.engine, wait, slab_size: u64::MAX }, &call)
-                .await;
+            let runner = Runner { engine: &self.engine, wait, slab_size: u64::MAX };
+            return crate::slabs::execute(runner, call, output).await;
         }
-        self.engine.execute(&call, wait).await
+        self.engine.execute_into(call, wait, output).await
     }
 }
 
@@ -208,6 +242,20 @@ impl Pooler {
     /// [`run`](Self::run), blocking.
     pub fn run_blocking<'a>(&self, op: &Pool, input: impl Into<TensorView<'a>>) -> Result<Output> {
         pollster::block_on(self.execute(Call::forward(op, &input.into())?, Wait::Blocking))
+    }
+
+    /// [`run_into`](Self::run_into), blocking.
+    pub fn run_into_blocking<'a, T: Element>(
+        &self,
+        op: &Pool,
+        input: impl Into<TensorView<'a>>,
+        values: &mut [T],
+        indices: Option<&mut [u32]>,
+    ) -> Result<()> {
+        let input = input.into();
+        let call = Call::forward(op, &input)?;
+        let output = OutputMut::checked(&call.job, values, indices)?;
+        pollster::block_on(self.execute_into(&call, Wait::Blocking, output))
     }
 
     /// [`run_region`](Self::run_region), blocking.

@@ -20,9 +20,9 @@ use std::fmt;
 
 pub use slices::Slices;
 
-use crate::call::Call;
+use crate::call::{Call, OutputMut};
 use crate::geometry::Direction;
-use crate::{Error, Job, Output, Result, Slot};
+use crate::{Error, Job, Result, Slot};
 use slices::Needs;
 
 /// A job planned for the CPU, with all the working memory that it needs.
@@ -115,17 +115,16 @@ pub(crate) fn device_name() -> String {
     format!("CPU, {}, {threads} thread{}", vectors::instruction_set(), if threads == 1 { "" } else { "s" })
 }
 
-pub(crate) fn execute(call: &Call<'_>) -> Result<Output> {
-    let mut output = Output::zeroed(&call.job)?;
+pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
     if let Some(engine) = &mut CpuPrepared::new(&call.job)?.engine {
         let bytes = |slot| call.bytes(slot).unwrap_or_default();
         engine.run(Buffers {
             input: bytes(Slot::Input),
             gradient: bytes(Slot::Gradient),
             indices: call.bytes(Slot::Indices).map(bytemuck::cast_slice).unwrap_or_default(),
-            output: Some(output.values.bytes_mut()),
-            indices_out: output.indices.as_deref_mut(),
+            output: Some(output.values),
+            indices_out: output.indices,
         });
     }
-    Ok(output)
+    Ok(())
 }

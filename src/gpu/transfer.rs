@@ -5,9 +5,9 @@ use wgpu::BufferUsages as Usage;
 use super::receipt::{RECEIPT_SIZE, Receipt};
 use super::scopes::{device_error, watch};
 use super::{Bindings, GpuPooler};
-use crate::call::{Call, Wait};
+use crate::call::{Call, OutputMut, Wait};
 use crate::plan::Plan;
-use crate::{Error, Job, Output, Result, Slot};
+use crate::{Error, Job, Result, Slot};
 
 /// Buffers that are freed when the call ends, however it ends. A browser would keep them until
 /// its next garbage collection.
@@ -52,10 +52,7 @@ impl GpuPooler {
         Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
     }
 
-    pub(crate) async fn execute(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
-        if call.job.output().element_count() == 0 {
-            return Output::zeroed(&call.job);
-        }
+    pub(crate) async fn execute(&self, call: &Call<'_>, wait: Wait, mut output: OutputMut<'_>) -> Result<()> {
         let mut readbacks = Temporaries::default();
         let (submitted, verdict) = watch(&self.device, || self.submit(call, &mut readbacks));
         verdict.wait().await?;
@@ -65,14 +62,13 @@ impl GpuPooler {
         let mut count = [0; size_of::<u32>()];
         read(&receipt, &mut count)?;
         Receipt::check(u32::from_le_bytes(count), submissions)?;
-        let mut output = Output::zeroed(&call.job)?;
         for (slot, buffer) in &results {
             match (slot, &mut output.indices) {
                 (Slot::Indices, Some(indices)) => read(buffer, bytemuck::cast_slice_mut(indices))?,
-                _ => read(buffer, output.values.bytes_mut())?,
+                _ => read(buffer, output.values)?,
             }
         }
-        Ok(output)
+        Ok(())
     }
 
     fn submit(&self, call: &Call<'_>, readbacks: &mut Temporaries) -> Result<Submitted> {

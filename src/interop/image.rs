@@ -59,7 +59,7 @@ impl Pooler {
         let op = op.clone().layout(Layout::ChannelsLast);
         let pooled = self.execute(Call::forward(&op, &pixels)?, wait).await?.values;
         let (height, width) = (pooled.shape()[1] as u32, pooled.shape()[2] as u32);
-        let mut result = ImageBuffer::from_raw(width, height, pooled.as_slice()?.to_vec())
+        let mut result = ImageBuffer::from_raw(width, height, pooled.into_vec()?)
             .expect("the tensor has a value for each channel of each pixel");
         result.set_rgb_primaries(image.color_space().primaries);
         result.set_transfer_function(image.color_space().transfer);

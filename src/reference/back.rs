@@ -4,9 +4,9 @@ use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
 use crate::call::Call;
 use crate::tensor::zeroed;
-use crate::{Job, Result, Slot, Tensor};
+use crate::{Job, Result, Slot};
 
-pub fn backward(call: &Call<'_>, output: &mut Tensor) -> Result<()> {
+pub fn backward(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
     let job = &call.job;
     for plane in Plane::all(call) {
         let gradient = plane.read(call, Slot::Gradient)?.unwrap_or_default();
@@ -35,12 +35,12 @@ pub fn backward(call: &Call<'_>, output: &mut Tensor) -> Result<()> {
                 });
             }
         }
-        write_plane(output, plane, &result);
+        write_plane(job, output, plane, &result);
     }
     Ok(())
 }
 
-pub fn unpool(call: &Call<'_>, output: &mut Tensor) -> Result<()> {
+pub fn unpool(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
     let job = &call.job;
     for plane in Plane::all(call) {
         let values = plane.read(call, Slot::Input)?.unwrap_or_default();
@@ -52,7 +52,7 @@ pub fn unpool(call: &Call<'_>, output: &mut Tensor) -> Result<()> {
                 result[position] = value;
             }
         }
-        write_plane(output, plane, &result);
+        write_plane(job, output, plane, &result);
     }
     Ok(())
 }
@@ -64,8 +64,8 @@ fn plane_of_zeros(job: &Job) -> Result<Vec<f64>> {
     Ok(plane)
 }
 
-fn write_plane(output: &mut Tensor, plane: Plane, values: &[f64]) {
-    for (offset, &value) in plane.offsets(output.info()).zip(values) {
-        output.set(offset, value);
+fn write_plane(job: &Job, output: &mut [u8], plane: Plane, values: &[f64]) {
+    for (offset, &value) in plane.offsets(job.output()).zip(values) {
+        job.output().dtype().store(output, offset, value);
     }
 }

@@ -2,10 +2,10 @@
 
 use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
-use crate::call::Call;
-use crate::{Job, NO_INDEX, Output, Reduce, Result, Slot};
+use crate::call::{Call, OutputMut};
+use crate::{Job, NO_INDEX, Reduce, Result, Slot};
 
-pub fn pool(call: &Call<'_>, output: &mut Output) -> Result<()> {
+pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
     let (input_scale, input_zero) = scale_and_zero(&job.unpooled);
     let (output_scale, output_zero) = scale_and_zero(job.output());
@@ -25,7 +25,7 @@ pub fn pool(call: &Call<'_>, output: &mut Output) -> Result<()> {
                 value =
                     value.clamp(f64::from(clamp.low) / output_scale, f64::from(clamp.high) / output_scale);
             }
-            output.values.set(offset, value + output_zero);
+            job.output().dtype().store(output.values, offset, value + output_zero);
             if let (Some(indices), Some(numbering)) = (&mut output.indices, job.op.indices) {
                 indices[offset] =
                     winner.map_or(NO_INDEX, |position| window.index(numbering, plane, position));

@@ -6,18 +6,14 @@ mod forward;
 mod numbers;
 mod windows;
 
-use crate::call::Call;
+use crate::Result;
+use crate::call::{Call, OutputMut};
 use crate::geometry::Direction;
-use crate::{Output, Result};
 
-pub(crate) fn execute(call: &Call<'_>) -> Result<Output> {
-    let mut output = Output::zeroed(&call.job)?;
-    if call.job.output().element_count() > 0 {
-        match call.job.direction {
-            Direction::Forward => forward::pool(call, &mut output)?,
-            Direction::Backward { .. } => back::backward(call, &mut output.values)?,
-            Direction::Unpool => back::unpool(call, &mut output.values)?,
-        }
+pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
+    match call.job.direction {
+        Direction::Forward => forward::pool(call, output),
+        Direction::Backward { .. } => back::backward(call, output.values),
+        Direction::Unpool => back::unpool(call, output.values),
     }
-    Ok(output)
 }

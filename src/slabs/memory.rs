@@ -3,26 +3,30 @@
 use std::ops::Range;
 
 use super::{Runner, Store, dense, ranges};
-use crate::call::Call;
+use crate::call::{Call, OutputMut};
 use crate::geometry::{Cuts, Direction, Piece};
 use crate::{Error, Job, Output, Result, Slot, Tensor, TensorInfo, TensorView};
 
-pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
+pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
     if job.direction == Direction::Forward {
-        return forward(runner, job, view(call, Slot::Input)?).await;
+        return forward(runner, job, view(call, Slot::Input)?, output).await;
     }
     if !job.op.reduce.selects() || call.bytes(Slot::Indices).is_some() {
-        return back(runner, call).await;
+        return back(runner, call, output).await;
     }
     // With the winners known, a slab needs nothing of the input outside itself.
     let op = job.op.clone().indices(job.cheapest_indices());
-    let found = forward(runner, &Job::forward(&op, &job.unpooled)?, view(call, Slot::Input)?).await?.indices;
+    let finder = Job::forward(&op, &job.unpooled)?;
+    let mut winners = Output::zeroed(&finder)?;
+    forward(runner, &finder, view(call, Slot::Input)?, winners.as_mut()).await?;
+    let found = winners.indices;
+    drop(winners.values);
     let job = Job::backward(&op, &job.unpooled, &job.pooled)?.with_saved_indices()?;
     let indices = (Slot::Indices, bytemuck::cast_slice(found.as_deref().unwrap_or_default()));
     let data =
         call.data.iter().copied().chain([indices]).filter(|(slot, _)| job.tensor(*slot).is_some()).collect();
-    back(runner, &Call { job, data }).await
+    back(runner, &Call { job, data }, output).await
 }
 
 fn view<'a>(call: &Call<'a>, slot: Slot) -> Result<TensorView<'a>> {
@@ -30,15 +34,13 @@ fn view<'a>(call: &Call<'a>, slot: Slot) -> Result<TensorView<'a>> {
     TensorView::from_bytes(bytes, info)
 }
 
-async fn forward(runner: Runner<'_>, job: &Job, input: TensorView<'_>) -> Result<Output> {
-    let mut memory = Memory { input, output: Output::zeroed(job)? };
-    runner.stream(job, &mut memory).await?;
-    Ok(memory.output)
+async fn forward(runner: Runner<'_>, job: &Job, input: TensorView<'_>, output: OutputMut<'_>) -> Result<()> {
+    runner.stream(job, &mut Memory { job, input, output }).await
 }
 
-async fn back(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
+async fn back(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
-    let (mut cuts, mut output) = (Cuts::new(job), Output::zeroed(job)?);
+    let mut cuts = Cuts::new(job);
     while let Some(piece) = cuts.next(|slab| runner.admit(slab)) {
         let (blocks, slab) = match piece {
             Piece::Fits(blocks, slab) => (blocks, slab),
@@ -52,17 +54,18 @@ async fn back(runner: Runner<'_>, call: &Call<'_>) -> Result<Output> {
             data.push((*slot, dense(part, copy)?));
         }
         let made = runner.engine.execute(&Call { job: slab, data }, runner.wait).await?;
-        paste(&mut output, &ranges(job, blocks.unpooled), &made)?;
+        paste(job, &mut output, &ranges(job, blocks.unpooled), &made)?;
     }
-    Ok(output)
+    Ok(())
 }
 
-struct Memory<'a> {
+struct Memory<'a, 'b> {
+    job: &'a Job,
     input: TensorView<'a>,
-    output: Output,
+    output: OutputMut<'b>,
 }
 
-impl Store for Memory<'_> {
+impl Store for Memory<'_, '_> {
     type Error = Error;
 
     fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>> {
@@ -70,19 +73,19 @@ impl Store for Memory<'_> {
     }
 
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<()> {
-        paste(&mut self.output, region, &output)
+        paste(self.job, &mut self.output, region, &output)
     }
 }
 
-fn paste(whole: &mut Output, region: &[Range<usize>], part: &Output) -> Result<()> {
+fn paste(job: &Job, whole: &mut OutputMut<'_>, region: &[Range<usize>], part: &Output) -> Result<()> {
     fn scatter<T: Copy>(into: &mut [T], place: &TensorInfo, size: usize, mut from: &[T]) {
         for run in place.runs() {
             let into = &mut into[run.start as usize * size..run.end as usize * size];
             into.copy_from_slice(from.split_off(..into.len()).expect("the part fills its region"));
         }
     }
-    let place = whole.values.info().crop(region)?;
-    scatter(whole.values.bytes_mut(), &place, place.dtype().size(), part.values.as_bytes());
+    let place = job.output().crop(region)?;
+    scatter(whole.values, &place, place.dtype().size(), part.values.as_bytes());
     if let (Some(into), Some(from)) = (&mut whole.indices, &part.indices) {
         scatter(into, &place, 1, from);
     }

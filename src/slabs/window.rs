@@ -62,7 +62,8 @@ pub async fn pool<S: Store>(
     let mut output = Output::zeroed(&job.clone().dense())?;
     let has_taps = job.axes.iter().all(|axis| axis.window(0).trim(0..axis.size as usize).is_some());
     for (number, total) in totals.iter().enumerate() {
-        output.values.set(number, job.finish(if has_taps { total.result(job) } else { 0.0 }));
+        let value = job.finish(if has_taps { total.result(job) } else { 0.0 });
+        job.output().dtype().store(output.values.bytes_mut(), number, value);
         if let Some(indices) = &mut output.indices {
             indices[number] = if has_taps { total.index } else { NO_INDEX };
         }

@@ -42,6 +42,21 @@ impl DType {
         self.integer_range().is_none()
     }
 
+    /// Rounds `value` to the nearest element of this type, and writes it at `offset` among the
+    /// elements in `bytes`. Integers round halves away from zero, and saturate.
+    pub(crate) fn store(self, bytes: &mut [u8], offset: usize, value: f64) {
+        let bytes = &mut bytes[offset * self.size()..][..self.size()];
+        match self {
+            Self::F32 => bytes.copy_from_slice(&(value as f32).to_le_bytes()),
+            Self::F16 => bytes.copy_from_slice(&f16::from_f64(value).to_le_bytes()),
+            Self::Bf16 => bytes.copy_from_slice(&bf16::from_f64(value).to_le_bytes()),
+            Self::U8 => bytes.copy_from_slice(&(value.round() as u8).to_le_bytes()),
+            Self::I8 => bytes.copy_from_slice(&(value.round() as i8).to_le_bytes()),
+            Self::U16 => bytes.copy_from_slice(&(value.round() as u16).to_le_bytes()),
+            Self::I16 => bytes.copy_from_slice(&(value.round() as i16).to_le_bytes()),
+        }
+    }
+
     /// The lowest and highest value of an integer type.
     pub(crate) fn integer_range(self) -> Option<(i32, i32)> {
         match self {

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use half::{bf16, f16};
-
 use crate::{DType, Element, Error, Quantization, Result, TensorInfo};
 
 /// A tensor in host memory that the caller keeps. With the `ndarray` feature, `into` makes one
@@ -118,13 +116,38 @@ impl<'a> From<&'a Tensor> for TensorView<'a> {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Tensor {
     info: TensorInfo,
-    // Words, so that the bytes are aligned for every element type.
-    words: Vec<u32>,
+    elements: Elements,
+}
+
+/// Integers of the elements' size, whose allocation a vector of the elements can take over.
+#[derive(Clone, PartialEq, Eq)]
+enum Elements {
+    Bytes(Vec<u8>),
+    Halves(Vec<u16>),
+    Words(Vec<u32>),
+}
+
+/// Evaluates `$work` with `$vector` as the vector in `$elements`.
+macro_rules! with_vector {
+    ($elements:expr, $vector:ident => $work:expr) => {
+        match $elements {
+            Elements::Bytes($vector) => $work,
+            Elements::Halves($vector) => $work,
+            Elements::Words($vector) => $work,
+        }
+    };
 }
 
 impl Tensor {
+    /// `info` must be dense.
     pub(crate) fn zeroed(info: &TensorInfo) -> Result<Self> {
-        Ok(Self { info: info.clone(), words: zeroed(info.buffer_size() / 4)? })
+        let count = info.element_count();
+        let elements = match info.dtype() {
+            DType::U8 | DType::I8 => Elements::Bytes(zeroed(count)?),
+            DType::F16 | DType::Bf16 | DType::U16 | DType::I16 => Elements::Halves(zeroed(count)?),
+            DType::F32 => Elements::Words(zeroed(count)?),
+        };
+        Ok(Self { info: info.clone(), elements })
     }
 
     /// The type, shape and quantisation.
@@ -139,16 +162,27 @@ impl Tensor {
 
     /// The elements. `T` must be the tensor's type.
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        self.check_holds::<T>()?;
+        Ok(bytemuck::cast_slice(self.as_bytes()))
+    }
+
+    /// Takes the elements, without copying them. `T` must be the tensor's type.
+    pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
+        self.check_holds::<T>()?;
+        Ok(with_vector!(self.elements, vector => bytemuck::cast_vec(vector)))
+    }
+
+    fn check_holds<T: Element>(&self) -> Result<()> {
         if T::DTYPE != self.info.dtype() {
             let reason = format!("the tensor holds {}, not {}", self.info.dtype(), T::DTYPE);
             return Err(Error::tensor("dtype", reason));
         }
-        Ok(&bytemuck::cast_slice(&self.words)[..self.info.element_count() as usize])
+        Ok(())
     }
 
     /// The elements as little-endian bytes.
     pub fn as_bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.byte_count()]
+        with_vector!(&self.elements, vector => bytemuck::cast_slice(vector))
     }
 
     /// Borrows the tensor, to slice it or to pass it to another call.
@@ -157,27 +191,7 @@ impl Tensor {
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
-        let count = self.byte_count();
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..count]
-    }
-
-    /// Rounds `value` to the nearest element. Integers round halves away from zero, and saturate.
-    pub(crate) fn set(&mut self, offset: usize, value: f64) {
-        let dtype = self.info().dtype();
-        let bytes = &mut self.bytes_mut()[offset * dtype.size()..][..dtype.size()];
-        match dtype {
-            DType::F32 => bytes.copy_from_slice(&(value as f32).to_le_bytes()),
-            DType::F16 => bytes.copy_from_slice(&f16::from_f64(value).to_le_bytes()),
-            DType::Bf16 => bytes.copy_from_slice(&bf16::from_f64(value).to_le_bytes()),
-            DType::U8 => bytes.copy_from_slice(&(value.round() as u8).to_le_bytes()),
-            DType::I8 => bytes.copy_from_slice(&(value.round() as i8).to_le_bytes()),
-            DType::U16 => bytes.copy_from_slice(&(value.round() as u16).to_le_bytes()),
-            DType::I16 => bytes.copy_from_slice(&(value.round() as i16).to_le_bytes()),
-        }
-    }
-
-    fn byte_count(&self) -> usize {
-        self.info.element_count() as usize * self.info.dtype().size()
+        with_vector!(&mut self.elements, vector => bytemuck::cast_slice_mut(vector))
     }
 }
 
