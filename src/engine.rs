@@ -1,25 +1,25 @@
 //! The back ends behind one door, for calls that fit them whole.
 
-#[cfg(feature = "wgpu")]
-use crate::GpuPooler;
 use crate::call::{Call, OutputMut, Wait};
+#[cfg(feature = "_gpu")]
+use crate::versions::Gpu;
 use crate::{Job, Output, Result, reference};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Engine {
     /// With the most bytes of its memory that one call may hold.
-    #[cfg(feature = "wgpu")]
-    Gpu(GpuPooler, u64),
+    #[cfg(feature = "_gpu")]
+    Gpu(Gpu, u64),
     #[cfg(feature = "cpu")]
     Cpu,
     Reference,
 }
 
-#[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device has limits and waits"))]
+#[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only a device has limits and waits"))]
 impl Engine {
     pub fn check_fits(&self, job: &Job) -> Result<()> {
         match self {
-            #[cfg(feature = "wgpu")]
+            #[cfg(feature = "_gpu")]
             Self::Gpu(gpu, budget) => gpu.check_fits(job, *budget),
             _ => Ok(()),
         }
@@ -34,7 +34,7 @@ impl Engine {
     pub async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
         match self {
             _ if output.values.is_empty() => Ok(()),
-            #[cfg(feature = "wgpu")]
+            #[cfg(feature = "_gpu")]
             Self::Gpu(gpu, _) => gpu.execute(call, wait, output).await,
             #[cfg(feature = "cpu")]
             Self::Cpu => crate::cpu::execute(call, output),

@@ -9,13 +9,15 @@
 //! | pool a texture, or build a depth pyramid | [`Job::from_texture`] or [`Job::pyramid`], then [`GpuPooler`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
-//! | run the kernels on another version of wgpu | [`Job`], then [`Program`] |
+//! | share a device of wgpu 30 | the `wgpu30` feature and module |
+//! | run the kernels on any other WebGPU | [`Job`], then [`Program`] |
 //! | check a result | [`Backend::Reference`] |
 //!
 //! # Features
 //!
 //! - `cpu` (default): the CPU back end, and `threads` (default) its use of rayon.
-//! - `wgpu` (default): the GPU back end.
+//! - `wgpu` (default): the GPU back end, on wgpu 31.
+//! - `wgpu30`: the same on wgpu 30, as the module `wgpu30`. Either or both may be on.
 //! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
 //! - `ndarray`: its arrays go in as they are, and `Tensor::to_array` gives one.
 //! - `image`: `Pooler::run_image`, from one of its buffers to another.
@@ -36,8 +38,6 @@ mod engine;
 mod error;
 pub mod frameworks;
 mod geometry;
-#[cfg(feature = "wgpu")]
-mod gpu;
 mod interop;
 mod names;
 mod plan;
@@ -47,6 +47,8 @@ mod reference;
 mod shader;
 mod slabs;
 mod tensor;
+#[cfg(feature = "_gpu")]
+mod versions;
 
 pub use call::{Output, Saved};
 #[cfg(feature = "cpu")]
@@ -56,13 +58,15 @@ pub use descriptor::{
 };
 pub use error::{Error, Result};
 pub use geometry::{Direction, Job, Region, Slot, WindowSide};
-#[cfg(feature = "wgpu")]
-pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
 pub use half;
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::{Backend, Pooler};
 pub use program::{BufferBinding, Dispatch, Program, TextureBinding};
 pub use slabs::Store;
 pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView, TexelFormat, TextureInfo};
+#[cfg(feature = "wgpu30")]
+pub use versions::wgpu30;
+#[cfg(feature = "wgpu")]
+pub use versions::wgpu31::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
 #[cfg(feature = "wgpu")]
 pub use wgpu;

@@ -1,12 +1,12 @@
 //! The front door: host data in, host data out.
 
-#[cfg(feature = "wgpu")]
-use crate::GpuPooler;
 use crate::call::{Call, OutputMut, Wait};
 use crate::engine::Engine;
 use crate::error::NO_COMPUTE_SHADERS;
 use crate::names::named_enum;
 use crate::slabs::Runner;
+#[cfg(feature = "_gpu")]
+use crate::versions::Gpu;
 use crate::{Element, Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView};
 
 named_enum! {
@@ -21,7 +21,8 @@ named_enum! {
     }
 }
 
-/// Pools tensors in host memory. To keep them on the device, use a [`GpuPooler`].
+/// Pools tensors in host memory. To keep them on the device, use a
+/// [`GpuPooler`](crate::GpuPooler).
 ///
 /// Every call is `async`, and has a `_blocking` twin outside the browser. Clones share one device
 /// and one pipeline cache, and may be used from several threads.
@@ -44,7 +45,7 @@ pub struct Pooler {
 }
 
 const ASKED_FOR: &str = "it was asked for";
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "_gpu")]
 const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
 
 impl Pooler {
@@ -54,8 +55,8 @@ impl Pooler {
     pub async fn new() -> Result<Self> {
         let gpu = Self::with_backend(Backend::Gpu).await;
         let reason = match &gpu {
-            #[cfg(feature = "wgpu")]
-            Ok(pooler) if pooler.gpu().is_some_and(GpuPooler::is_software) => {
+            #[cfg(feature = "_gpu")]
+            Ok(Self { engine: Engine::Gpu(gpu, _), .. }) if gpu.is_software() => {
                 "the only GPU adapter is a software driver"
             }
             Ok(_) => return gpu.map(|pooler| Self { reason: "there is a real GPU", ..pooler }),
@@ -69,9 +70,9 @@ impl Pooler {
     /// Uses this back end or fails. It never falls back to another.
     pub async fn with_backend(backend: Backend) -> Result<Self> {
         let engine = match backend {
-            #[cfg(feature = "wgpu")]
-            Backend::Gpu => Engine::Gpu(GpuPooler::new().await?, DEFAULT_MEMORY_BUDGET),
-            #[cfg(not(feature = "wgpu"))]
+            #[cfg(feature = "_gpu")]
+            Backend::Gpu => Engine::Gpu(Gpu::open().await?, DEFAULT_MEMORY_BUDGET),
+            #[cfg(not(feature = "_gpu"))]
             Backend::Gpu => {
                 return Err(Error::NoAdapter { advice: "Turn on wgpu-pooling's `wgpu` feature." });
             }
@@ -89,9 +90,9 @@ impl Pooler {
     /// Sets the most bytes of GPU buffers that one call holds at a time, those for transfers
     /// included. Larger tensors go through in slabs. The default is 1 GiB.
     #[must_use]
-    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables, reason = "only a device has a budget"))]
+    #[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only a device has a budget"))]
     pub fn with_memory_budget(self, bytes: u64) -> Self {
-        #[cfg(feature = "wgpu")]
+        #[cfg(feature = "_gpu")]
         if let Engine::Gpu(gpu, _) = self.engine {
             return Self { engine: Engine::Gpu(gpu, bytes), ..self };
         }
@@ -101,7 +102,7 @@ impl Pooler {
     /// The back end in use.
     pub fn backend(&self) -> Backend {
         match self.engine {
-            #[cfg(feature = "wgpu")]
+            #[cfg(feature = "_gpu")]
             Engine::Gpu(..) => Backend::Gpu,
             #[cfg(feature = "cpu")]
             Engine::Cpu => Backend::Cpu,
@@ -117,7 +118,7 @@ impl Pooler {
     /// The device, for people to read. A software driver is named as one.
     pub fn device_name(&self) -> String {
         match &self.engine {
-            #[cfg(feature = "wgpu")]
+            #[cfg(feature = "_gpu")]
             Engine::Gpu(gpu, _) => gpu.device_name(),
             #[cfg(feature = "cpu")]
             Engine::Cpu => crate::cpu::device_name(),
@@ -125,16 +126,17 @@ impl Pooler {
         }
     }
 
-    /// The device and its pipeline cache, if the back end is the GPU.
+    /// The device and its pipeline cache, if the back end is the GPU. A pooler that was made from
+    /// another wgpu version's `GpuPooler` gives `None`, so keep a clone of that one.
     #[cfg(feature = "wgpu")]
-    pub fn gpu(&self) -> Option<&GpuPooler> {
-        if let Engine::Gpu(gpu, _) = &self.engine { Some(gpu) } else { None }
+    pub fn gpu(&self) -> Option<&crate::GpuPooler> {
+        if let Engine::Gpu(Gpu::Wgpu31(gpu), _) = &self.engine { Some(gpu) } else { None }
     }
 
     /// The names of the kernels that this back end would run `job` with, for labels and logs.
     pub fn kernels(&self, job: &Job) -> Result<Vec<String>> {
         match &self.engine {
-            #[cfg(feature = "wgpu")]
+            #[cfg(feature = "_gpu")]
             Engine::Gpu(gpu, _) => {
                 Ok(crate::Program::new(job, gpu.target())?.dispatches().iter().map(|it| it.name()).collect())
             }
@@ -218,7 +220,7 @@ impl Pooler {
     }
 
     async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
-        #[cfg(feature = "wgpu")]
+        #[cfg(feature = "_gpu")]
         if self.engine.check_fits(&call.job).is_err() {
             let runner = Runner { engine: &self.engine, wait, slab_size: u64::MAX };
             return crate::slabs::execute(runner, call, output).await;
@@ -301,9 +303,9 @@ impl Pooler {
     }
 }
 
-#[cfg(feature = "wgpu")]
-impl From<GpuPooler> for Pooler {
-    fn from(gpu: GpuPooler) -> Self {
+#[cfg(feature = "_gpu")]
+impl Pooler {
+    pub(crate) fn on(gpu: Gpu) -> Self {
         Self { engine: Engine::Gpu(gpu, DEFAULT_MEMORY_BUDGET), reason: ASKED_FOR }
     }
 }

@@ -1,6 +1,7 @@
 //! Finding an adapter and opening a device on it.
 
 use super::scopes::device_error;
+use super::wgpu;
 use crate::{Error, Result};
 
 const ADVICE: &str = if cfg!(target_family = "wasm") {
@@ -31,7 +32,7 @@ pub async fn open_device() -> Result<(wgpu::Device, wgpu::Queue)> {
 async fn find_adapter() -> Result<wgpu::Adapter> {
     if wgpu::Instance::enabled_backend_features().is_empty() {
         return Err(Error::NoAdapter {
-            advice: "wgpu was built with no back end; turn on wgpu-pooling's `native` feature.",
+            advice: "wgpu was built with no back end; turn on wgpu-pooling's `native` feature, or one of wgpu's own.",
         });
     }
     let instance = wgpu::util::new_instance_with_webgpu_detection(
@@ -51,7 +52,7 @@ async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
 /// Chooses as wgpu does, but only among the adapters that have compute shaders.
 #[cfg(not(target_family = "wasm"))]
 async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
-    use wgpu::{DeviceType, PowerPreference};
+    use super::wgpu::{DeviceType, PowerPreference};
 
     let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
     let mut advice = ADVICE;

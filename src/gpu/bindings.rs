@@ -1,6 +1,7 @@
 //! The caller's buffers and textures, by slot.
 
 use super::textures::{self, Texels};
+use super::wgpu;
 use crate::plan::Plan;
 use crate::{Error, Placement, Result, Slot};
 

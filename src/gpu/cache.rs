@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use lru::LruCache;
 
 use super::scopes::checked;
+use super::wgpu;
 use crate::plan::kernel::Kernel;
 use crate::{Result, shader};
 
-/// How a [`GpuPooler`](crate::GpuPooler)'s pipeline cache has fared.
+/// How a [`GpuPooler`](super::GpuPooler)'s pipeline cache has fared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CacheStats {

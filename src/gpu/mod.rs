@@ -1,4 +1,7 @@
 //! Plans on a wgpu device: the pipeline cache, binding, recording and transfers.
+//!
+//! It is compiled once for each version of wgpu. So every file here takes `wgpu` from its parent
+//! module, and uses only what all of those versions have.
 
 mod adapter;
 mod bindings;
@@ -17,6 +20,7 @@ pub use bindings::{Bindings, Resource};
 pub use cache::CacheStats;
 pub use prepared::{Bound, Prepared};
 
+use super::wgpu;
 use crate::plan::Plan;
 use crate::{DeviceClass, Error, Job, Program, Result, Target};
 use cache::PipelineCache;

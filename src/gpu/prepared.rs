@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 
 use super::cache::Pipeline;
 use super::scopes::{checked, device_error};
-use super::{Bindings, GpuPooler};
+use super::{Bindings, GpuPooler, wgpu};
 use crate::plan::Plan;
 use crate::plan::kernel::Kernel;
 use crate::plan::params::Params;

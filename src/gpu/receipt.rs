@@ -3,7 +3,7 @@
 //! Metal's watchdog stops a command buffer that runs too long, and wgpu then reports it as done. So
 //! each submission ends by adding 1 to a count on the device, which is read back with the results.
 
-use super::GpuPooler;
+use super::{GpuPooler, wgpu};
 use super::scopes::{checked, device_error};
 use crate::Result;
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::wgpu;
 use crate::{Error, Result};
 
 pub fn device_error(reason: impl Display) -> Error {
@@ -14,7 +15,7 @@ pub fn watch<T, F: FnOnce() -> T>(
     device: &wgpu::Device,
     work: F,
 ) -> (T, Verdict<impl Future<Output = Option<wgpu::Error>> + use<T, F>>) {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    use super::wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
     let [validation, internal, memory] =
         [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
     let result = work();

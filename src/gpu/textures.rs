@@ -1,8 +1,7 @@
 //! The caller's textures: their formats, whether they suit a job, and views of their levels.
 
-use wgpu::{TextureFormat, TextureUsages};
-
 use super::scopes::checked;
+use super::wgpu::{self, TextureFormat, TextureUsages};
 use crate::geometry::Level;
 use crate::{Error, Job, Result, Slot, TexelFormat, TextureBinding, TextureInfo};
 

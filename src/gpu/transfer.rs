@@ -1,9 +1,8 @@
 //! From host data to host data: upload, run, read back.
 
-use wgpu::BufferUsages as Usage;
-
 use super::receipt::{RECEIPT_SIZE, Receipt};
 use super::scopes::{device_error, watch};
+use super::wgpu::{self, BufferUsages as Usage};
 use super::{Bindings, GpuPooler};
 use crate::call::{Call, OutputMut, Wait};
 use crate::plan::Plan;

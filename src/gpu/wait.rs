@@ -2,7 +2,7 @@
 
 use futures_channel::oneshot;
 
-use super::GpuPooler;
+use super::{GpuPooler, wgpu};
 use super::scopes::{device_error, watch};
 use crate::Result;
 use crate::call::Wait;

@@ -1,0 +1,28 @@
+//! The GPU back end on wgpu 30, for programs whose device is of that version. It needs the `wgpu30`
+//! feature.
+//!
+//! These types are compiled from the same source as those of the same names in the crate's root,
+//! and are used in the same way. Everything else, such as [`Job`](crate::Job), is common to both.
+//! [`Pooler::from`](crate::Pooler) takes either version's `GpuPooler`.
+//!
+//! ```
+//! use wgpu_pooling::wgpu30::{GpuPooler, wgpu};
+//! use wgpu_pooling::Pooler;
+//!
+//! fn pooler_on(device: &wgpu::Device, queue: &wgpu::Queue) -> Pooler {
+//!     GpuPooler::with_device(device, queue).into()
+//! }
+//! ```
+
+pub use ::wgpu30 as wgpu;
+
+#[path = "../gpu/mod.rs"]
+mod gpu;
+
+pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
+
+impl From<GpuPooler> for crate::Pooler {
+    fn from(gpu: GpuPooler) -> Self {
+        Self::on(super::Gpu::Wgpu30(gpu))
+    }
+}
