@@ -9,7 +9,8 @@ use super::global::{Cut, Global};
 use super::reader::Reader;
 use super::rows::{self, Rows};
 use super::tensors::{Planes, Strided};
-use crate::{DType, Divisor, Error, Job, Reduce, Result, Slot};
+use crate::descriptor::{Combine, Term};
+use crate::{DType, Divisor, Error, Job, Result, Slot};
 
 /// Each term of an `f32` sum may be off by 2^-24, and all of them by 1e-5.
 const DEEPEST_FLOAT_SUM: usize = 160;
@@ -26,45 +27,37 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     let taps: u64 = job.axes.iter().map(|axis| u64::from(axis.taps_inside())).product();
     let is_shallow = || Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth) <= DEEPEST_FLOAT_SUM;
 
-    let (sign, invert) = if reduce == Reduce::Min { (1 << 31, 0xff) } else { (0, 0) };
     let has_indices = job.op.indices.is_some();
     if has_indices {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
     }
-    match (reduce, bytes) {
-        (Reduce::Max | Reduce::Min, Some((reader, bytes))) if has_indices => {
-            sweep(job, ByteWinner(ByteMax { bytes, invert }), reader)
+    let wide_sum = |squares| {
+        let divides_by_tally = reduce.divides() && job.op.divisor.unwrap_or_default() == Divisor::Valid;
+        traverse(job, WideSum { squares, ignores_nan, divides_by_tally }, floats)
+    };
+    match reduce.combine() {
+        Combine::Extreme { lowest } => {
+            let (sign, invert) = if lowest { (1 << 31, 0xff) } else { (0, 0) };
+            let nan_rank = if ignores_nan { -i32::MAX } else { i32::MAX };
+            match bytes {
+                Some((reader, bytes)) if has_indices => sweep(job, ByteWinner(ByteMax { bytes, invert }), reader),
+                Some((reader, bytes)) => sweep(job, ByteMax { bytes, invert }, reader),
+                None if has_indices || ignores_nan => sweep(job, FloatWinner { sign, nan_rank }, floats),
+                None => sweep(job, FloatMax { sign }, floats),
+            }
         }
-        (Reduce::Max | Reduce::Min, Some((reader, bytes))) => sweep(job, ByteMax { bytes, invert }, reader),
-        (Reduce::Max | Reduce::Min, None) if has_indices || ignores_nan => {
-            sweep(job, FloatWinner { sign, nan_rank: if ignores_nan { -i32::MAX } else { i32::MAX } }, floats)
+        Combine::Total(Term::Value) => {
+            // Decoded rows are added one after another, so their sum is shallow only if they are few.
+            let f32_will_do = || if floats.undecoded { is_shallow() } else { taps <= 128 };
+            match bytes {
+                Some((reader, bytes)) if taps <= i32::MAX as u64 / 255 => sweep(job, ByteSum(bytes), reader),
+                _ if input.dtype.is_float() && !ignores_nan && f32_will_do() => sweep(job, FloatSum, floats),
+                _ => wide_sum(false),
+            }
         }
-        (Reduce::Max | Reduce::Min, None) => sweep(job, FloatMax { sign }, floats),
-        (Reduce::Avg | Reduce::Sum, Some((reader, bytes))) if taps <= i32::MAX as u64 / 255 => {
-            sweep(job, ByteSum(bytes), reader)
-        }
-        // Decoded rows are added one by one, so only few of them are a shallow sum.
-        (Reduce::Avg | Reduce::Sum, _)
-            if input.dtype.is_float()
-                && !ignores_nan
-                && if floats.undecoded { is_shallow() } else { taps <= 128 } =>
-        {
-            sweep(job, FloatSum, floats)
-        }
-        (Reduce::Lp(power), _) => traverse(job, Norm { power: power.into(), ignores_nan }, floats),
-        (Reduce::Avg | Reduce::Sum | Reduce::L2 | Reduce::Rms, _) => {
-            let divides_by_tally = reduce.divides() && job.op.divisor.unwrap_or_default() == Divisor::Valid;
-            traverse(
-                job,
-                WideSum {
-                    squares: matches!(reduce, Reduce::L2 | Reduce::Rms),
-                    ignores_nan,
-                    divides_by_tally,
-                },
-                floats,
-            )
-        }
+        Combine::Total(Term::Square) => wide_sum(true),
+        Combine::Total(Term::Power(power)) => traverse(job, Norm { power: power.into(), ignores_nan }, floats),
     }
 }
 

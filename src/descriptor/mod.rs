@@ -2,10 +2,13 @@
 
 pub(crate) mod json;
 mod options;
+mod reduce;
 pub(crate) mod values;
 
 pub(crate) use options::Clamp;
-pub use options::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Reduce, Rounding, Window};
+pub use options::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Rounding, Window};
+pub use reduce::Reduce;
+pub(crate) use reduce::{Combine, Term};
 
 use crate::{DType, Quantization};
 

@@ -1,73 +1,8 @@
 //! The values that a descriptor's keys take.
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::mem::discriminant;
 
 use crate::names::named_enum;
-
-/// How the taps of a window become one value.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Reduce {
-    /// The highest tap, exactly.
-    Max,
-    /// The lowest tap, exactly.
-    Min,
-    /// The sum over the [`Divisor`].
-    Avg,
-    /// The sum.
-    Sum,
-    /// The root of the sum of squares: ONNX's and WebNN's L2.
-    L2,
-    /// The root of the mean of squares: what Arm and TFLite call L2.
-    Rms,
-    /// `(sum |x|^p)^(1/p)`, for `p >= 1`.
-    Lp(f32),
-}
-
-impl Reduce {
-    /// Whether one tap wins, so that there is an index to report.
-    pub(crate) fn selects(self) -> bool {
-        matches!(self, Self::Max | Self::Min)
-    }
-
-    pub(crate) fn divides(self) -> bool {
-        matches!(self, Self::Avg | Self::Rms)
-    }
-
-    fn power_bits(self) -> Option<u32> {
-        if let Self::Lp(power) = self { Some(power.to_bits()) } else { None }
-    }
-}
-
-impl PartialEq for Reduce {
-    fn eq(&self, other: &Self) -> bool {
-        (discriminant(self), self.power_bits()) == (discriminant(other), other.power_bits())
-    }
-}
-
-impl Eq for Reduce {}
-
-impl Hash for Reduce {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (discriminant(self), self.power_bits()).hash(state);
-    }
-}
-
-impl fmt::Display for Reduce {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Max => "max",
-            Self::Min => "min",
-            Self::Avg => "avg",
-            Self::Sum => "sum",
-            Self::L2 => "l2",
-            Self::Rms => "rms",
-            Self::Lp(_) => "lp",
-        })
-    }
-}
 
 /// One value for every spatial axis, or one for each, outermost first (depth, height, width).
 ///

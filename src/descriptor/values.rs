@@ -198,8 +198,7 @@ impl Json for Reduce {
     }
 
     fn read(value: &Value) -> Option<Self> {
-        let plain = [Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms];
-        let named = plain.into_iter().find(|reduce| reduce.write() == *value);
+        let named = Self::PLAIN.into_iter().find(|reduce| reduce.write() == *value);
         named.or_else(|| f32::read(tagged(value, "lp")?).map(Self::Lp))
     }
 

@@ -120,7 +120,7 @@ pub fn check_index_range(
 }
 
 pub fn check_backward(op: &Pool, input: &TensorInfo) -> Result<()> {
-    if !matches!(op.reduce, Reduce::Max | Reduce::Min | Reduce::Avg | Reduce::Sum) {
+    if !op.reduce.has_backward() {
         return refuse("reduce", format!("backward is for max, min, avg and sum, not {}", op.reduce));
     }
     if !input.dtype().is_float() {

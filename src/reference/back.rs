@@ -3,6 +3,7 @@
 use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
 use crate::call::Call;
+use crate::descriptor::{Combine, Term};
 use crate::tensor::zeroed;
 use crate::{Job, Result, Slot};
 
@@ -16,23 +17,27 @@ pub fn backward(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
 
         let mut result = plane_of_zeros(job)?;
         for (number, window) in Window::all(job).enumerate() {
-            if job.op.reduce.selects() {
-                let winner = match &indices {
-                    Some(indices) => window.position_of(plane, indices[number] as u32),
-                    None => window.winner(&input),
-                };
-                if let Some(position) = winner.filter(|&position| counts(position)) {
-                    result[position] += gradient[number];
-                }
-            } else {
-                let mut counted = 0;
-                window.for_each_tap(|position| counted += usize::from(counts(position)));
-                let share = gradient[number] / window.divisor(counted);
-                window.for_each_tap(|position| {
-                    if counts(position) {
-                        result[position] += share;
+            match job.op.reduce.combine() {
+                Combine::Extreme { lowest } => {
+                    let winner = match &indices {
+                        Some(indices) => window.position_of(plane, indices[number] as u32),
+                        None => window.winner(&input, lowest),
+                    };
+                    if let Some(position) = winner.filter(|&position| counts(position)) {
+                        result[position] += gradient[number];
                     }
-                });
+                }
+                Combine::Total(Term::Value) => {
+                    let mut counted = 0;
+                    window.for_each_tap(|position| counted += usize::from(counts(position)));
+                    let each = gradient[number] / window.divisor(counted);
+                    window.for_each_tap(|position| {
+                        if counts(position) {
+                            result[position] += each;
+                        }
+                    });
+                }
+                Combine::Total(Term::Square | Term::Power(_)) => unreachable!("a norm has no backward job"),
             }
         }
         write_plane(job, output, plane, &result);

@@ -3,7 +3,8 @@
 use super::numbers::{Plane, scale_and_zero};
 use super::windows::Window;
 use crate::call::{Call, OutputMut};
-use crate::{Job, NO_INDEX, Reduce, Result, Slot};
+use crate::descriptor::{Combine, Term};
+use crate::{Job, NO_INDEX, Result, Slot};
 
 pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
@@ -15,10 +16,12 @@ pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
         steps.iter_mut().for_each(|value| *value -= input_zero);
 
         for (window, offset) in Window::all(job).zip(plane.offsets(job.output())) {
-            let winner = job.op.reduce.selects().then(|| window.winner(&steps)).flatten();
-            let pooled = match job.op.reduce.selects() {
-                true => winner.map_or(0.0, |position| steps[position]),
-                false => add_up(job, &window, &steps),
+            let (pooled, winner) = match job.op.reduce.combine() {
+                Combine::Extreme { lowest } => {
+                    let winner = window.winner(&steps, lowest);
+                    (winner.map_or(0.0, |position| steps[position]), winner)
+                }
+                Combine::Total(term) => (add_up(job, term, &window, &steps), None),
             };
             let mut value = pooled * (input_scale / output_scale);
             if let Some(clamp) = job.op.clamp {
@@ -35,13 +38,12 @@ pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     Ok(())
 }
 
-fn add_up(job: &Job, window: &Window<'_>, values: &[f64]) -> f64 {
-    let reduce = job.op.reduce;
+fn add_up(job: &Job, term: Term, window: &Window<'_>, values: &[f64]) -> f64 {
     let ignores_nan = job.ignores_nan();
 
     // Measured against the largest tap, no power overflows however high p is.
     let mut unit = f64::MIN_POSITIVE;
-    if let Reduce::Lp(_) = reduce {
+    if let Term::Power(_) = term {
         window.for_each_tap(|position| unit = unit.max(values[position].abs()).min(f64::MAX));
     }
 
@@ -50,10 +52,10 @@ fn add_up(job: &Job, window: &Window<'_>, values: &[f64]) -> f64 {
         let value = values[position];
         if !(ignores_nan && value.is_nan()) {
             counted += 1;
-            sum += match reduce {
-                Reduce::L2 | Reduce::Rms => value * value,
-                Reduce::Lp(power) => (value.abs() / unit).powf(power.into()),
-                _ => value,
+            sum += match term {
+                Term::Value => value,
+                Term::Square => value * value,
+                Term::Power(power) => (value.abs() / unit).powf(power.into()),
             };
         }
     });
@@ -61,9 +63,9 @@ fn add_up(job: &Job, window: &Window<'_>, values: &[f64]) -> f64 {
         return if window.taps_inside() == 0 { 0.0 } else { f64::NAN };
     }
     let mean = sum / window.divisor(counted);
-    match reduce {
-        Reduce::L2 | Reduce::Rms => mean.sqrt(),
-        Reduce::Lp(power) => unit * mean.powf(f64::from(power).recip()),
-        _ => mean,
+    match term {
+        Term::Value => mean,
+        Term::Square => mean.sqrt(),
+        Term::Power(power) => unit * mean.powf(f64::from(power).recip()),
     }
 }

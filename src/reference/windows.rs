@@ -2,7 +2,7 @@
 
 use super::numbers::Plane;
 use crate::geometry::{Axis, Shares};
-use crate::{Divisor, Indices, Job, Layout, Reduce};
+use crate::{Divisor, Indices, Job, Layout};
 
 /// A window along one axis.
 #[derive(Clone, Copy)]
@@ -75,8 +75,8 @@ impl<'a> Window<'a> {
     }
 
     /// The position of the tap that wins a `max` or `min`, unless the window is empty.
-    pub fn winner(&self, values: &[f64]) -> Option<usize> {
-        let sign = if self.job.op.reduce == Reduce::Min { -1.0 } else { 1.0 };
+    pub fn winner(&self, values: &[f64], lowest: bool) -> Option<usize> {
+        let sign = if lowest { -1.0 } else { 1.0 };
         let ignores_nan = self.job.ignores_nan();
         let mut best: Option<(usize, f64)> = None;
         self.for_each_tap(|position| {

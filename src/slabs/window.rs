@@ -4,6 +4,7 @@
 use half::{bf16, f16};
 
 use super::{Runner, Store, dense, ranges};
+use crate::descriptor::{Combine, Term};
 use crate::geometry::{Block, Blocks, WindowParts, normalize};
 use crate::tensor::zeroed;
 use crate::{
@@ -44,7 +45,7 @@ pub async fn pool<S: Store>(
         let mut tallies = vec![f64::from(!counts_numbers); totals.len()];
         if counts_numbers {
             let (ones, info) = (numbers_as_ones(&input)?, TensorInfo::new(DType::U8, input.info().shape()));
-            let count = sums(job, &info, Reduce::Sum)?;
+            let count = sums(job, &info, Term::Value)?;
             let counts = runner.forward(&count, TensorView::from_bytes(&ones, info)?).await?.values;
             for (&count, owner) in counts.as_slice::<f32>()?.iter().zip(owners(&count)) {
                 tallies[owner] += f64::from(count.round());
@@ -77,23 +78,26 @@ fn partial(job: &Job, blocks: Blocks) -> Result<Job> {
     if let Some(quantization) = part.unpooled.quantization() {
         part.unpooled = part.unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
     }
-    match job.op.reduce {
-        Reduce::Max | Reduce::Min => {
+    match job.op.reduce.combine() {
+        Combine::Extreme { .. } => {
             let op =
                 Pool { clamp: None, output_quantization: None, ..job.op.clone() }.output_type(DType::F32);
             Ok(Job { op, pooled: part.indices.clone(), output: part.indices.clone(), ..part })
         }
-        Reduce::Avg | Reduce::Sum => sums(job, &part.unpooled, Reduce::Sum),
-        Reduce::L2 | Reduce::Rms => sums(job, &part.unpooled, Reduce::L2),
-        norm => sums(job, &part.unpooled, norm),
+        Combine::Total(term) => sums(job, &part.unpooled, term),
     }
 }
 
 /// Reduces the taps of `part`, which begins and ends on one. Integers are added up in many short
 /// windows, so that they stay exact.
-fn sums(job: &Job, part: &TensorInfo, reduce: Reduce) -> Result<Job> {
+fn sums(job: &Job, part: &TensorInfo, term: Term) -> Result<Job> {
+    let reduce = match term {
+        Term::Value => Reduce::Sum,
+        Term::Square => Reduce::L2,
+        Term::Power(power) => Reduce::Lp(power),
+    };
     let sizes = normalize(part.shape(), job.op.layout, 1);
-    let mut room = if reduce == Reduce::Sum && !part.dtype().is_float() { EXACT_TERMS } else { usize::MAX };
+    let mut room = if term == Term::Value && !part.dtype().is_float() { EXACT_TERMS } else { usize::MAX };
     let [mut taps, mut strides, mut dilations] = [(); 3].map(|()| Vec::new());
     for (axis, size) in job.axes.iter().zip(sizes).take(part.shape().len() - 2) {
         let count = size.div_ceil(axis.dilation as usize).min(room);
@@ -127,32 +131,23 @@ fn numbers_as_ones(input: &TensorView<'_>) -> Result<Vec<u8>> {
 
 impl Total {
     fn add(&mut self, job: &Job, part: f64, index: u32) {
-        let (reduce, ignores_nan) = (job.op.reduce, job.ignores_nan());
         let Some(total) = self.value else {
             return (self.value, self.index) = (Some(part), index);
         };
-        if reduce.selects() {
-            let nan = if ignores_nan { -1 } else { 1 };
-            let sign = if reduce == Reduce::Min { -1.0 } else { 1.0 };
-            let rank = |value: f64| if value.is_nan() { (nan, 0.0) } else { (0, sign * value) };
-            // Parts come in the order of every convention's ties but this one's.
-            let comes_first = job.op.indices == Some(Indices::WindowColumnMajor) && index < self.index;
-            if rank(part) > rank(total) || (rank(part) == rank(total) && comes_first) {
-                (self.value, self.index) = (Some(part), index);
+        match job.op.reduce.combine() {
+            Combine::Extreme { lowest } => {
+                let nan = if job.ignores_nan() { -1 } else { 1 };
+                let sign = if lowest { -1.0 } else { 1.0 };
+                let rank = |value: f64| if value.is_nan() { (nan, 0.0) } else { (0, sign * value) };
+                // Parts arrive in row-major order, so an earlier part wins a tie. Only column-major
+                // window indices order ties differently, and there the lower index wins.
+                let comes_first = job.op.indices == Some(Indices::WindowColumnMajor) && index < self.index;
+                if rank(part) > rank(total) || (rank(part) == rank(total) && comes_first) {
+                    (self.value, self.index) = (Some(part), index);
+                }
             }
-            return;
+            Combine::Total(term) => self.value = Some(join(term, job.unpooled.dtype(), total, part)),
         }
-        let (high, low) = (total.max(part), total.min(part));
-        self.value = Some(match reduce {
-            Reduce::Lp(power) if low > 0.0 && (total + part).is_finite() => {
-                high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
-            }
-            Reduce::L2 | Reduce::Rms => (total * total + part * part).sqrt(),
-            _ if job.unpooled.dtype().is_float() || !matches!(reduce, Reduce::Avg | Reduce::Sum) => {
-                total + part
-            }
-            _ => total.round() + part.round(),
-        });
     }
 
     fn result(&self, job: &Job) -> f64 {
@@ -163,11 +158,30 @@ impl Total {
             _ => job.axes.iter().map(|axis| f64::from(axis.counted(&axis.window(0), kind))).product(),
         };
         let value = self.value.unwrap_or(f64::NAN);
-        match job.op.reduce {
-            Reduce::Avg => value / divisor,
-            Reduce::Rms => value / divisor.sqrt(),
-            _ => value,
+        // A norm's root has been taken already, so the divisor's is too.
+        match job.op.reduce.combine() {
+            Combine::Total(term) if job.op.reduce.divides() => match term {
+                Term::Value => value / divisor,
+                Term::Square => value / divisor.sqrt(),
+                Term::Power(power) => value / divisor.powf(f64::from(power).recip()),
+            },
+            Combine::Total(_) | Combine::Extreme { .. } => value,
         }
+    }
+}
+
+/// The sum or the norm of two sets of taps, from that of each.
+fn join(term: Term, dtype: DType, a: f64, b: f64) -> f64 {
+    let (high, low) = (a.max(b), a.min(b));
+    match term {
+        Term::Value if dtype.is_float() => a + b,
+        Term::Value => a.round() + b.round(),
+        Term::Square => (a * a + b * b).sqrt(),
+        Term::Power(power) if low > 0.0 && (a + b).is_finite() => {
+            high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
+        }
+        // One of them is zero, infinite or NaN, and adding gives what the norm would.
+        Term::Power(_) => a + b,
     }
 }
 

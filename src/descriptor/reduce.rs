@@ -1,0 +1,121 @@
+//! The reductions, and the one table of what each of them does.
+//!
+//! The back ends match on a reduction's [`Combine`], with no catch-all arm. So a new kind of
+//! reduction doesn't compile until every one of them says what to do with it.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
+/// How the taps of a window become one value.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Reduce {
+    /// The highest tap, exactly.
+    Max,
+    /// The lowest tap, exactly.
+    Min,
+    /// The sum over the [`Divisor`](crate::Divisor).
+    Avg,
+    /// The sum.
+    Sum,
+    /// The root of the sum of squares: ONNX's and WebNN's L2.
+    L2,
+    /// The root of the mean of squares: what Arm and TFLite call L2.
+    Rms,
+    /// `(sum |x|^p)^(1/p)`, for `p >= 1`.
+    Lp(f32),
+}
+
+/// What a reduction does with the taps of a window.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Combine {
+    /// One tap wins: the highest, or the lowest.
+    Extreme { lowest: bool },
+    /// A term for each tap is added up. The total is divided if the reduction
+    /// [`divides`](Reduce::divides), and then the root that undoes the term is taken.
+    Total(Term),
+}
+
+/// What one tap adds to a total.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Term {
+    Value,
+    Square,
+    /// The tap's magnitude to this power.
+    Power(f32),
+}
+
+struct Properties {
+    name: &'static str,
+    combine: Combine,
+    divides: bool,
+}
+
+impl Reduce {
+    /// The reductions that take no parameter, which JSON spells by name alone.
+    pub(crate) const PLAIN: [Self; 6] = [Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms];
+
+    fn properties(self) -> Properties {
+        let (name, combine, divides) = match self {
+            Self::Max => ("max", Combine::Extreme { lowest: false }, false),
+            Self::Min => ("min", Combine::Extreme { lowest: true }, false),
+            Self::Avg => ("avg", Combine::Total(Term::Value), true),
+            Self::Sum => ("sum", Combine::Total(Term::Value), false),
+            Self::L2 => ("l2", Combine::Total(Term::Square), false),
+            Self::Rms => ("rms", Combine::Total(Term::Square), true),
+            Self::Lp(power) => ("lp", Combine::Total(Term::Power(power)), false),
+        };
+        Properties { name, combine, divides }
+    }
+
+    pub(crate) fn combine(self) -> Combine {
+        self.properties().combine
+    }
+
+    /// Whether the total is divided by the [`Divisor`](crate::Divisor).
+    pub(crate) fn divides(self) -> bool {
+        self.properties().divides
+    }
+
+    /// Whether one tap wins, so that there is an index to report.
+    pub(crate) fn selects(self) -> bool {
+        match self.combine() {
+            Combine::Extreme { .. } => true,
+            Combine::Total(_) => false,
+        }
+    }
+
+    /// Whether there is a backward pass. It sends a window's gradient to the winner if the reduction
+    /// [`selects`](Self::selects), and otherwise spreads it evenly over the taps.
+    pub(crate) fn has_backward(self) -> bool {
+        match self.combine() {
+            Combine::Extreme { .. } | Combine::Total(Term::Value) => true,
+            Combine::Total(Term::Square | Term::Power(_)) => false,
+        }
+    }
+
+    fn power_bits(self) -> Option<u32> {
+        if let Self::Lp(power) = self { Some(power.to_bits()) } else { None }
+    }
+}
+
+impl PartialEq for Reduce {
+    fn eq(&self, other: &Self) -> bool {
+        (discriminant(self), self.power_bits()) == (discriminant(other), other.power_bits())
+    }
+}
+
+impl Eq for Reduce {}
+
+impl Hash for Reduce {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (discriminant(self), self.power_bits()).hash(state);
+    }
+}
+
+impl fmt::Display for Reduce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.properties().name)
+    }
+}
