@@ -1,11 +1,11 @@
 //! Backward and unpool. A thread takes whole planes, and scatters each row of windows into one.
 
-use super::folds::Word;
 use super::tensors::{Coordinates, Planes, Strided};
 use super::threads::{Part, Team};
-use super::vectors::vectorized;
-use super::windows::{Numbering, Side, Windows};
-use super::{Buffers, Engine, forward};
+use super::vectors::{Word, vectorized};
+use super::windows::{Numbering, Side, Window, Windows};
+use super::engine::{Buffers, Engine};
+use super::forward;
 use crate::geometry::Direction;
 use crate::tensor::zeroed;
 use crate::{Indices, Job, Result, Slot};
@@ -192,7 +192,7 @@ impl Scatter {
             spread.fill(0.0);
             for (x, gradients) in pooled.chunks_mut(inner).enumerate() {
                 let wide = self.windows.side(0, x);
-                let mut weight = super::sink::Window::new([wide, tall, deep]).divisor.recip();
+                let mut weight = Window::new([wide, tall, deep]).divisor.recip();
                 if self.divides_by_tally {
                     weight = 1.0;
                     for (channel, gradient) in gradients.iter_mut().enumerate() {

@@ -9,12 +9,12 @@ use fearless_simd::u32x16;
 use super::folds::{Fold, Vector};
 use super::loops::{Row, Source, WIDE, fold_taps, lift_taps};
 use super::reader::{Reader, elements, elements_mut};
-use super::sink::{Destination, Sink, Window};
+use super::sink::{Destination, Sink};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
 use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
-use super::windows::{Side, Windows};
-use super::{Buffers, Engine};
+use super::windows::{Side, Window, Windows};
+use super::engine::{Buffers, Engine};
 use crate::geometry::CHANNEL;
 use crate::{Job, Result};
 

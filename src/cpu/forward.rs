@@ -1,6 +1,6 @@
 //! Chooses the fold and the traversal of a pooling.
 
-use super::Engine;
+use super::engine::Engine;
 use super::direct::{self, Direct};
 use super::folds::{
     ByteMax, ByteSum, ByteWinner, FloatMax, FloatSum, FloatWinner, Fold, Norm, Ordered, WideSum,

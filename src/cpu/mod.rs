@@ -3,9 +3,11 @@
 mod across;
 mod back;
 mod direct;
+mod engine;
 mod folds;
 mod forward;
 mod global;
+mod limits;
 mod loops;
 mod reader;
 mod rows;
@@ -23,6 +25,7 @@ pub use slices::Slices;
 use crate::call::{Call, OutputMut};
 use crate::geometry::Direction;
 use crate::{Error, Job, Result, Slot};
+use engine::{Buffers, Engine};
 use slices::Needs;
 
 /// A job planned for the CPU, with all the working memory that it needs.
@@ -45,21 +48,6 @@ pub struct CpuPrepared {
     needs: Needs,
     /// An empty tensor has none.
     engine: Option<Box<dyn Engine>>,
-}
-
-trait Engine: Send + Sync {
-    fn name(&self) -> String;
-    fn run(&mut self, buffers: Buffers<'_>);
-}
-
-/// Slices that are known to be long enough. Those that a job doesn't read are empty.
-#[derive(Default)]
-struct Buffers<'a> {
-    input: &'a [u8],
-    gradient: &'a [u8],
-    indices: &'a [u32],
-    output: Option<&'a mut [u8]>,
-    indices_out: Option<&'a mut [u32]>,
 }
 
 impl CpuPrepared {

@@ -1,9 +1,9 @@
 //! Folds rows of the input, straight from memory where it can and otherwise through a decoded copy.
 
-use super::folds::{Fold, Word};
+use super::folds::Fold;
 use super::loops::{Row, Source, fold_rows};
 use super::tensors::Strided;
-use super::vectors::AHEAD;
+use super::vectors::{AHEAD, Word};
 use crate::Result;
 use crate::tensor::zeroed;
 

@@ -4,15 +4,15 @@
 use std::ops::Range;
 
 use super::across::{Across, Segment};
-use super::folds::{Again, Fold, Word};
+use super::folds::{Again, Fold};
 use super::loops::{Row, Source, fold_rows, rows_depth, spaced};
 use super::reader::{Input, Reader};
-use super::sink::{Destination, Sink, Window};
+use super::sink::{Destination, Sink};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
-use super::vectors::Aligned;
-use super::windows::{Numbering, Side, Windows};
-use super::{Buffers, Engine};
+use super::vectors::{Aligned, Word};
+use super::windows::{Numbering, Side, Window, Windows};
+use super::engine::{Buffers, Engine};
 use crate::{Indices, Job, Result};
 
 /// Rows of outputs share their work once each input row is in this many windows.

@@ -1,82 +1,19 @@
 //! Turns accumulators into elements and indices.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, u8x16};
+use fearless_simd::Simd;
 
-use super::folds::{Fold, Word};
+use super::folds::Fold;
+use super::limits::Limits;
 use super::loops::chunk;
-use super::tensors::{Coordinates, Strided, round};
+use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
-use super::vectors::{Accumulator, LANES, narrow, vectorized};
-use super::windows::{Numbering, Side};
+use super::vectors::{Accumulator, LANES, vectorized};
+use super::windows::{Numbering, Window};
 use crate::geometry::CHANNEL;
-use crate::{DType, Job, NO_INDEX, Slot};
-
-/// What the outputs that are written together have in common.
-#[derive(Clone, Copy)]
-pub struct Window {
-    /// How many taps are inside the input.
-    pub taps: f64,
-    pub divisor: f64,
-    /// Its reciprocal.
-    pub weight: f32,
-}
-
-impl Window {
-    #[inline]
-    pub fn new([x, y, z]: [Side; 3]) -> Self {
-        let divisor = f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted);
-        Self { taps: (x.count * y.count * z.count) as f64, divisor, weight: (divisor as f32).recip() }
-    }
-}
+use crate::{Job, NO_INDEX, Slot};
 
 /// One thread's share of the output and of the indices. Either may be absent.
 pub type Destination<'a> = (Part<'a, u8>, Part<'a, u32>);
-
-/// The clamp, and the range of an 8-bit output.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    floats: [f32; 2],
-    /// With the type's lowest value as 0.
-    pub bytes: [u8; 2],
-    lowest: f64,
-    zero_point: f64,
-}
-
-impl Limits {
-    #[inline(always)]
-    pub fn word(self, value: f32) -> Word {
-        let [low, high] = self.floats;
-        let raised = if value < low { low } else { value };
-        (if raised > high { high } else { raised }).to_le_bytes()
-    }
-
-    #[inline(always)]
-    pub fn words<S: Simd>(self, values: f32x16<S>) -> [Word; LANES] {
-        let (low, high) =
-            (f32x16::splat(values.simd, self.floats[0]), f32x16::splat(values.simd, self.floats[1]));
-        let raised = values.simd_lt(low).select(low, values);
-        bytemuck::cast(raised.simd_gt(high).select(high, raised).to_array())
-    }
-
-    #[inline(always)]
-    pub fn bytes_of<S: Simd>(self, steps: f32x16<S>) -> u8x16<S> {
-        let (low, high) =
-            (i32::from(self.bytes[0]) + self.lowest as i32, i32::from(self.bytes[1]) + self.lowest as i32);
-        let shifted = steps + self.zero_point as f32;
-        narrow(
-            i32x16::truncate_from(shifted + f32x16::splat(steps.simd, 0.5).copysign(shifted))
-                .max(low)
-                .min(high),
-        )
-    }
-
-    #[inline(always)]
-    pub fn byte(self, steps: f64) -> u8 {
-        let [low, high] = self.bytes.map(|bound| i32::from(bound) + self.lowest as i32);
-        (round(steps + self.zero_point) as i32).clamp(low, high) as u8
-    }
-}
 
 pub struct Sink {
     pub values: Strided,
@@ -96,8 +33,6 @@ impl Sink {
         let [from, to] = [&job.unpooled, &job.pooled].map(|info| info.quantization().unwrap_or_default());
         let clamp = job.op.clamp.map_or([f32::NEG_INFINITY, f32::INFINITY], |clamp| [clamp.low, clamp.high]);
         let bounds = clamp.map(|bound| f64::from(bound) / f64::from(to.scale()));
-        let zero_point = f64::from(to.zero_point());
-        let lowest = if values.dtype == DType::I8 { -128.0 } else { 0.0 };
         let indices = |indices| (Strided::of(job, Slot::Indices), Numbering::new(job, indices));
         Self {
             values,
@@ -105,12 +40,7 @@ impl Sink {
             alike: undecoded && from == to && job.unpooled.dtype() == values.dtype,
             scale: f64::from(from.scale()) / f64::from(to.scale()),
             bounds,
-            limits: Limits {
-                floats: clamp,
-                bytes: bounds.map(|bound| (round(bound + zero_point).trunc() - lowest) as u8),
-                lowest,
-                zero_point,
-            },
+            limits: Limits::new(clamp, values.dtype, to),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The caller's memory, by slot.
 
-use super::Buffers;
+use super::engine::Buffers;
 use crate::{DType, Element, Error, Job, Result, Slot};
 
 /// The memory of a job on the CPU. Each slice holds its tensor's type, or is `u8` for its raw bytes.

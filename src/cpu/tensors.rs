@@ -2,10 +2,8 @@
 
 use half::{bf16, f16};
 
-use super::folds::Word;
-use super::vectors::vectorized;
-use crate::geometry::{BATCH, CHANNEL};
-use crate::plan::operand::{Operand, channels_last};
+use super::vectors::{Word, vectorized};
+use crate::geometry::{Arrangement, BATCH, CHANNEL};
 use crate::{DType, Job, Slot};
 
 /// A place in a tensor: x, y, z, channel, batch.
@@ -23,7 +21,7 @@ pub struct Planes {
 impl Planes {
     pub fn of(job: &Job) -> Self {
         let sizes = Strided::of(job, Slot::Output).sizes;
-        let (inner, per_item) = if channels_last(job) { (sizes[CHANNEL], 1) } else { (1, sizes[CHANNEL]) };
+        let (inner, per_item) = if job.channels_last() { (sizes[CHANNEL], 1) } else { (1, sizes[CHANNEL]) };
         Self { count: sizes[BATCH] * per_item, inner, per_item }
     }
 
@@ -51,13 +49,13 @@ pub struct Strided {
 
 impl Strided {
     pub fn of(job: &Job, slot: Slot) -> Self {
-        let (info, operand) = job.tensor(slot).zip(Operand::of(job, slot)).expect("the job has this slot");
+        let (info, Arrangement { offset, sizes, strides }) = job.tensor(slot).zip(Arrangement::of(job, slot)).expect("the job has this slot");
         Self {
             dtype: info.dtype(),
             zero_point: info.quantization().unwrap_or_default().zero_point(),
-            sizes: operand.sizes.map(|size| size as usize),
-            strides: operand.strides.map(|stride| stride as usize),
-            offset: operand.offset as usize,
+            sizes: sizes.map(|size| size as usize),
+            strides: strides.map(|stride| stride as usize),
+            offset: offset as usize,
         }
     }
 

@@ -12,6 +12,9 @@ use crate::tensor::zeroed;
 
 pub const LANES: usize = 16;
 
+/// An `f32` at any alignment.
+pub type Word = [u8; 4];
+
 /// Evaluates `$work` with `$simd` as the widest instruction set here. Whatever it calls must be
 /// `#[inline(always)]` to be compiled for that.
 macro_rules! vectorized {

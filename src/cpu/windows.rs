@@ -15,6 +15,24 @@ pub struct Side {
     pub counted: u32,
 }
 
+/// What the outputs that are written together have in common.
+#[derive(Clone, Copy)]
+pub struct Window {
+    /// How many taps are inside the input.
+    pub taps: f64,
+    pub divisor: f64,
+    /// The reciprocal of the divisor.
+    pub weight: f32,
+}
+
+impl Window {
+    #[inline]
+    pub fn new([x, y, z]: [Side; 3]) -> Self {
+        let divisor = f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted);
+        Self { taps: (x.count * y.count * z.count) as f64, divisor, weight: (divisor as f32).recip() }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Windows {
     pub axes: [Axis; 3],

@@ -3,6 +3,8 @@
 //!
 //! From here on, axes are in one order whatever the rank and layout: x, y, z, channel, batch.
 
+#[cfg(feature = "cpu")]
+mod arrangement;
 mod axis;
 mod block;
 mod cuts;
@@ -13,6 +15,8 @@ mod resolve;
 mod rules;
 mod textures;
 
+#[cfg(feature = "cpu")]
+pub(crate) use arrangement::Arrangement;
 pub use axis::WindowSide;
 pub(crate) use axis::{Axis, Shares};
 pub(crate) use block::Block;

@@ -3,9 +3,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
 
-use super::{Fold, Ordered, Vector, Word, words};
-use crate::cpu::sink::{Limits, Window};
-use crate::cpu::vectors::{Accumulator, LANES, Placed, narrow, widen};
+use super::{Fold, Ordered, Vector, words};
+use crate::cpu::limits::Limits;
+use crate::cpu::windows::Window;
+use crate::cpu::vectors::{Accumulator, LANES, Word, Placed, narrow, widen};
 
 /// `max`, or `min` as the `max` of negated values.
 #[derive(Clone, Copy)]

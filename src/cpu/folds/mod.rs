@@ -13,11 +13,9 @@ use bytemuck::{Pod, cast};
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u32x16};
 
-use super::sink::{Limits, Window};
-use super::vectors::{Accumulator, LANES};
-
-/// An `f32` at any alignment.
-pub type Word = [u8; 4];
+use super::limits::Limits;
+use super::vectors::{Accumulator, LANES, Word};
+use super::windows::Window;
 
 pub type Vector<S, F> = <<F as Fold>::Acc as Accumulator>::Vector<S>;
 

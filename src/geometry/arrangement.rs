@@ -1,0 +1,37 @@
+//! Where a tensor's elements lie, in the one order of axes that every back end works in.
+
+use super::{CHANNEL, normalize};
+use crate::{Job, Layout, Slot};
+
+/// Five sizes and five strides, in the order x, y, z, channel, batch. An axis that the tensor
+/// doesn't have is of size 1. The offset and the strides count elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Arrangement {
+    pub offset: u64,
+    pub sizes: [u32; 5],
+    pub strides: [u64; 5],
+}
+
+impl Arrangement {
+    /// The tensor in `slot`, if the job has one there. The caller has checked that its batch and
+    /// channel counts fit in 32 bits.
+    pub fn of(job: &Job, slot: Slot) -> Option<Self> {
+        let info = job.tensor(slot)?;
+        let sizes = normalize(info.shape(), job.op.layout, 1).map(|size| size as u32);
+        let mut strides = normalize(info.strides(), job.op.layout, 0);
+        // A row of one pixel may have any stride along x. It is given a dense row's, because vector
+        // loads use that stride to step into the padding on either side of the pixel.
+        if sizes[0] == 1 {
+            strides[0] = if job.channels_last() { sizes[CHANNEL].into() } else { 1 };
+        }
+        Some(Self { offset: info.offset(), sizes, strides })
+    }
+}
+
+impl Job {
+    /// Whether a pixel has several channels that lie next to each other. With one channel the two
+    /// layouts are the same, and count as channels first.
+    pub(crate) fn channels_last(&self) -> bool {
+        self.op.layout == Layout::ChannelsLast && self.unpooled.shape().last() != Some(&1)
+    }
+}
