@@ -15,10 +15,11 @@ const SEGMENT_BYTES: usize = 12 << 10;
 /// A stretch of outputs along x, and the pixels that it reads.
 pub struct Segment {
     pub outputs: Range<usize>,
-    /// Those inside the input.
+    /// The pixels that it reads inside the input.
     pub pixels: Range<usize>,
-    /// How many pixels of padding come before them in the row, and the row's pixels in all.
+    /// How many pixels of padding come before those.
     pub lead: usize,
+    /// The length of the segment's row in pixels, with the padding on both sides.
     pub span: usize,
 }
 
@@ -39,7 +40,7 @@ impl Across {
         Self { windows, inner, whole_row: !x.adaptive && modest_padding && shares }
     }
 
-    /// How many terms a value passes through.
+    /// The most additions that any one tap goes through, which bounds a sum's rounding error.
     pub fn depth(&self) -> usize {
         let taps = self.windows.axes[0].taps_inside() as usize;
         match self.whole_row {
@@ -78,8 +79,8 @@ impl Across {
         if self.whole_row { (SEGMENT_BYTES / 2 / accumulator_size / (span * self.inner)).max(1) } else { 1 }
     }
 
-    /// Pools a [`stack`](Self::stack) of rows, whose padding is empty, and gives each one's number
-    /// and outputs to `write`. The rows may be spoilt.
+    /// Pools a [`stack`](Self::stack) of rows, and calls `write` with each row's number and outputs.
+    /// The rows' padding must hold the fold's empty value. The rows may be overwritten.
     #[inline]
     pub fn pool<F: Fold>(
         &self,
@@ -140,8 +141,10 @@ impl Across {
     }
 }
 
-/// Every window of `taps` elements, `step` apart. A long one is put together from windows of 1, 4,
-/// 16 and so on, by the digits of its length, so its cost grows with the logarithm of that.
+/// Folds the window that begins at each element of `row`. It has `taps` taps, `step` elements apart.
+///
+/// A long window is put together from windows of 1, 4, 16 and more taps, taking as many of each as
+/// that digit of `taps` says in base 4. So the cost grows with the logarithm of `taps`.
 #[inline]
 fn slide<'a, F: Fold<In = <F as Fold>::Acc>>(
     fold: F,
@@ -164,7 +167,8 @@ fn slide<'a, F: Fold<In = <F as Fold>::Acc>>(
     fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps), covered > 0);
 }
 
-/// `from` has one element fewer than twice `into`'s, so the last is copied alone.
+/// Copies every other element. `from` ends on an element that is kept, one short of a whole pair, so
+/// that element is copied by itself.
 #[inline(always)]
 fn keep_evens<S: Simd, T: Accumulator>(simd: S, from: &[T], into: &mut [T]) {
     let last = into.len() - 1;

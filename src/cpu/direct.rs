@@ -22,7 +22,8 @@ const MOST_TAPS: usize = 9;
 /// How many windows that are three wide, at stride 1, are made from one set of columns.
 const GROUP: usize = 4;
 
-/// The input and output must be of one type, indices must follow positions, and no window empty.
+/// Whether this traversal can do the job. The windows must be small and never empty, and the output
+/// must have the input's type. Any indices must be a linear function of the winner's position.
 pub fn suits(job: &Job, reader: Reader) -> bool {
     let (sink, windows) = (Sink::new(job, reader.undecoded), Windows::of(job));
     let small =
@@ -47,7 +48,7 @@ pub struct Direct<F: Fold> {
     alike: Vec<(Range<usize>, Side)>,
     /// The first tap along x of each output.
     firsts: Vec<usize>,
-    /// Zeros: all of a pixel's channels have its position.
+    /// Each channel's offset from its pixel's position, which is always zero.
     columns: Vec<u32>,
     team: Team<()>,
 }
@@ -182,7 +183,8 @@ impl<F: Fold> Direct<F> {
     }
 }
 
-/// One vector of each of a [`GROUP`] of windows, the first of which has the taps `rows`.
+/// Folds one vector of channels for each of [`GROUP`] neighbouring windows. `rows` are the taps of
+/// the first of them.
 #[inline(always)]
 fn fold_group<S: Simd, F: Fold>(
     simd: S,

@@ -12,7 +12,8 @@ use super::tensors::{Planes, Strided};
 use crate::descriptor::{Combine, Term};
 use crate::{DType, Divisor, Error, Job, Result, Slot};
 
-/// Each term of an `f32` sum may be off by 2^-24, and all of them by 1e-5.
+/// Each addition in `f32` may be off by 2^-24 of the total, and a sum must be within 1e-5. So a tap
+/// may go through this many additions at most. Deeper sums are made in `f64`.
 const DEEPEST_FLOAT_SUM: usize = 160;
 
 pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
@@ -61,7 +62,7 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     }
 }
 
-/// For the folds that may read their input undecoded.
+/// Chooses a traversal for a fold that can read its input without decoding it.
 fn sweep<F: Fold>(job: &Job, fold: F, reader: Reader) -> Result<Box<dyn Engine>> {
     if direct::suits(job, reader) {
         Ok(Box::new(Direct::new(job, fold, reader)?))

@@ -53,7 +53,7 @@ impl Cut {
         self.pixels.div_ceil(self.part)
     }
 
-    /// How many terms a value passes through.
+    /// The most additions that any one tap goes through, which bounds a sum's rounding error.
     pub fn depth(self) -> usize {
         let in_part = if self.inner == 1 {
             line_depth(self.part)
@@ -73,7 +73,7 @@ pub struct Global<F: Fold> {
     window: Window,
     planes_follow_on: bool,
     columns: Vec<u32>,
-    /// By plane, then part, then channel.
+    /// The result of each part, ordered by plane, then by part, then by channel.
     partials: Vec<F::Acc>,
     team: Team<(Aligned<F::Acc>, Vec<Word>)>,
 }
@@ -160,7 +160,8 @@ impl<F: Fold> Global<F> {
         let Cut { row: width, inner, .. } = self.cut;
         let row = &mut row.get()[..width * inner];
         for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
-            // The rows of a batch are far apart, so that each follows on from one in the last batch.
+            // Each batch takes one row from each of several far-apart stretches of the part. The next
+            // batch takes the rows after those, so that the prefetcher sees a few steady streams.
             let batches = count / width / BATCH;
             let spread = |n: usize| if n < batches * BATCH { n % BATCH * batches + n / BATCH } else { n };
             let nth = |n: usize| Row {
@@ -210,7 +211,7 @@ impl<F: Fold> Engine for Global<F> {
             },
         );
 
-        // Each plane's total goes where it would have been with one part.
+        // Combine each plane's parts, and pack the totals at the front, as if planes had one part each.
         if parts > 1 {
             let mut workspace = self.team.workspace();
             let total = &mut workspace.0.get()[..inner];

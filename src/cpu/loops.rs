@@ -36,12 +36,13 @@ impl<'a, T> Source<'a, T> {
     }
 }
 
-/// How many terms a value passes through when `rows` rows are folded, which bounds its error.
+/// The most additions that any one tap goes through when `rows` rows are folded. This bounds a sum's
+/// rounding error.
 pub fn rows_depth(rows: usize) -> usize {
     rows.min(BATCH) + rows.div_ceil(BATCH)
 }
 
-/// The same for a line.
+/// The most additions that any one tap goes through when a line is folded.
 pub fn line_depth(length: usize) -> usize {
     length.min(LINE_BLOCK) / (WIDE * LANES) + 20 + length / LINE_BLOCK
 }
@@ -52,7 +53,8 @@ pub fn spaced(first: usize, step: usize, count: usize) -> impl Iterator<Item = R
     (0..count).map(move |row| Row { start: first + row * step, position: 0 })
 }
 
-/// Folds `rows` into `into`, which keeps what it had only if `adding`.
+/// Folds `rows` into `into`. If `adding`, they are combined with what it holds, and otherwise they
+/// replace that.
 #[inline(always)]
 pub fn fold_rows<F: Fold>(
     fold: F,
@@ -102,7 +104,8 @@ fn fold_vectors<S: Simd, F: Fold>(
     rows: &[Row],
     adding: bool,
 ) {
-    // A last vector overlaps the one before it. It is made first, while that is still as it was.
+    // If the length isn't a whole number of vectors, the last vector overlaps the one before it. It is
+    // computed first and stored last, so that the overlap doesn't have the rows added to it twice.
     let last = into.len() - LANES;
     let overlapping = if last.is_multiple_of(LANES) {
         None
@@ -206,7 +209,7 @@ pub fn fold_line<S: Simd, F: Fold>(simd: S, fold: F, line: &[F::In], position: u
     total
 }
 
-/// A `SHORT` line ends before the processor has noticed that it is a stream.
+/// A `SHORT` line is prefetched here, because it ends before the processor's own prefetcher starts.
 #[inline(always)]
 fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
     simd: S,

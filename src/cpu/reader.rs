@@ -23,7 +23,7 @@ impl Reader {
         zeroed(if self.undecoded { 0 } else { length as u64 })
     }
 
-    /// Each element's position in a row of this many pixels, if the fold wants them.
+    /// Each element's position in a row of this many pixels. It is empty if the fold uses no positions.
     pub fn columns<F: Fold>(&self, pixels: usize, stride: u32) -> Result<Vec<u32>> {
         let mut columns = zeroed(if F::POSITIONS { (pixels * self.inner) as u64 } else { 0 })?;
         for (x, pixel) in (0_u32..).zip(columns.chunks_mut(self.inner)) {

@@ -15,8 +15,9 @@ use super::windows::{Numbering, Side, Window, Windows};
 use super::engine::{Buffers, Engine};
 use crate::{Indices, Job, Result};
 
-/// Rows of outputs share their work once each input row is in this many windows.
+/// Neighbouring rows of outputs reuse each other's work if each input row is in this many windows.
 const SHARED_OVERLAP: u32 = 6;
+/// The most rows of outputs that are made together.
 const LONGEST_RUN: u32 = 32;
 
 pub struct Rows<F: Fold> {
@@ -28,7 +29,7 @@ pub struct Rows<F: Fold> {
     across: Across,
     segments: Vec<Segment>,
     alike: Vec<(Range<usize>, Side)>,
-    /// The windows along y, as far as it is worth keeping them.
+    /// The first few thousand windows along y. Any later ones are worked out when they are needed.
     talls: Vec<Side>,
     /// How many rows of outputs are made together, and how many of those are pooled across at a time.
     run: usize,
@@ -49,7 +50,8 @@ struct Workspace<A> {
     staging: Vec<Word>,
 }
 
-/// How many rows of outputs can share a core, or 1.
+/// How many neighbouring rows of outputs are made from one core of input rows. It is 1 if their
+/// windows overlap too little for that to pay.
 fn run_length(job: &Job) -> usize {
     let y = job.axes[1];
     let overlap = y.taps_inside() / y.stride.max(1);
@@ -57,7 +59,7 @@ fn run_length(job: &Job) -> usize {
     if shares { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
 }
 
-/// How many terms a value passes through.
+/// The most additions that any one tap goes through, which bounds a sum's rounding error.
 pub fn depth(job: &Job) -> usize {
     let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
     let run = run_length(job);
@@ -113,8 +115,8 @@ impl<F: Fold> Rows<F> {
         })
     }
 
-    /// A unit is one segment of a row of outputs, or all segments of a run of rows. This gives its
-    /// first output and its segments.
+    /// Gives the first output and the segments of a unit of work. If rows are made one at a time, a
+    /// unit is one segment of one row. Otherwise it is all the segments of a run of rows.
     #[inline]
     fn unit(&self, number: usize) -> (Coordinates, &[Segment]) {
         let (row, segments) = match self.segments.len() {
@@ -128,7 +130,7 @@ impl<F: Fold> Rows<F> {
         (at, segments)
     }
 
-    /// Makes one segment of the run of rows from `at`.
+    /// Makes one segment of each row in the run that begins at `at`.
     #[inline]
     fn pool(
         &self,
@@ -180,7 +182,10 @@ impl<F: Fold> Rows<F> {
         let count = self.run.min(self.windows.axes[1].outputs as usize - first_y);
         let row = |number: usize| number * length + inside.start..number * length + inside.end;
         if self.shares {
-            // First each row gets the input's from its window's first to the end of the first window.
+            // All the windows of a run contain the last input rows of its first window, which are the
+            // core. The last output row folds the core alone. Each earlier output row starts from a
+            // copy of the one after it, and adds the input rows that its own window has above that.
+            // What a window has below the core is added in the next loop, as a growing prefix.
             fold_down(&mut rows[row(count - 1)], between(tall(count - 1).first, end(0)), false);
             for number in (0..count - 1).rev() {
                 rows.copy_within(row(number + 1), row(number).start);

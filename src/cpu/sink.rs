@@ -12,17 +12,17 @@ use super::windows::{Numbering, Window};
 use crate::geometry::CHANNEL;
 use crate::{Job, NO_INDEX, Slot};
 
-/// One thread's share of the output and of the indices. Either may be absent.
+/// One thread's stretch of the output and of the indices. Either may be absent.
 pub type Destination<'a> = (Part<'a, u8>, Part<'a, u32>);
 
 pub struct Sink {
     pub values: Strided,
     pub indices: Option<(Strided, Numbering)>,
-    /// Whether the fold reads the output's type and scale, undecoded.
+    /// Whether the fold reads undecoded elements that already have the output's type and scale.
     pub alike: bool,
-    /// The output's steps in one of the input's.
+    /// The input's quantisation scale divided by the output's.
     scale: f64,
-    /// In the output's steps.
+    /// The clamp's bounds, divided by the output's scale.
     bounds: [f64; 2],
     pub limits: Limits,
 }
@@ -138,7 +138,8 @@ impl Sink {
     }
 }
 
-/// The last vector overlaps the one before it.
+/// Turns a row of accumulators into elements, a vector at a time. If the length isn't a whole number
+/// of vectors, the last vector overlaps the one before it.
 #[inline(always)]
 fn finish_row<S: Simd, F: Fold>(
     simd: S,

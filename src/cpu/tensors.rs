@@ -59,7 +59,7 @@ impl Strided {
         }
     }
 
-    /// In elements.
+    /// Where the element at `at` is, counted in elements from the start of the slot's memory.
     #[inline]
     pub fn address(&self, at: Coordinates) -> usize {
         (0..5).fold(self.offset, |address, axis| address + at[axis] * self.strides[axis])
@@ -164,13 +164,13 @@ impl Strided {
     }
 }
 
-/// Rounds halves away from zero, once the result is truncated.
+/// Adds a half away from zero, so that truncating the result rounds halves away from zero.
 #[inline(always)]
 pub fn round(value: f64) -> f64 {
     value + 0.5_f64.copysign(value)
 }
 
-/// With no branch, unlike `half`'s, so that a row of them is vectorised.
+/// Converts an `f16`. Unlike the `half` crate's conversion it has no branch, so a row is vectorised.
 #[inline(always)]
 fn widen_half(pair: [u8; 2]) -> f32 {
     const REBIAS: u32 = 112 << 23;

@@ -88,7 +88,8 @@ impl<W: Send> Team<W> {
         );
     }
 
-    /// A free one, unless the job is run in a larger pool than it was prepared in.
+    /// Takes a workspace that no other thread is using. It has to wait for one only if the job is run
+    /// in a larger thread pool than it was prepared in.
     pub fn workspace(&self) -> MutexGuard<'_, W> {
         let free = self.workspaces.iter().find_map(|workspace| workspace.try_lock().ok());
         free.unwrap_or_else(|| self.workspaces[0].lock().unwrap_or_else(PoisonError::into_inner))

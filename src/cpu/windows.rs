@@ -59,7 +59,8 @@ impl Windows {
         Side { first: first as usize, count: (end - skipped) as usize, counted }
     }
 
-    /// Stretches of outputs along x whose windows have the same counts, up to `most_taps`.
+    /// Groups neighbouring outputs along x whose windows have the same divisor and the same number of
+    /// taps inside the input. Numbers above `most_taps` count as the same.
     pub fn alike_along_x(&self, most_taps: usize) -> Vec<(Range<usize>, Side)> {
         let mut alike: Vec<(Range<usize>, Side)> = Vec::new();
         for output in 0..self.axes[0].outputs as usize {
@@ -85,9 +86,10 @@ impl Windows {
 pub struct Numbering {
     indices: Indices,
     axes: [Axis; 3],
-    /// Of positions, which rise in the order of ties.
+    /// The strides along x, y and z of a tap's position. Of two taps that tie, the lower position wins.
     pub position_strides: [u32; 3],
-    /// Of indices, by [`Coordinates`]. They are unused where taps are numbered.
+    /// The strides of an index along each of the [`Coordinates`]. They are unused if an index numbers
+    /// the taps of a window.
     pub strides: [u32; 5],
     first: u32,
     /// Whether an index is a position times `strides[0]`, plus [`base`](Self::base).

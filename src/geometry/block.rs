@@ -42,7 +42,8 @@ impl Block {
         self
     }
 
-    /// Long halves meet at a multiple of 16, so that both stay aligned.
+    /// Cuts the block in two along `axis`. A long one is cut a multiple of 16 elements from its start,
+    /// so that the second half is as well aligned as the first.
     pub fn halves(self, axis: usize) -> [Self; 2] {
         let half = self.len(axis) / 2;
         let middle = self.start[axis] + if half < 64 { half } else { half / 16 * 16 };

@@ -277,12 +277,12 @@ impl Job {
         self.divides_by_tally() || (self.op.reduce.selects() && !saved_indices)
     }
 
-    /// The numbering that costs least, of those with the same order of ties.
+    /// The numbering that is cheapest to compute, among those that break ties as the descriptor's does.
     pub(crate) fn cheapest_indices(&self) -> Indices {
         self.op.indices.filter(|&indices| indices == Indices::WindowColumnMajor).unwrap_or(Indices::Plane)
     }
 
-    /// The same job on an input that lies otherwise in its buffer.
+    /// The same job on an input with the strides and the offset of `view`.
     pub(crate) fn with_input(&self, view: &TensorInfo) -> Result<Self> {
         rules::check_matches("input", &TensorInfo::new(view.dtype(), view.shape()), &self.unpooled)?;
         Ok(Self {

@@ -58,7 +58,7 @@ pub fn check_options(op: &Pool) -> Result<()> {
         }
     }
     if let Some(quantization) = op.output_quantization {
-        // Between them, these types have every zero point.
+        // The input's type isn't known here, but any valid zero point fits one of these two types.
         let check = |dtype| quantization.check(dtype, |why| Error::descriptor("outputQuantization", why));
         check(if quantization.zero_point() < 0 { DType::I16 } else { DType::U16 })?;
     }

@@ -85,7 +85,8 @@ fn compile(device: &wgpu::Device, kernel: &Kernel) -> Pipeline {
                 let access = wgpu::StorageTextureAccess::WriteOnly;
                 wgpu::BindingType::StorageTexture { access, format: stored.into(), view_dimension }
             }
-            // Depth can be read as this too, and GL can't load from it in any other way.
+            // Depth textures are bound as unfilterable floats too, because GL can't load from them
+            // when they are bound as depth.
             None => {
                 let sample_type = wgpu::TextureSampleType::Float { filterable: false };
                 wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false }

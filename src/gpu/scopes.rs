@@ -36,8 +36,8 @@ impl<F: Future<Output = Option<wgpu::Error>>> Verdict<F> {
     }
 }
 
-/// The same for callers that can't wait. Native devices answer at once. A browser doesn't, so
-/// there the errors go to the caller's own scopes.
+/// Does `work` inside error scopes, for callers that aren't `async`. A native device gives its verdict
+/// at once. A browser doesn't, so there no scopes are used, and errors go to the caller's own.
 pub fn checked<T>(device: &wgpu::Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
     if cfg!(target_family = "wasm") {
         return work();

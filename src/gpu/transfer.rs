@@ -45,7 +45,7 @@ impl GpuPooler {
                 size,
                 self.target.max_buffer_size,
             )?;
-            // Each has a twin that the host can reach.
+            // Uploading or reading back a buffer takes a second one of its size, which the host can map.
             bytes += 2 * size;
         }
         Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
@@ -122,7 +122,7 @@ fn read(buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-/// Queues copy whole words only.
+/// Uploads `bytes`, padded with zeros, because a queue copies only whole 4-byte words.
 fn write_padded(queue: &wgpu::Queue, buffer: &wgpu::Buffer, bytes: &[u8]) {
     let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
     queue.write_buffer(buffer, 0, words);

@@ -18,10 +18,10 @@ const EXACT_TERMS: usize = 64;
 /// What one channel's parts have come to so far.
 #[derive(Clone, Copy, Default)]
 struct Total {
-    /// In the input's steps: the winner, the sum or the norm. `None` until a tap counts.
+    /// The winner, the sum or the norm, before any quantisation scale. It is `None` until a tap counts.
     value: Option<f64>,
     index: u32,
-    /// Where NaNs are ignored, the taps that aren't.
+    /// If NaNs are ignored, this counts the taps that aren't NaN.
     tally: f64,
 }
 
@@ -41,7 +41,8 @@ pub async fn pool<S: Store>(
         let [start, end] = [start, end].map(|at| std::array::from_fn(|axis| origin[axis] + at[axis]));
         let input = store.read(&ranges(job, Block { start, end }))?;
 
-        // A part that is all NaN sums to NaN, but so may one with infinities. Its tally tells which.
+        // A part whose taps are all ignored NaNs gives NaN, and must be left out. A part with opposite
+        // infinities gives NaN too, and must be kept. Counting the taps that aren't NaN tells them apart.
         let mut tallies = vec![f64::from(!counts_numbers); totals.len()];
         if counts_numbers {
             let (ones, info) = (numbers_as_ones(&input)?, TensorInfo::new(DType::U8, input.info().shape()));
@@ -72,7 +73,7 @@ pub async fn pool<S: Store>(
     Ok(output)
 }
 
-/// The job that pools one part into `f32`, in the input's steps and with no divisor or clamp.
+/// The job that pools one part into `f32`, with no quantisation scale, divisor or clamp applied.
 fn partial(job: &Job, blocks: Blocks) -> Result<Job> {
     let mut part = job.part(blocks).dense();
     if let Some(quantization) = part.unpooled.quantization() {
@@ -110,7 +111,7 @@ fn sums(job: &Job, part: &TensorInfo, term: Term) -> Result<Job> {
     Job::forward(&op.layout(job.op.layout).nan(job.op.nan).output_type(DType::F32), part)
 }
 
-/// For each element of a job's output, the number of its channel among those of all the items.
+/// For each element of a job's output, gives `item * channels + channel`: which total it adds to.
 fn owners(job: &Job) -> impl Iterator<Item = usize> + use<> {
     let [.., channels, _] = normalize(job.pooled.shape(), job.op.layout, 1);
     let [.., step, item] = normalize(job.pooled.strides(), job.op.layout, 0).map(|stride| stride as usize);
@@ -186,7 +187,7 @@ fn join(term: Term, dtype: DType, a: f64, b: f64) -> f64 {
 }
 
 impl Job {
-    /// From the input's steps to the output's own numbers, clamped.
+    /// Converts a result from the input's quantisation to the output's, and applies the clamp.
     fn finish(&self, steps: f64) -> f64 {
         let [from, to] = [&self.unpooled, &self.pooled].map(|info| info.quantization().unwrap_or_default());
         let (scale, value) =

@@ -117,7 +117,7 @@ impl Fold for ByteMax {
 
 const NO_WINNER: Placed = Placed { rank: i32::MIN, position: 0 };
 
-/// The higher rank, or else the lower position.
+/// The higher rank wins, and of equal ranks the lower position does.
 #[inline(always)]
 fn better(a: Placed, b: Placed) -> Placed {
     if (b.rank, a.position) > (a.rank, b.position) { b } else { a }
@@ -133,7 +133,7 @@ fn better_of_each<S: Simd>(a: (i32x16<S>, u32x16<S>), b: (i32x16<S>, u32x16<S>))
 #[derive(Clone, Copy)]
 pub struct FloatWinner {
     pub sign: u32,
-    /// Above every number, or below them all.
+    /// The rank of a NaN. It is above every number's if NaNs propagate, and below if they are ignored.
     pub nan_rank: i32,
 }
 
@@ -164,7 +164,7 @@ impl Fold for FloatWinner {
         better(a, b)
     }
 
-    /// Either rank of a NaN has the magnitude of one.
+    /// A NaN needs no special case, because the magnitude of either `nan_rank` is a NaN's bit pattern.
     #[inline(always)]
     fn real(self, acc: Placed, _: Window) -> f64 {
         let rank = acc.rank;
@@ -206,7 +206,7 @@ impl Fold for FloatWinner {
     }
 }
 
-/// The same for bytes.
+/// `max` or `min` of bytes, with the winner's position.
 #[derive(Clone, Copy)]
 pub struct ByteWinner(pub ByteMax);
 

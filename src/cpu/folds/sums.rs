@@ -17,7 +17,7 @@ impl Fold for FloatSum {
     type Acc = f32;
     const NAME: &'static str = "sum";
 
-    /// The zero that adding changes nothing by, so that the compiler can drop the addition.
+    /// Adding -0 changes no value, not even -0, so the compiler can leave that addition out.
     #[inline(always)]
     fn empty(self) -> f32 {
         -0.0
@@ -62,8 +62,8 @@ impl Fold for FloatSum {
     }
 }
 
-/// Up to this many taps and this divisor, a quotient of bytes is never so near a half that
-/// rounding it to `f32` could move it across.
+/// If both the number of taps and the divisor are at most this, a mean of bytes can be found in `f32`.
+/// It is then never so close to a half that the division's rounding could carry it to the other side.
 const EXACT_IN_F32: f64 = 4096.0;
 
 /// An exact sum of bytes, for windows whose sums fit.
