@@ -32,7 +32,11 @@ pub(crate) struct OutputMut<'a> {
 
 impl<'a> OutputMut<'a> {
     /// The caller's own slices, if they suit `job`.
-    pub fn checked<T: Element>(job: &Job, values: &'a mut [T], indices: Option<&'a mut [u32]>) -> Result<Self> {
+    pub fn checked<T: Element>(
+        job: &Job,
+        values: &'a mut [T],
+        indices: Option<&'a mut [u32]>,
+    ) -> Result<Self> {
         let info = job.output();
         if T::DTYPE != info.dtype() {
             let reason = format!("it is {}, but the job's is {}", T::DTYPE, info.dtype());
@@ -46,10 +50,12 @@ impl<'a> OutputMut<'a> {
             return Err(Error::binding(Slot::Indices, reason));
         }
         let (shape, count) = (info.shape(), info.element_count());
-        let lengths = [(Slot::Output, Some(values.len())), (Slot::Indices, indices.as_ref().map(|it| it.len()))];
+        let lengths =
+            [(Slot::Output, Some(values.len())), (Slot::Indices, indices.as_ref().map(|it| it.len()))];
         for (slot, length) in lengths {
             if let Some(length) = length.filter(|&length| length as u64 != count) {
-                let reason = format!("the pooled shape {shape:?} has {count} elements, and its slice has {length}");
+                let reason =
+                    format!("the pooled shape {shape:?} has {count} elements, and its slice has {length}");
                 return Err(Error::binding(slot, reason));
             }
         }

@@ -6,8 +6,7 @@ use crate::Slot;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The advice of [`Error::NoAdapter`] when there are adapters, and none of them is of any use.
-pub(crate) const NO_COMPUTE_SHADERS: &str =
-    "Those that could be chosen have no compute shaders, which need Vulkan, Metal, Direct3D 12, OpenGL 4.3 or OpenGL ES 3.1.";
+pub(crate) const NO_COMPUTE_SHADERS: &str = "Those that could be chosen have no compute shaders, which need Vulkan, Metal, Direct3D 12, OpenGL 4.3 or OpenGL ES 3.1.";
 
 /// Why a call was refused or failed. The message names the field and the numbers involved.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,7 +64,8 @@ pub enum Error {
         /// What to install on this platform.
         advice: &'static str,
     },
-    /// The device failed: it was lost, ran out of memory, or its driver rejected a kernel.
+    /// The device failed: it was lost, ran out of memory, can't compute or didn't finish a call, or its
+    /// driver rejected a kernel.
     #[error("the device failed: {reason}")]
     #[non_exhaustive]
     Device {

@@ -1,11 +1,11 @@
 //! Backward and unpool. A thread takes whole planes, and scatters each row of windows into one.
 
+use super::engine::{Buffers, Engine};
+use super::forward;
 use super::tensors::{Coordinates, Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::{Word, vectorized};
 use super::windows::{Numbering, Side, Window, Windows};
-use super::engine::{Buffers, Engine};
-use super::forward;
 use crate::geometry::Direction;
 use crate::tensor::zeroed;
 use crate::{Indices, Job, Result, Slot};

@@ -6,6 +6,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
+use super::engine::{Buffers, Engine};
 use super::folds::{Fold, Vector};
 use super::loops::{Row, Source, WIDE, fold_taps, lift_taps};
 use super::reader::{Reader, elements, elements_mut};
@@ -14,7 +15,6 @@ use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
 use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
 use super::windows::{Side, Window, Windows};
-use super::engine::{Buffers, Engine};
 use crate::geometry::CHANNEL;
 use crate::{Job, Result};
 

@@ -1,7 +1,7 @@
 //! Chooses the fold and the traversal of a pooling.
 
-use super::engine::Engine;
 use super::direct::{self, Direct};
+use super::engine::Engine;
 use super::folds::{
     ByteMax, ByteSum, ByteWinner, FloatMax, FloatSum, FloatWinner, Fold, Norm, Ordered, WideSum,
 };
@@ -42,7 +42,9 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
             let (sign, invert) = if lowest { (1 << 31, 0xff) } else { (0, 0) };
             let nan_rank = if ignores_nan { -i32::MAX } else { i32::MAX };
             match bytes {
-                Some((reader, bytes)) if has_indices => sweep(job, ByteWinner(ByteMax { bytes, invert }), reader),
+                Some((reader, bytes)) if has_indices => {
+                    sweep(job, ByteWinner(ByteMax { bytes, invert }), reader)
+                }
                 Some((reader, bytes)) => sweep(job, ByteMax { bytes, invert }, reader),
                 None if has_indices || ignores_nan => sweep(job, FloatWinner { sign, nan_rank }, floats),
                 None => sweep(job, FloatMax { sign }, floats),
@@ -58,7 +60,9 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
             }
         }
         Combine::Total(Term::Square) => wide_sum(true),
-        Combine::Total(Term::Power(power)) => traverse(job, Norm { power: power.into(), ignores_nan }, floats),
+        Combine::Total(Term::Power(power)) => {
+            traverse(job, Norm { power: power.into(), ignores_nan }, floats)
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Pools whole planes that lie in one piece. Each is cut into parts of a fixed size, so that
 //! threads can share a large one and still give the same bits.
 
+use super::engine::{Buffers, Engine};
 use super::folds::{Again, Fold};
 use super::loops::{BATCH, Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
 use super::reader::{Input, Reader, elements};
@@ -9,7 +10,6 @@ use super::tensors::{Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::{Aligned, Word, vectorized};
 use super::windows::{Window, Windows};
-use super::engine::{Buffers, Engine};
 use crate::geometry::{Axis, CHANNEL};
 use crate::tensor::zeroed;
 use crate::{Indices, Job, Result, Slot};

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::across::{Across, Segment};
+use super::engine::{Buffers, Engine};
 use super::folds::{Again, Fold};
 use super::loops::{Row, Source, fold_rows, rows_depth, spaced};
 use super::reader::{Input, Reader};
@@ -12,7 +13,6 @@ use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
 use super::vectors::{Aligned, Word};
 use super::windows::{Numbering, Side, Window, Windows};
-use super::engine::{Buffers, Engine};
 use crate::{Indices, Job, Result};
 
 /// Neighbouring rows of outputs reuse each other's work if each input row is in this many windows.

@@ -49,7 +49,8 @@ pub struct Strided {
 
 impl Strided {
     pub fn of(job: &Job, slot: Slot) -> Self {
-        let (info, Arrangement { offset, sizes, strides }) = job.tensor(slot).zip(Arrangement::of(job, slot)).expect("the job has this slot");
+        let (info, Arrangement { offset, sizes, strides }) =
+            job.tensor(slot).zip(Arrangement::of(job, slot)).expect("the job has this slot");
         Self {
             dtype: info.dtype(),
             zero_point: info.quantization().unwrap_or_default().zero_point(),

@@ -22,7 +22,7 @@ pub use prepared::{Bound, Prepared};
 
 use super::wgpu;
 use crate::plan::Plan;
-use crate::{DeviceClass, Error, Job, Program, Result, Target};
+use crate::{DeviceClass, Dispatch, Error, Job, Program, Result, Target};
 use cache::PipelineCache;
 
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -155,10 +155,22 @@ impl GpuPooler {
         Prepared::new(self.clone(), plan, program)
     }
 
+    /// Compiles one kernel into the cache, unless it is there already.
+    ///
+    /// [`prepare`](Self::prepare) compiles all of a job's kernels in one call. To spread that over
+    /// several frames or threads, or to time each kernel, first pass each dispatch of
+    /// `Program::new(job, gpu.target())` to this.
+    pub fn compile(&self, dispatch: &Dispatch) -> Result<()> {
+        self.check_computes()?;
+        self.cache.get(&self.device, &dispatch.0.kernel).map(drop)
+    }
+
     /// A caller's own device may be on any adapter. One with no compute shaders has limits of 0.
     fn check_computes(&self) -> Result<()> {
         match self.device.limits().max_compute_invocations_per_workgroup {
-            0 => Err(scopes::device_error("it has no compute shaders, or was opened with limits that allow none")),
+            0 => Err(scopes::device_error(
+                "it has no compute shaders, or was opened with limits that allow none",
+            )),
             _ => Ok(()),
         }
     }

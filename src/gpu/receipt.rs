@@ -3,8 +3,8 @@
 //! Metal's watchdog stops a command buffer that runs too long, and wgpu then reports it as done. So
 //! each submission ends by adding 1 to a count on the device, which is read back with the results.
 
-use super::{GpuPooler, wgpu};
 use super::scopes::{checked, device_error};
+use super::{GpuPooler, wgpu};
 use crate::Result;
 
 /// The count is uploaded after the inputs. It starts above the 0 that a new buffer holds, so that a

@@ -103,7 +103,8 @@ impl GpuPooler {
         }
 
         let mut read_back = |buffer: &wgpu::Buffer| -> Result<wgpu::Buffer> {
-            let copy = readbacks.create(self, "readback", buffer.size(), Usage::MAP_READ | Usage::COPY_DST)?;
+            let copy =
+                readbacks.create(self, "readback", buffer.size(), Usage::MAP_READ | Usage::COPY_DST)?;
             encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
             Ok(copy)
         };

@@ -2,8 +2,8 @@
 
 use futures_channel::oneshot;
 
-use super::{GpuPooler, wgpu};
 use super::scopes::{device_error, watch};
+use super::{GpuPooler, wgpu};
 use crate::Result;
 use crate::call::Wait;
 
@@ -36,14 +36,18 @@ impl GpuPooler {
         match wait {
             Wait::Async => {
                 let (device, (sender, polled)) = (self.device.clone(), oneshot::channel());
-                std::thread::Builder::new().spawn(move || sender.send(poll(&device))).map_err(device_error)?;
+                std::thread::Builder::new()
+                    .spawn(move || sender.send(poll(&device)))
+                    .map_err(device_error)?;
                 polled.await.map_err(device_error)??;
             }
             Wait::Blocking => poll(&self.device)?,
         }
         for answer in answers {
             let mapped = answer.await.map_err(device_error)?;
-            mapped.map_err(|_| device_error("a buffer couldn't be read back, so the device is probably lost"))?;
+            mapped.map_err(|_| {
+                device_error("a buffer couldn't be read back, so the device is probably lost")
+            })?;
         }
         Ok(())
     }

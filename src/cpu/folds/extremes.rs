@@ -5,8 +5,8 @@ use fearless_simd::{i32x16, u32x16};
 
 use super::{Fold, Ordered, Vector, words};
 use crate::cpu::limits::Limits;
+use crate::cpu::vectors::{Accumulator, LANES, Placed, Word, narrow, widen};
 use crate::cpu::windows::Window;
-use crate::cpu::vectors::{Accumulator, LANES, Word, Placed, narrow, widen};
 
 /// `max`, or `min` as the `max` of negated values.
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use fearless_simd::{f32x16, u32x16};
 
 use super::{Fold, Ordered, Vector, words};
 use crate::cpu::limits::Limits;
-use crate::cpu::windows::Window;
 use crate::cpu::vectors::{Accumulator, LANES, Word, widen};
+use crate::cpu::windows::Window;
 
 /// A sum in `f32`, for windows whose sums are shallow enough to meet the error bound.
 #[derive(Clone, Copy)]
