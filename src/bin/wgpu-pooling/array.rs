@@ -64,6 +64,9 @@ fn compare_as<T: bytemuck::Pod + Into<f64>>(
     tolerance: Tolerance,
 ) -> Result<()> {
     ensure!(got.len() == want.len(), "the result has {} bytes, not {}", got.len(), want.len());
+    if got == want {
+        return Ok(());
+    }
     let value = |bytes| bytemuck::pod_read_unaligned::<T>(bytes).into();
     let pairs = got.chunks(size_of::<T>()).map(value).zip(want.chunks(size_of::<T>()).map(value));
     for (number, (got, want)) in pairs.enumerate() {

@@ -28,7 +28,13 @@ pub fn run() -> Result<()> {
             true => format!("tensors up to {} MiB", adapter.limits().max_storage_buffer_binding_size >> 20),
             false => "no compute shaders".into(),
         };
-        writeln!(stdout(), "{mark} {}: {kind}, {}, {}, {ability}", info.name, info.backend, info.driver_info)?;
+        writeln!(
+            stdout(),
+            "{mark} {}: {kind}, {}, {}, {ability}",
+            info.name,
+            info.backend,
+            info.driver_info
+        )?;
     }
     let mark = if chosen.is_none() { '*' } else { ' ' };
     writeln!(stdout(), "{mark} {}", Pooler::with_backend_blocking(Backend::Cpu)?.device_name())?;

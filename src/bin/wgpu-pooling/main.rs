@@ -3,6 +3,7 @@
 mod array;
 mod back;
 mod bench;
+mod case;
 mod check;
 mod devices;
 mod files;
@@ -13,6 +14,7 @@ mod rounding;
 mod run;
 mod shader;
 mod tensors;
+mod trial;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -30,6 +32,10 @@ enum Command {
     Shader(shader::Shader),
     Check(check::Check),
     Bench(bench::Bench),
+    Trial(trial::Trial),
+    /// The process that `trial` runs kernels in.
+    #[command(hide = true)]
+    TrialWorker,
     /// List the GPU adapters and the CPU here, and mark the one that would be used.
     Devices,
 }
@@ -60,6 +66,8 @@ fn main() -> ExitCode {
         Command::Shader(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Bench(command) => command.run(),
+        Command::Trial(command) => command.run(),
+        Command::TrialWorker => trial::serve(),
         Command::Devices => devices::run(),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -2,11 +2,12 @@
 
 mod calls;
 mod cpu;
-mod gpu;
+pub mod draw;
+pub mod gpu;
 mod pyramid;
 mod sweep;
-mod timing;
-mod workload;
+pub mod timing;
+pub mod workload;
 
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -17,10 +18,9 @@ use clap::Args;
 use serde::Serialize;
 use wgpu_pooling::{Backend, DType, Family, GpuPooler, Layout, Pooler, Target};
 
-use crate::files::read_text;
 use crate::options::{BackendFlag, one_of};
 use timing::Contest;
-use workload::Workload;
+use workload::{COMPARED_TYPES, MODELS, OPERATOR, Workload};
 
 /// Time workloads in both layouts, beside a copy of the same bytes. Each result is checked first.
 #[derive(Args)]
@@ -123,7 +123,8 @@ impl Bench {
                 .map(str::parse)
                 .transpose()
                 .with_context(|| workload.name.clone())?;
-            for (layout, layout_name) in [(Layout::ChannelsFirst, "nchw"), (Layout::ChannelsLast, "nhwc")] {
+            for &layout in Layout::ALL {
+                let layout_name = layout_name(layout);
                 let dtypes = own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref);
                 let contest = |&dtype: &DType| {
                     let contest = workload.instance(layout, dtype, least_bytes).and_then(|instance| {
@@ -173,24 +174,8 @@ impl Bench {
     }
 
     fn workloads(&self) -> Result<(Vec<Workload>, Vec<DType>)> {
-        let parse = |text: &str| serde_json::from_str::<Vec<Workload>>(text);
-        let (mut workloads, usual_types) = match &self.workloads {
-            Some(path) => (
-                parse(&read_text(path)?).with_context(|| format!("cannot read {}", path.display()))?,
-                vec![DType::F32],
-            ),
-            None => {
-                let built_in = [
-                    include_str!("../../../../benches/workloads.json"),
-                    include_str!("../../../../benches/operator.json"),
-                ];
-                ([parse(built_in[0])?, parse(built_in[1])?].concat(), vec![DType::F32, DType::F16, DType::U8])
-            }
-        };
-        workloads.retain(|workload| {
-            self.only.is_empty() || self.only.iter().any(|text| workload.name.contains(text))
-        });
-        ensure!(!workloads.is_empty(), "there are no workloads to run");
+        let workloads = workload::load(self.workloads.as_slice(), &[MODELS, OPERATOR], &self.only)?;
+        let usual_types = if self.workloads.is_some() { vec![DType::F32] } else { COMPARED_TYPES.to_vec() };
         Ok((workloads, if self.dtype.is_empty() { usual_types } else { self.dtype.clone() }))
     }
 
@@ -205,6 +190,10 @@ impl Bench {
             ),
         }?)
     }
+}
+
+pub fn layout_name(layout: Layout) -> &'static str {
+    if layout == Layout::ChannelsLast { "nhwc" } else { "nchw" }
 }
 
 fn summary(rows: &[Row], dtype: DType) -> Option<String> {
@@ -228,7 +217,7 @@ fn summary(rows: &[Row], dtype: DType) -> Option<String> {
     Some(line)
 }
 
-fn geometric_mean(values: impl Iterator<Item = f64>) -> f64 {
+pub fn geometric_mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value.ln(), count + 1.0));
     (sum / count).exp()
 }

@@ -27,17 +27,14 @@ pub fn run(gpu: &GpuPooler, time: Duration) -> Result<()> {
         let prepared = gpu.prepare(&Job::pyramid(reduce, base, base.mip_level(1))?)?;
         let bound =
             prepared.bind(Bindings::new().input(&texture).output(Resource::mip_level(&texture, 1)))?;
-        let (texture_copy, buffer_copy) = (copy_of(gpu, &texture, base), device.copy_of(bytes));
+        let (texture_copy, buffer_copy) = (copy_of(gpu, &texture, base), device.copy_of(bytes)?);
         let contest = |copy| Contest {
             kernel: String::new(),
             bytes,
-            job: Box::new(|| device.once(|pass| bound.record_in_pass(pass))),
+            job: device.timed(|pass| bound.record_in_pass(pass)),
             copy,
         };
-        let mut contests = [
-            contest(Box::new(|| device.once(&texture_copy))),
-            contest(Box::new(|| device.once(&buffer_copy))),
-        ];
+        let mut contests = [contest(device.timed(&texture_copy)), contest(device.timed(&buffer_copy))];
         let (times, name) = (timing::time(&mut contests, time)?, format!("{base} {reduce}"));
         let [over_texture, over_buffer] = [0, 1].map(|row| times[row][0] / times[row][1]);
         writeln!(stdout(), "{name:<28} {:>8.3} {over_texture:>18.2} {over_buffer:>17.2}", times[0][0])?;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
-use serde_json::{Value, json};
 use wgpu_pooling::{DType, Family, GpuPooler, Layout, Pooler};
 
+use super::draw::{self, pick};
 use super::gpu::Device;
 use super::timing::{self, Contest};
 use super::workload::Workload;
@@ -25,7 +25,7 @@ pub fn run(gpu: &GpuPooler, count: u64, least_bytes: u64, time: Duration) -> Res
     let mut good = 0;
     for seed in 0..count {
         let mut rng = Rng::with_seed(seed);
-        let problem = draw(&mut rng);
+        let problem = draw::workload(&mut rng, [4000, 200, 40]);
         let (layout, dtype) =
             (pick(&mut rng, Layout::ALL), pick(&mut rng, &[DType::F32, DType::F32, DType::F16, DType::U8]));
         let workload: Workload = serde_json::from_value(problem.clone())?;
@@ -62,36 +62,4 @@ pub fn run(gpu: &GpuPooler, count: u64, least_bytes: u64, time: Duration) -> Res
 fn warm_time(contest: &mut Contest<'_>) -> Result<Duration> {
     (contest.job)()?;
     (contest.job)()
-}
-
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())]
-}
-
-/// A workload like the listed ones, but with the sizes and windows that they leave out.
-fn draw(rng: &mut Rng) -> Value {
-    let rank = pick(rng, &[1, 2, 2, 2, 2, 2, 3]);
-    let channels = pick(rng, &[1, 3, 17, 32, 64]);
-    let longest = [4000, 200, 40][rank - 1];
-    let sizes: Vec<u32> = (0..rank).map(|_| rng.u32(longest / 8 + 12..longest)).collect();
-    let shape = [&[1, channels], &sizes[..]].concat();
-    let reduce = pick(rng, &["max", "max", "avg", "avg", "argmax"]);
-    match rng.u8(0..10) {
-        0 => json!({"op": format!("global_{reduce}"), "shape": shape}),
-        1 => {
-            json!({"op": format!("adaptive_{reduce}"), "shape": shape, "output": vec![rng.u32(2..15); rank]})
-        }
-        _ => {
-            let taps = pick(rng, &[2, 3, 3, 4, 5, 7, 9, 15][..if rank == 3 { 6 } else { 8 }]);
-            let step = pick(rng, &[1, 1, 2, taps]);
-            let stride: Vec<_> =
-                (0..rank).map(|_| if rng.u8(0..6) == 0 { rng.u32(1..=3) } else { step }).collect();
-            let dilation = if step == 1 && rng.u8(0..4) == 0 { 2 } else { 1 };
-            let pad = if step < taps { taps / 2 * dilation } else { 0 };
-            json!({
-                "op": reduce, "shape": shape, "window": vec![taps; rank], "stride": stride,
-                "pad": vec![pad; rank], "dilation": vec![dilation; rank],
-            })
-        }
-    }
 }

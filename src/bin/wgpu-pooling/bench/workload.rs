@@ -1,9 +1,9 @@
 //! What is benchmarked: the workload file, and each row's operation and data.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use wgpu_pooling::half::{bf16, f16};
 use wgpu_pooling::{
     Backend, DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo,
@@ -11,10 +11,32 @@ use wgpu_pooling::{
 };
 
 use crate::array::{Array, Tolerance, compare, compare_indices};
-use crate::files::Outputs;
+use crate::files::{Outputs, read_text};
 use crate::npy;
 
-#[derive(Clone, Deserialize)]
+pub const MODELS: &str = include_str!("../../../../benches/workloads.json");
+pub const IMAGING: &str = include_str!("../../../../benches/imaging.json");
+pub const OPERATOR: &str = include_str!("../../../../benches/operator.json");
+/// One type of each size.
+pub const COMPARED_TYPES: [DType; 3] = [DType::F32, DType::F16, DType::U8];
+
+/// The workloads in `files`, or in the `built_in` lists if there are no files. If `only` isn't empty,
+/// it keeps just those whose names contain one of its texts.
+pub fn load(files: &[PathBuf], built_in: &[&str], only: &[String]) -> Result<Vec<Workload>> {
+    let parse = |text: &str| anyhow::Ok(serde_json::from_str::<Vec<Workload>>(text)?);
+    let read =
+        |path: &PathBuf| parse(&read_text(path)?).with_context(|| format!("cannot read {}", path.display()));
+    let lists: Result<Vec<_>> = match files {
+        [] => built_in.iter().copied().map(parse).collect(),
+        _ => files.iter().map(read).collect(),
+    };
+    let mut workloads = lists?.concat();
+    workloads.retain(|workload| only.is_empty() || only.iter().any(|text| workload.name.contains(text)));
+    ensure!(!workloads.is_empty(), "there are no workloads to run");
+    Ok(workloads)
+}
+
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Workload {
     #[serde(default = "unnamed")]
@@ -37,7 +59,7 @@ pub struct Workload {
     pub dtype: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Call {
     #[default]
@@ -114,46 +136,65 @@ pub struct Instance {
     pooled: TensorInfo,
 }
 
+/// Random data for each tensor that an instance may read.
+pub struct Sample {
+    input: Array,
+    pooled: Array,
+    /// For going back, the indices that pooling `input` gives.
+    indices: Option<Vec<u32>>,
+}
+
 impl Instance {
     /// Makes random data, checks `pooler`'s result on it, and gives the bytes of each slot that is
     /// read, and that result. The reference checks the CPU, and the CPU, being quicker, checks a GPU.
     pub fn checked_data(&self, pooler: &Pooler) -> Result<(Data, Output)> {
         let oracle = if pooler.backend() == Backend::Gpu { Backend::Cpu } else { Backend::Reference };
         let oracle = Pooler::with_backend_blocking(oracle)?;
+        let sample = self.sample(&oracle)?;
+        let got = self.run(&sample, pooler)?;
+        self.compare(got.values.as_bytes(), got.indices.as_deref(), &self.run(&sample, &oracle)?)?;
+        Ok((self.data(sample), got))
+    }
+
+    pub fn sample(&self, oracle: &Pooler) -> Result<Sample> {
         // Whatever is added up is positive, so that the error bound is relative to the result.
         let input = random(&self.info, if self.sums { 0.0 } else { -1.0 });
-        let pooled = random(&self.pooled, 0.0);
         let indices = match self.job.buffer_size(Slot::Indices) {
             Some(_) if self.call != Call::Pool => oracle.run_blocking(&self.op, input.view()?)?.indices,
             _ => None,
         };
-        let run = |pooler: &Pooler| -> Result<Output> {
-            Ok(match self.call {
-                Call::Pool => pooler.run_blocking(&self.op, input.view()?),
-                Call::Backward => {
-                    let saved =
-                        indices.as_deref().into_iter().fold(Saved::input(input.view()?), Saved::with_indices);
-                    pooler.backward_blocking(&self.op, pooled.view()?, saved)
-                }
-                Call::Unpool => pooler.unpool_blocking(
-                    &self.op,
-                    pooled.view()?,
-                    indices.as_deref().unwrap_or_default(),
-                    self.info.shape(),
-                ),
-            }?)
-        };
-        let (got, want) = (run(pooler)?, run(&oracle)?);
-        compare(got.values.as_bytes(), want.values.as_bytes(), want.values.info(), self.tolerance())?;
-        compare_indices(got.indices.as_deref(), want.indices.as_deref(), want.values.shape())?;
+        Ok(Sample { input, pooled: random(&self.pooled, 0.0), indices })
+    }
 
+    pub fn run(&self, Sample { input, pooled, indices }: &Sample, pooler: &Pooler) -> Result<Output> {
+        Ok(match self.call {
+            Call::Pool => pooler.run_blocking(&self.op, input.view()?),
+            Call::Backward => {
+                let saved =
+                    indices.as_deref().into_iter().fold(Saved::input(input.view()?), Saved::with_indices);
+                pooler.backward_blocking(&self.op, pooled.view()?, saved)
+            }
+            Call::Unpool => {
+                let indices = indices.as_deref().unwrap_or_default();
+                pooler.unpool_blocking(&self.op, pooled.view()?, indices, self.info.shape())
+            }
+        }?)
+    }
+
+    /// Fails with the first of these values or indices that is too far from `want`'s.
+    pub fn compare(&self, values: &[u8], indices: Option<&[u32]>, want: &Output) -> Result<()> {
+        compare(values, want.values.as_bytes(), want.values.info(), self.tolerance())?;
+        compare_indices(indices, want.indices.as_deref(), want.values.shape())
+    }
+
+    pub fn data(&self, Sample { input, pooled, indices }: Sample) -> Data {
         let mut data = match self.call {
             Call::Pool => vec![(Slot::Input, input.bytes)],
             Call::Backward => vec![(Slot::Input, input.bytes), (Slot::Gradient, pooled.bytes)],
             Call::Unpool => vec![(Slot::Input, pooled.bytes)],
         };
         data.extend(indices.map(|indices| (Slot::Indices, bytemuck::cast_slice(&indices).to_vec())));
-        Ok((data, got))
+        data
     }
 
     /// Writes `STEM.input.npy` and `STEM.output.npy`.
