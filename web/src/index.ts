@@ -15,8 +15,8 @@ export {
   type TextureJob,
   type WindowSide,
 } from "./job.js";
-export { type Backend, createPooler, type Output, type Pooler, type PoolerOptions, type Saved } from "./pooler.js";
+export { type Backend, createPooler, type Pooler, type PoolerOptions, type Saved } from "./pooler.js";
 export * from "./program.js";
-export { type DType, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";
+export { type DType, type Output, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";
 export { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "./texture.js";
 export { init, type WasmSource } from "./wasm.js";

@@ -6,9 +6,9 @@ import type { Job, JobRequest, Region } from "./job.js";
 import {
   arrayKind,
   bytesOf,
-  type DType,
   elements,
   infoOf,
+  type Output,
   type Tensor,
   type TensorData,
   type TensorInfo,
@@ -28,14 +28,6 @@ export interface PoolerOptions {
   readonly wasm?: WasmSource | undefined;
   /** The same for `pooling_cpu_bg.wasm`, which is loaded only for the CPU back end. */
   readonly cpuWasm?: WasmSource | undefined;
-}
-
-/** A dense result, which can go straight into another call. */
-export interface Output<D extends TensorData = TensorData> extends Tensor<D> {
-  readonly dtype: DType;
-  readonly shape: number[];
-  /** One for each element, when pooling with `indices`. */
-  readonly indices?: Uint32Array<ArrayBuffer>;
 }
 
 /** What a backward pass knows of its forward pass. */

@@ -31,6 +31,14 @@ export interface Tensor<D extends TensorData = TensorData> extends Omit<TensorIn
   readonly dtype?: DType | undefined;
 }
 
+/** A dense result, which can go straight into another call. */
+export interface Output<D extends TensorData = TensorData> extends Tensor<D> {
+  readonly dtype: DType;
+  readonly shape: number[];
+  /** One for each element, when pooling with `indices`. */
+  readonly indices?: Uint32Array<ArrayBuffer>;
+}
+
 /** What each kind of array can hold, with its own type first. A type's first array is its usual one. */
 const HOLDS: Readonly<Record<string, readonly DType[]>> = {
   Float32Array: ["f32"],

@@ -1,12 +1,12 @@
 import type { Quantization } from "../descriptor.js";
 import { PoolingError } from "../error.js";
-import type { Output } from "../pooler.js";
 import {
   arrayKind,
   bytesOf,
   type DType,
   elements,
   infoOf,
+  type Output,
   slice,
   type TensorData,
   type TensorInfo,
