@@ -3,7 +3,7 @@
 use crate::call::{Call, OutputMut, Wait};
 #[cfg(feature = "_gpu")]
 use crate::versions::Gpu;
-use crate::{Job, Output, Result, reference};
+use crate::{Job, Output, Result, external, reference};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Engine {
@@ -13,6 +13,7 @@ pub(crate) enum Engine {
     #[cfg(feature = "cpu")]
     Cpu,
     Reference,
+    External(std::sync::Arc<dyn external::Runtime>),
 }
 
 #[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only a device has limits and waits"))]
@@ -21,6 +22,7 @@ impl Engine {
         match self {
             #[cfg(feature = "_gpu")]
             Self::Gpu(gpu, budget) => gpu.check_fits(job, *budget),
+            Self::External(runtime) => runtime.check_fits(job),
             _ => Ok(()),
         }
     }
@@ -39,6 +41,7 @@ impl Engine {
             #[cfg(feature = "cpu")]
             Self::Cpu => crate::cpu::execute(call, output),
             Self::Reference => reference::execute(call, output),
+            Self::External(runtime) => external::execute(&**runtime, call, output).await,
         }
     }
 }

@@ -36,6 +36,8 @@ mod cpu;
 mod descriptor;
 mod engine;
 mod error;
+#[doc(hidden)]
+pub mod external;
 pub mod frameworks;
 mod geometry;
 mod interop;

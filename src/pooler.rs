@@ -3,6 +3,8 @@
 use crate::call::{Call, OutputMut, Wait};
 use crate::engine::Engine;
 use crate::error::NO_COMPUTE_SHADERS;
+#[cfg(feature = "_gpu")]
+use crate::external::DEFAULT_MEMORY_BUDGET;
 use crate::names::named_enum;
 use crate::slabs::Runner;
 #[cfg(feature = "_gpu")]
@@ -45,8 +47,6 @@ pub struct Pooler {
 }
 
 const ASKED_FOR: &str = "it was asked for";
-#[cfg(feature = "_gpu")]
-const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
 
 impl Pooler {
     /// Uses a real GPU if there is one, and otherwise the CPU back end, which is several times
@@ -87,6 +87,11 @@ impl Pooler {
         Ok(Self { engine, reason: ASKED_FOR })
     }
 
+    #[doc(hidden)]
+    pub fn with_external_runtime(runtime: impl crate::external::Runtime + 'static) -> Self {
+        Self { engine: Engine::External(std::sync::Arc::new(runtime)), reason: ASKED_FOR }
+    }
+
     /// Sets the most bytes of GPU buffers that one call holds at a time, those for transfers
     /// included. Larger tensors go through in slabs. The default is 1 GiB.
     #[must_use]
@@ -107,6 +112,7 @@ impl Pooler {
             #[cfg(feature = "cpu")]
             Engine::Cpu => Backend::Cpu,
             Engine::Reference => Backend::Reference,
+            Engine::External(_) => Backend::Gpu,
         }
     }
 
@@ -123,6 +129,7 @@ impl Pooler {
             #[cfg(feature = "cpu")]
             Engine::Cpu => crate::cpu::device_name(),
             Engine::Reference => "the reference implementation".into(),
+            Engine::External(_) => "the caller's device".into(),
         }
     }
 
@@ -143,6 +150,7 @@ impl Pooler {
             #[cfg(feature = "cpu")]
             Engine::Cpu => Ok(vec![crate::CpuPrepared::new(job)?.kernel_name()]),
             Engine::Reference => job.refuse_textures("the reference").map(|()| Vec::new()),
+            Engine::External(runtime) => runtime.kernels(job),
         }
     }
 
@@ -220,7 +228,6 @@ impl Pooler {
     }
 
     async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
-        #[cfg(feature = "_gpu")]
         if self.engine.check_fits(&call.job).is_err() {
             let runner = Runner { engine: &self.engine, wait, slab_size: u64::MAX };
             return crate::slabs::execute(runner, call, output).await;

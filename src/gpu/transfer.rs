@@ -5,8 +5,7 @@ use super::scopes::{device_error, watch};
 use super::wgpu::{self, BufferUsages as Usage};
 use super::{Bindings, GpuPooler};
 use crate::call::{Call, OutputMut, Wait};
-use crate::plan::Plan;
-use crate::{Error, Job, Result, Slot};
+use crate::{Job, Result, Slot};
 
 /// Buffers that are freed when the call ends, however it ends. A browser would keep them until
 /// its next garbage collection.
@@ -38,17 +37,7 @@ impl GpuPooler {
     /// Whether [`execute`](Self::execute) can take `job` whole, within the limits and the budget.
     pub(crate) fn check_fits(&self, job: &Job, budget: u64) -> Result<()> {
         self.check_computes()?;
-        let mut bytes = Plan::scratch_in_one_piece(job, &self.target)?;
-        for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
-            Error::check_limit(
-                format_args!("the size in bytes of the {slot} buffer"),
-                size,
-                self.target.max_buffer_size,
-            )?;
-            // Uploading or reading back a buffer takes a second one of its size, which the host can map.
-            bytes += 2 * size;
-        }
-        Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
+        crate::external::check_fits(job, &self.target, budget)
     }
 
     pub(crate) async fn execute(&self, call: &Call<'_>, wait: Wait, mut output: OutputMut<'_>) -> Result<()> {

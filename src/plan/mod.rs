@@ -53,7 +53,6 @@ impl Plan {
     }
 
     /// The size of the scratch, if the job needn't be cut into pieces.
-    #[cfg(feature = "wgpu")]
     pub fn scratch_in_one_piece(job: &Job, target: &Target) -> Result<u64> {
         Ok(pieces::in_one_piece(job, target)?.1)
     }

@@ -1,12 +1,10 @@
 //! Host tensors that are too large to pool at once, a slab at a time.
 
-#[cfg(feature = "_gpu")]
 mod memory;
 mod window;
 
 use std::ops::Range;
 
-#[cfg(feature = "_gpu")]
 pub(crate) use memory::execute;
 
 use crate::call::{Call, Wait};

@@ -1,0 +1,80 @@
+//! Host calls on a device that this crate doesn't drive, such as a page's own `GPUDevice`.
+//!
+//! The npm package uses this to get the crate's rules and slabs without wgpu. It is not part of the
+//! public API, and may change in any release.
+
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+use std::task::Poll;
+
+use crate::call::{Call, OutputMut};
+use crate::plan::Plan;
+use crate::plan::kernel::Kernel;
+use crate::{Dispatch, Error, Job, Program, Result, Slot, Target};
+
+/// The most bytes of device memory that one host call holds, unless the caller says otherwise.
+pub const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
+
+/// Runs the jobs of a [`Pooler`](crate::Pooler), each of which fits the device whole.
+///
+/// After each [`start`](Self::start), the call's future is pending once and wakes nobody. Its owner
+/// polls it again when the results can be [`read`](Self::read), or drops it if the device failed.
+// The planner is reached only through the provided methods, so that a program with no runtime doesn't link it.
+pub trait Runtime: Debug + Send + Sync + RefUnwindSafe {
+    /// What jobs are planned for.
+    fn target(&self) -> &Target;
+
+    /// The most bytes of the device's memory that one job may hold.
+    fn memory_budget(&self) -> u64;
+
+    /// Begins `job`, with the bytes of each slot that it reads.
+    fn start(&self, job: &Job, data: &[(Slot, &[u8])]) -> Result<()>;
+
+    /// Fills `into` with the first bytes of a slot that the job wrote.
+    fn read(&self, slot: Slot, into: &mut [u8]);
+
+    /// Fails with the reason if `job` has to be cut into slabs.
+    fn check_fits(&self, job: &Job) -> Result<()> {
+        check_fits(job, self.target(), self.memory_budget())
+    }
+
+    /// The names of the kernels that would run `job`.
+    fn kernels(&self, job: &Job) -> Result<Vec<String>> {
+        Ok(Program::new(job, self.target())?.dispatches().iter().map(|dispatch| dispatch.name()).collect())
+    }
+}
+
+/// Dispatches with equal keys have equal WGSL, so a runtime needn't write it again.
+#[derive(Debug, PartialEq, Eq)]
+pub struct KernelKey(Kernel);
+
+impl KernelKey {
+    /// The key of this dispatch's shader.
+    pub fn of(dispatch: &Dispatch) -> Self {
+        Self(dispatch.0.kernel.clone())
+    }
+}
+
+/// Whether a host call can take `job` whole, within the device's limits and the budget.
+pub(crate) fn check_fits(job: &Job, target: &Target, budget: u64) -> Result<()> {
+    let mut bytes = Plan::scratch_in_one_piece(job, target)?;
+    for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
+        let what = format_args!("the size in bytes of the {slot} buffer");
+        Error::check_limit(what, size, target.max_buffer_size)?;
+        // Uploading or reading back a buffer takes a second one of its size, which the host can map.
+        bytes += 2 * size;
+    }
+    Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
+}
+
+pub(crate) async fn execute(runtime: &dyn Runtime, call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
+    runtime.start(&call.job, &call.data)?;
+    let mut turn = Poll::Pending;
+    std::future::poll_fn(|_| std::mem::replace(&mut turn, Poll::Ready(()))).await;
+
+    runtime.read(Slot::Output, output.values);
+    if let Some(indices) = output.indices {
+        runtime.read(Slot::Indices, bytemuck::cast_slice_mut(indices));
+    }
+    Ok(())
+}
