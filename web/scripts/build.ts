@@ -1,107 +1,77 @@
-// Builds the package into dist/, installing the Rust tools that are missing, and checks its size.
+// Builds the package into dist/, and checks its size.
 
-import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
-import { homedir } from "node:os";
+import { createHash } from "node:crypto";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
+import { bind, dependencies, findTools, run, selection } from "./rust.js";
 
-const TARGET = "wasm32-unknown-unknown";
 const MOST_GZIPPED_BYTES = 250_000;
 
-function run(program: string, args: string[], env: Record<string, string> = {}): void {
-  execFileSync(program, args, { stdio: "inherit", env: { ...process.env, ...env } });
+interface Module {
+  readonly name: string;
+  readonly profile: string;
+  readonly feature: string;
+  readonly optimise: readonly string[];
+  readonly env?: Record<string, string>;
 }
 
-function output(program: string, args: string[]): string {
-  return execFileSync(program, args, { encoding: "utf8", maxBuffer: 1 << 28 });
-}
+const MODULES: readonly Module[] = [
+  { name: "pooling", profile: "web", feature: "gpu", optimise: ["-Oz"] },
+  {
+    name: "pooling_cpu",
+    profile: "web-cpu",
+    feature: "cpu",
+    optimise: ["-O3"],
+    env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128" },
+  },
+];
 
-/** wasm-bindgen's command must be of exactly the version that the crate links. */
-function wasmBindgen(): string {
-  const version = output("cargo", ["pkgid", "wasm-bindgen"]).trim().split("@").at(-1) ?? "";
-  const root = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wgpu-pooling", `wasm-bindgen-${version}`);
-  if (!existsSync(join(root, "bin"))) {
-    console.error(`Installing wasm-bindgen ${version} in ${root}.`);
-    // It runs for a second or two, so optimising it would take longer than it saves.
-    const quickly = { CARGO_PROFILE_RELEASE_OPT_LEVEL: "0" };
-    run(
-      "cargo",
-      ["install", "wasm-bindgen-cli", "--version", version, "--bin", "wasm-bindgen", "--root", root],
-      quickly,
-    );
+const tools = await findTools();
+
+async function buildModule({ name, profile, feature, optimise, env }: Module): Promise<void> {
+  if (dependencies(feature).includes("wgpu")) {
+    throw new Error("wgpu is in the WebAssembly build; the package's only GPU runtime is its TypeScript");
   }
-  return join(root, "bin", "wasm-bindgen");
-}
+  await run("cargo", ["build", ...selection(feature), "--profile", profile], env);
+  const compiled = join(tools.built, profile, "wgpu_pooling_web.wasm");
+  const options = [...optimise, "--strip-debug", "--strip-producers"];
 
-function buildModule(
-  name: string,
-  profile: string,
-  feature: string,
-  optimise: string,
-  env: Record<string, string>,
-): void {
-  const selection = [
-    "--locked",
-    "--package",
-    "wgpu-pooling-web",
-    "--no-default-features",
-    "--features",
-    feature,
-    "--target",
-    TARGET,
-  ];
-  if (/^naga /m.test(output("cargo", ["tree", ...selection, "--edges", "normal", "--prefix", "none"]))) {
-    throw new Error("naga is in the WebAssembly build; a browser has its own shader compiler");
+  // Binding and optimising are slow, so their results stay beside cargo's, with a hash of what they came from.
+  const kept = join(tools.built, profile, "package");
+  const [module, stamp] = [join(kept, `${name}_bg.wasm`), join(kept, "sha256")];
+  const hash = createHash("sha256")
+    .update(readFileSync(compiled))
+    .update(readFileSync("node_modules/binaryen/package.json"))
+    .update(JSON.stringify([name, tools.wasmBindgen, options]))
+    .digest("hex");
+  if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== hash) {
+    rmSync(kept, { recursive: true, force: true });
+    await bind(tools, compiled, kept, name);
+    await run("node", ["node_modules/binaryen/bin/wasm-opt", ...options, module, "-o", module]);
+    writeFileSync(stamp, hash);
   }
-  run("cargo", ["build", ...selection, "--profile", profile], env);
-  const metadata = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])) as {
-    target_directory: string;
-  };
-  const built = join(metadata.target_directory, TARGET, profile, "wgpu_pooling_web.wasm");
-  run(wasmBindgen(), [built, "--target", "web", "--out-dir", "wasm-out", "--out-name", name]);
-  const file = `${name}_bg.wasm`;
-  run("node", [
-    "node_modules/binaryen/bin/wasm-opt",
-    optimise,
-    "--strip-debug",
-    "--strip-producers",
-    ...(optimise === "-Oz" ? ["--converge"] : []),
-    join("wasm-out", file),
-    "-o",
-    join("dist", file),
-  ]);
+  for (const file of [`${name}.js`, `${name}.d.ts`]) copyFileSync(join(kept, file), join("wasm-out", file));
+  copyFileSync(module, join("dist", `${name}_bg.wasm`));
 }
 
-if (!existsSync(output("rustc", ["--print", "target-libdir", "--target", TARGET]).trim())) {
-  console.error(`Installing Rust's ${TARGET} target.`);
-  run("rustup", ["target", "add", TARGET]);
+for (const folder of ["dist", "wasm-out"]) {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
 }
-rmSync("dist", { recursive: true, force: true });
-mkdirSync("dist");
-buildModule("pooling", "web", "gpu", "-Oz", {});
-buildModule("pooling_cpu", "web-cpu", "cpu", "-O3", {
-  CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128",
-});
+// Each module's link-time optimisation keeps only one core busy.
+await Promise.all(MODULES.map(buildModule));
 buildSync({
   entryPoints: ["src/index.ts"],
   bundle: true,
   minify: true,
-
   format: "esm",
   target: "es2022",
   outfile: "dist/index.js",
 });
-run("node", [
-  "node_modules/typescript/bin/tsc",
-  "--noEmit",
-  "false",
-  "--declaration",
-  "--emitDeclarationOnly",
-  "--outDir",
-  "dist",
-]);
+const declarations = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--outDir", "dist"];
+await run("node", ["node_modules/typescript/bin/tsc", ...declarations]);
 for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(join("..", licence), join("dist", licence));
 
 const gzipped = (file: string): number => gzipSync(readFileSync(join("dist", file)), { level: 9 }).length;

@@ -16,7 +16,17 @@ export {
   type WindowSide,
 } from "./job.js";
 export { type Backend, createPooler, type Pooler, type PoolerOptions, type Saved } from "./pooler.js";
-export * from "./program.js";
+export {
+  type BufferBinding,
+  createProgram,
+  type DeviceClass,
+  type Dispatch,
+  type Family,
+  type Placement,
+  type Program,
+  type Target,
+  type TextureBinding,
+} from "./program.js";
 export { type DType, type Output, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";
 export { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "./texture.js";
 export { init, type WasmSource } from "./wasm.js";

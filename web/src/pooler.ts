@@ -1,6 +1,8 @@
-import type { Engine } from "../wasm-out/pooling.js";
+import type { HostCall } from "../wasm-out/pooling.js";
+import type { Engine } from "../wasm-out/pooling_cpu.js";
 import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
+import { deviceName, openDevice } from "./gpu/adapter.js";
 import { GpuPooler } from "./gpu/gpu-pooler.js";
 import type { Job, JobRequest, Region } from "./job.js";
 import {
@@ -13,7 +15,7 @@ import {
   type TensorData,
   type TensorInfo,
 } from "./tensor.js";
-import { init, openCpu, rethrow, rust, toJson, type WasmSource } from "./wasm.js";
+import { init, openCpu, rust, toJson, type WasmSource } from "./wasm.js";
 
 /** WebGPU, vector code on the calling thread, or the slow and plain reference implementation. */
 export type Backend = "gpu" | "cpu" | "reference";
@@ -53,31 +55,43 @@ type Pooled<O extends Pool, D extends TensorData> = Output<
 /** Makes a misspelt key a type error, which inferring `O` would otherwise let through. */
 type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Pool>]: never };
 
+/** A result's description, its bytes and its indices. */
+type Answer = NonNullable<ReturnType<HostCall["advance"]>>;
+
 /** Loads the WebAssembly module and opens a back end. */
 export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
-  await init(options.wasm);
-  if (options.backend === "cpu") return new Pooler(await openCpu(options.cpuWasm));
-  const opening = rust((wasm) => wasm.Engine.open(options.backend && String(options.backend)))
-    .then((engine) => {
-      if (options.memoryBudget !== undefined) engine.setMemoryBudget(toJson(options.memoryBudget));
-      return engine;
-    })
-    .catch(rethrow);
-  if (options.backend !== undefined) return new Pooler(await opening);
+  const { backend, memoryBudget, wasm, cpuWasm } = options;
+  await init(wasm);
+  if (backend === "cpu") return new Pooler(await openCpu(cpuWasm));
+  if (backend === "gpu") return openGpu(memoryBudget);
+  if (backend !== undefined && backend !== null) {
+    if (memoryBudget !== undefined) rust((module) => module.checkMemoryBudget(toJson(memoryBudget)));
+    return new Pooler(rust((module) => module.Engine.open(String(backend))));
+  }
 
-  // The main module has no CPU back end of its own to prefer, so it gives whatever GPU there is.
-  let reason: string;
+  let reason = "the only GPU adapter is a software driver";
   try {
-    const gpu = new Pooler(await opening);
-    if (gpu.gpu?.target.class === "hardware") return gpu;
-    reason = gpu.reason;
-    gpu.dispose();
+    const pooler = await openGpu(memoryBudget, "there is a real GPU");
+    if (pooler.gpu?.target.class === "hardware") return pooler;
+    pooler.dispose();
   } catch (error) {
     if (error instanceof PoolingError && error.code === "tensor") throw error;
     const missing = error instanceof PoolingError && error.code === "noAdapter";
     reason = missing ? "there is no WebGPU here" : `the GPU couldn't be opened (${String(error)})`;
   }
-  return new Pooler(await openCpu(options.cpuWasm), reason);
+  return new Pooler(await openCpu(cpuWasm), reason);
+}
+
+async function openGpu(memoryBudget: number | undefined, reason?: string): Promise<Pooler> {
+  const gpu = new GpuPooler(await openDevice());
+  try {
+    const budget = memoryBudget === undefined ? undefined : toJson(memoryBudget);
+    const engine = rust((module) => module.Engine.forDevice(toJson(gpu.target), budget));
+    return new Pooler(engine, reason, gpu);
+  } catch (error) {
+    gpu.device.destroy();
+    throw error;
+  }
 }
 
 /** Pools tensors in host memory. Calls may overlap, and each copies its input before it returns. */
@@ -92,16 +106,12 @@ export class Pooler {
   #engine: Engine | undefined;
 
   /** @internal */
-  constructor(engine: Engine, why?: string) {
-    const { backend, reason, deviceName } = JSON.parse(engine.describe()) as Pick<
-      Pooler,
-      "backend" | "reason" | "deviceName"
-    >;
-    const device = engine.device();
-    this.backend = backend;
-    this.reason = why ?? reason;
-    this.deviceName = deviceName;
-    this.gpu = device && new GpuPooler(device);
+  constructor(engine: Engine, reason?: string, gpu?: GpuPooler) {
+    const described = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "reason" | "deviceName">;
+    this.backend = described.backend;
+    this.reason = reason ?? described.reason;
+    this.deviceName = gpu ? deviceName(gpu.device) : described.deviceName;
+    this.gpu = gpu;
     this.#engine = engine;
   }
 
@@ -165,19 +175,25 @@ export class Pooler {
     if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
-    const running = this.#open().execute(
-      toJson(request),
-      input && bytesOf(input),
-      gradient && bytesOf(gradient),
-      indices && bytesOf(indices),
-    );
-    const [description, bytes, found] = await running.catch(rethrow);
+    const data = [input, gradient, indices].map((array) => array && bytesOf(array));
+    const call = rust(() => this.#open().call(toJson(request), ...data));
+    const [description, bytes, found] = await this.#complete(call as HostCall);
     const info = JSON.parse(description) as Omit<Output, "data">;
     return {
       ...info,
       data: elements(bytes.buffer, info.dtype, arrayKind(input ?? gradient)),
       ...(found && { indices: found }),
     };
+  }
+
+  async #complete(call: HostCall): Promise<Answer> {
+    try {
+      const transfer = this.gpu?.createTransfer();
+      if (!transfer) return rust(() => call.advance()) as Answer;
+      return await transfer.complete(() => rust(() => call.advanceOn(transfer)));
+    } finally {
+      call.free();
+    }
   }
 }
 

@@ -67,7 +67,13 @@ export interface Program {
 
 /** Plans `job`. Without `placements`, each slot is at the start of a buffer of its own. */
 export function createProgram(job: Job, target: Target = {}, placements?: readonly Placement[]): Program {
-  const program = ask<Program>((wasm) => wasm.program(toJson(job.request), toJson(target), toJson(placements)));
+  return withByteUniforms(
+    ask<Program>((wasm) => wasm.program(toJson(job.request), toJson(target), toJson(placements))),
+  );
+}
+
+/** @internal Rust's JSON has each uniform as an array of numbers. */
+export function withByteUniforms<P extends Program>(program: P): P {
   const dispatches = program.dispatches.map((dispatch) => ({
     ...dispatch,
     uniform: Uint8Array.from(dispatch.uniform),

@@ -32,13 +32,13 @@ export async function init(source?: WasmSource): Promise<void> {
 }
 
 /** @internal The CPU back end is a module of its own, so that those with a GPU needn't fetch it. */
-export async function openCpu(source?: WasmSource): Promise<exports.Engine> {
+export async function openCpu(source?: WasmSource): Promise<cpu.Engine> {
   await loadCpu(source);
-  return cpu.Engine.open("cpu").catch(rethrow);
+  return rust(() => cpu.Engine.open("cpu"));
 }
 
-/** @internal Rust fails with a `[code, message]` pair. */
-export function rethrow(thrown: unknown): never {
+/** Rust fails with a `[code, message]` pair. */
+function rethrow(thrown: unknown): never {
   if (!Array.isArray(thrown)) throw thrown;
   const [code, message] = thrown as [ErrorCode, string];
   throw new PoolingError(code, message);

@@ -52,6 +52,47 @@ test("a tensor over the budget goes through in slabs, with the same values and i
   expect(seen.bad).toContain("memoryBudget");
 });
 
+test("backward and unpool go through in slabs too, and a budget that nothing fits is an error", async ({ page }) => {
+  await page.goto("/plain");
+  const seen = await page.evaluate(async () => {
+    const op = { reduce: "max", window: 2, indices: "plane" };
+    const input = { data: Float32Array.from({ length: 8192 }, (_, n) => Math.sin(n)), shape: [1, 2, 64, 64] };
+    const cpu = await pooling.createPooler({ backend: "cpu" });
+    const pooled = await cpu.run(op, input);
+    const back = async (pooler) => {
+      const results = [await pooler.backward(op, pooled, { input })];
+      results.push(await pooler.unpool(op, pooled, pooled.indices, input.shape));
+      return results.map(({ data }) => `${data}`);
+    };
+    const within = (memoryBudget) => pooling.createPooler({ backend: "gpu", memoryBudget });
+    const [got, want] = [await back(await within(30_000)), await back(cpu)];
+    const none = await failure(async () => (await within(8)).run(op, input));
+    return { got, want, none, peak: watched.peak, live: watched.live };
+  });
+  expect(seen.got).toEqual(seen.want);
+  expect(seen.peak).toBeGreaterThan(3000);
+  expect(seen.peak).toBeLessThanOrEqual(30_000);
+  expect(seen.live).toBe(0);
+  expect(seen.none).toMatch(/^limit: .*over the limit of 8$/);
+});
+
+test("a view that is over the device's limits goes through in slabs", async ({ page }) => {
+  await page.goto("/plain");
+  const seen = await page.evaluate(async () => {
+    for (const name of ["maxBufferSize", "maxStorageBufferBindingSize"]) {
+      Object.defineProperty(GPUSupportedLimits.prototype, name, { value: 16_384 });
+    }
+    const whole = { data: Float32Array.from({ length: 3 * 4096 }, (_, n) => Math.sin(n)), shape: [1, 3, 64, 64] };
+    const [gpu, cpu] = [await pooling.createPooler({ backend: "gpu" }), await pooling.createPooler({ backend: "cpu" })];
+    const [op, input] = [{ reduce: "max", window: 2 }, pooling.slice(whole, 3, 8, 56)];
+    const [got, want] = [await gpu.run(op, input), await cpu.run(op, input)];
+    const atOnce = await failure(() => gpu.gpu.check(pooling.Job.forward(op, input)));
+    return { got: [...got.data], want: [...want.data], atOnce };
+  });
+  expect(seen.atOnce).toMatch(/^limit: /);
+  expect(seen.got).toEqual(seen.want);
+});
+
 test("a region of the output is made from just the input that it names", async ({ page }) => {
   await page.goto("/plain");
   const seen = await page.evaluate(async () => {

@@ -6,6 +6,9 @@ import { test as base } from "@playwright/test";
 
 export const WEB = fileURLToPath(new URL("..", import.meta.url));
 
+/** Whether to run every test, and not only the everyday set. */
+export const FULL = process.env.POOLING_FULL === "1";
+
 /** WebGPU on SwiftShader, which needs no GPU. */
 export const WEBGPU_FLAGS = [
   "--enable-unsafe-webgpu",
@@ -63,6 +66,14 @@ export const test = base.extend({
     await use(page);
   },
 });
+
+/** Declares tests that the everyday set leaves out. Its report lists each of them as skipped. */
+export function slow(declare) {
+  test.describe("with POOLING_FULL=1", () => {
+    test.skip(!FULL, "the everyday set leaves this test out");
+    declare();
+  });
+}
 
 /** A page of a browser that has no WebGPU adapter. */
 export async function withoutWebGpu({ playwright, launchOptions, baseURL }, use) {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{Dispatch, Placement, Pool, Program, Slot, Target, TextureInfo};
+use wgpu_pooling::{Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
 use crate::request::{describe, info_of_data, job, parse, region, tensor_info, whole, wholes};
@@ -53,11 +53,14 @@ pub fn describe_layout(info: &str) -> Result<String> {
 #[wasm_bindgen(js_name = describeJob)]
 pub fn describe_job(request: &str) -> Result<String> {
     let job = job(&parse(request)?)?;
-    let size = |&slot: &Slot| Some((slot.to_string(), job.buffer_size(slot)?.into()));
-    let sizes: Map<_, _> = Slot::ALL.iter().filter_map(size).collect();
     let texture = job.output_texture().map(describe_texture);
-    Ok(json!({ "output": describe(job.output()), "outputTexture": texture, "bufferSizes": sizes })
+    Ok(json!({ "output": describe(job.output()), "outputTexture": texture, "bufferSizes": buffer_sizes(&job) })
         .to_string())
+}
+
+pub fn buffer_sizes(job: &Job) -> Value {
+    let size = |&slot: &Slot| Some((slot.to_string(), job.buffer_size(slot)?.into()));
+    Slot::ALL.iter().filter_map(size).collect::<Map<_, _>>().into()
 }
 
 fn describe_texture(info: TextureInfo) -> Value {
@@ -88,8 +91,12 @@ pub fn program(request: &str, target: &str, placements: &str) -> Result<String> 
         }
         None => Program::new(&job, &target)?,
     };
+    Ok(describe_program(&program).to_string())
+}
+
+pub fn describe_program(program: &Program) -> Value {
     let dispatches: Value = program.dispatches().iter().map(dispatch).collect();
-    Ok(json!({ "scratchSize": program.scratch_size(), "dispatches": dispatches }).to_string())
+    json!({ "scratchSize": program.scratch_size(), "dispatches": dispatches })
 }
 
 pub fn target(value: &Value) -> Result<Target> {
@@ -132,7 +139,7 @@ fn dispatch(dispatch: &Dispatch) -> Value {
     json!({
         "family": dispatch.family().name(),
         "name": dispatch.name(),
-        "wgsl": dispatch.wgsl(),
+        "wgsl": crate::shaders::wgsl(dispatch),
         "uniform": dispatch.uniform(),
         "buffers": buffers.collect::<Value>(),
         "textures": textures.collect::<Value>(),

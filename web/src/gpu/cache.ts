@@ -42,6 +42,11 @@ export class PipelineCache {
     return pipeline;
   }
 
+  /** Drops a pipeline that may be invalid, so that the next use compiles it again. */
+  forget(dispatch: Dispatch): void {
+    this.#pipelines.delete(dispatch.wgsl);
+  }
+
   #compile({ name: label, wgsl: code, buffers, textures }: Dispatch): GPUComputePipeline {
     const device = this.#device;
     const entry = (binding: number, type: GPUBufferBindingType) => ({

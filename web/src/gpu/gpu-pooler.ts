@@ -8,6 +8,7 @@ import { type Bindings, Prepared } from "./prepared.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { createTexture, type UploadImageOptions, uploadImage } from "./textures.js";
+import { Transfer } from "./transfer.js";
 
 export type { CacheStats };
 
@@ -107,6 +108,11 @@ export class GpuPooler {
   createIndices(shape: readonly number[]): GpuIndices {
     const [length, size] = extent({ dtype: "f32", shape });
     return new GpuIndices(new Storage(this.device, size), length);
+  }
+
+  /** @internal The device's side of one host call, which shares this pooler's pipelines. */
+  createTransfer(): Transfer {
+    return new Transfer(this.device, this.#cache);
   }
 
   #allocate(info: TensorInfo, kind: string): GpuTensor {

@@ -4,6 +4,7 @@ import { createProgram, type Dispatch, type Placement, type Target } from "../pr
 import { infoOf, type TensorInfo } from "../tensor.js";
 import { rust, toJson } from "../wasm.js";
 import type { PipelineCache } from "./cache.js";
+import { createStep, recordSteps, type Step } from "./steps.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { isTexels, refusal, type Texels, viewsOf } from "./textures.js";
@@ -22,12 +23,6 @@ export type Resource =
  * that needs some gets its own.
  */
 export type Bindings = { readonly [S in Slot]?: Resource | undefined };
-
-interface Step {
-  readonly pipeline: GPUComputePipeline;
-  readonly group: GPUBindGroup;
-  readonly workgroups: Dispatch["workgroups"];
-}
 
 /** A job with its kernels compiled, ready to be bound to any number of sets of buffers. */
 export class Prepared {
@@ -81,21 +76,9 @@ export class Prepared {
       const views = viewsOf(dispatches, given);
 
       const uniforms: GPUBuffer[] = [];
-      const steps = dispatches.map((dispatch, number): Step => {
-        const uniform = device.createBuffer({
-          size: dispatch.uniform.length,
-          usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
-        });
-        device.queue.writeBuffer(uniform, 0, dispatch.uniform);
-        uniforms.push(uniform);
-        const storage = dispatch.buffers.map(({ index, slot, offset, size }) => ({
-          binding: index,
-          resource: { buffer: ranges.get(slot)?.buffer as GPUBuffer, offset, size },
-        }));
+      const steps = dispatches.map((dispatch, number) => {
         const pipeline = this.#pipelines.get(dispatch.wgsl) ?? this.#cache.get(dispatch);
-        const entries = [{ binding: 0, resource: { buffer: uniform } }, ...storage, ...(views[number] ?? [])];
-        const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
-        return { pipeline, group, workgroups: dispatch.workgroups };
+        return createStep(device, dispatch, pipeline, (slot) => ranges.get(slot)?.buffer, uniforms, views[number]);
       });
       const tensors = given.flatMap(([, value]) =>
         value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
@@ -158,13 +141,7 @@ export class Bound {
   record(into: GPUCommandEncoder | GPUComputePassEncoder): void {
     if (!this.#steps) throw new PoolingError("disposed", "this bound job has been disposed");
     for (const tensor of this.#tensors) tensor.checkAlive();
-    const pass = "beginComputePass" in into ? into.beginComputePass() : into;
-    for (const { pipeline, group, workgroups } of this.#steps) {
-      pass.setPipeline(pipeline);
-      pass.setBindGroup(0, group);
-      pass.dispatchWorkgroups(...workgroups);
-    }
-    if (pass !== into) pass.end();
+    recordSteps(this.#steps, into);
   }
 
   /** Records the job into a new encoder, and submits that. */

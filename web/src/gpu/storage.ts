@@ -1,5 +1,16 @@
 import { PoolingError } from "../error.js";
 
+/** Replaces a buffer's first bytes. A queue copies whole words only, so a last part-word is padded. */
+export function writePadded(queue: GPUQueue, buffer: GPUBuffer, bytes: Uint8Array): void {
+  const whole = bytes.length - (bytes.length % 4);
+  queue.writeBuffer(buffer, 0, bytes as Uint8Array<ArrayBuffer>, 0, whole);
+  if (whole < bytes.length) {
+    const last = new Uint8Array(4);
+    last.set(bytes.subarray(whole));
+    queue.writeBuffer(buffer, whole, last);
+  }
+}
+
 /** A buffer, and what is known of its life. Views of one tensor share it. */
 export class Storage {
   readonly device: GPUDevice;
@@ -31,16 +42,9 @@ export class Storage {
     if (this.#disposed) throw new PoolingError("disposed", "this tensor has been disposed");
   }
 
-  /** Replaces the first bytes. A queue copies whole words only, so a last part-word is padded. */
+  /** Replaces the first bytes. */
   write(bytes: Uint8Array): void {
-    const whole = bytes.length - (bytes.length % 4);
-    const source = bytes as Uint8Array<ArrayBuffer>;
-    this.device.queue.writeBuffer(this.buffer, 0, source, 0, whole);
-    if (whole < bytes.length) {
-      const last = new Uint8Array(4);
-      last.set(bytes.subarray(whole));
-      this.device.queue.writeBuffer(this.buffer, whole, last);
-    }
+    writePadded(this.device.queue, this.buffer, bytes);
   }
 
   /** The first `length` bytes, once the work that has been submitted is done. */

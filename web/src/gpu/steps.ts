@@ -1,0 +1,47 @@
+import type { Slot } from "../job.js";
+import type { Dispatch } from "../program.js";
+
+/** A dispatch with its pipeline and its resources, ready to be recorded. */
+export interface Step {
+  readonly pipeline: GPUComputePipeline;
+  readonly group: GPUBindGroup;
+  readonly workgroups: Dispatch["workgroups"];
+}
+
+/**
+ * Makes a dispatch's uniform and bind group. The uniform's buffer is added to `owned`, for the caller to destroy.
+ * `views` are the entries for the dispatch's textures.
+ */
+export function createStep(
+  device: GPUDevice,
+  dispatch: Dispatch,
+  pipeline: GPUComputePipeline,
+  bufferOf: (slot: Slot) => GPUBuffer | undefined,
+  owned: GPUBuffer[],
+  views: readonly GPUBindGroupEntry[] = [],
+): Step {
+  const uniform = device.createBuffer({
+    size: dispatch.uniform.length,
+    usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
+  });
+  owned.push(uniform);
+  device.queue.writeBuffer(uniform, 0, dispatch.uniform);
+  const storage = dispatch.buffers.map(({ index, slot, offset, size }) => ({
+    binding: index,
+    resource: { buffer: bufferOf(slot) as GPUBuffer, offset, size },
+  }));
+  const entries = [{ binding: 0, resource: { buffer: uniform } }, ...storage, ...views];
+  const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
+  return { pipeline, group, workgroups: dispatch.workgroups };
+}
+
+/** Records the steps as a pass of their own, or into an open pass. */
+export function recordSteps(steps: readonly Step[], into: GPUCommandEncoder | GPUComputePassEncoder): void {
+  const pass = "beginComputePass" in into ? into.beginComputePass() : into;
+  for (const { pipeline, group, workgroups } of steps) {
+    pass.setPipeline(pipeline);
+    pass.setBindGroup(0, group);
+    pass.dispatchWorkgroups(...workgroups);
+  }
+  if (pass !== into) pass.end();
+}

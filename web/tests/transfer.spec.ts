@@ -1,0 +1,126 @@
+// What a host call does on the device: its errors, its buffers and its submissions.
+
+import { expect } from "@playwright/test";
+import { test as base } from "./support.js";
+
+const test = base.extend({
+  watched: async ({ plain }, use) => {
+    await plain.evaluate(async () => {
+      window.pooler = await pooling.createPooler({ backend: "gpu" });
+      window.device = pooler.gpu.device;
+      window.run = async () => {
+        const input = { data: new Float32Array([1, 9, 2, 4]), shape: [1, 1, 4] };
+        return [...(await pooler.run({ reduce: "max", window: 2 }, input)).data];
+      };
+      /** Changes the descriptor that the device's next call of this method gets. */
+      window.spoil = (name, change) => {
+        device[name] = (descriptor) => {
+          delete device[name];
+          return device[name](change(descriptor));
+        };
+      };
+      window.live = new Set();
+      const [{ createBuffer }, { destroy }] = [GPUDevice.prototype, GPUBuffer.prototype];
+      GPUDevice.prototype.createBuffer = function (descriptor) {
+        const buffer = createBuffer.call(this, descriptor);
+        live.add(buffer);
+        return buffer;
+      };
+      GPUBuffer.prototype.destroy = function () {
+        live.delete(this);
+        destroy.call(this);
+      };
+    });
+    await use(plain);
+  },
+});
+
+test("a kernel that doesn't compile fails each call that uses it, and is compiled again", async ({ watched }) => {
+  const seen = await watched.evaluate(async () => {
+    // It is valid WGSL, so that the browser has nothing to say in the console.
+    spoil("createShaderModule", () => ({ code: "fn no_entry_point() {}" }));
+    const messages = await Promise.all([failure(run), failure(run)]);
+    return [...messages, await run(), live.size];
+  });
+  const failed = expect.stringMatching(/^device: the device failed: ./);
+  expect(seen).toEqual([failed, failed, [9, 4], 0]);
+});
+
+test("a buffer that WebGPU refuses fails its own call, and not one that overlaps it", async ({ watched }) => {
+  const seen = await watched.evaluate(async () => {
+    spoil("createBuffer", (descriptor) => ({ ...descriptor, size: device.limits.maxBufferSize + 4 }));
+    return [...(await Promise.all([failure(run), run()])), live.size];
+  });
+  expect(seen).toEqual([expect.stringMatching(/^device: the device failed: .*size/), [9, 4], 0]);
+});
+
+test("an exception from WebGPU is a device error, and leaves no error scope open", async ({ watched }) => {
+  const seen = await watched.evaluate(async () => {
+    spoil("createBindGroup", () => ({}));
+    const message = await failure(run);
+    return [message, await device.popErrorScope().catch(({ name }) => name), await run(), live.size];
+  });
+  expect(seen).toEqual([expect.stringMatching(/^device: .*createBindGroup/), "OperationError", [9, 4], 0]);
+});
+
+test("a call whose pooler is disposed of meanwhile fails, and frees its buffers", async ({ watched }) => {
+  const seen = await watched.evaluate(async () => {
+    const running = failure(run);
+    const held = live.size;
+    pooler.dispose();
+    return [held > 0, await running, live.size];
+  });
+  expect(seen).toEqual([true, expect.stringMatching(/^device: /), 0]);
+});
+
+test("host calls and tensors on the GPU share their pipelines", async ({ watched }) => {
+  const [first, second] = await watched.evaluate(async () => {
+    await run();
+    const first = pooler.gpu.cacheStats;
+    pooler.gpu.prepare(pooling.Job.forward({ reduce: "max", window: 2 }, { dtype: "f32", shape: [1, 1, 4] }));
+    return [first, pooler.gpu.cacheStats];
+  });
+  expect(first.misses).toBeGreaterThan(0);
+  expect(second).toEqual({ ...first, hits: first.hits + first.misses });
+});
+
+test("a call with no elements gives an empty result", async ({ watched }) => {
+  const seen = await watched.evaluate(async () => {
+    const op = { reduce: "max", window: 2, indices: "plane" };
+    const { shape, data, indices } = await pooler.run(op, { data: new Float32Array(), shape: [0, 3, 4] });
+    return [shape, data.length, indices.length];
+  });
+  expect(seen).toEqual([[0, 3, 2], 0, 0]);
+});
+
+test("a long call is submitted in batches of at most 65,535 workgroups", async ({ watched }) => {
+  const { batches, total, wrong, left } = await watched.evaluate(async () => {
+    // Windows that repeat the input's elements make a great many threads from a small input.
+    const input = { data: Float32Array.from({ length: 1000 }, (_, at) => at + 1), shape: [1, 1, 1000] };
+    let [op, total] = [undefined, 0];
+    for (let outputs = 9_000_000; total <= 65_535; outputs *= 2) {
+      op = { reduce: "max", window: { adaptive: outputs } };
+      const { dispatches } = pooling.createProgram(pooling.Job.forward(op, input), pooler.gpu.target);
+      total = dispatches.reduce((sum, { workgroups: [x, y, z] }) => sum + x * y * z, 0);
+    }
+
+    const batches = [];
+    let recorded = 0;
+    const [{ dispatchWorkgroups }, { submit }] = [GPUComputePassEncoder.prototype, GPUQueue.prototype];
+    GPUComputePassEncoder.prototype.dispatchWorkgroups = function (x, y, z) {
+      recorded += x * y * z;
+      dispatchWorkgroups.call(this, x, y, z);
+    };
+    GPUQueue.prototype.submit = function (commands) {
+      batches.push(recorded);
+      recorded = 0;
+      submit.call(this, commands);
+    };
+    const { data } = await pooler.run(op, input);
+    const wrong = data.findIndex((value, at) => value !== Math.floor((at * 1000) / data.length) + 1);
+    return { batches, total, wrong, left: live.size };
+  });
+  expect(batches.length).toBeGreaterThan(1);
+  expect(Math.max(...batches)).toBeLessThanOrEqual(65_535);
+  expect([batches.reduce((sum, size) => sum + size), wrong, left]).toEqual([total, -1, 0]);
+});

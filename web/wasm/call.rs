@@ -1,0 +1,100 @@
+//! One call from host data to host data, which JavaScript advances a slab at a time.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use js_sys::{Array, Uint8Array, Uint32Array};
+use serde_json::Value;
+use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
+use wgpu_pooling::{Output, Pool, Pooler, Saved, TensorView};
+
+use crate::error::{Failure, Result};
+use crate::request::{describe, info_of_data, parse, region, tensor_info, wholes};
+
+/// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
+#[wasm_bindgen]
+pub struct HostCall(Pin<Box<dyn Future<Output = Result<Output>>>>);
+
+impl HostCall {
+    pub fn new(
+        pooler: Pooler,
+        request: &str,
+        [input, gradient, indices]: [Option<Uint8Array>; 3],
+    ) -> Result<Self> {
+        let (input, gradient, indices) = (copy::<u8>(input)?, copy::<u8>(gradient)?, copy::<u32>(indices)?);
+        let request = parse(request)?;
+        Ok(Self(Box::pin(async move {
+            execute(&pooler, &request, [input.as_deref(), gradient.as_deref()], indices.as_deref()).await
+        })))
+    }
+}
+
+#[wasm_bindgen]
+impl HostCall {
+    /// Gives the result's description, bytes and indices, or nothing if it has started a job on a
+    /// device. The CPU and the reference always finish at once.
+    #[wasm_bindgen(
+        unchecked_return_type = "[string, Uint8Array<ArrayBuffer>, Uint32Array<ArrayBuffer> | undefined] | undefined"
+    )]
+    pub fn advance(&mut self) -> Result<JsValue> {
+        let Poll::Ready(output) = poll(self.0.as_mut()) else { return Ok(JsValue::UNDEFINED) };
+        let Output { values, indices, .. } = output?;
+        let description = describe(values.info()).to_string().into();
+        let indices = indices.map_or(JsValue::UNDEFINED, |indices| Uint32Array::from(&indices[..]).into());
+        Ok(Array::of3(&description, &Uint8Array::from(values.as_bytes()), &indices).into())
+    }
+}
+
+/// Nothing in these modules wakes a future, because JavaScript knows when to come back.
+pub fn poll<T>(future: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Poll<T> {
+    future.poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// Copies an array in. Left to wasm-bindgen, one that doesn't fit would stop the module.
+fn copy<T: bytemuck::Pod>(bytes: Option<Uint8Array>) -> Result<Option<Vec<T>>> {
+    let Some(bytes) = bytes else { return Ok(None) };
+    let length = bytes.length() as usize;
+    let too_large =
+        |()| Failure::new("outOfMemory", format_args!("not enough memory for a tensor of {length} bytes"));
+    let mut elements = bytemuck::allocation::try_zeroed_vec(length / size_of::<T>()).map_err(too_large)?;
+    bytes.copy_to(bytemuck::cast_slice_mut(&mut elements));
+    Ok(Some(elements))
+}
+
+async fn execute(
+    pooler: &Pooler,
+    request: &Value,
+    [input, gradient]: [Option<&[u8]>; 2],
+    indices: Option<&[u32]>,
+) -> Result<Output> {
+    let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
+    let given = |key: &str, bytes| view(&request[key], Option::unwrap_or_default(bytes));
+    Ok(match request["call"].as_str() {
+        Some("backward") => {
+            let saved = match input {
+                Some(_) => Saved::input(given("input", input)?),
+                None => Saved::info(&tensor_info(&request["input"])?),
+            };
+            pooler
+                .backward(
+                    &op,
+                    given("gradient", gradient)?,
+                    indices.into_iter().fold(saved, Saved::with_indices),
+                )
+                .await?
+        }
+        Some("unpool") => {
+            let shape = wholes("shape", &request["shape"])?;
+            pooler.unpool(&op, given("input", input)?, indices.unwrap_or_default(), &shape).await?
+        }
+        Some("region") => {
+            pooler.run_region(&region(&request["whole"], &request["region"])?, given("input", input)?).await?
+        }
+        _ => pooler.run(&op, given("input", input)?).await?,
+    })
+}
+
+fn view<'a>(description: &Value, bytes: &'a [u8]) -> Result<TensorView<'a>> {
+    let length = bytes.len() / tensor_info(description)?.dtype().size();
+    Ok(TensorView::from_bytes(bytes, info_of_data(description, length)?)?)
+}

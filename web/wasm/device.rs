@@ -1,0 +1,108 @@
+//! The GPU back end. Rust cuts each call into jobs that fit and plans them, and the TypeScript runs the plans.
+
+use std::cell::RefCell;
+
+use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
+use wgpu_pooling::external::{DEFAULT_MEMORY_BUDGET, Runtime};
+use wgpu_pooling::{Job, Pooler, Program, Slot, Target};
+
+use crate::call::HostCall;
+use crate::error::Result;
+use crate::planning::{buffer_sizes, describe_program, target};
+use crate::pooler::Engine;
+use crate::request::{parse, whole};
+
+// The slices are views of this module's memory, which are valid only until the method returns.
+// Neither method may throw, because an exception would pass through Rust without cleaning up.
+#[wasm_bindgen]
+extern "C" {
+    /// The `Transfer` of `src/gpu/transfer.ts`.
+    pub type Transfer;
+
+    #[wasm_bindgen(method)]
+    fn start(
+        this: &Transfer,
+        plan: &str,
+        input: Option<&[u8]>,
+        gradient: Option<&[u8]>,
+        indices: Option<&[u8]>,
+    );
+
+    #[wasm_bindgen(method)]
+    fn read(this: &Transfer, slot: &str, into: &mut [u8]);
+}
+
+thread_local! {
+    /// The transfer of the call that is being advanced. Overlapping calls share a runtime, so it can't hold one.
+    static TRANSFER: RefCell<Option<Transfer>> = const { RefCell::new(None) };
+}
+
+fn with_transfer(work: impl FnOnce(&Transfer)) {
+    TRANSFER.with_borrow(|transfer| work(transfer.as_ref().expect("a call on a device has a transfer")));
+}
+
+#[derive(Debug)]
+struct Device {
+    target: Target,
+    memory_budget: u64,
+}
+
+impl Runtime for Device {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn memory_budget(&self) -> u64 {
+        self.memory_budget
+    }
+
+    fn start(&self, job: &Job, data: &[(Slot, &[u8])]) -> wgpu_pooling::Result<()> {
+        let mut plan = describe_program(&Program::new(job, &self.target)?);
+        plan["bufferSizes"] = buffer_sizes(job);
+        let [input, gradient, indices] = [Slot::Input, Slot::Gradient, Slot::Indices]
+            .map(|slot| data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes));
+        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices));
+        Ok(())
+    }
+
+    fn read(&self, slot: Slot, into: &mut [u8]) {
+        with_transfer(|transfer| transfer.read(slot.name(), into));
+    }
+}
+
+#[wasm_bindgen]
+impl Engine {
+    /// Plans for a `Target` of `src/program.ts`. Its calls must be advanced with `advanceOn`.
+    #[wasm_bindgen(js_name = forDevice)]
+    pub fn for_device(target: &str, budget: Option<String>) -> Result<Engine> {
+        let memory_budget = budget.as_deref().map_or(Ok(DEFAULT_MEMORY_BUDGET), memory_budget)?;
+        Ok(Self(Pooler::with_external_runtime(Device {
+            target: self::target(&parse(target)?)?,
+            memory_budget,
+        })))
+    }
+}
+
+#[wasm_bindgen(js_name = checkMemoryBudget)]
+pub fn check_memory_budget(bytes: &str) -> Result<()> {
+    memory_budget(bytes).map(drop)
+}
+
+fn memory_budget(bytes: &str) -> Result<u64> {
+    whole("memoryBudget", &parse(bytes)?)
+}
+
+#[wasm_bindgen]
+impl HostCall {
+    /// `advance`, which first reads the results of the transfer's last job and then may start its next.
+    #[wasm_bindgen(
+        js_name = advanceOn,
+        unchecked_return_type = "[string, Uint8Array<ArrayBuffer>, Uint32Array<ArrayBuffer> | undefined] | undefined"
+    )]
+    pub fn advance_on(&mut self, transfer: Transfer) -> Result<JsValue> {
+        TRANSFER.set(Some(transfer));
+        let result = self.advance();
+        TRANSFER.set(None);
+        result
+    }
+}
