@@ -1,6 +1,11 @@
 import { execSync } from "node:child_process";
 import { defineConfig } from "@playwright/test";
-import { CAMERA_FLAGS, WEBGPU_FLAGS } from "./tests/support.js";
+import { CAMERA_FLAGS, FULL, WEBGPU_FLAGS } from "./tests/support.js";
+
+// Each worker loads this file too.
+if (!FULL && process.env.TEST_WORKER_INDEX === undefined) {
+  console.log("This is the everyday set. POOLING_FULL=1 also runs the slow tests, which are listed as skipped.");
+}
 
 export default defineConfig({
   testDir: "tests",

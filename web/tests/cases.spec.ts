@@ -1,12 +1,44 @@
-// The conformance case files under the folder that POOLING_CASES names, through the JavaScript API.
+// The repository's conformance cases, and those under the folder that POOLING_CASES names, through the JavaScript API.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
-import { test, withoutWebGpu } from "./support.js";
+import { slow, test, WEB, withoutWebGpu } from "./support.js";
 
-const folder = process.env.POOLING_CASES;
-const files = folder ? readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".jsonl")) : [];
+/** About how many of each folder's cases the everyday set runs on WebGPU, where each one compiles kernels. */
+const SPREAD = 24;
+
+const folders = [{ title: "tests/cases", folder: join(WEB, "../tests/cases"), recursive: false }];
+if (process.env.POOLING_CASES)
+  folders.push({ title: "POOLING_CASES", folder: process.env.POOLING_CASES, recursive: true });
+
+/** The name and the lines of each case file in a folder. */
+function filesIn(folder, recursive) {
+  const names = existsSync(folder) ? readdirSync(folder, { recursive }) : [];
+  const linesOf = (name) => readFileSync(join(folder, name), "utf8").split("\n");
+  return names
+    .filter((name) => name.endsWith(".jsonl"))
+    .sort()
+    .map((name) => ({ name, lines: linesOf(name).filter((line) => line.trim() !== "") }));
+}
+
+/** Evenly spaced cases, and then one for each call, type and reduction that those miss. */
+function spreadOf(lines) {
+  const traits = (line) => {
+    const { call, input, op } = JSON.parse(line);
+    return [call, input?.dtype, op.reduce.lp === undefined ? op.reduce : "lp"];
+  };
+  // A case that must be refused never reaches the device.
+  const valid = lines.filter((line) => !JSON.parse(line).error);
+  const chosen = valid.filter((_, at) => (at * SPREAD) % valid.length < SPREAD);
+  const covered = new Set(chosen.flatMap(traits));
+  for (const line of valid) {
+    if (traits(line).every((trait) => covered.has(trait))) continue;
+    chosen.push(line);
+    for (const trait of traits(line)) covered.add(trait);
+  }
+  return chosen;
+}
 
 /** Runs in the page, and gives the back end and each failure. */
 async function check({ lines, backend }) {
@@ -63,19 +95,30 @@ async function check({ lines, backend }) {
   return { backend: pooler.backend, failures };
 }
 
-for (const file of files) {
-  const lines = readFileSync(join(folder, file), "utf8")
-    .split("\n")
-    .filter((line) => line.trim() !== "");
+async function expectToPass(page, lines, demanded, backend) {
+  expect(lines.length, "the number of cases").toBeGreaterThan(0);
+  expect(await page.evaluate(check, { lines, backend: demanded })).toEqual({ backend, failures: [] });
+}
 
-  test(`the ${lines.length} cases of ${file} pass on WebGPU`, async ({ plain }) => {
-    expect(await plain.evaluate(check, { lines, backend: "gpu" })).toEqual({ backend: "gpu", failures: [] });
-  });
+for (const { title, folder, recursive } of folders) {
+  const files = filesIn(folder, recursive);
+  const all = files.flatMap(({ lines }) => lines);
+  const spread = spreadOf(all);
 
-  test(`the ${lines.length} cases of ${file} pass with WebGPU off`, async ({ playwright, launchOptions, baseURL }) => {
+  test(`all ${all.length} cases of ${title} pass with WebGPU off`, async ({ playwright, launchOptions, baseURL }) => {
+    expect(files.length, `the number of .jsonl files in ${folder}`).toBeGreaterThan(0);
     await withoutWebGpu({ playwright, launchOptions, baseURL }, async (page) => {
       await page.goto("/plain");
-      expect(await page.evaluate(check, { lines })).toEqual({ backend: "cpu", failures: [] });
+      for (const { lines } of files) await expectToPass(page, lines, undefined, "cpu");
     });
   });
+
+  test(`a spread of ${spread.length} cases of ${title} passes on WebGPU`, ({ plain }) =>
+    expectToPass(plain, spread, "gpu", "gpu"));
+
+  for (const { name, lines } of files) {
+    slow(test)(`the ${lines.length} cases of ${title}/${name} pass on WebGPU`, ({ plain }) =>
+      expectToPass(plain, lines, "gpu", "gpu"),
+    );
+  }
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
-import { test, WEB, withoutWebGpu } from "./support.js";
+import { slow, test, WEB, withoutWebGpu } from "./support.js";
 
 const DEMO = "/demo/dist/";
 const PHOTO = readFileSync(join(WEB, "../assets/chelsea.png"));
@@ -53,7 +53,7 @@ test("the sample photo is pooled at once, with the device, kernel, time and code
   await expect(page.locator("#snippet")).toHaveValue(/@compute/);
 });
 
-test("each control changes the output, and the address brings the settings back", async ({ page }) => {
+slow(test)("each control changes the output, and the address brings the settings back", async ({ page }) => {
   await visit(page, "?backend=gpu");
   let op = { reduce: "max", window: 5, stride: 5 };
   const steps = [
@@ -74,7 +74,7 @@ test("each control changes the output, and the address brings the settings back"
   await expectReference(page, op);
 });
 
-test("the photo presets do what they say", async ({ page }) => {
+slow(test)("the photo presets do what they say", async ({ page }) => {
   await visit(page, "?backend=gpu");
   const same = { stride: 1, padding: "same" };
   const presets = [
@@ -137,7 +137,7 @@ test("pointing and the arrow keys magnify a window with its padding and its winn
   expect((outline.width / frame.width) * 451).toBeCloseTo(4, 0);
 });
 
-test("a picture can be picked, dropped or pasted, and the result saved", async ({ page }) => {
+slow(test)("a picture can be picked, dropped or pasted, and the result saved", async ({ page }) => {
   await visit(page, "?source=heat");
   await page.locator("#file").setInputFiles({ name: "<img src=x>.png", mimeType: "image/png", buffer: PHOTO });
   await expect(page.locator("#source-name")).toHaveText("<img src=x>.png");
@@ -167,7 +167,7 @@ test("a picture can be picked, dropped or pasted, and the result saved", async (
   }
 });
 
-test("the camera is pooled live with no readback, follows the settings, and is let go", async ({ page }) => {
+slow(test)("the camera is pooled live with no readback, follows the settings, and is let go", async ({ page }) => {
   await page.addInitScript(() => {
     window.calls = {};
     const watched = [

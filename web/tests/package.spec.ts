@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
 import { createServer } from "vite";
-import { serve, test, WEB } from "./support.js";
+import { serve, slow, test, WEB } from "./support.js";
 
 const PROGRAM = `import { createPooler, Job, PoolingError, type Pool } from "wgpu-pooling";
 
@@ -31,7 +31,7 @@ export async function typesOnly(image: ImageData, op: Pool, error: PoolingError)
 }
 `;
 
-test("the tarball, in an empty Vite project, type-checks strictly and pools", async ({ page }) => {
+slow(test)("the tarball, in an empty Vite project, type-checks strictly and pools", async ({ page }) => {
   const project = mkdtempSync(join(tmpdir(), "pooling-"));
   const run = (command, cwd = project) => {
     try {

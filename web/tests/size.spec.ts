@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { test } from "./support.js";
+import { slow, test } from "./support.js";
 
 /** Counts the bytes of GPU buffers that haven't been destroyed, and finds the modules' memories. */
 function watchMemory() {
@@ -117,7 +117,7 @@ test("a region of the output is made from just the input that it names", async (
   ]);
 });
 
-test("ten thousand changing calls hold on to nothing", async ({ page }) => {
+slow(test)("ten thousand changing calls hold on to nothing", async ({ page }) => {
   await page.goto("/plain");
   const seen = await page.evaluate(async () => {
     const pooler = await pooling.createPooler({ backend: "gpu" });

@@ -67,13 +67,8 @@ export const test = base.extend({
   },
 });
 
-/** Declares tests that the everyday set leaves out. Its report lists each of them as skipped. */
-export function slow(declare) {
-  test.describe("with POOLING_FULL=1", () => {
-    test.skip(!FULL, "the everyday set leaves this test out");
-    declare();
-  });
-}
+/** `slow(test)` declares a test that the everyday set leaves out, and that its report lists as skipped. */
+export const slow = (test) => (FULL ? test : test.skip);
 
 /** A page of a browser that has no WebGPU adapter. */
 export async function withoutWebGpu({ playwright, launchOptions, baseURL }, use) {

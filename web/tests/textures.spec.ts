@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { test as base } from "./support.js";
+import { test as base, slow } from "./support.js";
 
 const test = base.extend({
   textures: async ({ plain }, use) => {
@@ -107,7 +107,7 @@ test("every level of a pyramid agrees with the reference, at odd sizes", async (
   expect(levels).toEqual([0, 1, 2].flatMap(() => ["37x11", "18x5", "9x2", "4x1", "2x1", "1x1"]));
 });
 
-test("every family pools every format in the browser, depth included", async ({ textures }) => {
+slow(test)("every family pools every format in the browser, depth included", async ({ textures }) => {
   const results = await textures.evaluate(async () => {
     const { device } = gpu;
     const results = {};
