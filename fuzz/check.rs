@@ -1,10 +1,13 @@
 //! What the fuzzer does with its bytes. `tests/suite/fuzz.rs` does the same with seeded ones.
 
+#[path = "compare.rs"]
+mod compare;
+
 use serde_json::{Value, json};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{
-    Backend, DType, DeviceClass, Family, Indices, Job, Layout, Pool, Pooler, Program, Rounding, Target,
-    TensorInfo, TensorView,
+    DType, DeviceClass, Error, Family, Indices, Job, Layout, Pool, Program, Result, Rounding, Target,
+    TensorInfo,
 };
 
 /// Where counters, grids and limits end.
@@ -23,7 +26,11 @@ const EDGES: [u64; 12] = [
     1 << 40,
 ];
 
-/// Nothing may panic or hang, and where a job is small the CPU must agree with the reference.
+/// Jobs with fewer elements and bytes than this are run, and not only planned.
+const SMALL: u64 = 3000;
+
+/// Nothing may panic or hang, and each refusal must have its reason. A small job must have a plan at
+/// the default limits, and the CPU must agree with the reference on it, forward and back.
 /// Says whether the bytes made a valid job.
 pub fn bytes(bytes: &[u8]) -> bool {
     if let Ok(text) = str::from_utf8(bytes)
@@ -40,40 +47,51 @@ pub fn bytes(bytes: &[u8]) -> bool {
             .with_strides((0..rank + 2).map(|_| draw.number()).collect::<Vec<_>>())
             .with_offset(draw.number());
     }
-    let Ok(op) = Pool::from_json(&draw.descriptor(rank).to_string()) else { return false };
-    let Ok(forward) = Job::forward(&op, &info) else { return false };
+    let Some(op) = valid(Pool::from_json(&draw.descriptor(rank).to_string())) else { return false };
+    let Some(forward) = valid(Job::forward(&op, &info)) else { return false };
+    let is_small = info.element_count().max(info.buffer_size()).max(forward.output().element_count()) < SMALL;
 
     let target = Target::new(draw.pick(DeviceClass::ALL));
-    let target = if draw.below(2) == 1 { target.with_family(draw.pick(Family::ALL)) } else { target };
+    let roomy = if draw.below(2) == 1 { target.with_family(draw.pick(Family::ALL)) } else { target };
     let target = if draw.below(4) == 3 {
-        target.with_max_storage_buffer_binding_size(draw.number()).with_max_buffer_size(draw.number())
+        roomy.clone().with_max_storage_buffer_binding_size(draw.number()).with_max_buffer_size(draw.number())
     } else {
-        target
+        roomy.clone()
     };
-    let shape = forward.output().shape();
-    let region: Vec<_> = shape
-        .iter()
-        .map(|&size| size / (1 + draw.below(4))..size)
-        .map(|range| range.start / 2..range.end)
-        .collect();
-    let job = match draw.below(6) {
-        1 => Job::backward(&op, &info, forward.output()),
-        2 => Job::backward(&op, &info, forward.output()).and_then(Job::with_saved_indices),
-        3 => Job::unpool(&op, forward.output(), info.shape()),
-        4 => forward.region(&region).map(|region| region.job().clone()),
-        _ => Ok(forward.clone()),
-    };
-    if let Ok(program) = job.and_then(|job| Program::new(&job, &target)) {
-        assert!(program.dispatches().iter().all(|dispatch| (1..=65_535).contains(&dispatch.workgroups()[0])));
-        assert!(program.dispatches().first().is_none_or(|dispatch| dispatch.wgsl().contains("@compute")));
+    if let Some(job) = draw.job(&forward, &info) {
+        let refusal = plan(&job, &target).err();
+        if is_small && refusal.is_some() {
+            assert_eq!(plan(&job, &roomy), Ok(()), "{job:?}");
+        }
     }
-    if (1..3000).contains(&info.element_count())
-        && info.buffer_size() < 3000
-        && forward.output().element_count() < 3000
-    {
-        agrees(&op, info);
+    if is_small && info.element_count() > 0 {
+        compare::cpu_with_reference(&op, &info);
     }
     true
+}
+
+/// Only the descriptor or a tensor can be at fault before there is a device.
+fn valid<T>(result: Result<T>) -> Option<T> {
+    let check =
+        |error: &Error| assert!(matches!(error, Error::Descriptor { .. } | Error::Tensor { .. }), "{error}");
+    result.inspect_err(check).ok()
+}
+
+/// A valid job has a sound plan, or else is over a limit.
+fn plan(job: &Job, target: &Target) -> Result<()> {
+    let program = Program::new(job, target).inspect_err(|error| {
+        assert!(matches!(error, Error::Limit { needed, limit, .. } if needed > limit), "{error}: {job:?}");
+    })?;
+    assert_eq!(program.dispatches().is_empty(), job.output().element_count() == 0, "{job:?}");
+    for dispatch in program.dispatches() {
+        assert!(dispatch.workgroups().iter().all(|count| (1..=65_535).contains(count)), "{job:?}");
+        for binding in dispatch.buffers() {
+            let size = job.buffer_size(binding.slot).unwrap_or(program.scratch_size());
+            assert!(binding.size > 0 && binding.offset + binding.size <= size, "{binding:?}: {job:?}");
+        }
+    }
+    assert!(program.dispatches().first().is_none_or(|dispatch| dispatch.wgsl().contains("@compute")));
+    Ok(())
 }
 
 fn json_text(text: &str) -> bool {
@@ -84,23 +102,16 @@ fn json_text(text: &str) -> bool {
         Onnx::from_json(text).and_then(|node| node.to_pool(&shape)),
         WebNn::from_json(text).and_then(|operation| operation.to_pool(&shape)),
     ];
-    let valid: Vec<_> = ops.into_iter().flatten().filter(|op| op.output_shape(&shape).is_ok()).collect();
-    for op in &valid {
+    let ops: Vec<_> =
+        ops.into_iter().filter_map(valid).filter(|op| valid(op.output_shape(&shape)).is_some()).collect();
+    for op in &ops {
         assert_eq!(Pool::from_json(&op.to_json()).as_ref(), Ok(op));
     }
-    !valid.is_empty()
-}
-
-/// Small, positive elements of any type.
-fn agrees(op: &Pool, info: TensorInfo) {
-    let bytes: Vec<_> = (0..info.buffer_size()).map(|number| (0x30 + number * 7 % 13) as u8).collect();
-    let input = TensorView::from_bytes(&bytes, info).unwrap();
-    let [got, want] = [Backend::Cpu, Backend::Reference]
-        .map(|backend| Pooler::with_backend_blocking(backend).unwrap().run_blocking(op, &input).unwrap());
-    assert_eq!(got.indices, want.indices, "{}", op.to_json());
-    if matches!(json!(op)["reduce"].as_str(), Some("max" | "min")) {
-        assert_eq!(got.values, want.values, "{}", op.to_json());
+    let unpool = valid(Onnx::from_json(text).and_then(|node| node.to_unpool(&shape)));
+    if let Some((op, unpooled)) = &unpool {
+        assert_eq!(op.output_shape(unpooled), Ok(shape.to_vec()));
     }
+    !ops.is_empty() || unpool.is_some()
 }
 
 struct Draw<'a>(&'a [u8]);
@@ -120,6 +131,27 @@ impl Draw<'_> {
             byte @ ..232 => byte as u64 - 144,
             _ => self.pick(&EDGES),
         }
+    }
+
+    /// `forward`, a region of it or a way back from it. Those that make sense must be accepted, and
+    /// the others refused.
+    fn job(&mut self, forward: &Job, input: &TensorInfo) -> Option<Job> {
+        let (op, pooled) = (forward.op(), forward.output());
+        let range = |&size: &usize| size / (1 + self.below(4)) / 2..size;
+        let region: Vec<_> = pooled.shape().iter().map(range).collect();
+        let (has_gradient, has_indices) = (compare::has_gradient(op, input), !json!(op)["indices"].is_null());
+        let (job, makes_sense) = match self.below(6) {
+            1 => (Job::backward(op, input, pooled), has_gradient),
+            2 => (
+                Job::backward(op, input, pooled).and_then(Job::with_saved_indices),
+                has_gradient && has_indices,
+            ),
+            3 => (Job::unpool(op, pooled, input.shape()), has_indices),
+            4 => (forward.region(&region).map(|region| region.job().clone()), pooled.element_count() > 0),
+            _ => (Ok(forward.clone()), true),
+        };
+        assert_eq!(job.is_ok(), makes_sense, "{job:?} from {forward:?}");
+        valid(job)
     }
 
     fn descriptor(&mut self, rank: usize) -> Value {

@@ -28,6 +28,10 @@ need_rust() {
     curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
 }
 
+need_rust_target() {
+    [ -d "$(rustc --print target-libdir --target "$1")" ] || rustup target add "$1"
+}
+
 # Mesa's drivers include lavapipe, which needs no GPU.
 need_vulkan() {
     need_packages mesa-vulkan-drivers libvulkan1
@@ -45,6 +49,15 @@ need_browser() {
     mkdir -p "$CACHE"
     curl -sSf "https://nodejs.org/dist/v22.12.0/$name.tar.gz" | tar -xz -C "$CACHE"
     export PATH="$CACHE/$name/bin:$PATH"
+}
+
+# Builds the npm package, once for this script and those that it calls. Call it from the repository's root.
+need_web_package() {
+    need_browser
+    [ -z "${POOLING_WEB_IS_BUILT:-}" ] || return 0
+    [ web/node_modules/.package-lock.json -nt web/package-lock.json ] || (cd web && npm ci --no-audit --no-fund)
+    npm --prefix web run build
+    export POOLING_WEB_IS_BUILT=1
 }
 
 need_python_linters() {

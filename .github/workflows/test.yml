@@ -9,6 +9,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # A pull request runs a sample of each sweep, and the main branch runs everything.
+  POOLING_FULL: ${{ github.event_name == 'push' && '1' || '0' }}
+
 jobs:
   linux:
     name: Linux (lavapipe and Chromium)

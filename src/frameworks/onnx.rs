@@ -16,6 +16,7 @@ named_enum! {
         GlobalMaxPool = "GlobalMaxPool",
         GlobalAveragePool = "GlobalAveragePool",
         GlobalLpPool = "GlobalLpPool",
+        MaxUnpool = "MaxUnpool",
     }
 }
 
@@ -58,11 +59,14 @@ parameters! {
         p(u32): u32 = "p",
         /// Not an attribute: whether a `MaxPool` node has its second output, `Indices`.
         indices(bool): bool = "indices",
+        /// Not an attribute: a `MaxUnpool` node's optional third input, the whole shape of its result.
+        output_shape(impl Into<Vec<u32>>): Vec<u32> = "output_shape",
     }
 }
 
 impl Onnx {
-    /// The descriptor for an input of this shape, `[N, C, ...]`.
+    /// The descriptor for an input of this shape, `[N, C, ...]`. A `MaxUnpool` node is refused,
+    /// because it needs [`to_unpool`](Self::to_unpool).
     pub fn to_pool(&self, input_shape: &[usize]) -> Result<Pool> {
         let rank = spatial_sizes(input_shape, Layout::ChannelsFirst)?.len();
         let lp = norm(self.p.unwrap_or(2) as f32);
@@ -88,6 +92,11 @@ impl Onnx {
             OnnxOp::GlobalMaxPool => global(Reduce::Max, &[])?,
             OnnxOp::GlobalAveragePool => global(Reduce::Avg, &[])?,
             OnnxOp::GlobalLpPool => global(lp, &["p"])?,
+            OnnxOp::MaxUnpool => {
+                let reason = "MaxUnpool doesn't pool. Unpool with the MaxPool node that it undoes and \
+                              \"indices\": true, or in Rust with Onnx::to_unpool";
+                return Err(Error::descriptor("op", reason));
+            }
         };
         let names = [
             ("window", "kernel_shape"),
@@ -99,14 +108,77 @@ impl Onnx {
         checked(pool, input_shape, &names)
     }
 
+    /// The descriptor and the shape with which [`Pooler::unpool`](crate::Pooler::unpool) does what
+    /// a `MaxUnpool` node does to values of this shape, `[N, C, ...]`.
+    ///
+    /// The shape is the node's `output_shape`, which must pool to the values' shape. Without one it
+    /// is the shape that ONNX infers, in which the last window ends with the padding.
+    ///
+    /// ```
+    /// use wgpu_pooling::frameworks::{Onnx, OnnxOp};
+    /// use wgpu_pooling::{Pooler, TensorView};
+    ///
+    /// let node = Onnx::new(OnnxOp::MaxUnpool).kernel_shape([2]).strides([2]);
+    /// let (op, shape) = node.to_unpool(&[1, 1, 2])?;
+    /// let values = TensorView::new(&[5.0_f32, 6.0], [1, 1, 2])?;
+    /// let unpooled = Pooler::new_blocking()?.unpool_blocking(&op, values, &[1, 2], &shape)?;
+    /// assert_eq!(unpooled.values.as_slice::<f32>()?, [0.0, 5.0, 6.0, 0.0]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn to_unpool(&self, values_shape: &[usize]) -> Result<(Pool, Vec<usize>)> {
+        if self.op != OnnxOp::MaxUnpool {
+            return Err(Error::descriptor("op", format!("only MaxUnpool unpools, not {}", self.op)));
+        }
+        self.only(&["kernel_shape", "strides", "pads", "output_shape"])?;
+        let sizes = spatial_sizes(values_shape, Layout::ChannelsFirst)?;
+        self.check_lengths(sizes.len())?;
+        check_length("output_shape", self.output_shape.as_ref(), values_shape.len())?;
+        let kernel_shape = required(self.op, "kernel_shape", &self.kernel_shape)?;
+
+        let shape = match &self.output_shape {
+            Some(given) => given.iter().map(|&size| size as usize).collect(),
+            None => [&values_shape[..2], &self.unpooled_sizes(&kernel_shape, &sizes)?].concat(),
+        };
+        let undone = Self { op: OnnxOp::MaxPool, indices: Some(true), output_shape: None, ..self.clone() };
+        let pool = undone.to_pool(&shape)?;
+        let pooled = pool.output_shape(&shape)?;
+        if pooled != values_shape {
+            let reason = format!("{shape:?} pools to {pooled:?}, but the values have shape {values_shape:?}");
+            return Err(Error::descriptor("output_shape", reason));
+        }
+        Ok((pool, shape))
+    }
+
+    /// The spatial sizes that ONNX infers for the result of unpooling values of these `sizes`.
+    fn unpooled_sizes(&self, kernel_shape: &[u32], sizes: &[u32]) -> Result<Vec<usize>> {
+        let pick = |values: &Option<Vec<u32>>, at: usize, default| {
+            values.as_ref().map_or(default, |values| u64::from(values[at]))
+        };
+        let unpooled = |(axis, (&size, &taps)): (usize, (&u32, &u32))| {
+            let span = u64::from(size - 1) * pick(&self.strides, axis, 1) + u64::from(taps);
+            let padding = pick(&self.pads, axis, 0) + pick(&self.pads, sizes.len() + axis, 0);
+            if padding > 0 && padding >= span {
+                let reason = format!("{padding} in all leaves nothing of the {span} that the windows span");
+                return Err(Error::descriptor("pads", reason));
+            }
+            // `to_pool` refuses an empty kernel or an oversized axis by name.
+            Ok(usize::try_from(span - padding).unwrap_or(usize::MAX).max(1))
+        };
+        sizes.iter().zip(kernel_shape).enumerate().map(unpooled).collect()
+    }
+
+    fn check_lengths(&self, rank: usize) -> Result<()> {
+        check_length("kernel_shape", self.kernel_shape.as_ref(), rank)?;
+        check_length("strides", self.strides.as_ref(), rank)?;
+        check_length("dilations", self.dilations.as_ref(), rank)?;
+        check_length("pads", self.pads.as_ref(), 2 * rank)
+    }
+
     fn sliding(&self, reduce: Reduce, rank: usize, own_keys: &[&str]) -> Result<Pool> {
         self.only(
             &[&["kernel_shape", "strides", "pads", "dilations", "auto_pad", "ceil_mode"], own_keys].concat(),
         )?;
-        check_length("kernel_shape", self.kernel_shape.as_ref(), rank)?;
-        check_length("strides", self.strides.as_ref(), rank)?;
-        check_length("dilations", self.dilations.as_ref(), rank)?;
-        check_length("pads", self.pads.as_ref(), 2 * rank)?;
+        self.check_lengths(rank)?;
 
         let pairs = |pads: &Vec<u32>| (0..rank).map(|axis| [pads[axis], pads[rank + axis]]).collect();
         let padding = match self.auto_pad.unwrap_or(AutoPad::NotSet) {

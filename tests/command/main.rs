@@ -1,6 +1,7 @@
 //! The `wgpu-pooling` command, run as people run it.
 
 mod arrays;
+mod cases;
 mod folder;
 mod pictures;
 

@@ -2,24 +2,29 @@
 
 use fastrand::Rng;
 use wgpu_pooling::{
-    DType, DeviceClass, Divisor, Family, GpuPooler, Job, Layout, Padding, Pool, TensorInfo, Window,
+    DType, DeviceClass, Dispatch, Divisor, Family, GpuPooler, Job, Layout, Padding, Pool, TensorInfo, Window,
 };
 
 use crate::support::draw::{setting, shaped};
 use crate::support::harness::{Direction, Problem};
-use crate::support::{draw, forced, gpu, poolers};
+use crate::support::{depth, draw, forced, gpu, poolers};
 
 fn random_problems(family: Family, directions: &[Direction], count: u64) {
     let count = count * setting("POOLING_SCALE");
-    let mut ran = 0;
+    let mut planned = 0;
     for number in 0..count {
         let mut rng =
             Rng::with_seed(setting("POOLING_SEED") << 40 | (family as u64) << 32 | count << 20 | number);
         let problem = draw::problem(&mut rng, family, directions[number as usize / 2 % directions.len()]);
-        let class = DeviceClass::ALL[number as usize % 2];
-        ran += u64::from(problem.check(&forced(class, family), &mut rng).contains(&family));
+        let gpu = forced(DeviceClass::ALL[number as usize % 2], family);
+        let program = problem.plan(gpu.target(), &rng).unwrap();
+        let families: Vec<_> = program.dispatches().iter().map(Dispatch::family).collect();
+        planned += u64::from(families.contains(&family));
+        if depth::takes(number as usize, 17) {
+            assert_eq!(problem.check(&gpu, &mut rng), families);
+        }
     }
-    assert!(ran * 2 > count, "only {ran} of {count} problems ran on the {family} family");
+    assert!(planned * 2 > count, "only {planned} of {count} problems are for the {family} family");
 }
 
 #[test]
@@ -42,16 +47,14 @@ fn reduce_kernels_pool_random_problems() {
     random_problems(Family::Reduce, &[Direction::Forward], 160);
 }
 
-const GOING_BACK: [Direction; 3] = [Direction::Backward, Direction::BackwardSaved, Direction::Unpool];
-
 #[test]
 fn general_kernels_go_back_on_random_problems() {
-    random_problems(Family::General, &GOING_BACK, 60);
+    random_problems(Family::General, &Direction::GOING_BACK, 60);
 }
 
 #[test]
 fn tiled_kernels_go_back_on_random_problems() {
-    random_problems(Family::Tiled, &GOING_BACK, 72);
+    random_problems(Family::Tiled, &Direction::GOING_BACK, 72);
 }
 
 #[test]
@@ -61,19 +64,21 @@ fn separable_kernels_go_back_on_random_problems() {
 
 #[test]
 fn every_back_end_runs_random_problems_from_host_data() {
-    for number in 0..64 * setting("POOLING_SCALE") {
+    for number in depth::sample(0..64 * setting("POOLING_SCALE"), 7) {
         let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | number);
-        let direction = if number % 8 < 3 { GOING_BACK[number as usize % 8] } else { Direction::Forward };
+        let direction =
+            if number % 8 < 3 { Direction::GOING_BACK[number as usize % 8] } else { Direction::Forward };
         let problem = draw::problem(&mut rng, Family::ALL[number as usize / 8 % 4], direction);
         let instance = problem.instance(&mut rng);
         poolers().iter().for_each(|pooler| instance.check_on(pooler));
     }
 }
 
-fn every_small_window(gpu: &GpuPooler, layout: Layout, op: impl Fn([u32; 3]) -> Pool) {
+fn every_small_window(gpu: &GpuPooler, layout: Layout, step: usize, op: impl Fn([u32; 3]) -> Pool) {
     let triples = || (0..27).map(|number| [number / 9 + 1, number / 3 % 3 + 1, number % 3 + 1]);
     let mut rng = Rng::with_seed(357);
-    for (window, stride) in triples().flat_map(|window| triples().map(move |stride| (window, stride))) {
+    let pairs = triples().flat_map(|window| triples().map(move |stride| (window, stride)));
+    for (window, stride) in depth::sample(pairs, step) {
         for channels in [1, 2] {
             let input = TensorInfo::new(DType::F32, shaped(layout, channels, &[3, 5, 7]));
             Problem::new(op(window).stride(stride).layout(layout), input).check(gpu, &mut rng);
@@ -83,15 +88,15 @@ fn every_small_window(gpu: &GpuPooler, layout: Layout, op: impl Fn([u32; 3]) -> 
 
 #[test]
 fn every_window_and_stride_to_three_is_right_as_planned() {
-    every_small_window(&gpu(), Layout::ChannelsFirst, Pool::argmax);
+    every_small_window(&gpu(), Layout::ChannelsFirst, 139, Pool::argmax);
 }
 
 #[test]
 fn every_window_and_stride_to_three_is_right_in_the_looping_families() {
     for family in [Family::General, Family::Separable, Family::Reduce] {
         let gpu = forced(DeviceClass::Hardware, family);
-        every_small_window(&gpu, Layout::ChannelsFirst, Pool::avg);
-        every_small_window(&gpu, Layout::ChannelsLast, Pool::argmin);
+        every_small_window(&gpu, Layout::ChannelsFirst, 139, Pool::avg);
+        every_small_window(&gpu, Layout::ChannelsLast, 139, Pool::argmin);
     }
 }
 
@@ -104,7 +109,7 @@ fn every_edge(family: Family, op: Pool, dtype: DType, widest: usize) {
         let widths = (1..=widest).map(|width| (4, [6, width]));
         let heights = (1..=widest.min(35)).map(|height| (4, [height, 8]));
         let channels = (1..=9).map(|channels| (channels, [6, 8]));
-        for (channels, sizes) in widths.chain(heights).chain(channels) {
+        for (channels, sizes) in depth::sample(widths.chain(heights).chain(channels), 17) {
             let problem = Problem::new(
                 op.clone().layout(layout),
                 TensorInfo::new(dtype, shaped(layout, channels, &sizes)),
@@ -138,7 +143,10 @@ fn separable_kernels_are_right_at_every_edge() {
 fn the_longest_separable_runs_are_right_along_every_axis() {
     let (gpu, mut rng) = (forced(DeviceClass::Software, Family::Separable), Rng::with_seed(64));
     for (along, op) in [Pool::max, Pool::avg, Pool::argmax].into_iter().enumerate() {
-        for (taps, size) in [(63, 33), (63, 129), (69, 64), (70, 65)] {
+        for (number, (taps, size)) in (4 * along..).zip([(63, 33), (63, 129), (69, 64), (70, 65)]) {
+            if !depth::takes(number, 5) {
+                continue;
+            }
             let (mut window, mut sizes) = ([1; 3], [2; 3]);
             (window[along], sizes[along]) = (taps, size);
             let op = op(window).stride(1).padding(Padding::Same);

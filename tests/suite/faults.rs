@@ -1,11 +1,14 @@
 //! Lost devices, failed allocations, dropped futures, many threads and many calls.
 
+use std::ops::Range;
 use std::pin::pin;
+use std::sync::mpsc;
 use std::task::{Context, Waker};
 
 use fastrand::Rng;
 use wgpu_pooling::{
-    Bindings, DType, DeviceClass, Family, Job, Pool, Pooler, Reduce, TensorInfo, TensorView, wgpu,
+    Bindings, DType, DeviceClass, Error, Family, Job, Output, Pool, Pooler, Reduce, Store, TensorInfo,
+    TensorView, wgpu,
 };
 
 use crate::support::harness::Problem;
@@ -43,16 +46,52 @@ fn a_destroyed_buffer_or_device_gives_an_error_and_a_new_pooler_works() {
 }
 
 #[test]
-fn a_device_that_is_lost_during_a_call_gives_the_result_or_an_error() {
-    let gpu = open(wgpu::Limits::default());
-    let (pooler, op, ones) = (Pooler::from(gpu.clone()), Pool::max(2), vec![1_u8; 1 << 22]);
-    let mut call = pin!(pooler.run(&op, TensorView::new(&ones, [1, 1, ones.len()]).unwrap()));
-    let early = call.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-    gpu.device().destroy();
-    match if let std::task::Poll::Ready(result) = early { result } else { pollster::block_on(call) } {
-        Ok(output) => assert!(output.values.as_bytes() == &ones[..1 << 21]),
-        Err(error) => assert_eq!(error.code(), "device"),
+fn a_device_that_is_lost_during_a_call_gives_an_error() {
+    let (op, ones) = (Pool::argmax(2), vec![1_u8; 1 << 22]);
+    let input = TensorView::new(&ones, [1, 1, ones.len()]).unwrap();
+    for blocking in [false, true] {
+        let gpu = open(wgpu::Limits::default());
+        // wgpu calls this when the call submits its work, or at the latest when it first waits for it.
+        // Either is before the indices are read back.
+        let (device, (sender, lost)) = (gpu.device().clone(), mpsc::channel());
+        gpu.queue().on_submitted_work_done(move || {
+            device.destroy();
+            sender.send(()).unwrap();
+        });
+        assert!(lost.try_recv().is_err(), "the device was lost before the call");
+        let pooler = Pooler::from(gpu);
+        let result = if blocking {
+            pooler.run_blocking(&op, &input)
+        } else {
+            pollster::block_on(pooler.run(&op, &input))
+        };
+        assert_eq!(result.err().map(|error| error.code()), Some("device"));
+        assert_eq!(lost.try_recv(), Ok(()));
     }
+}
+
+#[test]
+fn a_device_that_is_lost_between_slabs_ends_the_stream_with_an_error() {
+    struct Fatal(wgpu::Device, Vec<f32>);
+    impl Store for Fatal {
+        type Error = Error;
+
+        fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Error> {
+            line().crop(region)
+        }
+
+        fn write(&mut self, _: &[Range<usize>], output: Output) -> Result<(), Error> {
+            self.0.destroy();
+            self.1.extend(output.values.as_slice::<f32>()?);
+            Ok(())
+        }
+    }
+    let gpu = open(wgpu::Limits::default());
+    let (job, mut store) =
+        (Job::forward(&Pool::max(2), line().info()).unwrap(), Fatal(gpu.device().clone(), vec![]));
+    // One window and its result fill a slab.
+    assert_eq!(Pooler::from(gpu).stream_blocking(&job, 12, &mut store).unwrap_err().code(), "device");
+    assert_eq!(store.1, [5.0]);
 }
 
 #[test]

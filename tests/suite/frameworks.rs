@@ -146,3 +146,37 @@ fn pytorchs_1d_average_has_no_divisor_override() {
     let module = PyTorch::from_json(r#"{"op":"AvgPool1d","kernel_size":2,"divisor_override":3}"#).unwrap();
     assert!(module.to_pool(&[1, 1, 4]).unwrap_err().to_string().contains("divisor_override"));
 }
+
+#[test]
+fn onnx_unpools_to_the_shape_that_it_infers_or_is_given() {
+    let node = Onnx::new(OnnxOp::MaxUnpool).kernel_shape([3, 2]).strides([2, 3]).pads([1, 0, 0, 1]);
+    let json = r#"{"reduce":"max","window":[3,2],"stride":[2,3],"padding":[[1,0],[0,1]],"indices":"tensor"}"#;
+    let unpool = |node: Onnx| node.to_unpool(&SHAPE).map(|(op, shape)| (op.to_json(), shape)).unwrap();
+    assert_eq!(unpool(node.clone()), (json.into(), vec![1, 3, 14, 28]));
+    assert_eq!(unpool(node.output_shape([1, 3, 15, 30])), (json.into(), vec![1, 3, 15, 30]));
+    assert_eq!(unpool(Onnx::new(OnnxOp::MaxUnpool).kernel_shape([3, 2])).1, [1, 3, 9, 11]);
+}
+
+#[test]
+fn an_onnx_unpool_that_cant_be_done_is_refused_by_name() {
+    let node = || Onnx::new(OnnxOp::MaxUnpool).kernel_shape([3, 2]);
+    let refusals = [
+        (Onnx::new(OnnxOp::MaxUnpool), "invalid kernel_shape: MaxUnpool needs it"),
+        (Onnx::new(OnnxOp::MaxPool).kernel_shape([3, 2]), "only MaxUnpool unpools, not MaxPool"),
+        (node().dilations([1, 2]), "invalid dilations: MaxUnpool has no such parameter"),
+        (node().kernel_shape([0, 2]), "invalid kernel_shape: 0 along the height"),
+        (node().strides([2]), "invalid strides: it must have 2 values"),
+        (node().strides([1, 0]), "invalid strides: 0 along the width"),
+        (node().strides([u32::MAX, 1]), "2^31"),
+        (node().pads([4, 0, 5, 0]), "invalid pads: 9 in all leaves nothing of the 9"),
+        (node().output_shape([9, 11]), "invalid output_shape: it must have 4 values"),
+        (node().output_shape([1, 3, 9, 12]), "invalid output_shape: [1, 3, 9, 12] pools to [1, 3, 7, 11]"),
+    ];
+    for (node, expected) in refusals {
+        let message = node.to_unpool(&SHAPE).unwrap_err().to_string();
+        assert!(message.contains(expected), "\"{message}\" lacks \"{expected}\"");
+    }
+    assert!(node().to_pool(&SHAPE).unwrap_err().to_string().contains("MaxUnpool doesn't pool"));
+    let pool = Onnx::new(OnnxOp::MaxPool).kernel_shape([3, 2]).output_shape([1, 3, 5, 9]);
+    assert!(pool.to_pool(&SHAPE).unwrap_err().to_string().contains("invalid output_shape"));
+}

@@ -19,12 +19,14 @@ fn mangled_json_is_read_or_refused() {
     let mut rng = Rng::with_seed(setting("POOLING_SEED"));
     for seed in include_str!("../../fuzz/seeds.txt").lines() {
         assert!(check::bytes(seed.as_bytes()), "{seed}");
+        let mut valid = 0;
         for _ in 0..2000 {
             let (start, mut text) = (rng.usize(1..seed.len()), seed.to_owned());
             let patch =
                 rng.choice(["", "0", "-1", "4294967295", "1e39", "[", "[]", "null", "\"", ".5"]).unwrap();
             text.replace_range(start..seed.len().min(start + rng.usize(0..3)), patch);
-            check::bytes(text.as_bytes());
+            valid += u32::from(check::bytes(text.as_bytes()));
         }
+        assert!((20..1000).contains(&valid), "{valid} of 2000 changes left this valid: {seed}");
     }
 }

@@ -3,6 +3,7 @@
 mod back;
 mod binding;
 mod cache;
+mod coverage;
 mod descriptor;
 mod families;
 mod faults;

@@ -10,7 +10,7 @@ use wgpu_pooling::{
 
 use crate::support::draw::{self, setting};
 use crate::support::harness::{Direction, Instance, Problem};
-use crate::support::{data, gpu, poolers};
+use crate::support::{data, depth, gpu, poolers};
 
 const DIRECTIONS: [Direction; 6] = [
     Direction::Forward,
@@ -44,6 +44,11 @@ fn problems(seed: u64, count: u64, least: u64, directions: &[Direction]) -> Vec<
 fn target(rng: &mut Rng) -> Target {
     let target = Target::new(*rng.choice(DeviceClass::ALL).unwrap());
     if rng.u8(0..4) > 0 { target.with_family(Family::General) } else { target }
+}
+
+/// Each problem compiles kernels of its own, so most are left to the other back ends.
+fn uses_gpu(number: usize) -> bool {
+    number.is_multiple_of(16) && depth::takes(number / 16, 7)
 }
 
 /// A store in memory, which knows the largest read and how often each element was written.
@@ -114,7 +119,7 @@ fn regions_add_up_to_the_whole_on_every_back_end() {
                 .collect();
         }
         let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
-        for pooler in poolers()[1..].iter().chain((number % 16 == 0).then_some(&on_gpu)) {
+        for pooler in poolers()[1..].iter().chain(uses_gpu(number).then_some(&on_gpu)) {
             let mut chunks = Chunks::new(&instance);
             for ranges in &regions {
                 let region = instance.job.region(ranges).unwrap();
@@ -153,7 +158,7 @@ fn streamed_slabs_stay_within_their_size_and_add_up_to_the_whole() {
         let (instance, slab_size) = (problem.instance(&mut rng), (size / rng.u64(2..12)).max(600));
         let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
         let mut chunks = Chunks::new(&instance);
-        let pooler = if number % 16 == 0 { on_gpu } else { poolers()[1 + number % 2].clone() };
+        let pooler = if uses_gpu(number) { on_gpu } else { poolers()[1 + number % 2].clone() };
         pooler.stream_blocking(&instance.job, slab_size, &mut chunks).unwrap();
         assert!(chunks.largest_read <= slab_size);
         chunks.check(&instance, &pooler);
@@ -168,27 +173,46 @@ fn needs_whole_planes(problem: &Problem) -> bool {
 
 #[test]
 fn host_calls_in_every_direction_keep_to_a_small_budget() {
-    for (problem, size, mut rng) in problems(3, 60, 4000, &DIRECTIONS) {
-        if !needs_whole_planes(&problem) {
-            let pooler = Pooler::from(gpu().with_target(target(&mut rng))).with_memory_budget(size * 3 / 2);
-            problem.instance(&mut rng).check_on(&pooler);
+    let problems = problems(3, 60, 4000, &DIRECTIONS);
+    let (count, mut refused) = (problems.len(), 0);
+    for (number, (problem, size, mut rng)) in problems.into_iter().enumerate() {
+        if !depth::takes(number, 11) && !needs_whole_planes(&problem) {
+            continue;
+        }
+        let pooler = Pooler::from(gpu().with_target(target(&mut rng)));
+        let (instance, budget) = (problem.instance(&mut rng), size * 3 / 2);
+        if let Err(error) = instance.try_check_on(&pooler.clone().with_memory_budget(budget)) {
+            let over_budget = matches!(error, Error::Limit { limit, .. } if limit == budget);
+            assert!(over_budget && needs_whole_planes(&problem), "{error}: {problem:?}");
+            refused += 1;
+            instance.check_on(&pooler);
         }
     }
+    assert!(refused * 20 <= count, "{refused} of {count} problems were over their budget");
 }
 
 #[test]
 fn device_buffers_are_bound_piece_by_piece() {
     let directions = [Direction::Forward, Direction::BackwardSaved, Direction::Forward, Direction::Unpool];
-    let mut cut = 0;
-    for (problem, size, mut rng) in problems(4, 48, 8000, &directions) {
+    let problems = problems(4, 48, 8000, &directions);
+    let (count, mut cut, mut refused) = (problems.len(), 0, 0);
+    for (number, (problem, size, mut rng)) in problems.into_iter().enumerate() {
         let problem = Problem { views: false, ..problem };
         let small = gpu().with_target(target(&mut rng).with_max_storage_buffer_binding_size(size * 3 / 4));
-        // Windows that each reach across most of so small a binding may be refused.
-        if small.check(&problem.lay_out(&mut rng).0).is_ok() {
-            cut += u64::from(problem.check(&small, &mut rng).len() > 1);
+        match problem.plan(small.target(), &rng) {
+            Ok(program) => {
+                cut += usize::from(program.dispatches().len() > 1);
+                if depth::takes(number, 7) {
+                    assert_eq!(problem.check(&small, &mut rng).len(), program.dispatches().len());
+                }
+            }
+            // Windows that each reach across most of so small a binding may be refused.
+            Err(Error::Limit { .. }) => refused += 1,
+            Err(error) => panic!("{error}: {problem:?}"),
         }
     }
-    assert!(cut >= 36 * setting("POOLING_SCALE"), "only {cut} problems ran in pieces");
+    assert!(refused * 8 <= count, "{refused} of {count} problems were refused");
+    assert!(cut * 4 >= count * 3, "only {cut} of {count} problems were cut into pieces");
 }
 
 #[test]

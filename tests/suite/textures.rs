@@ -11,7 +11,7 @@ use wgpu_pooling::{
 
 use crate::support::draw::{self, setting};
 use crate::support::harness::Problem;
-use crate::support::{data, download, forced, gpu, reference, submit, textures, upload};
+use crate::support::{data, depth, download, forced, gpu, reference, submit, textures, upload};
 
 fn run(gpu: &GpuPooler, job: &Job, bindings: Bindings<'_>) -> Vec<Family> {
     let prepared = gpu.prepare(job).unwrap_or_else(|error| panic!("{error}: {job:?}"));
@@ -59,8 +59,9 @@ fn check(gpu: &GpuPooler, rng: &mut Rng, op: &Pool, info: TextureInfo, into_text
 }
 
 fn random_problems(family: Family) {
-    let (count, mut ran) = (48 * setting("POOLING_SCALE"), 0);
-    for number in 0..count as usize {
+    let (mut count, mut ran) = (0, 0);
+    for number in depth::sample(0..48 * setting("POOLING_SCALE") as usize, 11) {
+        count += 1;
         let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | (family as u64) << 32 | number as u64);
         let format = [Rgba8Unorm, Rgba16Float, Rgba32Float, R32Float][number % 4];
         let (op, info) = draw::texture_problem(&mut rng, family, format);

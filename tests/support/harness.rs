@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::{
-    Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Saved, Slot, TensorInfo, TensorView,
+    Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Program, Saved, Slot, Target, TensorInfo,
+    TensorView,
 };
 use wgpu_pooling::{CpuPrepared, Slices};
 
@@ -15,6 +16,10 @@ pub enum Direction {
     Backward,
     BackwardSaved,
     Unpool,
+}
+
+impl Direction {
+    pub const GOING_BACK: [Self; 3] = [Self::Backward, Self::BackwardSaved, Self::Unpool];
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +76,11 @@ impl Problem {
         let job = self.job(&unpooled, &pooled).unwrap();
         let output = lay_out(job.output());
         (job.with_output(&output).unwrap(), unpooled, pooled)
+    }
+
+    /// The plan for the job that `check` would lay out with this generator. It compiles nothing.
+    pub fn plan(&self, target: &Target, rng: &Rng) -> wgpu_pooling::Result<Program> {
+        Program::new(&self.lay_out(&mut rng.clone()).0, target)
     }
 
     pub fn instance(&self, rng: &mut Rng) -> Instance<'_> {
@@ -225,17 +235,27 @@ impl Instance<'_> {
     }
 
     fn run(&self, pooler: &Pooler, op: &Pool, unpooled: &[u8], pooled: &[u8]) -> Output {
+        self.try_run(pooler, op, unpooled, pooled)
+            .unwrap_or_else(|error| panic!("{error}: {}", self.describe()))
+    }
+
+    fn try_run(
+        &self,
+        pooler: &Pooler,
+        op: &Pool,
+        unpooled: &[u8],
+        pooled: &[u8],
+    ) -> wgpu_pooling::Result<Output> {
         let input = TensorView::from_bytes(unpooled, self.unpooled.0.clone()).unwrap();
         let pooled = TensorView::from_bytes(pooled, self.pooled.0.clone()).unwrap();
-        let output = match self.problem.direction {
+        match self.problem.direction {
             Direction::Forward => pooler.run_blocking(op, input),
             Direction::Backward => pooler.backward_blocking(op, pooled, Saved::input(input)),
             Direction::BackwardSaved => {
                 pooler.backward_blocking(op, pooled, Saved::input(input).with_indices(&self.indices))
             }
             Direction::Unpool => pooler.unpool_blocking(op, pooled, &self.indices, self.unpooled.0.shape()),
-        };
-        output.unwrap_or_else(|error| panic!("{error}: {}", self.describe()))
+        }
     }
 
     /// The same with other input bytes.
@@ -255,8 +275,14 @@ impl Instance<'_> {
 
     /// The same, and checks the result.
     pub fn check_on(&self, pooler: &Pooler) {
-        let output = self.run_on(pooler);
+        self.try_check_on(pooler).unwrap_or_else(|error| panic!("{error}: {}", self.describe()));
+    }
+
+    /// The same, for a call that may be refused. A wrong result still panics.
+    pub fn try_check_on(&self, pooler: &Pooler) -> wgpu_pooling::Result<()> {
+        let output = self.try_run(pooler, &self.problem.op, &self.unpooled.1, &self.pooled.1)?;
         self.compare(&data::values(&output.values), output.indices.as_deref(), pooler.backend().name());
+        Ok(())
     }
 
     pub fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {

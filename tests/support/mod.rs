@@ -1,6 +1,7 @@
 //! What the tests share: the device, test data, random problems and a harness that checks them.
 
 pub mod data;
+pub mod depth;
 pub mod draw;
 pub mod harness;
 pub mod textures;
