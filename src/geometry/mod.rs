@@ -3,7 +3,6 @@
 //!
 //! From here on, axes are in one order whatever the rank and layout: x, y, z, channel, batch.
 
-#[cfg(feature = "cpu")]
 mod arrangement;
 mod axis;
 mod block;
@@ -15,7 +14,6 @@ mod resolve;
 mod rules;
 mod textures;
 
-#[cfg(feature = "cpu")]
 pub(crate) use arrangement::Arrangement;
 pub use axis::WindowSide;
 pub(crate) use axis::{Axis, Shares};

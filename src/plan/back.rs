@@ -3,7 +3,7 @@
 use super::choice::overlap;
 use super::forward::{self, Ending};
 use super::kernel::{Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal};
-use super::operand::{Contiguous, Operand, Scratch, channels_last};
+use super::operand::{Contiguous, Operand, Scratch};
 use super::params::{Windows, with_channel};
 use super::pass::{Lattice, Pass};
 use super::reduction::Reduction;
@@ -195,7 +195,7 @@ impl Gather {
                 turn: 1,
                 reads_ahead: false,
                 group_size: target.class.tuning().group_size,
-                channels_last: channels_last(job),
+                channels_last: job.channels_last(),
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },
                 from_scratch: false,
                 sink: Some(sink),

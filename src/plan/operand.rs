@@ -1,8 +1,8 @@
 //! Tensors as passes read and write them: the caller's, and pieces of scratch.
 
 use super::{MAX_COUNT, Target};
-use crate::geometry::{BATCH, CHANNEL, Level, normalize};
-use crate::{Error, Job, Layout, Result, Slot, TextureInfo};
+use crate::geometry::{Arrangement, BATCH, CHANNEL, Level, normalize};
+use crate::{Error, Job, Result, Slot, TextureInfo};
 
 /// Storage bindings begin at multiples of this many bytes, which suits every WebGPU device.
 pub const BINDING_ALIGNMENT: u64 = 256;
@@ -23,23 +23,9 @@ pub struct Operand {
 
 impl Operand {
     pub fn of(job: &Job, slot: Slot) -> Option<Self> {
-        let info = job.tensor(slot)?;
-        let sizes = normalize(info.shape(), job.op.layout, 1).map(|size| size as u32);
-        let mut strides = normalize(info.strides(), job.op.layout, 0);
-        // Lanes run on from a row's only pixel, and from the padding before it, as in a dense row.
-        if sizes[0] == 1 {
-            strides[0] = if channels_last(job) { sizes[CHANNEL].into() } else { 1 };
-        }
-        let (element_size, texture) = (info.dtype().size() as u64, job.texture(slot));
-        Some(Self {
-            slot,
-            element_size,
-            offset: info.offset(),
-            sizes,
-            strides,
-            texture,
-            has_spare_ends: false,
-        })
+        let Arrangement { offset, sizes, strides } = Arrangement::of(job, slot)?;
+        let (element_size, texture) = (job.tensor(slot)?.dtype().size() as u64, job.texture(slot));
+        Some(Self { slot, element_size, offset, sizes, strides, texture, has_spare_ends: false })
     }
 
     pub fn in_buffer(self) -> Option<Self> {
@@ -77,11 +63,6 @@ impl Operand {
     }
 }
 
-/// With one channel the two layouts are the same.
-pub fn channels_last(job: &Job) -> bool {
-    job.op.layout == Layout::ChannelsLast && job.unpooled.shape().last() != Some(&1)
-}
-
 /// Which elements are neighbours in memory, in every tensor of a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Contiguous {
@@ -101,7 +82,7 @@ impl Contiguous {
             operands.iter().all(|operand| operand.strides[axis] == u64::from(stride))
         };
         let count = operands[0].sizes[CHANNEL];
-        match channels_last(job) {
+        match job.channels_last() {
             true if all(CHANNEL, 1) => Self::Channels { count, packed: all(0, count) },
             false if all(0, 1) => Self::Pixels,
             _ => Self::Nothing,
@@ -139,7 +120,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(job: &Job, target: &Target) -> Self {
         let [.., channels, batch] = normalize(job.unpooled.shape(), job.op.layout, 1).map(|size| size as u32);
-        let order = if channels_last(job) { [CHANNEL, 0, 1, 2, BATCH] } else { [0, 1, 2, CHANNEL, BATCH] };
+        let order = if job.channels_last() { [CHANNEL, 0, 1, 2, BATCH] } else { [0, 1, 2, CHANNEL, BATCH] };
         Self { size: 0, order, channels, batch, target: target.clone() }
     }
 

@@ -1,7 +1,8 @@
 //! The kinds of accumulator, and which of them a job needs.
 
+use crate::descriptor::{Combine, Term};
 use crate::geometry::Axis;
-use crate::{DType, Job, Reduce};
+use crate::{DType, Job};
 
 /// Each is a file of `shaders/accumulator/`, or of `shaders/back/` for the last two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,23 +39,22 @@ impl Reduction {
     pub fn of(job: &Job) -> Self {
         let (dtype, ignore_nan) = (job.unpooled.dtype(), job.ignores_nan());
         let positions = job.op.indices.is_some();
-        match (job.op.reduce, dtype.integer_range()) {
-            (reduce @ (Reduce::Max | Reduce::Min), _) => {
-                let lowest = reduce == Reduce::Min;
+        match (job.op.reduce.combine(), dtype.integer_range()) {
+            (Combine::Extreme { lowest }, _) => {
                 let is_usual = !positions && !ignore_nan && !job.axes.iter().any(Axis::may_be_empty);
                 if is_usual { Self::Key { lowest } } else { Self::Extreme { lowest, positions, ignore_nan } }
             }
-            (Reduce::Avg | Reduce::Sum, Some((low, high))) => Self::IntegerSum {
+            (Combine::Total(Term::Value), Some((low, high))) => Self::IntegerSum {
                 wide: most_taps(&job.axes) * u64::from(high.abs_diff(low)) > i32::MAX as u64,
                 plain: low == 0 && job.unpooled.quantization().unwrap_or_default().zero_point() == 0,
             },
-            (Reduce::Avg | Reduce::Sum, None) => Self::FloatSum { squares: false, ignore_nan },
+            (Combine::Total(Term::Value), None) => Self::FloatSum { squares: false, ignore_nan },
             // Ignoring NaNs takes the accumulator's second word for a tally.
-            (Reduce::L2 | Reduce::Rms, _) if matches!(dtype, DType::F32 | DType::Bf16) && !ignore_nan => {
+            (Combine::Total(Term::Square), _) if matches!(dtype, DType::F32 | DType::Bf16) && !ignore_nan => {
                 Self::ScaledSquares
             }
-            (Reduce::L2 | Reduce::Rms, _) => Self::FloatSum { squares: true, ignore_nan },
-            (Reduce::Lp(_), _) => Self::Norm { ignore_nan },
+            (Combine::Total(Term::Square), _) => Self::FloatSum { squares: true, ignore_nan },
+            (Combine::Total(Term::Power(_)), _) => Self::Norm { ignore_nan },
         }
     }
 

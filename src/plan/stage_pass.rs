@@ -1,7 +1,7 @@
 //! A stage and its tensors as a pass: the kernel's key, the uniform and the grid.
 
 use super::kernel::{Family, Recipe, SHORT_SUM, STAGED_LANES, Sink, Spacing, Tile, Traversal, WHOLE_MARGIN};
-use super::operand::{Operand, channels_last};
+use super::operand::Operand;
 use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::{Lattice, Pass};
 use super::stage::{Context, Stage};
@@ -89,7 +89,7 @@ impl StagePass<'_> {
             turn,
             reads_ahead: false,
             group_size: self.context.tuning.group_size,
-            channels_last: channels_last(self.job),
+            channels_last: self.job.channels_last(),
             input: self.job.unpooled.dtype(),
             from_scratch: self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch),
             sink: self.sink,

@@ -57,6 +57,11 @@ export interface Dispatch {
   readonly buffers: readonly BufferBinding[];
   readonly textures: readonly TextureBinding[];
   readonly workgroups: readonly [x: number, y: number, z: number];
+  /**
+   * Its work, as a fraction of the most that one submission should hold. Operating systems stop a GPU that spends too
+   * long on one submission, so keep the costs in each to a total of 1.
+   */
+  readonly cost: number;
 }
 
 /** A job as plain data, for an engine that makes its own pipelines. */

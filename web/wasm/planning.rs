@@ -144,5 +144,6 @@ fn dispatch(dispatch: &Dispatch) -> Value {
         "buffers": buffers.collect::<Value>(),
         "textures": textures.collect::<Value>(),
         "workgroups": dispatch.workgroups().as_slice(),
+        "cost": dispatch.cost(),
     })
 }

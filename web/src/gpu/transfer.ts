@@ -5,12 +5,6 @@ import { deviceError, watch } from "./scopes.js";
 import { createStep, recordSteps } from "./steps.js";
 import { writePadded } from "./storage.js";
 
-/**
- * The most workgroups in one submission. A system resets a GPU that spends too long on one, and the planner bounds
- * only each dispatch. This is the size of the largest dispatch, so a submission is no larger than one dispatch can be.
- */
-const BATCH_WORKGROUPS = 65_535;
-
 /** A job that fits the device whole, as `wasm/device.rs` describes it. */
 type Plan = Program & Pick<Job, "bufferSizes">;
 
@@ -126,19 +120,18 @@ export class Transfer {
   }
 }
 
-/** Cuts the dispatches into runs of at most `BATCH_WORKGROUPS`. There is always at least one run. */
+/** Cuts the dispatches into as few batches as will each cost at most 1. There is always at least one batch. */
 function inBatches(dispatches: readonly Dispatch[]): Dispatch[][] {
   let batch: Dispatch[] = [];
-  let workgroups = 0;
+  let room = 1;
   const batches = [batch];
   for (const dispatch of dispatches) {
-    const size = dispatch.workgroups.reduce((product, side) => product * side);
-    if (batch.length > 0 && workgroups + size > BATCH_WORKGROUPS) {
-      [batch, workgroups] = [[], 0];
+    if (batch.length > 0 && dispatch.cost > room) {
+      [batch, room] = [[], 1];
       batches.push(batch);
     }
     batch.push(dispatch);
-    workgroups += size;
+    room -= dispatch.cost;
   }
   return batches;
 }
