@@ -1,6 +1,5 @@
 // Going back: a TILE of input elements visits every window that touches it, in row-major order,
 // and each element takes what is meant for it. No two threads add to one place.
-// Needs BLOCKED, BLOCK, INDEXED, `share` and `receive`. Provides `Tile` and `gather`.
 
 alias Tile = array<array<Acc, LANES>, TILE.y>;
 

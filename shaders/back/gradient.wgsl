@@ -1,6 +1,5 @@
 // Backward: an element adds up its share of the gradient of every window that chose it.
-// Needs `divisor_at` and the forward input as `mask`, if NaNs are ignored.
-// Provides `Acc`, `blank`, `share`, `receive` and `finish`.
+// If NaNs are ignored, the forward input comes through the `mask` port.
 
 alias Acc = f32;
 

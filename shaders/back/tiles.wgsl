@@ -1,4 +1,4 @@
-// Gathers one TILE a thread. Needs `gather` and `store`.
+// Gathers one TILE a thread.
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {

@@ -1,5 +1,4 @@
 // Unpool: an element keeps the bits of the last value whose index names it, or a real zero.
-// Provides `Acc`, `blank`, `share`, `receive` and `finish`.
 
 alias Acc = u32;
 

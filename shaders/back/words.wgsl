@@ -1,6 +1,5 @@
 // Gathers narrow elements whose rows don't begin on a word, with no atomics: a word belongs to the
-// thread that has its first element, and that thread gathers the rest of it too.
-// Needs a TILE of one element, `gather` and `store`.
+// thread that has its first element, and that thread gathers the rest of it too. Its TILE is one element.
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {

@@ -1,5 +1,4 @@
 // What the sum of a window is divided by: a fixed number, unless COUNTED or TALLIED.
-// Needs `whole_window` and `whole_taps_before`. Provides `divisor_at` and `is_empty`.
 
 // The low bits are for integer results, which must be exact.
 struct Divisor {

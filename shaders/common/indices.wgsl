@@ -1,5 +1,4 @@
 // The index conventions. Those that don't number a window's taps are strides in the uniform.
-// Needs NUMBERS_TAPS, COLUMN_MAJOR and LINEAR. Provides `index_of` and `index_of_position`.
 
 const NO_INDEX = 0xffffffffu;
 

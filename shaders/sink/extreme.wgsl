@@ -1,5 +1,4 @@
 // The winner of a max or min, bit for bit unless it changes type or scale.
-// Needs CONVERTS and `index_of_position`. Provides `result`.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     var bits = input_from_rank(acc.x * DIRECTION);

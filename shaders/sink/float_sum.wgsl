@@ -1,5 +1,4 @@
 // A float sum over its divisor, and the root of that if it is of squares.
-// Needs `divisor_at` and `is_empty`. Provides `result`.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     let mean = select(acc.x, acc.x / divisor_at(at, acc.y).real, DIVIDES);

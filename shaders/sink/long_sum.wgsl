@@ -1,5 +1,4 @@
 // An integer sum over its divisor: exact, with halves away from zero, unless it changes scale.
-// Needs CONVERTS and `divisor_at`. Provides `result`.
 
 fn approximate(acc: Acc) -> f32 {
     // Taking the low word as signed keeps a small negative sum from cancelling in f32.

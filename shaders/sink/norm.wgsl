@@ -1,4 +1,4 @@
-// The p-th root of a sum of powers. Needs `is_empty`. Provides `result`.
+// The p-th root of a sum of powers.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     let root = select(1.0, pow(acc.y, 1.0 / params.power), acc.y > 1.0);

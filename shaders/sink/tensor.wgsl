@@ -1,5 +1,4 @@
 // Gives the caller's tensor a clamped element and its index.
-// Needs CLAMPED and a reduction's `result`. Provides `finish` and `rescale`.
 
 fn rescale(value: f32) -> u32 {
     return output_encode(select(value * params.scale, value, INPUT_IS_FLOAT & OUTPUT_IS_FLOAT));

@@ -1,4 +1,4 @@
-// Taps with gaps between them. Provides `role_taps_before`, `role_is_tap` and `role_next_output`.
+// Taps with gaps between them.
 
 // How many of a window's taps lie before the padded coordinate `edge`.
 fn role_taps_before(window: Window, edge: vec4<u32>) -> vec4<u32> {

@@ -9,6 +9,8 @@ macro_rules! fragment {
 
 mod compose;
 mod constants;
+#[cfg(all(test, feature = "native"))]
+mod equivalence;
 mod outline;
 mod ports;
 mod specialize;

@@ -1,12 +1,15 @@
 //! The integration tests, as one program so that they link once.
 
+mod arithmetic;
 mod back;
 mod binding;
 mod cache;
 mod coverage;
 mod descriptor;
+mod differences;
 mod families;
 mod faults;
+mod fragments;
 mod frameworks;
 mod fuzz;
 #[cfg(all(feature = "image", feature = "ndarray"))]

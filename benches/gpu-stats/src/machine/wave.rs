@@ -99,6 +99,10 @@ impl<'a> Wave<'a> {
         {
             (0..count).for_each(|half| self.scalars.swap(first + half, other + half));
             self.condition = None;
+        } else if let "addk_i32" | "mulk_i32" = name {
+            // These change a register by a signed 16-bit constant.
+            let constant = Operand::Literal(a.map_or(0, |bits| (bits as i16).into()));
+            self.scalar(&name.replace('k', ""), to, &[to, constant]);
         } else if name.starts_with("cselect_") {
             let chosen = self.condition.map(|holds| operand(usize::from(!holds)));
             let wide = matches!(to, Operand::Scalar(_, 2));
