@@ -24,7 +24,7 @@ fn top_bit(word: u32) -> u32 {
 // Flips the sign of every element in the word, and the magnitudes of the negative ones.
 fn lift(word: u32, slot: u32, position: u32) -> Acc {
     if INPUT_BITS == 16u {
-        let ordered = word ^ ((((word >> 15u) & 0x10001u) * 0x7fffu) | 0x80008000u);
+        let ordered = word ^ ((((word >> 15u) & 0x10001u) * 0x7fffu) + 0x80008000u);
         return (ordered << (16u - 16u * slot)) + KEY_OFFSET;
     } else {
         return (word ^ (top_bit(word) | 0x80000000u)) + KEY_OFFSET;
@@ -32,8 +32,8 @@ fn lift(word: u32, slot: u32, position: u32) -> Acc {
 }
 
 fn bits_of_key(key: Acc) -> u32 {
-    let ordered = key - KEY_OFFSET;
-    return (ordered ^ (~top_bit(ordered) | 0x80000000u)) >> KEY_SHIFT;
+    let reversed = KEY_OFFSET - 1u - key;
+    return ~(reversed ^ (top_bit(reversed) | 0x80000000u)) >> KEY_SHIFT;
 }
 
 fn combine(a: Acc, b: Acc) -> Acc {

@@ -1,5 +1,14 @@
 // Going back: a TILE of input elements visits every window that touches it, in row-major order,
 // and each element takes what is meant for it. No two threads add to one place.
+//
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   accumulator/ or back/: Acc blank
+//   back/: offer outputs_over receive
+//   common/indices: index_of
+//   memory/: read_input read_input_aux
+//   memory/port: INPUT_PER_WORD input_bits
+//   src/shader/: BLOCK BLOCKED CHANNELS INDEXED LANES TILE
+//   windows/: whole_is_tap whole_next_output whole_window
 
 alias Tile = array<array<Acc, LANES>, TILE.y>;
 

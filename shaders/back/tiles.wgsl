@@ -1,4 +1,10 @@
 // Gathers one TILE a thread.
+//
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   back/gather: gather
+//   common/grid: locate
+//   common/store: Results store
+//   src/shader/: GROUP_SIZE LANES OUTPUT_LANES TILE
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {

@@ -1,5 +1,12 @@
 // Gathers narrow elements whose rows don't begin on a word, with no atomics: a word belongs to the
 // thread that has its first element, and that thread gathers the rest of it too. Its TILE is one element.
+//
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   back/gather: gather
+//   common/grid: locate
+//   common/store: Results store
+//   memory/port: OUTPUT_PER_WORD output_address
+//   src/shader/: GROUP_SIZE
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {

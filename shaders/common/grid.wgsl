@@ -28,10 +28,29 @@ fn digits(flat: u32, radix: Divider) -> vec4<u32> {
     return vec4(vec3(flat, above_x, above_y) - vec3(above_x, above_y, above_z) * radix.by.xyz, above_z);
 }
 
-// Threads follow memory, so that neighbours touch neighbouring addresses. Sets `batch`.
+// Says where a thread's loads and its stores will be near. It is only for speed.
+fn anchor(loads: vec4<u32>, stores: vec4<u32>) {
+    anchor_input(loads);
+    anchor_input_aux(loads);
+    anchor_mask(stores);
+    anchor_output(stores);
+    anchor_output_aux(stores);
+}
+
+// Threads follow memory from FASTEST_AXIS, so that neighbours touch neighbouring addresses. GRID_AXES
+// has a bit for each axis along which there may be several. Sets `batch`, and the anchors with it.
 fn locate(thread: u32) -> vec4<u32> {
-    let inner = digits(thread + read_ahead(thread), params.grid);
-    batch = quotient(inner.w, params.grid.multiplier.w, params.grid.shift.w);
-    let cell = vec4(inner.xyz, inner.w - batch * params.grid.by.w);
-    return select(cell, cell.yzwx, CHANNELS_LAST);
+    var rest = thread + read_ahead(thread);
+    var cell = vec4(0u);
+    for (var digit = 0u; digit < 4u; digit++) { // unrolled
+        let axis = (FASTEST_AXIS + digit) % 4u;
+        if (GRID_AXES >> axis) % 2u == 1u {
+            let above = quotient(rest, params.grid.multiplier[axis], params.grid.shift[axis]);
+            cell[axis] = rest - above * params.grid.by[axis];
+            rest = above;
+        }
+    }
+    batch = rest;
+    anchor(vec4(0u), vec4(0u));
+    return cell;
 }

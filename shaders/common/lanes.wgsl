@@ -17,3 +17,21 @@ fn merge(a: Lanes, b: Lanes) -> Lanes {
     }
     return accs;
 }
+
+// naga gives every alias of an array a SPIR-V type of its own, so these copy where the lengths are equal.
+
+fn as_lanes(taps: Taps) -> Lanes {
+    var accs: Lanes;
+    for (var lane = 0u; lane < min(LANES, INPUT_LANES); lane++) { // unrolled
+        accs[lane] = taps[lane];
+    }
+    return accs;
+}
+
+fn as_results(accs: Lanes) -> Results {
+    var results: Results;
+    for (var lane = 0u; lane < min(LANES, OUTPUT_LANES); lane++) { // unrolled
+        results[lane] = accs[lane];
+    }
+    return results;
+}

@@ -6,9 +6,14 @@ alias Taps = array<Acc, INPUT_LANES>;
 alias Mask = array<u32, INPUT_WORDS>;
 
 // The bits of a word that belong to its first `count` lanes, where the count may be out of range.
+// No shift may be of a whole word, so it is made in halves.
 fn bits_below(count: i32) -> u32 {
-    let half = u32(clamp(count, 0, i32(INPUT_PER_WORD))) * (INPUT_BITS / 2u);
-    return select(~(0xffffffffu << half << half), select(0u, 0xffffffffu, count > 0), INPUT_BITS == 32u);
+    if INPUT_BITS == 32u {
+        return select(0u, 0xffffffffu, count > 0);
+    } else {
+        let half = u32(clamp(count, 0, i32(INPUT_PER_WORD))) * (INPUT_BITS / 2u);
+        return ~(0xffffffffu << half << half);
+    }
 }
 
 // Keeps the lanes from `first` up to `end`. Only the lanes in the margins can be dropped: the first

@@ -47,7 +47,7 @@ struct Params {
     lines_per_thread: f32,
     // Always 0, which no compiler can know.
     zero: u32,
-    // How many threads or teams there are along each axis, fastest first.
+    // How many threads or teams there are along each axis.
     grid: Divider,
     // The size of what this pass writes.
     written: vec4<u32>,
@@ -80,6 +80,9 @@ struct Params {
     column_rows: u32,
     // tiled: the first output row, at or below 0, whose window has a tap inside the input.
     first_row: i32,
+    // staged: how many threads are in a team, and how many of those have a run.
+    team: u32,
+    runners: u32,
 
     // Positions order the taps of a plane for ties. `plane` holds the two fastest sizes in that order.
     position_stride: vec4<u32>,

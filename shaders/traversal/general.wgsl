@@ -1,7 +1,18 @@
 // Any window, in plain loops: one output a thread, in each of LANES neighbouring channels.
+//
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   common/grid: anchor locate
+//   common/lanes: Lanes as_lanes as_results merge no_taps
+//   common/line: fold_line
+//   common/masks: keep_all
+//   common/store: store
+//   source/: load
+//   src/shader/: GROUP_SIZE TILE
+//   windows/span: span_of
+//   windows/window: Span
 
 fn tap_at(at: vec4<u32>) -> Lanes {
-    return load(at, keep_all(), true);
+    return as_lanes(load(at, keep_all(), true));
 }
 
 fn fold_span(span: Span) -> Lanes {
@@ -32,9 +43,10 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let cell = locate(thread) * TILE;
     let span = span_of(cell);
+    anchor(span.first, cell);
     var total = no_taps();
     if all(span.count.xyz > vec3(0u)) {
         total = fold_span(span);
     }
-    store(total, cell);
+    store(as_results(total), cell);
 }

@@ -1,5 +1,16 @@
 // Global and large disjoint windows. A TEAM of neighbouring threads takes turns at a window's
 // loads, then combines its totals as a tree. A huge window is cut into parts for a later pass.
+//
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   accumulator/: combine
+//   common/grid: anchor digits locate
+//   common/lanes: Lanes as_results merge no_taps
+//   common/masks: keep_all keep_lanes
+//   common/store: store
+//   source/: load
+//   src/shader/: BLOCK BLOCKED FLAT GROUP_SIZE INPUT_LANES LANES TEAM TEAM_LEVELS TILE TURN
+//   windows/span: span_of
+//   windows/window: Span
 
 // Where a load has more lanes than a thread has outputs, it covers several taps along x.
 const TAPS_PER_LOAD = INPUT_LANES / LANES;
@@ -78,8 +89,10 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
     let thread = params.first_thread + id.x;
     let member = local.x % TEAM;
     let cell = locate(min(thread, params.end_thread - 1u) / TEAM) * TILE;
+    let span = span_of(cell);
+    anchor(span.first, cell);
 
-    var total = fold_member(span_of(cell), member);
+    var total = fold_member(span, member);
     for (var level = 0u; level < TEAM_LEVELS; level++) { // unrolled
         let half = TEAM >> (level + 1u);
         if member / half == 1u {
@@ -91,6 +104,6 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
         }
     }
     if member == 0u && thread < params.end_thread {
-        store(total, cell);
+        store(as_results(total), cell);
     }
 }

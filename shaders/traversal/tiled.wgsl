@@ -1,6 +1,18 @@
 // Small windows. A thread has a strip of outputs, TILE.x pixels wide, and walks down the input. It
 // pools each row along z and x, and adds it to every window that is waiting for it, so that a
 // column's taps are loaded once. Only the strip is straight-line code.
+//
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   accumulator/: combine
+//   accumulator/ or back/: Acc
+//   common/grid: anchor locate
+//   common/lanes: Lanes merge no_taps
+//   common/masks: Mask keep_row
+//   common/numbers: excess nearest
+//   common/store: EVERY_LANE Results store_lanes
+//   source/: load
+//   src/shader/: CHANNELS DILATION GROUP_SIZE INPUT_LANES LANES OUTPUT_LANES PADDED PIXELS_AFTER
+//       PIXELS_BEFORE REPEATS SHARES_BLOCKS STORES_EVERY_LANE STRIDE TAPS TILE
 
 // The taps of a strip's windows in one row, and one row of its outputs.
 const SPAN = (TILE.x - 1u) * STRIDE.x + (TAPS.x - 1u) * DILATION.x + 1u;
@@ -85,6 +97,16 @@ fn store_row(row: Lanes, corner: vec4<u32>, repeated: vec4<u32>) {
     }
 }
 
+// A window after it has met the row that is `depth` below its top.
+fn with_row(window: Lanes, row: Lanes, depth: u32) -> Lanes {
+    if depth == 0u {
+        return row;
+    } else if depth % DILATION.y == 0u {
+        return merge(window, row);
+    }
+    return window;
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let thread = params.first_thread + id.x;
@@ -96,6 +118,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let cell = min(own, params.written - TILE);
     let corner = cell * STRIDE - params.walk.before;
     let mask = keep_row(corner.x);
+    anchor(vec4(corner.x, 0u, select(corner.z, 0u, PADDED.z > 0u), corner.w), vec4(cell.x, 0u, cell.zw));
     let end = i32(min(cell.y + params.column_rows, params.written.y));
 
     // Each turn loads the last rows of window `y`, and so finishes it. The first turns only fill `windows`.
@@ -106,21 +129,19 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     var y = max(i32(cell.y) - i32(WAITING), params.first_row);
     loop {
         let top = bitcast<u32>(y) * STRIDE.y - params.walk.before.y;
-        for (var row = max(HEIGHT, STRIDE.y) - STRIDE.y; row < HEIGHT; row++) { // unrolled
-            let pooled = pool_row(load_row(vec4(corner.x, top + row, corner.zw), mask));
-            for (var below = 0u; below < row / STRIDE.y + 1u; below++) { // unrolled
-                if row == below * STRIDE.y {
-                    windows[below] = pooled;
-                } else if (row - below * STRIDE.y) % DILATION.y == 0u {
-                    windows[below] = merge(windows[below], pooled);
-                }
+        for (var depth = max(HEIGHT, STRIDE.y) - STRIDE.y; depth < HEIGHT - 1u; depth++) { // unrolled
+            let row = pool_row(load_row(vec4(corner.x, top + depth, corner.zw), mask));
+            for (var below = 0u; below < depth / STRIDE.y + 1u; below++) { // unrolled
+                windows[below] = with_row(windows[below], row, depth - below * STRIDE.y);
             }
         }
-        if y >= i32(cell.y) {
-            store_row(windows[0], vec4(cell.x, bitcast<u32>(y), cell.zw), own - cell);
+        // The windows move up as they meet the last row. Doing that after the store saves copying registers.
+        let last = pool_row(load_row(vec4(corner.x, top + HEIGHT - 1u, corner.zw), mask));
+        if WAITING == 0u || y >= i32(cell.y) {
+            store_row(with_row(windows[0], last, HEIGHT - 1u), vec4(cell.x, bitcast<u32>(y), cell.zw), own - cell);
         }
-        for (var below = 0u; below < WAITING; below++) { // unrolled
-            windows[below] = windows[below + 1u];
+        for (var below = 1u; below < WAITING + 1u; below++) { // unrolled
+            windows[below - 1u] = with_row(windows[below], last, HEIGHT - 1u - below * STRIDE.y);
         }
         y++;
         if y >= end { break; }

@@ -5,7 +5,7 @@ use super::forward::{self, Ending};
 use super::kernel::{Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal};
 use super::operand::{Contiguous, Operand, Scratch};
 use super::params::{Windows, with_channel};
-use super::pass::{Lattice, Pass};
+use super::pass::{Lattice, Pass, grid_axes};
 use super::reduction::Reduction;
 use super::{Target, sink};
 use crate::geometry::{Axis, BATCH, CHANNEL, Direction};
@@ -196,6 +196,7 @@ impl Gather {
                 reads_ahead: false,
                 group_size: target.class.tuning().group_size,
                 channels_last: job.channels_last(),
+                grid_axes: grid_axes(job, params.written),
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },
                 from_scratch: false,
                 sink: Some(sink),

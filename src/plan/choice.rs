@@ -7,6 +7,10 @@ use super::tiles::{self, Fit};
 use super::{loops, runs};
 use crate::geometry::Axis;
 
+/// A tile loads each plane again for every window along z that it is in. From this many, it is
+/// cheaper to pool along z in a pass of its own.
+const DEEP_OVERLAP: u32 = 5;
+
 /// A stage, and the axes that it leaves for later ones.
 pub type Step = (Stage, Option<[Axis; 3]>);
 
@@ -25,6 +29,9 @@ pub fn first(context: &Context, axes: [Axis; 3], forced: Option<Family>) -> Step
         Some(Family::Separable) => Some(one_axis(context, axes)),
         Some(Family::Tiled) => tiled(Fit::Efficient).or_else(|| tiled(Fit::Any)),
         None if axes.iter().all(|axis| axis.outputs == 1) => None,
+        None if axes[2].taps >= DEEP_OVERLAP * axes[2].stride.min(axes[2].taps) => {
+            planes_first().or_else(|| tiled(Fit::Efficient))
+        }
         None => tiled(Fit::Efficient).or_else(planes_first),
     };
     chosen.unwrap_or_else(|| {

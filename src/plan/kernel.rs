@@ -13,7 +13,7 @@ pub const SHORT_SUM: u32 = 32;
 /// A margin that is this much longer than a load covers every block that the load can touch.
 pub const WHOLE_MARGIN: u32 = 16;
 /// How many elements a staged thread copies at a time.
-pub const STAGED_LANES: u32 = 4;
+pub const QUAD: u32 = 4;
 
 named_enum! {
     /// A way of walking the windows. The planner chooses one from the job and the device.
@@ -74,6 +74,8 @@ pub struct Recipe {
     pub reads_ahead: bool,
     pub group_size: u32,
     pub channels_last: bool,
+    /// Whether the grid may have several cells along x, y, z and the channels.
+    pub grid_axes: [bool; 4],
     pub input: DType,
     /// Whether the input holds an earlier pass's accumulators.
     pub from_scratch: bool,
@@ -158,6 +160,28 @@ impl Tile {
     }
 }
 
+/// Runs along x, through workgroup memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Staging {
+    pub run: u32,
+    /// How many elements apart a window's taps are. A thread has a run for each of them.
+    pub lanes: u32,
+    /// Whether the core is made of the totals of whole runs.
+    pub coarse: bool,
+}
+
+impl Staging {
+    /// How many quads of elements a thread's runs have.
+    pub fn quads(self) -> u32 {
+        self.run / QUAD * self.lanes
+    }
+
+    /// How many quads a thread copies in. Those beyond its own are for the windows at the end of the piece.
+    pub fn loads(self) -> u32 {
+        self.quads() + 1 + u32::from(self.coarse)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Traversal {
     General,
@@ -168,16 +192,7 @@ pub enum Traversal {
         run: u32,
         strided: bool,
     },
-    /// Runs along x, through workgroup memory. A team makes a `piece` of a row, for which each of its
-    /// threads makes `loads` loads. A `coarse` core is made of the totals of whole runs.
-    Staged {
-        run: u32,
-        team: u32,
-        piece: u32,
-        loads: u32,
-        dilation: u32,
-        coarse: bool,
-    },
+    Staged(Staging),
     /// A `flat` window is one line along x.
     Reduce {
         team: u32,
@@ -346,7 +361,7 @@ impl fmt::Display for Recipe {
             Traversal::General => write!(f, "general_{what}"),
             Traversal::Tiled(Tile { taps: [x, y, z], .. }) => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
             Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
-            Traversal::Staged { run, team, .. } => write!(f, "staged_{what}_run{run}_team{team}"),
+            Traversal::Staged(Staging { run, .. }) => return write!(f, "staged_{what}_run{run}"),
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),
             Traversal::Gather { by_words: false } => write!(f, "gather_{what}"),
             Traversal::Gather { by_words: true } => write!(f, "gather_{what}_words"),

@@ -16,11 +16,16 @@ const LONG_ROW_BYTES: u32 = 128;
 const LOADS_PER_MEMBER: u32 = 8;
 /// The most channels of one thread. With more, a small tensor would have too few threads.
 const MOST_CHANNELS: u32 = 8;
+/// Lanes gain little in a shorter row, and each way of aligning them would be another kernel.
+const SHORT_ROW: u32 = 16;
 /// The most elements that one turn of a loop loads, which keeps its code short.
 const TURN_ELEMENTS: u32 = 32;
 
 fn across_lanes(context: &Context, x: &Axis) -> ThreadShape {
-    context.across_lanes(x, context.vector_lanes().min(MOST_CHANNELS))
+    match context.across_lanes(x, context.vector_lanes().min(MOST_CHANNELS)) {
+        shape if shape.across_pixels && x.size * shape.interleaved < SHORT_ROW => ThreadShape::strip(1, 1),
+        shape => shape,
+    }
 }
 
 pub fn general(context: &Context, axes: [Axis; 3]) -> Stage {

@@ -98,6 +98,10 @@ pub struct Params {
     pub item_count: u32,
     pub column_rows: u32,
     pub first_row: i32,
+    pub team: u32,
+    pub runners: u32,
+    /// WGSL begins a vector at a multiple of 16 bytes.
+    pub gap: [u32; 2],
     pub position_stride: [u32; 4],
     pub plane: Divider,
     pub index_stride: [u32; 4],
@@ -154,7 +158,7 @@ mod tests {
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
         let mut params = rust_layout!(Params: first_thread end_thread lines_per_thread zero grid written
-            walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row
+            walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row team runners
             position_stride plane index_stride index_batch_stride position_base index_base element_count
             counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::kernel::{Family, Port, Recipe, Traversal};
 use super::operand::Operand;
 use super::params::{Divider, Params};
-use crate::Result;
 use crate::geometry::{BATCH, CHANNEL};
+use crate::{Job, Result, Window};
 
 const CACHE_LINE: f32 = 64.0;
 /// With fewer lines to a thread, or more, lavapipe's loads are already in an order that an EPYC
@@ -28,6 +28,14 @@ impl Lattice {
     }
 }
 
+/// The axes along which a pass that writes this much may have several cells. Finding a thread's place
+/// skips the others. They are those that a tensor or a global window lacks, so that a changing size or
+/// window compiles nothing.
+pub fn grid_axes(job: &Job, written: [u32; 4]) -> [bool; 4] {
+    let rank = if job.op.window == Window::Global { 0 } else { job.unpooled.shape().len() - 2 };
+    std::array::from_fn(|axis| axis < rank || axis == CHANNEL || written[axis] > 1)
+}
+
 #[derive(Clone, Debug)]
 pub struct Pass {
     pub family: Family,
@@ -47,9 +55,7 @@ pub struct Pass {
 impl Pass {
     /// Sets the grid: `cells` along x, y, z and the channels, for each batch item.
     pub fn set_grid(&mut self, cells: [u32; 4], batch: u32) {
-        let [x, y, z, channels] = cells;
-        let order = if self.recipe.channels_last { [channels, x, y, z] } else { cells };
-        self.params.grid = Divider::new(order);
+        self.params.grid = Divider::new(cells);
         self.threads = cells.iter().fold(batch.into(), |count, &cells| count * u64::from(cells));
     }
 

@@ -1,67 +1,78 @@
 //! The shapes of the separable kernels, in which a thread makes a run of outputs along one axis.
 
-use super::kernel::{STAGED_LANES, ThreadShape, Traversal};
-use super::stage::{Context, MOST_INSTRUCTIONS, Stage};
+use super::kernel::{QUAD, Staging, ThreadShape, Traversal};
+use super::stage::{ACCESS_COST, Context, MOST_INSTRUCTIONS, Stage};
 use crate::geometry::Axis;
 
 /// The most taps of one separable thread. This keeps its loops inside Mesa 22's silent limit of 65,535 turns.
 const SEPARABLE_TAPS: u64 = 49_152;
 /// Each step of a strided run is a loop of its own, so long runs are slow to compile.
 const STRIDED_RUN: u32 = 8;
-/// The instructions that address and guard one load or store, whatever its lanes.
-const ACCESS_COST: u32 = 6;
 /// The workgroup memory that even the lower tiers of device have.
-const WORKGROUP_WORDS: u32 = 16_352 / 4;
-/// A wider pixel fills whole cache lines, so threads that each take a few of its channels coalesce
-/// without being staged.
-const WIDEST_STAGED_PIXEL: u32 = 32;
-/// From this many runs in a window, adding up each run first saves more than its extra barrier costs.
-const COARSE_RUNS: u32 = 8;
+const WORKGROUP_BYTES: u32 = 16_352;
+/// From this many taps, adding up each run first saves more than its extra barrier costs.
+const COARSE_TAPS: u32 = 128;
+/// A smaller team would read less than a cache line of f32 at a time.
+const SMALLEST_TEAM: u32 = 4;
+/// When fewer of a workgroup's threads than one in this many would have a run, staging gains nothing.
+const MOST_THREADS_PER_RUNNER: u32 = 8;
 
-/// What a staged thread executes, from the counts of `benches/gpu-stats`: to find its place, for each
-/// load, for each output, and for each tap of the core.
-const STAGED_SETUP: u32 = 150;
-const STAGED_LOAD: u32 = 25;
-const STAGED_OUTPUT: u32 = 10;
-const STAGED_TAP: u32 = 3;
-
-/// Runs along x through workgroup memory, in the shape that has the least to do for a row.
+/// Runs along x through workgroup memory. Pixels of more than four channels don't need it, because
+/// neighbouring threads take neighbouring channels.
 pub fn staged(context: &Context, axes: [Axis; 3]) -> Option<Stage> {
-    let interleaved = context.interleaved(&axes[0]).filter(|&channels| channels < WIDEST_STAGED_PIXEL)?;
-    let (x, group_size) = (axes[0].interleaved(interleaved)?, context.tuning.group_size);
-    if !context.tuning.coalesces || x.taps == 1 {
-        return None;
-    }
-    let shape = |team: u32, run: u32| {
-        let runners = team / x.dilation * x.dilation;
-        let piece = runners * run / STAGED_LANES * STAGED_LANES;
-        // The copy may begin a few elements early. Its length is rounded up, so that a changing
-        // window compiles few kernels.
-        let slots = u64::from(runners * run + STAGED_LANES - 1) + u64::from(x.extent() - 1);
-        let loads = u32::try_from(slots.div_ceil((team * STAGED_LANES).into()))
-            .ok()?
-            .max(run.div_ceil(STAGED_LANES) + 1);
-        let coarse = (COARSE_RUNS..=runners / x.dilation).contains(&(x.taps / run));
-        let words = (u64::from(loads) * u64::from(STAGED_LANES) + 2 * u64::from(coarse))
-            * u64::from(group_size * context.reduction.words());
-        let fits = piece > 0
-            && run <= x.taps
-            && words <= WORKGROUP_WORDS.into()
-            && 3 * run * context.reduction.combine_cost() <= MOST_INSTRUCTIONS;
-        fits.then(|| {
-            let core = if coarse { x.taps / run + 3 * run } else { x.taps - run };
-            let work = STAGED_SETUP + STAGED_LOAD * loads + STAGED_OUTPUT * run + STAGED_TAP * core;
-            let traversal = Traversal::Staged { run, team, piece, loads, dilation: x.dilation, coarse };
-            (u64::from(x.outputs.div_ceil(piece)) * u64::from(team * work), traversal)
-        })
+    let interleaved = context.interleaved(&axes[0]).filter(|_| context.tuning.coalesces)?;
+    let (x, group_size) = (axes[0].interleaved(interleaved)?, staged_group_size(context));
+    // Runs of an odd number of quads meet in no memory bank.
+    let runs: &[u32] = match x.dilation {
+        1 => &[20, 12, 4],
+        2 => &[12, 4],
+        3 => &[8, 4],
+        4 => &[4],
+        _ => return None,
     };
-    // The row alone sets the smallest team, so that a changing window compiles few kernels.
-    let least = x.size.div_ceil(15).next_power_of_two().clamp(4, 32);
-    let teams = [4, 8, 16, 32, 64, 128].into_iter().filter(|team| (least..=group_size).contains(team));
-    let shapes = teams.flat_map(|team| [5, 9, 15].into_iter().filter_map(move |run| shape(team, run)));
-    let (_, traversal) = shapes.min_by_key(|(work, _)| *work)?;
-    let shape = ThreadShape { interleaved, ..ThreadShape::strip(STAGED_LANES, 1) };
-    Some(Stage { turn: 4, ..Stage::new(axes, traversal, shape) })
+    let fits = |staging: &Staging| {
+        staging.run <= x.taps
+            && workgroup_bytes(context, *staging) <= WORKGROUP_BYTES
+            && 3 * staging.quads() * QUAD * context.reduction.combine_cost() <= MOST_INSTRUCTIONS
+            && runners(*staging, group_size, x.taps) >= group_size / MOST_THREADS_PER_RUNNER
+    };
+    let staging = runs
+        .iter()
+        .map(|&run| Staging { run, lanes: x.dilation, coarse: x.taps >= COARSE_TAPS })
+        .find(fits)?;
+    let shape = ThreadShape { interleaved, ..ThreadShape::strip(QUAD, 1) };
+    Some(Stage { turn: 4, ..Stage::new(axes, Traversal::Staged(staging), shape) })
+}
+
+/// Accumulators of two words take twice the memory, so half as many threads share it.
+pub fn staged_group_size(context: &Context) -> u32 {
+    context.tuning.group_size / context.reduction.words()
+}
+
+/// The size of the two arrays in `shaders/traversal/staged.wgsl`.
+fn workgroup_bytes(context: &Context, staging: Staging) -> u32 {
+    let quads = staged_group_size(context) * staging.loads();
+    let runs = quads / staging.quads();
+    let gaps = if staging.quads().is_multiple_of(4) { runs } else { 0 };
+    let totals = if staging.coarse { runs } else { 1 };
+    16 * (quads + gaps) * context.reduction.words() + (8 * staging.lanes * totals).next_multiple_of(16)
+}
+
+/// How many of a team's threads find all the taps of their runs in what the team has copied.
+fn runners(staging: Staging, team: u32, taps: u32) -> u32 {
+    let groups = team * staging.loads() / staging.lanes;
+    (groups.saturating_sub(taps / QUAD + 1) / (staging.run / QUAD)).min(team)
+}
+
+/// The size of team that takes the fewest threads to pool a row of `x`, and its runners.
+pub fn team(context: &Context, staging: Staging, x: &Axis) -> (u32, u32) {
+    let teams = std::iter::successors(Some(staged_group_size(context)), |team| Some(team / 2));
+    let sizes =
+        teams.take_while(|&team| team >= SMALLEST_TEAM).map(|team| (team, runners(staging, team, x.taps)));
+    let threads = |&(team, runners): &(u32, u32)| {
+        u64::from(x.outputs.div_ceil(runners * staging.quads() * QUAD)) * u64::from(team)
+    };
+    sizes.filter(|&(_, runners)| runners > 0).min_by_key(threads).expect("the largest team has runners")
 }
 
 pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Stage> {
@@ -69,8 +80,13 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     if axis.adaptive || axis.taps == 1 {
         return None;
     }
-    let shape =
-        if context.prefers_vectors() { context.across_lanes(&axes[0], 4) } else { ThreadShape::strip(1, 1) };
+    // A load's address costs the same whatever its lanes, which for bytes is most of the work.
+    let lanes = if context.element_size == 1 && context.tuning.coalesces { 8 } else { 4 };
+    let shape = if context.prefers_vectors() {
+        context.across_lanes(&axes[0], lanes)
+    } else {
+        ThreadShape::strip(1, 1)
+    };
     let (pitch, step) = axis.pitch_and_step();
     let (scalar, vector) = context.tuning.separable_run;
     let longest = match (step, shape.load_lanes) {
@@ -79,9 +95,10 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
         _ => scalar,
     };
     // Each output of the run takes two loads, three combinations and a store.
-    let lane_cost = 2 * context.lift_cost + 3 * context.reduction.combine_cost() + context.finish_cost;
-    let affordable =
-        (context.tuning.run_instructions / (shape.load_lanes * lane_cost + 3 * ACCESS_COST)).max(2);
+    let lane_cost = 3 * context.reduction.combine_cost() + context.finish_cost;
+    let output_cost =
+        2 * context.load_cost(shape.load_lanes) + shape.load_lanes * lane_cost + 3 * ACCESS_COST;
+    let affordable = (context.tuning.run_instructions / output_cost).max(2);
     // The first and last windows of a run must meet, and most of the run must be real outputs.
     let fits = |run: u32| {
         run <= longest.min(affordable)
@@ -89,7 +106,7 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
             && run / 2 < axis.outputs.div_ceil(pitch)
             && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
     };
-    let run = [64, 32, 16, 10, 8, 4, 2].into_iter().find(|&run| fits(run))?;
+    let run = [64, 32, 16, 8, 4, 2].into_iter().find(|&run| fits(run))?;
     let strided = step > 1;
     let turn = if strided { 1 } else { context.tuning.turn(shape) };
     Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { along, run, strided }, shape) })

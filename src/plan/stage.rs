@@ -11,7 +11,16 @@ use crate::geometry::Axis;
 pub const VECTOR_BYTES: u32 = 16;
 /// About the most instructions that a kernel's straight-line part may have. AMD's compiler takes a
 /// quarter of a second over twice as many, and its time grows faster than the code.
-pub const MOST_INSTRUCTIONS: u32 = 640;
+pub const MOST_INSTRUCTIONS: u32 = 768;
+
+/// The instructions that address and guard one load or store, whatever its lanes.
+pub const ACCESS_COST: u32 = 6;
+/// What each word that such code loads adds to that count. It takes no instruction of its own, but
+/// Mesa's compilers are slow over the variables that it passes through.
+const WORD_COST: u32 = 3;
+
+/// In a row that takes this many threads, the idle lanes of the last one matter little.
+const LONG_ROW: u32 = 4;
 
 /// A pooling of its own, whose output is the next stage's input.
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +79,11 @@ impl Context {
         VECTOR_BYTES / self.element_size
     }
 
+    /// What it costs of [`MOST_INSTRUCTIONS`] to load this many elements as accumulators.
+    pub fn load_cost(&self, elements: u32) -> u32 {
+        elements * self.lift_cost + (elements * self.element_size).div_ceil(4) * WORD_COST
+    }
+
     /// Whether a thread should move several elements at a time even if that costs accumulators.
     /// Narrow elements must, to fill their words.
     pub fn prefers_vectors(&self) -> bool {
@@ -93,7 +107,10 @@ impl Context {
         let uneven =
             |&channels: &u32| !channels.is_multiple_of(4) && x.is_identity() && x.size * channels >= 4;
         match self.interleaved(x).filter(uneven) {
-            Some(interleaved) => ThreadShape { interleaved, ..ThreadShape::strip(4, 1) },
+            Some(interleaved) => {
+                let is_long = x.size * interleaved >= LONG_ROW * lanes;
+                ThreadShape { interleaved, ..ThreadShape::strip(if is_long { lanes } else { 4 }, 1) }
+            }
             None => ThreadShape::strip(1, self.contiguous.channels(lanes)),
         }
     }

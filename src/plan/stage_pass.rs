@@ -1,13 +1,13 @@
 //! A stage and its tensors as a pass: the kernel's key, the uniform and the grid.
 
-use super::kernel::{Family, Recipe, SHORT_SUM, STAGED_LANES, Sink, Spacing, Tile, Traversal, WHOLE_MARGIN};
+use super::kernel::{Family, QUAD, Recipe, SHORT_SUM, Sink, Spacing, Staging, Tile, Traversal, WHOLE_MARGIN};
 use super::operand::Operand;
 use super::params::{Divider, Params, Windows, with_channel};
-use super::pass::{Lattice, Pass};
+use super::pass::{Lattice, Pass, grid_axes};
 use super::stage::{Context, Stage};
-use super::{MAX_COUNT, tiles};
+use super::{MAX_COUNT, runs, tiles};
 use crate::geometry::{Axis, BATCH, CHANNEL};
-use crate::{Error, Job, Result, Slot};
+use crate::{Error, Job, Result, Slot, Window};
 
 /// The main and auxiliary operands on one side of a pass.
 pub type Side = [Option<Operand>; 2];
@@ -38,7 +38,7 @@ impl StagePass<'_> {
         let lattice = Lattice::new(shape.store_lanes / shape.tile[CHANNEL], shape.tile[CHANNEL]);
         let mut pass = Pass {
             family: Family::General,
-            recipe: self.recipe(&axes),
+            recipe: self.recipe(&axes, written),
             operands,
             loads_at: lattice,
             stores_at: lattice,
@@ -53,7 +53,7 @@ impl StagePass<'_> {
             Traversal::Reduce { team, .. } => self.reduce(&mut pass, cells, team),
             Traversal::Tiled(tile) => self.tiled(&mut pass, cells, &axes, &tile),
             Traversal::Separable { along, run, .. } => separable(&mut pass, cells, &axes, along, run),
-            Traversal::Staged { team, piece, .. } => staged(&mut pass, cells, team, piece),
+            Traversal::Staged(staging) => self.staged(&mut pass, cells, &axes[0], staging),
         };
         pass.set_grid(cells, sizes[BATCH]);
         pass.threads *= u64::from(team);
@@ -64,7 +64,7 @@ impl StagePass<'_> {
         Ok(pass)
     }
 
-    fn recipe(&self, axes: &[Axis; 3]) -> Recipe {
+    fn recipe(&self, axes: &[Axis; 3], written: [u32; 4]) -> Recipe {
         let Stage { traversal, shape, chunk, turn, .. } = self.stage;
         let reduction = self.context.reduction;
         let (loops, longest_sum) = match traversal {
@@ -72,7 +72,7 @@ impl StagePass<'_> {
             Traversal::Reduce { team, .. } => (true, self.loads_per_part().iter().product::<u32>() / team),
             Traversal::Tiled(_) => (false, 0),
             // One kernel serves every length of window.
-            Traversal::Separable { .. } | Traversal::Staged { .. } => (false, u32::MAX),
+            Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
         };
         let is_solid = |axis: &Axis| axis.dilation == 1 && !axis.may_be_empty();
         Recipe {
@@ -90,6 +90,7 @@ impl StagePass<'_> {
             reads_ahead: false,
             group_size: self.context.tuning.group_size,
             channels_last: self.job.channels_last(),
+            grid_axes: grid_axes(self.job, written),
             input: self.job.unpooled.dtype(),
             from_scratch: self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch),
             sink: self.sink,
@@ -114,7 +115,13 @@ impl StagePass<'_> {
         if taps_per_load > 1 {
             // A window's loads begin at its first tap inside the input.
             let starts = if x.adaptive { 1 } else { x.before | if x.outputs > 1 { x.stride } else { 0 } };
-            pass.loads_at.steps[0] = 1 << (starts | taps_per_load).trailing_zeros();
+            // They are aligned wholly or not at all, so that a changing window compiles few kernels.
+            pass.loads_at.steps[0] = if starts.is_multiple_of(taps_per_load) { taps_per_load } else { 1 };
+        }
+        // Loads that fit a whole row exactly need no masks.
+        let is_global = self.job.op.window == Window::Global && x == Axis::adaptive(x.size, 1);
+        if is_global && x.size.is_multiple_of(taps_per_load) && taps_per_load > 1 {
+            pass.recipe.margins = [0; 2];
         }
         pass.family = Family::Reduce;
         pass.loads = pass.loads.div_ceil(team.into());
@@ -149,6 +156,19 @@ impl StagePass<'_> {
         }
         (cells, 1)
     }
+
+    fn staged(&self, pass: &mut Pass, mut cells: [u32; 4], x: &Axis, staging: Staging) -> Grid {
+        let (team, runners) = runs::team(self.context, staging, x);
+        cells[0] = x.outputs.div_ceil(runners * staging.quads() * QUAD);
+        (pass.params.team, pass.params.runners) = (team, runners);
+        pass.family = Family::Separable;
+        pass.loads_at = Lattice::new(1, 1);
+        pass.recipe.group_size = runs::staged_group_size(self.context);
+        pass.recipe.margins = [QUAD + WHOLE_MARGIN; 2];
+        // These don't change its text.
+        (pass.recipe.spacing, pass.recipe.repeats) = (Spacing::Dense, false);
+        (cells, team)
+    }
 }
 
 fn separable(pass: &mut Pass, mut cells: [u32; 4], axes: &[Axis; 3], along: usize, run: u32) -> Grid {
@@ -160,13 +180,4 @@ fn separable(pass: &mut Pass, mut cells: [u32; 4], axes: &[Axis; 3], along: usiz
     pass.params.pitch = Divider::new(pitches);
     pass.params.run_step = step;
     (cells, 1)
-}
-
-fn staged(pass: &mut Pass, mut cells: [u32; 4], team: u32, piece: u32) -> Grid {
-    cells[0] = pass.params.written[0].div_ceil(piece);
-    pass.family = Family::Separable;
-    pass.recipe.margins = [STAGED_LANES + WHOLE_MARGIN; 2];
-    // These don't change its text.
-    (pass.recipe.spacing, pass.recipe.repeats) = (Spacing::Dense, false);
-    (cells, team)
 }

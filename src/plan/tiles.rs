@@ -2,13 +2,12 @@
 
 use super::kernel::{ThreadShape, Tile, Traversal};
 use super::operand::Contiguous;
-use super::stage::{Context, MOST_INSTRUCTIONS, Stage};
+use super::stage::{ACCESS_COST, Context, MOST_INSTRUCTIONS, Stage};
 use crate::geometry::Axis;
 
-/// The most taps along an axis. Past these, a kernel for each size of window isn't worth compiling:
-/// runs do as well on windows that overlap, and loops on those that don't.
-const MOST_OVERLAPPING_TAPS: u32 = 13;
-const MOST_DISJOINT_TAPS: u32 = 7;
+/// The most taps along an axis, unless the windows are at a stride of 1. Past this, a kernel for each
+/// size of window isn't worth compiling.
+const MOST_STRIDED_TAPS: u32 = 7;
 /// The widest stride or dilation. Beyond it, windows share too little.
 const WIDEST_STEP: u32 = 4;
 /// The most words that a thread keeps for the windows that are waiting for rows. With its other
@@ -27,7 +26,8 @@ pub enum Fit {
 
 /// `None` if the windows are too large for straight-line code.
 pub fn stage(context: &Context, axes: [Axis; 3], fit: Fit) -> Option<Stage> {
-    let most_taps = if axes.iter().any(overlaps) { MOST_OVERLAPPING_TAPS } else { MOST_DISJOINT_TAPS };
+    let is_sliding = axes.iter().any(overlaps) && axes.iter().all(|axis| axis.stride == 1);
+    let most_taps = if is_sliding { context.tuning.tile_taps } else { MOST_STRIDED_TAPS };
     let is_small = |axis: &Axis| {
         !axis.adaptive
             && axis.taps <= most_taps
@@ -126,7 +126,10 @@ fn fits(context: &Context, tile: &Tile, shape: ThreadShape) -> bool {
     let [x_taps, y_taps, z_taps] = tile.taps;
     let used = tile.span(shape).min(shape.tile[0] * x_taps) * shape.tile[3];
     let along_x = if tile.shares_blocks(shape) { 3 } else { x_taps - 1 };
-    let each_row = used * (z_taps * context.lift_cost + (z_taps - 1) * combine) + lanes * along_x * combine;
+    let loads = if shape.across_pixels { 1 } else { used / shape.tile[3] } * z_taps;
+    let each_row = loads * ACCESS_COST
+        + context.load_cost(used * z_taps)
+        + (used * (z_taps - 1) + lanes * along_x) * combine;
     let instructions =
         tile.stride[1].min(y_taps) * each_row + lanes * ((y_taps - 1) * combine + context.finish_cost);
     instructions <= MOST_INSTRUCTIONS

@@ -8,6 +8,8 @@ pub struct Tuning {
     pub group_size: u32,
     /// Whether neighbouring threads must touch neighbouring addresses, in whole vectors, to be fast.
     pub coalesces: bool,
+    /// The most taps along an axis of a tile at a stride of 1. Each size is a kernel of its own.
+    pub tile_taps: u32,
     /// How many 32-bit outputs a tiled thread has in a row that it can't load as vectors.
     pub unaligned_strip: u32,
     /// A tiled thread makes this many rows for each turn that only fills its windows, and reads at
@@ -36,11 +38,12 @@ pub struct Tuning {
 const HARDWARE: Tuning = Tuning {
     group_size: 128,
     coalesces: true,
+    tile_taps: 13,
     unaligned_strip: 2,
     column: (6, 192),
     separable_overlap: 3.5,
     separable_run: (16, 16),
-    run_instructions: 800,
+    run_instructions: 1100,
     reduce_taps: 32,
     teams: &[128, 32, 8, 4],
     reduce_loads: (32, 64),
@@ -53,11 +56,12 @@ const HARDWARE: Tuning = Tuning {
 const SOFTWARE: Tuning = Tuning {
     group_size: 128,
     coalesces: false,
+    tile_taps: 9,
     unaligned_strip: 4,
     column: (4, 64),
     separable_overlap: 3.5,
     separable_run: (64, 16),
-    run_instructions: 2400,
+    run_instructions: 2600,
     reduce_taps: 32,
     teams: &[],
     reduce_loads: (1024, 64),

@@ -6,7 +6,9 @@ use std::mem::discriminant;
 use wgpu::util::{BufferInitDescriptor, DeviceExt, DownloadBuffer};
 
 use super::compose::Module;
-use crate::{DType, Dispatch, Family, Job, Layout, Nan, Pool, Program, Reduce, Slot, Target, TensorInfo, Window};
+use crate::{
+    DType, Dispatch, Family, Job, Layout, Nan, Pool, Program, Reduce, Slot, Target, TensorInfo, Window,
+};
 
 struct Device(wgpu::Device, wgpu::Queue);
 
@@ -29,7 +31,8 @@ impl Device {
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let filled = |&slot: &Slot| {
             let size = if slot == Slot::Scratch { program.scratch_size() } else { job.buffer_size(slot)? };
-            let mut bytes = job.tensor(slot).filter(|_| !job.writes(slot)).map_or(Vec::new(), |info| elements(&info));
+            let mut bytes =
+                job.tensor(slot).filter(|_| !job.writes(slot)).map_or(Vec::new(), |info| elements(&info));
             bytes.resize(size as usize, 0);
             Some((slot, self.buffer(&bytes, usage)))
         };
@@ -37,7 +40,10 @@ impl Device {
         for dispatch in program.dispatches() {
             self.dispatch(dispatch, write(super::module(&dispatch.0.kernel)), &buffers);
         }
-        [Slot::Output, Slot::Indices].iter().filter_map(|slot| Some(self.download(buffers.get(slot)?))).collect()
+        [Slot::Output, Slot::Indices]
+            .iter()
+            .filter_map(|slot| Some(self.download(buffers.get(slot)?)))
+            .collect()
     }
 
     fn dispatch(&self, dispatch: &Dispatch, wgsl: String, buffers: &HashMap<Slot, wgpu::Buffer>) {
@@ -56,10 +62,13 @@ impl Device {
             wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: it.offset, size })
         });
         let resources = std::iter::once(uniform.as_entire_binding()).chain(storage);
-        let entries: Vec<_> =
-            (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+        let entries: Vec<_> = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
         let layout = &pipeline.get_bind_group_layout(0);
-        let group = self.0.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let group =
+            self.0.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
 
         let mut encoder = self.0.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -102,10 +111,20 @@ fn jobs() -> Vec<(Family, Job)> {
     };
     let last = |op: Pool| op.layout(Layout::ChannelsLast);
     vec![
-        forward(Family::General, Pool::new(Reduce::Sum, Window::adaptive(3)).nan(Nan::Ignore), DType::F16, &[1, 2, 7, 8]),
+        forward(
+            Family::General,
+            Pool::new(Reduce::Sum, Window::adaptive(3)).nan(Nan::Ignore),
+            DType::F16,
+            &[1, 2, 7, 8],
+        ),
         forward(Family::Tiled, Pool::max(5).stride(1).padding(2), DType::U8, &[1, 2, 6, 19]),
         forward(Family::Tiled, last(Pool::argmin(3).stride(2).padding(1)), DType::F32, &[1, 7, 7, 8]),
-        forward(Family::Separable, Pool::new(Reduce::Sum, 15).stride(1).padding(7), DType::F32, &[1, 1, 20, 40]),
+        forward(
+            Family::Separable,
+            Pool::new(Reduce::Sum, 15).stride(1).padding(7),
+            DType::F32,
+            &[1, 1, 20, 40],
+        ),
         forward(Family::Separable, Pool::max(21).stride(1).padding(10), DType::U8, &[1, 2, 70]),
         forward(Family::Reduce, Pool::avg(Window::Global), DType::I16, &[1, 3, 31, 33]),
         backward(Pool::new(Reduce::Sum, 3).stride(2).padding(1), DType::F32),

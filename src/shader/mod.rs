@@ -32,7 +32,8 @@ fn module(kernel: &Kernel) -> Module {
     let mut module = Module::default();
     module.declare(format_args!("// {recipe}"));
     module.number("GROUP_SIZE", recipe.group_size);
-    module.flag("CHANNELS_LAST", recipe.channels_last);
+    module.number("FASTEST_AXIS", if recipe.channels_last { CHANNEL as u32 } else { 0 });
+    module.number("GRID_AXES", (0..).zip(recipe.grid_axes).map(|(axis, has)| u32::from(has) << axis).sum());
     module.vector("TILE", recipe.shape.tile);
     module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
     module.number("INTERLEAVED", recipe.shape.interleaved);
@@ -169,8 +170,11 @@ fn indices(module: &mut Module, sink: Sink) {
 
 fn traversal(module: &mut Module, recipe: &Recipe) {
     let shape = recipe.shape;
-    let is_staged = matches!(recipe.traversal, Traversal::Staged { .. });
-    module.number("LANES", if is_staged { 1 } else { shape.tile[0] * shape.tile[CHANNEL] });
+    let lanes = match recipe.traversal {
+        Traversal::Staged(staging) => staging.lanes,
+        _ => shape.tile[0] * shape.tile[CHANNEL],
+    };
+    module.number("LANES", lanes);
     module.flag("BLOCKED", recipe.blocked);
     module.number("BLOCK", SHORT_SUM);
     module.number("TURN", recipe.turn);
@@ -197,17 +201,15 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             windows(module, "walk", recipe.spacing);
             module.vector("AXIS", std::array::from_fn(|axis| u32::from(axis == along)));
             module.flag("STRIDED", strided);
+            module.flag("DILATED", recipe.spacing == Spacing::Dilated);
             runs(module, run);
             module.include(fragment!("traversal/separable"));
         }
-        Traversal::Staged { run, team, piece, loads, dilation, coarse } => {
-            for (name, value) in [("TEAM", team), ("PIECE", piece), ("LOADS", loads), ("DILATION", dilation)]
-            {
-                module.number(name, value);
-            }
-            module.flag("COARSE", coarse);
+        Traversal::Staged(staging) => {
+            module.number("LOADS", staging.loads());
+            module.flag("COARSE", staging.coarse);
             module.number("ACC_WORDS", recipe.reduction.words());
-            runs(module, run);
+            runs(module, staging.run);
             module.include(fragment!("traversal/staged"));
         }
         Traversal::Reduce { team, flat } => {
@@ -240,5 +242,4 @@ fn spans(module: &mut Module, recipe: &Recipe) {
 fn runs(module: &mut Module, run: u32) {
     module.number("RUN", run);
     module.include(fragment!("common/line"));
-    module.include(fragment!("traversal/run"));
 }

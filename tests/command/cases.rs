@@ -12,7 +12,10 @@ fn passes_on_every_back_end(file: &str) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-pooling"));
         let ran = command.args(["check", &path, "--backend", backend.name()]).output().unwrap();
         let [out, err] = [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert!(ran.status.success() && out == format!("{count} passed, 0 failed\n"), "{backend}: {out}{err}");
+        assert!(
+            ran.status.success() && out == format!("{count} passed, 0 failed\n"),
+            "{backend}: {out}{err}"
+        );
     }
 }
 

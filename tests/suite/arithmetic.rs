@@ -24,7 +24,11 @@ fn squares_neither_overflow_nor_vanish() {
     let families = Family::ALL.iter().map(|&family| forced(DeviceClass::Hardware, family).into());
     for pooler in poolers().into_iter().chain(families) {
         near(&pooled(&pooler, &Pool::new(Reduce::L2, 2), &line), &roots, pooler.backend());
-        near(&pooled(&pooler, &Pool::new(Reduce::Rms, 2), &line), &roots.map(|root| root / 2_f64.sqrt()), pooler.backend());
+        near(
+            &pooled(&pooler, &Pool::new(Reduce::Rms, 2), &line),
+            &roots.map(|root| root / 2_f64.sqrt()),
+            pooler.backend(),
+        );
     }
 }
 
@@ -39,7 +43,8 @@ fn a_norm_takes_values_above_two_to_the_126() {
 
 #[test]
 fn a_nan_of_either_sign_wins_a_minimum_and_a_maximum() {
-    let nans = [0x7fc0_0000, 0xffc0_0000, 0x7f80_0001, 0xff80_0001, 0x7fff_ffff, 0xffff_ffff].map(f32::from_bits);
+    let nans =
+        [0x7fc0_0000, 0xffc0_0000, 0x7f80_0001, 0xff80_0001, 0x7fff_ffff, 0xffff_ffff].map(f32::from_bits);
     let line: Vec<_> = nans.into_iter().flat_map(|nan| [1.0, nan, nan, -1.0]).collect();
     for (pooler, op) in poolers().iter().flat_map(|pooler| [(pooler, Pool::min(2)), (pooler, Pool::max(2))]) {
         let got = pooled(pooler, &op, &line);
@@ -67,14 +72,22 @@ fn every_sum(taps: usize, lowest: i32, highest: i32) -> impl Iterator<Item = i32
 #[test]
 fn every_short_integer_sum_is_divided_exactly() {
     let (gpu, reference) = (Pooler::from(forced(DeviceClass::Hardware, Family::General)), reference());
-    let types = [(DType::U8, 0, 255, 0), (DType::U8, 0, 255, 131), (DType::I8, -128, 127, -7), (DType::U16, 0, 65_535, 0)];
+    let types = [
+        (DType::U8, 0, 255, 0),
+        (DType::U8, 0, 255, 131),
+        (DType::I8, -128, 127, -7),
+        (DType::U16, 0, 65_535, 0),
+    ];
     for (dtype, lowest, highest, zero_point) in types {
         let lengths: &[usize] = if dtype.size() == 1 { &[2, 3, 6, 7, 9, 25, 27, 30] } else { &[2, 3, 6] };
         for &taps in lengths {
-            let bytes: Vec<_> =
-                every_sum(taps, lowest, highest).flat_map(|it| it.to_le_bytes().into_iter().take(dtype.size())).collect();
+            let bytes: Vec<_> = every_sum(taps, lowest, highest)
+                .flat_map(|it| it.to_le_bytes().into_iter().take(dtype.size()))
+                .collect();
             let info = TensorInfo::new(dtype, [1, 1, bytes.len() / dtype.size()]);
-            let view = TensorView::from_bytes(&bytes, info.with_quantization(Quantization::new(1.0, zero_point))).unwrap();
+            let view =
+                TensorView::from_bytes(&bytes, info.with_quantization(Quantization::new(1.0, zero_point)))
+                    .unwrap();
             for divisor in [taps as u32, taps as u32 / 2, 2 * taps as u32] {
                 let op = Pool::avg(taps as u32).divisor(Divisor::Fixed(divisor));
                 let [got, want] = [&gpu, &reference].map(|pooler| pooler.run_blocking(&op, &view).unwrap());

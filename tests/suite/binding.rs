@@ -1,6 +1,6 @@
 //! Prepare, bind and record, on the caller's buffers.
 
-use wgpu_pooling::{Bindings, DType, Error, Job, Layout, Pool, Slot, TensorInfo, TensorView, wgpu};
+use wgpu_pooling::{Bindings, DType, Error, Job, Layout, Pool, Slot, Target, TensorInfo, TensorView, wgpu};
 
 use crate::support::{data, download, gpu, open, reference, submit, upload};
 
@@ -109,13 +109,14 @@ fn bad_buffers_are_refused_with_the_slot_and_the_numbers() {
 
 #[test]
 fn scratch_is_told_checked_and_made_when_it_isnt_given() {
-    let gpu = gpu();
+    let gpu = gpu().with_target(Target::default());
     assert_eq!(gpu.prepare(&line_job(Pool::max(2), 16)).unwrap().scratch_size(), 0);
 
-    let input = TensorInfo::new(DType::U8, [1, 1, 40, 40]);
-    let prepared = gpu.prepare(&Job::forward(&Pool::max(9).stride(1), &input).unwrap()).unwrap();
-    assert_eq!(prepared.scratch_size(), 40 * 32 * 4);
-    let [x, y, small] = [&[7; 1600][..], &[0; 1024], &[0; 16]].map(|bytes| upload(&gpu, bytes));
+    let input = TensorInfo::new(DType::U8, [1, 1, 48, 48]);
+    let prepared = gpu.prepare(&Job::forward(&Pool::max(17).stride(1), &input).unwrap()).unwrap();
+
+    assert_eq!(prepared.scratch_size(), 48 * 32);
+    let [x, y, small] = [&[7; 48 * 48][..], &[0; 1024], &[0; 16]].map(|bytes| upload(&gpu, bytes));
     let bindings = Bindings::new().input(&x).output(&y);
     assert!(matches!(
         prepared.bind(bindings.scratch(&small)),

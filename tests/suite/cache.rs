@@ -81,10 +81,18 @@ fn so_does_the_sweep_for_any_stride_padding_layout_and_type() {
                 )
             };
             let programs: Vec<_> = (1..=63).map(|taps| program(taps).unwrap()).collect();
-            let shaders: std::collections::HashSet<_> =
-                programs.iter().flat_map(Program::dispatches).map(|dispatch| dispatch.wgsl()).collect();
+            let dispatches = programs.iter().flat_map(Program::dispatches);
+            let shaders: std::collections::HashMap<_, _> =
+                dispatches.map(|it| (it.wgsl(), it.name())).collect();
             if shaders.len() > 20 {
-                over.push(format!("{} for {} on {dtype} {shape:?}, {class}", shaders.len(), op(9).to_json()));
+                let mut names: Vec<_> = shaders.into_values().collect();
+                names.sort();
+                over.push(format!(
+                    "{} for {} on {shape:?}, {class}: {}",
+                    names.len(),
+                    op(9).to_json(),
+                    names.join(" ")
+                ));
             }
         }
     }

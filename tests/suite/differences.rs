@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{
-    DType, Divisor, Job, NO_INDEX, Nan, Output, Pool, Pooler, Quantization, Reduce, Result, TensorInfo, TensorView,
+    DType, Divisor, Job, NO_INDEX, Nan, Output, Pool, Pooler, Quantization, Reduce, Result, TensorInfo,
+    TensorView,
 };
 
 use crate::support::{data, poolers};
@@ -101,7 +102,10 @@ impl Record {
     fn unpool(&self, (op, shape): (Pool, Vec<usize>)) -> Vec<f64> {
         let (values, indices) = (self.input(), numbers(&self.0["inputs"][1]));
         let indices: Vec<_> = indices.into_iter().map(|index| index as u32).collect();
-        everywhere(|pooler| pooler.unpool_blocking(&op, TensorView::new(&values, self.shape())?, &indices, &shape)).0
+        everywhere(|pooler| {
+            pooler.unpool_blocking(&op, TensorView::new(&values, self.shape())?, &indices, &shape)
+        })
+        .0
     }
 }
 
@@ -109,7 +113,7 @@ impl Record {
 fn an_input_with_no_batch_axis_is_refused() {
     let unbatched = record("no batch axis");
     same(&unbatched.theirs(0), &[2.0, 4.0]);
-    refused(unbatched.pool(), "MaxPool1d");
+    refused(unbatched.pool(), "batch axis");
 }
 
 #[test]

@@ -152,7 +152,9 @@ fn the_longest_separable_runs_are_right_along_every_axis() {
             let op = op(window).stride(1).padding(Padding::Same);
             let input = TensorInfo::new(DType::F32, shaped(Layout::ChannelsFirst, 2, &sizes));
             let prepared = gpu.prepare(&Job::forward(&op, &input).unwrap()).unwrap();
-            assert!(prepared.dispatches()[0].name().ends_with("run64"), "{op:?}");
+            // An argmax has more to do for each tap, so its longest run is shorter.
+            let longest = if op.get_indices().is_some() { "run32" } else { "run64" };
+            assert!(prepared.dispatches()[0].name().ends_with(longest), "{op:?}");
             Problem::new(op, input).check(&gpu, &mut rng);
         }
     }

@@ -97,7 +97,7 @@ fn a_device_that_is_lost_between_slabs_ends_the_stream_with_an_error() {
 #[test]
 fn an_allocation_that_cant_be_made_is_an_error() {
     let small = open(wgpu::Limits { max_buffer_size: 1 << 16, ..wgpu::Limits::default() });
-    let job = Job::forward(&Pool::max(9).stride(1), &TensorInfo::new(DType::U8, [1, 1, 400, 400])).unwrap();
+    let job = Job::forward(&Pool::max(17).stride(1), &TensorInfo::new(DType::U8, [1, 1, 400, 400])).unwrap();
     assert_eq!(small.prepare(&job).unwrap_err().code(), "limit");
     works(&small.into());
 

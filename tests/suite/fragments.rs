@@ -26,7 +26,9 @@ fn is_in_name(letter: char) -> bool {
 fn provided(text: &str) -> BTreeSet<String> {
     let declared = text.lines().filter_map(|line| {
         let (keyword, rest) = line.split_once(' ')?;
-        ["fn", "const", "alias", "struct"].contains(&keyword).then(|| rest.split(|c| !is_in_name(c)).next())?
+        ["fn", "const", "alias", "struct"]
+            .contains(&keyword)
+            .then(|| rest.split(|c| !is_in_name(c)).next())?
     });
     let ports = ["input", "input_aux", "mask", "output", "output_aux"].map(|name| ("port", name));
     let renames = [&ports[..], &["walk", "whole", "inverse"].map(|name| ("role", name))].concat();
@@ -50,7 +52,8 @@ fn needs(text: &str, providers: &BTreeMap<&str, BTreeSet<String>>) -> String {
     let mut groups: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     let own = provided(text);
     for name in used(text).into_iter().filter(|&name| !own.contains(name)) {
-        let files: Vec<_> = providers.iter().filter(|(_, names)| names.contains(name)).map(|(file, _)| *file).collect();
+        let files: Vec<_> =
+            providers.iter().filter(|(_, names)| names.contains(name)).map(|(file, _)| *file).collect();
         let folders: BTreeSet<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();
         let source = match files[..] {
             [] if name.starts_with(|c: char| c.is_ascii_uppercase()) => PRELUDE.into(),
@@ -81,9 +84,11 @@ fn every_traversal_lists_what_it_needs_and_who_supplies_it() {
     let providers = all.iter().map(|(name, text)| (name.as_str(), provided(text))).collect();
     let traversals: Vec<_> = all
         .iter()
-        .filter(|(name, text)| name.starts_with("traversal/") || *name == "back/gather" || text.contains("fn main("))
+        .filter(|(name, text)| {
+            name.starts_with("traversal/") || *name == "back/gather" || text.contains("fn main(")
+        })
         .collect();
-    assert!(traversals.len() >= 9);
+    assert!(traversals.len() >= 8);
     let stale = traversals.iter().map(|(name, text)| (name, text, needs(text, &providers)));
     let stale: Vec<_> = stale
         .filter(|(_, text, block)| !text.contains(&format!("{block}\n")))

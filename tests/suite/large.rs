@@ -115,7 +115,7 @@ fn gradients_through_thousands_of_windows_keep_their_accuracy() {
 
 #[test]
 fn a_job_whose_scratch_wouldnt_fit_stays_separable_in_pieces() {
-    let problem = Problem::new(Pool::max(9).stride(1), TensorInfo::new(DType::U8, [1, 1, 60, 60]));
+    let problem = Problem::new(Pool::avg(17).stride(1), TensorInfo::new(DType::U8, [1, 1, 64, 64]));
     let small = gpu()
         .with_target(Target::default().with_max_storage_buffer_binding_size(4096).with_max_buffer_size(4096));
     let families = problem.check(&small, &mut Rng::with_seed(12));

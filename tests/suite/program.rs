@@ -13,7 +13,7 @@ fn a_program_of_several_dispatches_runs_by_hand() {
     let device = gpu.device();
     let pixels: Vec<_> = (0..2 * 30 * 41_u32).map(|number| (number * 7919 % 1009) as f32).collect();
     let input = TensorView::new(&pixels, [1, 2, 30, 41]).unwrap();
-    let op = Pool::argmax([7, 9]).stride(1).padding(2);
+    let op = Pool::argmax([15, 17]).stride(1).padding(2);
     let job = Job::forward(&op, input.info()).unwrap();
     let program = Program::new(&job, &Target::default()).unwrap();
     assert_eq!(program.dispatches().len(), 2);

@@ -261,10 +261,10 @@ fn the_device_holds_no_more_than_the_budget() {
     }
     let pixels = vec![0_u8; 4 << 20];
     let mut store = Watched(TensorView::new(&pixels, [1, 1, 2048, 2048]).unwrap(), 0);
-    let job = Job::forward(&Pool::max(9).stride(1), store.0.info()).unwrap();
+    let job = Job::forward(&Pool::avg(17).stride(1), store.0.info()).unwrap();
     Pooler::from(gpu.clone()).with_memory_budget(budget).stream_blocking(&job, u64::MAX, &mut store).unwrap();
-    // A pixel takes a byte in each of four buffers, and four of scratch.
-    assert!((budget / 32..=budget / 7).contains(&store.1), "the largest slab had {} pixels", store.1);
+    // A pixel takes a byte in each of four buffers, and two of scratch.
+    assert!((budget / 32..=budget / 5).contains(&store.1), "the largest slab had {} pixels", store.1);
 
     let error = Pooler::from(gpu).with_memory_budget(8).run_blocking(&Pool::max(2), store.0).unwrap_err();
     assert!(matches!(error, Error::Limit { limit: 8, .. }), "{error}");

@@ -11,6 +11,7 @@ pub fn word(name: &str, [a, b, c]: [u32; 3]) -> Option<u32> {
         "movk_i32" => i32::from(a as i16).cast_unsigned(),
         "not_b32" => !a,
         "brev_b32" | "bfrev_b32" => a.reverse_bits(),
+        "ff1_i32_b32" => a.trailing_zeros(),
         "add_u32" | "add_i32" | "add_nc_u32" => a.wrapping_add(b),
         "sub_u32" | "sub_i32" | "sub_nc_u32" => a.wrapping_sub(b),
         "subrev_nc_u32" => b.wrapping_sub(a),
