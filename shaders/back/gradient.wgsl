@@ -1,4 +1,4 @@
-// Backward: an element adds up its share of the gradient of every window that chose it.
+// Backward: an element adds up its part of the gradient of every window that chose it.
 // If NaNs are ignored, the forward input comes through the `mask` port.
 
 alias Acc = f32;

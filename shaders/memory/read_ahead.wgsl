@@ -1,6 +1,6 @@
 // Leads a CPU's prefetcher through the input. Where a software driver's lanes are cache lines apart,
 // their loads come in no order that it can follow, and each waits for memory. So each eight threads
-// first touch their share of the lines, in order and some way ahead.
+// first touch as many lines as they will read, in order and some way ahead.
 
 const LINE_ELEMENTS = 512u / INPUT_BITS;
 const LINES_AHEAD = 256u;

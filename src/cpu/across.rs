@@ -36,8 +36,8 @@ impl Across {
     pub fn new(windows: Windows, inner: usize) -> Self {
         let x = windows.axes[0];
         let modest_padding = u64::from(x.extent()) <= 4 * u64::from(x.size) + 64;
-        let shares = x.stride == 1 || (inner < 8 && x.stride <= 4) || x.taps / 8 > x.stride;
-        Self { windows, inner, whole_row: !x.adaptive && modest_padding && shares }
+        let is_worthwhile = x.stride == 1 || (inner < 8 && x.stride <= 4) || x.taps / 8 > x.stride;
+        Self { windows, inner, whole_row: !x.adaptive && modest_padding && is_worthwhile }
     }
 
     /// The most additions that any one tap goes through, which bounds a sum's rounding error.

@@ -208,7 +208,7 @@ impl Scatter {
                 }
             }
             for row in rows() {
-                plane[row..].iter_mut().zip(&*spread).for_each(|(total, share)| *total += share);
+                plane[row..].iter_mut().zip(&*spread).for_each(|(total, term)| *total += term);
             }
         });
     }

@@ -36,7 +36,7 @@ pub struct Rows<F: Fold> {
     stack: usize,
     /// Whether a run's windows are put together from a shared core of input rows, a suffix before
     /// it and a prefix after it (van Herk; Gil and Werman).
-    shares: bool,
+    has_core: bool,
     position_strides: [u32; 3],
     columns: Vec<u32>,
     team: Team<Workspace<F::Acc>>,
@@ -55,8 +55,8 @@ struct Workspace<A> {
 fn run_length(job: &Job) -> usize {
     let y = job.axes[1];
     let overlap = y.taps_inside() / y.stride.max(1);
-    let shares = !y.adaptive && y.dilation == 1 && overlap >= SHARED_OVERLAP;
-    if shares { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
+    let has_core = !y.adaptive && y.dilation == 1 && overlap >= SHARED_OVERLAP;
+    if has_core { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
 }
 
 /// The most additions that any one tap goes through, which bounds a sum's rounding error.
@@ -70,7 +70,7 @@ pub fn depth(job: &Job) -> usize {
 
 impl<F: Fold> Rows<F> {
     pub fn new(job: &Job, fold: F, reader: Reader) -> Result<Self> {
-        let (planes, windows, shares) = (Planes::of(job), Windows::of(job), run_length(job) > 1);
+        let (planes, windows, has_core) = (Planes::of(job), Windows::of(job), run_length(job) > 1);
         let across = Across::new(windows, planes.inner);
         let segments = across.segments(size_of::<F::Acc>());
         // Only a sum's result depends on how many taps it has.
@@ -79,12 +79,12 @@ impl<F: Fold> Rows<F> {
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
         let stack = across.stack(pixels, size_of::<F::Acc>()).min(job.axes[1].outputs as usize);
-        let run = if shares { run_length(job) } else { stack };
+        let run = if has_core { run_length(job) } else { stack };
         let length = (pixels * planes.inner) as u64;
         let workspace = || {
             Ok(Workspace {
                 rows: Aligned::new(length * run as u64)?,
-                prefix: Aligned::new(if shares { length } else { 0 })?,
+                prefix: Aligned::new(if has_core { length } else { 0 })?,
                 across: [Aligned::new(length * stack as u64)?, Aligned::new(length * stack as u64)?],
                 staging: reader.staging(length as usize)?,
             })
@@ -108,7 +108,7 @@ impl<F: Fold> Rows<F> {
             talls,
             run,
             stack,
-            shares,
+            has_core,
             position_strides,
             columns,
             team,
@@ -181,7 +181,7 @@ impl<F: Fold> Rows<F> {
 
         let count = self.run.min(self.windows.axes[1].outputs as usize - first_y);
         let row = |number: usize| number * length + inside.start..number * length + inside.end;
-        if self.shares {
+        if self.has_core {
             // All the windows of a run contain the last input rows of its first window, which are the
             // core. The last output row folds the core alone. Each earlier output row starts from a
             // copy of the one after it, and adds the input rows that its own window has above that.
@@ -196,7 +196,7 @@ impl<F: Fold> Rows<F> {
         for first in (0..count).step_by(self.stack) {
             let stack = first..count.min(first + self.stack);
             for number in stack.clone() {
-                if !self.shares {
+                if !self.has_core {
                     fold_down(&mut rows[row(number)], tall(number), false);
                 } else if number > 0 {
                     let prefix = &mut prefix[..inside.len()];
@@ -251,7 +251,7 @@ impl<F: Fold> Rows<F> {
 
 impl<F: Fold> Engine for Rows<F> {
     fn name(&self) -> String {
-        format!("{}_{}", if self.shares { "separable" } else { "rows" }, F::NAME)
+        format!("{}_{}", if self.has_core { "separable" } else { "rows" }, F::NAME)
     }
 
     fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {

@@ -60,7 +60,7 @@ impl<W: Send> Team<W> {
         Ok(Self { units, units_per_task: units.div_ceil(tasks), workspaces })
     }
 
-    /// Calls `work` on every unit. `split` cuts `output` where a unit's share of it begins.
+    /// Calls `work` on every unit. `split` cuts `output` where a unit's outputs begin.
     pub fn run<O: Send>(
         &self,
         output: O,

@@ -159,7 +159,7 @@ impl Gather {
         )?;
 
         let mut params = sink::whole(job, &self.axes);
-        // Counted divisors are products over the axes, so each pass divides by its own share.
+        // Counted divisors are products over the axes, so each pass divides by its own factor.
         let divides_once = matches!(job.op.divisor, Some(Divisor::Fixed(_)));
         let divide = match sink::divide(job, &self.axes, &mut params) {
             divide if !is_first && (divides_once || divide == Divide::Tally) => Divide::One,

@@ -80,6 +80,8 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     if axis.adaptive || axis.taps == 1 {
         return None;
     }
+    let (pitch, step) = axis.pitch_and_step();
+    let windows = Some(axis.outputs.div_ceil(pitch)).filter(|&windows| windows > 1)?;
     // A load's address costs the same whatever its lanes, which for bytes is most of the work.
     let lanes = if context.element_size == 1 && context.tuning.coalesces { 8 } else { 4 };
     let shape = if context.prefers_vectors() {
@@ -87,7 +89,6 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     } else {
         ThreadShape::strip(1, 1)
     };
-    let (pitch, step) = axis.pitch_and_step();
     let (scalar, vector) = context.tuning.separable_run;
     let longest = match (step, shape.load_lanes) {
         (2.., _) => STRIDED_RUN,
@@ -99,11 +100,11 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     let output_cost =
         2 * context.load_cost(shape.load_lanes) + shape.load_lanes * lane_cost + 3 * ACCESS_COST;
     let affordable = (context.tuning.run_instructions / output_cost).max(2);
-    // The first and last windows of a run must meet, and most of the run must be real outputs.
+    // The first and last windows of a run must meet. Most of a run of more than 4 must be real outputs.
     let fits = |run: u32| {
         run <= longest.min(affordable)
             && run - 1 <= axis.taps / step
-            && run / 2 < axis.outputs.div_ceil(pitch)
+            && (run <= 4 || run / 2 < windows)
             && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
     };
     let run = [64, 32, 16, 8, 4, 2].into_iter().find(|&run| fits(run))?;

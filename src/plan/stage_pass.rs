@@ -146,9 +146,10 @@ impl StagePass<'_> {
             last => 1 << (shape.tile[axis] | last).trailing_zeros(),
         };
         if shape.across_pixels {
-            pass.stores_at = Lattice::new(step(0), 0);
-            pass.loads_at = Lattice { lead: x.before, ..Lattice::new(step(0) * x.stride, 0) };
-            pass.recipe.margins = tile.margins.map(|pixels| pixels * shape.tile[CHANNEL]);
+            let channels = shape.tile[CHANNEL];
+            pass.stores_at = Lattice::new(step(0), channels);
+            pass.loads_at = Lattice { lead: x.before, ..Lattice::new(step(0) * x.stride, channels) };
+            pass.recipe.margins = tile.margins.map(|pixels| pixels * channels);
         } else {
             (pass.loads_at, pass.stores_at) =
                 (Lattice::new(1, step(CHANNEL)), Lattice::new(1, step(CHANNEL)));

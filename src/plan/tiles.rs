@@ -114,7 +114,7 @@ fn narrower(context: &Context, shape: ThreadShape) -> Option<ThreadShape> {
     }
 }
 
-/// Shares a short row evenly among as many strips as it needs. No strip is wider than the row.
+/// Divides a short row evenly among as many strips as it needs. No strip is wider than the row.
 fn within_row(shape: ThreadShape, x: &Axis) -> ThreadShape {
     let [pixels, _, _, channels] = shape.tile;
     let even = x.outputs.div_ceil(x.outputs.div_ceil(pixels)).next_multiple_of(4);

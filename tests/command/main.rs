@@ -161,7 +161,7 @@ fn shader_prints_valid_wgsl_with_its_bindings_and_grid() {
     ));
     naga::front::wgsl::parse_str(&ran.out).unwrap();
     assert!(
-        ran.out.contains("[6, 1, 1] workgroups")
+        ran.out.contains("[2, 1, 1] workgroups")
             && ran.out.contains("binding 2: output, 6144 bytes from offset 6144")
     );
     assert!(

@@ -17,6 +17,7 @@ mod interop;
 mod large;
 mod program;
 mod shaders;
+mod shapes;
 mod slabs;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]

@@ -38,6 +38,44 @@ fn translate(wgsl: &str) {
     }
 }
 
+/// Safari turns WGSL into C++, in which signed overflow is undefined. So arithmetic that may wrap is
+/// done in `u32`, and only these functions may add, subtract, multiply, negate or shift an `i32`.
+const SIGNED_ARITHMETIC_CANT_OVERFLOW_IN: &[&str] = &[
+    // It clamps its estimate to 2^17 first.
+    "exact_quotient",
+    // A rank is below 2^31 in size, so it can be negated. An integer's rank and zero point have 16 bits.
+    "input_decode",
+    "input_rank",
+    "lift",
+    // A tile's loop counts rows, of which there are fewer than 2^31.
+    "main",
+    // These handle ranks too.
+    "mask_rank",
+    "output_decode",
+    "output_rank",
+    "result",
+];
+
+fn functions_with_signed_arithmetic(wgsl: &str) -> Vec<String> {
+    use naga::BinaryOperator::{Add, Multiply, ShiftLeft, Subtract};
+    use naga::Expression::{Binary, Unary};
+    let (module, info) = validate(wgsl);
+    let named = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let functions = named.chain([(&module.entry_points[0].function, info.get_entry_point(0))]);
+    let has_some = |(function, info): &(&naga::Function, &naga::valid::FunctionInfo)| {
+        function.expressions.iter().any(|(handle, expression)| {
+            let can_overflow = matches!(
+                expression,
+                Binary { op: Add | Subtract | Multiply | ShiftLeft, .. }
+                    | Unary { op: naga::UnaryOperator::Negate, .. }
+            );
+            can_overflow
+                && info[handle].ty.inner_with(&module.types).scalar_kind() == Some(naga::ScalarKind::Sint)
+        })
+    };
+    functions.filter(has_some).map(|(function, _)| function.name.clone().unwrap()).collect()
+}
+
 #[test]
 fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
     let mut rng = Rng::with_seed(7);
@@ -73,7 +111,9 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
             new.filter(|wgsl| shaders.insert(wgsl.clone())).for_each(|wgsl| translate(&wgsl));
         }
     }
-    shaders.iter().for_each(|wgsl| drop(validate(wgsl)));
+    let signed: BTreeSet<_> =
+        shaders.iter().flat_map(|wgsl| functions_with_signed_arithmetic(wgsl)).collect();
+    assert_eq!(Vec::from_iter(signed), SIGNED_ARITHMETIC_CANT_OVERFLOW_IN);
 
     for dtype in DType::ALL {
         for family in Family::ALL {

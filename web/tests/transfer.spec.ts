@@ -93,22 +93,22 @@ test("a call with no elements gives an empty result", async ({ watched }) => {
   expect(seen).toEqual([[0, 3, 2], 0, 0]);
 });
 
-test("a long call is submitted in batches of at most 65,535 workgroups", async ({ watched }) => {
-  const { batches, total, wrong, left } = await watched.evaluate(async () => {
-    // Windows that repeat the input's elements make a great many threads from a small input.
-    const input = { data: Float32Array.from({ length: 1000 }, (_, at) => at + 1), shape: [1, 1, 1000] };
-    let [op, total] = [undefined, 0];
-    for (let outputs = 9_000_000; total <= 65_535; outputs *= 2) {
-      op = { reduce: "max", window: { adaptive: outputs } };
+test("a long call is submitted in batches that each cost at most 1", async ({ watched }) => {
+  const { costs, batches, wrong, left } = await watched.evaluate(async () => {
+    // A very long window makes a great many loads from a small input.
+    const op = { reduce: "max", window: 40_000, stride: 1 };
+    let [input, costs] = [undefined, []];
+    for (let length = 100_000; costs.length < 2; length += 50_000) {
+      input = { data: Float32Array.from({ length }, (_, at) => at), shape: [1, 1, length] };
       const { dispatches } = pooling.createProgram(pooling.Job.forward(op, input), pooler.gpu.target);
-      total = dispatches.reduce((sum, { workgroups: [x, y, z] }) => sum + x * y * z, 0);
+      costs = dispatches.map(({ cost }) => cost);
     }
 
     const batches = [];
     let recorded = 0;
     const [{ dispatchWorkgroups }, { submit }] = [GPUComputePassEncoder.prototype, GPUQueue.prototype];
     GPUComputePassEncoder.prototype.dispatchWorkgroups = function (x, y, z) {
-      recorded += x * y * z;
+      recorded += 1;
       dispatchWorkgroups.call(this, x, y, z);
     };
     GPUQueue.prototype.submit = function (commands) {
@@ -117,10 +117,9 @@ test("a long call is submitted in batches of at most 65,535 workgroups", async (
       submit.call(this, commands);
     };
     const { data } = await pooler.run(op, input);
-    const wrong = data.findIndex((value, at) => value !== Math.floor((at * 1000) / data.length) + 1);
-    return { batches, total, wrong, left: live.size };
+    return { costs, batches, wrong: data.findIndex((value, at) => value !== at + op.window - 1), left: live.size };
   });
-  expect(batches.length).toBeGreaterThan(1);
-  expect(Math.max(...batches)).toBeLessThanOrEqual(65_535);
-  expect([batches.reduce((sum, size) => sum + size), wrong, left]).toEqual([total, -1, 0]);
+  expect(Math.max(...costs)).toBeLessThanOrEqual(1);
+  expect(costs[0] + costs[1]).toBeGreaterThan(1);
+  expect([batches, wrong, left]).toEqual([[1, 1], -1, 0]);
 });

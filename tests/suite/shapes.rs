@@ -1,0 +1,98 @@
+//! The shapes at which a kernel changes its form, which random problems meet too rarely.
+
+use fastrand::Rng;
+use wgpu_pooling::{DType, DeviceClass, Family, Layout, Nan, Padding, Pool, Reduce, TensorInfo};
+
+use crate::support::draw::shaped;
+use crate::support::harness::Problem;
+use crate::support::{depth, forced};
+
+/// Checks `op` with a GPU's tuning, in a kernel whose name begins with `kernel`.
+#[track_caller]
+fn check(family: Family, kernel: &str, op: Pool, input: TensorInfo, rng: &mut Rng) {
+    let (gpu, problem) = (forced(DeviceClass::Hardware, family), Problem::new(op, input));
+    let program = problem.plan(gpu.target(), rng).unwrap();
+    let first = program.dispatches()[0].name();
+    assert!(first.starts_with(kernel), "{first} is planned for {problem:?}");
+    problem.check(&gpu, rng);
+}
+
+/// Every stride is a multiple of 16 elements, but for the innermost one and that of axis `odd`.
+fn with_one_odd_stride(dtype: DType, shape: Vec<usize>, odd: usize) -> TensorInfo {
+    let mut strides = vec![1_u64; shape.len()];
+    for axis in (0..shape.len() - 1).rev() {
+        strides[axis] =
+            (strides[axis + 1] * shape[axis + 1] as u64).next_multiple_of(16) + u64::from(axis == odd);
+    }
+    TensorInfo::new(dtype, shape).with_strides(strides)
+}
+
+#[test]
+fn any_one_stride_can_leave_loads_unaligned() {
+    let mut rng = Rng::with_seed(1);
+    for &family in Family::ALL {
+        let window = if family == Family::Tiled { [1, 2, 2] } else { [1, 2, 8] };
+        for (&layout, dtype) in Layout::ALL.iter().zip([DType::F16, DType::U8]) {
+            for odd in 0..4 {
+                let op = Pool::max(window).layout(layout);
+                let input = with_one_odd_stride(dtype, shaped(layout, 4, &[2, 4, 32]), odd);
+                Problem::new(op, input).check(&forced(DeviceClass::Hardware, family), &mut rng);
+            }
+        }
+    }
+}
+
+#[test]
+fn signals_of_any_length_begin_at_any_place_in_a_word() {
+    let mut rng = Rng::with_seed(2);
+    for &class in DeviceClass::ALL {
+        for dtype in [DType::F32, DType::F16, DType::U8] {
+            for length in depth::sample(5..=40, 7) {
+                let input = TensorInfo::new(dtype, [2, 4, length]);
+                Problem::new(Pool::max(2).padding(1), input).check(&forced(class, Family::Tiled), &mut rng);
+            }
+        }
+    }
+}
+
+#[test]
+fn wide_tiles_are_right_for_every_window_that_they_take() {
+    let mut rng = Rng::with_seed(3);
+    let kinds = [
+        (Reduce::Max, DType::F32, Layout::ChannelsFirst, 2),
+        (Reduce::Avg, DType::F32, Layout::ChannelsLast, 8),
+        (Reduce::Min, DType::U8, Layout::ChannelsFirst, 2),
+        (Reduce::Avg, DType::U8, Layout::ChannelsLast, 3),
+    ];
+    let problems = (6..=13).flat_map(|taps| kinds.map(|kind| (taps, kind)));
+    for (taps, (reduce, dtype, layout, channels)) in depth::sample(problems, 5) {
+        let op = Pool::new(reduce, taps).stride(1).padding(Padding::Same).layout(layout);
+        let input = TensorInfo::new(dtype, shaped(layout, channels, &[90, 20 + taps as usize % 2]));
+        check(Family::Tiled, "tiled", op, input, &mut rng);
+    }
+}
+
+/// A staged thread takes taps in fours, and from 128 taps it adds up whole runs first.
+#[test]
+fn staged_rows_are_right_for_every_remainder_of_taps_and_every_count_of_lanes() {
+    let mut rng = Rng::with_seed(4);
+    let kinds: [(fn(u32) -> Pool, DType); 5] = [
+        (|taps| Pool::max(taps), DType::U8),
+        (|taps| Pool::avg(taps), DType::F32),
+        (|taps| Pool::argmin(taps), DType::F16),
+        (|taps| Pool::avg(taps).nan(Nan::Ignore), DType::F32),
+        (|taps| Pool::avg(taps), DType::I16),
+    ];
+    let problems = (1..=4).flat_map(|channels| kinds.map(|kind| (channels, kind)));
+    for (channels, (op, dtype)) in depth::sample(problems, 7) {
+        for taps in (21..=24).chain(128..=131) {
+            for width in [taps as usize + 3, 1501] {
+                let op = op(taps).stride(1).padding(Padding::Same).layout(Layout::ChannelsLast);
+                let input = TensorInfo::new(dtype, [2, width, channels]);
+                // Wider pixels leave too little workgroup memory for the longest windows.
+                let kernel = if channels == 1 || taps < 128 { "staged" } else { "" };
+                check(Family::Separable, kernel, op, input, &mut rng);
+            }
+        }
+    }
+}
