@@ -107,6 +107,21 @@ impl Axis {
         even.then_some(Self { adaptive: false, shares: Shares::default(), ..self })
     }
 
+    /// Short windows, and then dilated windows of their results, which together cover the same taps
+    /// as these. They cover some taps twice.
+    pub fn in_two_steps(self) -> Option<[Self; 2]> {
+        let is_solid = !self.adaptive && self.stride == 1 && self.dilation == 1 && self.taps <= self.size;
+        // With a multiple of 4, the second step's loads are all aligned alike.
+        let dilation = self.taps.isqrt().next_multiple_of(4);
+        let taps = Some(self.taps / dilation).filter(|&taps| is_solid && taps > 1)?;
+        let reach = (taps - 1) * dilation;
+        let size = self.outputs + reach;
+        Some([
+            Self { outputs: size, taps: self.taps - reach, ..self },
+            Self { size, outputs: self.outputs, taps, dilation, ..Self::ONE },
+        ])
+    }
+
     #[inline]
     pub fn window(&self, output: u32) -> WindowSide {
         let (start, taps) = if self.adaptive {

@@ -1,6 +1,6 @@
 //! Chooses the kernel family, and cuts the operation into the stages that it runs as.
 
-use super::kernel::Family;
+use super::kernel::{Family, Traversal};
 use super::reduction::most_taps;
 use super::stage::{Context, Stage};
 use super::tiles::{self, Fit};
@@ -10,6 +10,10 @@ use crate::geometry::Axis;
 /// A tile loads each plane again for every window along z that it is in. From this many, it is
 /// cheaper to pool along z in a pass of its own.
 const DEEP_OVERLAP: u32 = 5;
+/// When a run's core takes this many loads for each output, two passes of shorter windows take fewer.
+const LONG_CORE: u32 = 12;
+/// Up to this many taps, a second pass would save too little to be worth its kernels.
+const LONG_WINDOW: u32 = 96;
 
 /// A stage, and the axes that it leaves for later ones.
 pub type Step = (Stage, Option<[Axis; 3]>);
@@ -39,12 +43,26 @@ pub fn first(context: &Context, axes: [Axis; 3], forced: Option<Family>) -> Step
     })
 }
 
-/// The stage that pools the innermost pooled axis alone.
+/// The stage that pools the innermost pooled axis alone, or that takes the first step towards it.
 pub fn one_axis(context: &Context, axes: [Axis; 3]) -> Step {
     let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);
     let (alone, rest) = split(axes, along..along + 1);
-    let in_runs = runs::staged(context, alone).or_else(|| runs::separable(context, alone, along));
-    (in_runs.unwrap_or_else(|| any_window(context, alone)), rest)
+    let stage = in_runs(context, alone, along);
+    if let Traversal::Separable { run, .. } = stage.traversal
+        && axes[along].taps > LONG_WINDOW.max(LONG_CORE * run)
+        && context.reduction.selects()
+        && let Some([first, second]) = axes[along].in_two_steps()
+    {
+        let (mut now, mut later) = (alone, axes);
+        (now[along], later[along]) = (first, second);
+        return (in_runs(context, now, along), Some(later));
+    }
+    (stage, rest)
+}
+
+fn in_runs(context: &Context, axes: [Axis; 3], along: usize) -> Stage {
+    let stage = runs::staged(context, axes).or_else(|| runs::separable(context, axes, along));
+    stage.unwrap_or_else(|| any_window(context, axes))
 }
 
 /// A stage that loops over each window's taps.

@@ -66,6 +66,17 @@ impl Reduction {
         }
     }
 
+    /// Whether one tap wins, so that it does no harm to meet a tap twice.
+    pub fn selects(self) -> bool {
+        match self {
+            Self::Extreme { .. } | Self::Key { .. } => true,
+            Self::FloatSum { .. } | Self::ScaledSquares | Self::IntegerSum { .. } | Self::Norm { .. } => {
+                false
+            }
+            Self::Gradient | Self::Unpool => false,
+        }
+    }
+
     /// Whether an accumulator's second word matters, and so goes through scratch too.
     pub fn has_aux(self) -> bool {
         match self {

@@ -6,8 +6,9 @@ use crate::geometry::Axis;
 
 /// The most taps of one separable thread. This keeps its loops inside Mesa 22's silent limit of 65,535 turns.
 const SEPARABLE_TAPS: u64 = 49_152;
-/// Each step of a strided run is a loop of its own, so long runs are slow to compile.
-const STRIDED_RUN: u32 = 8;
+/// A longer run is slow to compile if its outputs have several words, or if it is strided, for then each
+/// of its steps is a loop.
+const SHORT_RUN: u32 = 8;
 /// The workgroup memory that even the lower tiers of device have.
 const WORKGROUP_BYTES: u32 = 16_352;
 /// From this many taps, adding up each run first saves more than its extra barrier costs.
@@ -89,12 +90,8 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     } else {
         ThreadShape::strip(1, 1)
     };
-    let (scalar, vector) = context.tuning.separable_run;
-    let longest = match (step, shape.load_lanes) {
-        (2.., _) => STRIDED_RUN,
-        (_, 2..) => vector,
-        _ => scalar,
-    };
+    let is_plain = step == 1 && shape.load_lanes * context.reduction.words() == 1;
+    let longest = if is_plain { context.tuning.separable_run } else { SHORT_RUN };
     // Each output of the run takes two loads, three combinations and a store.
     let lane_cost = 3 * context.reduction.combine_cost() + context.finish_cost;
     let output_cost =

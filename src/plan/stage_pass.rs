@@ -82,7 +82,7 @@ impl StagePass<'_> {
             spacing: Spacing::of(axes),
             split: self.stage.parts() != [1; 3],
             clipped: loops && axes.iter().any(Axis::is_clipped),
-            repeats: !loops && self.job.op.reduce.selects() && self.stage.axes.iter().all(is_solid),
+            repeats: !loops && reduction.selects() && self.stage.axes.iter().all(is_solid),
             // The last load of a row or a pixel may run past its end.
             margins: [0, shape.load_lanes - 1],
             blocked: reduction.rounds() && longest_sum > SHORT_SUM,

@@ -15,6 +15,9 @@ const WIDEST_STEP: u32 = 4;
 const MOST_WAITING_WORDS: u32 = 96;
 /// The most elements that an interleaved window may span. The thread loads all of those between its taps.
 const WIDEST_INTERLEAVED: u32 = 112;
+/// The most 32-bit elements of a load that may be outside the row. The mask of each takes scalar
+/// registers, and with more of them AMD's compiler spills.
+const MOST_MASKED_WORDS: u32 = 28;
 
 /// How small a strip will do.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,7 +135,9 @@ fn fits(context: &Context, tile: &Tile, shape: ThreadShape) -> bool {
         + (used * (z_taps - 1) + lanes * along_x) * combine;
     let instructions =
         tile.stride[1].min(y_taps) * each_row + lanes * ((y_taps - 1) * combine + context.finish_cost);
+    let masked = (tile.margins[0] + tile.margins[1]) * shape.tile[3];
     instructions <= MOST_INSTRUCTIONS
+        && (masked <= MOST_MASKED_WORDS || context.element_size < 4 || !shape.across_pixels)
         && tile.waiting_rows() * lanes * context.reduction.words() <= MOST_WAITING_WORDS
 }
 

@@ -17,8 +17,8 @@ pub struct Tuning {
     pub column: (u32, u32),
     /// Windows are pooled one axis at a time when an element is in at least this many.
     pub separable_overlap: f64,
-    /// The most outputs that a separable thread makes, with one lane and with several.
-    pub separable_run: (u32, u32),
+    /// The most outputs that a separable thread makes.
+    pub separable_run: u32,
     /// About the most instructions that a separable thread's run may take.
     pub run_instructions: u32,
     /// Windows with at least this many taps go to the reduce family.
@@ -42,7 +42,7 @@ const HARDWARE: Tuning = Tuning {
     unaligned_strip: 2,
     column: (6, 192),
     separable_overlap: 3.5,
-    separable_run: (16, 16),
+    separable_run: 16,
     run_instructions: 1100,
     reduce_taps: 32,
     teams: &[128, 32, 8, 4],
@@ -60,7 +60,7 @@ const SOFTWARE: Tuning = Tuning {
     unaligned_strip: 4,
     column: (4, 64),
     separable_overlap: 3.5,
-    separable_run: (64, 16),
+    separable_run: 64,
     run_instructions: 2800,
     reduce_taps: 32,
     teams: &[],

@@ -1,8 +1,8 @@
 //! The pipeline cache.
 
 use wgpu_pooling::{
-    DType, DeviceClass, Family, GpuPooler, Job, Layout, Padding, Pool, Pooler, Program, Quantization, Target,
-    TensorInfo, TensorView, Window,
+    DType, DeviceClass, Family, GpuPooler, Job, Layout, Padding, Pool, Pooler, Program, Quantization, Reduce,
+    Target, TensorInfo, TensorView, Window,
 };
 
 use crate::support::harness::Direction;
@@ -142,5 +142,23 @@ fn no_kernel_depends_on_the_batch_size() {
             program.dispatches().iter().map(|dispatch| dispatch.wgsl()).collect::<Vec<_>>()
         };
         assert!(shaders(1) == shaders(2) && shaders(2) == shaders(7), "{problem:?}");
+    }
+}
+
+/// A driver's compile time grows faster than a kernel's straight-line code.
+#[test]
+fn costly_accumulators_make_short_runs() {
+    let input = TensorInfo::new(DType::F32, [1, 1, 128, 128]);
+    let op = |reduce| Pool::new(reduce, 31).stride(1).padding(15);
+    let jobs = [Job::backward(&op(Reduce::Max), &input, &input), Job::forward(&op(Reduce::Lp(3.0)), &input)]
+        .map(Result::unwrap);
+    for (job, &class) in jobs.iter().flat_map(|job| DeviceClass::ALL.iter().map(move |class| (job, class))) {
+        let program = Program::new(job, &Target::new(class)).unwrap();
+        let names: Vec<_> = program.dispatches().iter().map(|dispatch| dispatch.name()).collect();
+        let runs = names
+            .iter()
+            .filter_map(|name| name.strip_prefix("separable")?.split("_run").nth(1)?.split('_').next());
+        let longest = runs.map(|run| run.parse::<u32>().unwrap()).max();
+        assert!(longest.is_some_and(|run| run <= 8), "{class}: {names:?}");
     }
 }

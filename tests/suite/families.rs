@@ -142,8 +142,9 @@ fn separable_kernels_are_right_at_every_edge() {
 #[test]
 fn the_longest_separable_runs_are_right_along_every_axis() {
     let (gpu, mut rng) = (forced(DeviceClass::Software, Family::Separable), Rng::with_seed(64));
-    for (along, op) in [Pool::max, Pool::avg, Pool::argmax].into_iter().enumerate() {
-        for (number, (taps, size)) in (4 * along..).zip([(63, 33), (63, 129), (69, 64), (70, 65)]) {
+    let ops = [(0, Pool::max as fn(_) -> _), (1, Pool::avg), (2, Pool::min), (2, Pool::argmax)];
+    for (kind, (along, op)) in ops.into_iter().enumerate() {
+        for (number, (taps, size)) in (4 * kind..).zip([(63, 33), (63, 129), (69, 64), (70, 65)]) {
             if !depth::takes(number, 5) {
                 continue;
             }
@@ -152,8 +153,8 @@ fn the_longest_separable_runs_are_right_along_every_axis() {
             let op = op(window).stride(1).padding(Padding::Same);
             let input = TensorInfo::new(DType::F32, shaped(Layout::ChannelsFirst, 2, &sizes));
             let prepared = gpu.prepare(&Job::forward(&op, &input).unwrap()).unwrap();
-            // An argmax has more to do for each tap, so its longest run is shorter.
-            let longest = if op.get_indices().is_some() { "run32" } else { "run64" };
+            // An argmax is slow to compile, so its longest run is shorter.
+            let longest = if op.get_indices().is_some() { "run8" } else { "run64" };
             assert!(prepared.dispatches()[0].name().ends_with(longest), "{op:?}");
             Problem::new(op, input).check(&gpu, &mut rng);
         }

@@ -96,3 +96,28 @@ fn staged_rows_are_right_for_every_remainder_of_taps_and_every_count_of_lanes() 
         }
     }
 }
+
+#[test]
+fn long_extremes_are_right_in_two_steps() {
+    let mut rng = Rng::with_seed(5);
+    let kinds: [(fn([u32; 2]) -> Pool, DType); 4] = [
+        (Pool::max, DType::F32),
+        (Pool::min, DType::U8),
+        (Pool::max, DType::F16),
+        (Pool::argmin, DType::I16),
+    ];
+    // The wider paddings leave windows of the first step empty, and the widest those of the whole too.
+    let sides = [(97, [0, 0]), (120, [60, 59]), (143, [142, 3]), (144, [0, 143]), (201, [205, 100])];
+    let problems = sides.into_iter().flat_map(|side| kinds.map(|kind| (side, kind)));
+    for ((taps, padding), (op, dtype)) in depth::sample(problems, 7) {
+        for along in 0..2 {
+            let (mut window, mut paddings, mut sizes) = ([1; 2], vec![[0; 2]; 2], [3; 2]);
+            (window[along], paddings[along], sizes[along]) = (taps, padding, 230);
+            let op =
+                op(window).stride(1).padding(Padding::Explicit(paddings.into())).layout(Layout::ChannelsLast);
+            let problem = Problem::new(op, TensorInfo::new(dtype, shaped(Layout::ChannelsLast, 5, &sizes)));
+            let families = problem.check(&forced(DeviceClass::Hardware, Family::Separable), &mut rng);
+            assert_eq!(families, [Family::Separable; 2], "{problem:?}");
+        }
+    }
+}

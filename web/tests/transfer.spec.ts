@@ -96,10 +96,10 @@ test("a call with no elements gives an empty result", async ({ watched }) => {
 test("a long call is submitted in batches that each cost at most 1", async ({ watched }) => {
   const { costs, batches, wrong, left } = await watched.evaluate(async () => {
     // A very long window makes a great many loads from a small input.
-    const op = { reduce: "max", window: 40_000, stride: 1 };
+    const op = { reduce: "sum", window: 40_000, stride: 1 };
     let [input, costs] = [undefined, []];
     for (let length = 100_000; costs.length < 2; length += 50_000) {
-      input = { data: Float32Array.from({ length }, (_, at) => at), shape: [1, 1, length] };
+      input = { data: Float32Array.from({ length }, (_, at) => at % 2), shape: [1, 1, length] };
       const { dispatches } = pooling.createProgram(pooling.Job.forward(op, input), pooler.gpu.target);
       costs = dispatches.map(({ cost }) => cost);
     }
@@ -117,7 +117,7 @@ test("a long call is submitted in batches that each cost at most 1", async ({ wa
       submit.call(this, commands);
     };
     const { data } = await pooler.run(op, input);
-    return { costs, batches, wrong: data.findIndex((value, at) => value !== at + op.window - 1), left: live.size };
+    return { costs, batches, wrong: data.findIndex((value) => value !== op.window / 2), left: live.size };
   });
   expect(Math.max(...costs)).toBeLessThanOrEqual(1);
   expect(costs[0] + costs[1]).toBeGreaterThan(1);

@@ -12,6 +12,8 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 /// An RDNA 2 chip, as in the Radeon RX 6800. `machine` knows this generation's instructions.
 const CHIP: &str = "navi21";
+/// A compile's time is the best of this many. On a virtual machine, one alone can be out by half.
+const TIMINGS: u32 = 3;
 
 pub struct Compiled {
     pub assembly: String,
@@ -60,10 +62,13 @@ impl Driver {
     /// Compiles a kernel whose bindings are a uniform and then `buffers` storage buffers.
     pub fn compile(&self, wgsl: &str, buffers: u32) -> Result<Compiled> {
         use vk::PipelineCreateFlags as Flags;
-        let started = busy_milliseconds()?;
+        let mut milliseconds = f64::INFINITY;
+        for _ in 0..TIMINGS {
+            let started = busy_milliseconds()?;
+            self.with_pipeline(&translate(wgsl)?.0, buffers, Flags::empty(), |_| Ok(()))?;
+            milliseconds = milliseconds.min(busy_milliseconds()? - started);
+        }
         let (words, group_size) = translate(wgsl)?;
-        self.with_pipeline(&words, buffers, Flags::empty(), |_| Ok(()))?;
-        let milliseconds = busy_milliseconds()? - started;
 
         // Keeping the listings takes time of its own, so they come from a second compile.
         let capture = Flags::CAPTURE_STATISTICS_KHR | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
