@@ -7,6 +7,9 @@ use crate::support::draw::shaped;
 use crate::support::harness::Problem;
 use crate::support::{depth, forced};
 
+/// Makes an operation from its window.
+type Op<W> = fn(W) -> Pool;
+
 /// Checks `op` with a GPU's tuning, in a kernel whose name begins with `kernel`.
 #[track_caller]
 fn check(family: Family, kernel: &str, op: Pool, input: TensorInfo, rng: &mut Rng) {
@@ -76,7 +79,7 @@ fn wide_tiles_are_right_for_every_window_that_they_take() {
 #[test]
 fn staged_rows_are_right_for_every_remainder_of_taps_and_every_count_of_lanes() {
     let mut rng = Rng::with_seed(4);
-    let kinds: [(fn(u32) -> Pool, DType); 5] = [
+    let kinds: [(Op<u32>, DType); 5] = [
         (|taps| Pool::max(taps), DType::U8),
         (|taps| Pool::avg(taps), DType::F32),
         (|taps| Pool::argmin(taps), DType::F16),
@@ -100,7 +103,7 @@ fn staged_rows_are_right_for_every_remainder_of_taps_and_every_count_of_lanes() 
 #[test]
 fn long_extremes_are_right_in_two_steps() {
     let mut rng = Rng::with_seed(5);
-    let kinds: [(fn([u32; 2]) -> Pool, DType); 4] = [
+    let kinds: [(Op<[u32; 2]>, DType); 4] = [
         (Pool::max, DType::F32),
         (Pool::min, DType::U8),
         (Pool::max, DType::F16),
