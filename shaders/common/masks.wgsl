@@ -12,7 +12,7 @@ fn bits_below(count: i32) -> u32 {
         return select(0u, 0xffffffffu, count > 0);
     } else {
         let half = u32(clamp(count, 0, i32(INPUT_PER_WORD))) * (INPUT_BITS / 2u);
-        return ~(0xffffffffu << half << half);
+        return ~((0xffffffffu << half) << half);
     }
 }
 

@@ -25,7 +25,7 @@ fn read_port(at: vec4<u32>) -> array<u32, PORT_WORDS> {
     var words: array<u32, PORT_WORDS>;
     for (var word = 0u; word < PORT_WORDS; word++) { // unrolled
         if PORT_SLACK > 0u {
-            words[word] = (loaded[word] >> shift) | (loaded[word + 1u] << 1u << (31u - shift));
+            words[word] = (loaded[word] >> shift) | ((loaded[word + 1u] << 1u) << (31u - shift));
         } else {
             words[word] = loaded[word];
         }

@@ -12,7 +12,7 @@ fn write_port(at: vec4<u32>, words: array<u32, PORT_WORDS>, wanted: u32) {
             bits = words[min(word, PORT_WORDS - 1u)] << shift;
         }
         if word > 0u {
-            bits |= words[max(word, 1u) - 1u] >> 1u >> (31u - shift);
+            bits |= (words[max(word, 1u) - 1u] >> 1u) >> (31u - shift);
         }
         let index = address / PORT_PER_WORD + word;
         let mine = (placed >> (word * PORT_PER_WORD)) & whole_word;

@@ -42,7 +42,7 @@ test("the sample photo is pooled at once, with the device, kernel, time and code
   await visit(page, "?backend=gpu");
   await expectReference(page, { reduce: "max", window: 5 });
   await expect(page.locator("#device")).toContainText("software driver");
-  await expect(page.locator("#kernel")).toContainText("general_max_u8");
+  await expect(page.locator("#kernel")).toContainText("tiled_max_u8");
   await expect(page.locator("#time")).toContainText(/\d ms/);
   await expect(page.locator("#snippet")).toHaveValue(/reduce: "max", window: 5, stride: 5/);
   await page.getByLabel("Rust").check();
