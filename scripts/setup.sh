@@ -51,6 +51,16 @@ need_browser() {
     export PATH="$CACHE/$name/bin:$PATH"
 }
 
+# Version 149 lacks the newest limits' names, as Safari does. It comes from conda-forge, through micromamba.
+need_firefox() {
+    [ -z "${FIREFOX:-}" ] || return 0
+    export FIREFOX="$CACHE/firefox/bin/firefox"
+    [ ! -x "$FIREFOX" ] || return 0
+    command -v micromamba >/dev/null || { echo "error: install micromamba, or set FIREFOX to the browser's path" >&2; return 1; }
+    echo "Installing Firefox in $CACHE/firefox." >&2
+    micromamba create -y -q -p "$CACHE/firefox" -c conda-forge 'firefox=149' >&2
+}
+
 # Builds the npm package, once for this script and those that it calls. Call it from the repository's root.
 need_web_package() {
     need_browser

@@ -62,20 +62,29 @@ for (const folder of ["dist", "wasm-out"]) {
 }
 // Each module's link-time optimisation keeps only one core busy.
 await Promise.all(MODULES.map(buildModule));
-buildSync({
-  entryPoints: ["src/index.ts"],
-  bundle: true,
-  minify: true,
-  format: "esm",
-  target: "es2022",
-  outfile: "dist/index.js",
-});
+const script = { bundle: true, minify: true, target: "es2022" } as const;
+const worker = buildSync({ ...script, entryPoints: ["src/cpu/worker.ts"], write: false, logLevel: "error" });
+const define = { WORKER_SCRIPT: JSON.stringify(worker.outputFiles[0]?.text) };
+buildSync({ ...script, format: "esm", entryPoints: ["src/index.ts"], outfile: "dist/index.js", define });
+
+// The inline entry isn't bundled, so that it and the usual one are the same instance of the package.
+buildSync({ format: "esm", entryPoints: ["src/inline/index.ts"], outdir: "dist/inline" });
+const inlined = { main: "dist/pooling_bg.wasm", cpu: "dist/pooling_cpu_bg.wasm" };
+buildSync({ ...script, format: "esm", entryPoints: inlined, outdir: "dist/inline", loader: { ".wasm": "binary" } });
+
 const declarations = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--outDir", "dist"];
 await run("node", ["node_modules/typescript/bin/tsc", ...declarations]);
+// TypeScript has WebGPU's types from version 6. package.json sends earlier versions here.
+for (const folder of ["dist", "dist/inline"]) {
+  writeFileSync(
+    join(folder, "typescript5.d.ts"),
+    '/// <reference types="@webgpu/types" />\nexport * from "./index.js";\n',
+  );
+}
 for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(join("..", licence), join("dist", licence));
 
 const gzipped = (file: string): number => gzipSync(readFileSync(join("dist", file)), { level: 9 }).length;
-const [wasm, script] = [gzipped("pooling_bg.wasm"), gzipped("index.js")];
-console.error(`Gzipped: ${wasm} bytes of WebAssembly and ${script} of JavaScript, ${wasm + script} in all.`);
+const [wasm, text] = [gzipped("pooling_bg.wasm"), gzipped("index.js")];
+console.error(`Gzipped: ${wasm} bytes of WebAssembly and ${text} of JavaScript, ${wasm + text} in all.`);
 console.error(`The CPU back end, which is fetched only where it is needed, is ${gzipped("pooling_cpu_bg.wasm")} more.`);
-if (wasm + script > MOST_GZIPPED_BYTES) throw new Error(`the package is over its limit of ${MOST_GZIPPED_BYTES} bytes`);
+if (wasm + text > MOST_GZIPPED_BYTES) throw new Error(`the package is over its limit of ${MOST_GZIPPED_BYTES} bytes`);

@@ -1,10 +1,12 @@
 export type * from "./descriptor.js";
 export { type ErrorCode, PoolingError } from "./error.js";
 export * from "./frameworks.js";
+export type { Bound } from "./gpu/bound.js";
 export { type CacheStats, GpuPooler, type GpuPoolerOptions, type GpuResult } from "./gpu/gpu-pooler.js";
-export type { Bindings, Bound, Prepared, Resource } from "./gpu/prepared.js";
+export type { UploadImageOptions } from "./gpu/images.js";
+export type { Bindings, Prepared, Resource } from "./gpu/prepared.js";
 export type { GpuIndices, GpuTensor } from "./gpu/tensor.js";
-export type { Texels, UploadImageOptions } from "./gpu/textures.js";
+export type { Texels } from "./gpu/textures.js";
 export {
   Job,
   NO_INDEX,
@@ -15,7 +17,9 @@ export {
   type TextureJob,
   type WindowSide,
 } from "./job.js";
-export { type Backend, createPooler, type Pooler, type PoolerOptions, type Saved } from "./pooler.js";
+export type { WasmSource } from "./loading.js";
+export { createPooler, type PoolerOptions, type PoolerWithGpu } from "./open.js";
+export type { Backend, Pooler, Saved } from "./pooler.js";
 export {
   type BufferBinding,
   createProgram,
@@ -29,4 +33,4 @@ export {
 } from "./program.js";
 export { type DType, type Output, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";
 export { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "./texture.js";
-export { init, type WasmSource } from "./wasm.js";
+export { init } from "./wasm.js";

@@ -1,10 +1,11 @@
-import type { HostCall } from "../wasm-out/pooling.js";
 import type { Engine } from "../wasm-out/pooling_cpu.js";
 import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
-import { deviceName, openDevice } from "./gpu/adapter.js";
-import { GpuPooler } from "./gpu/gpu-pooler.js";
+import { deviceName } from "./gpu/adapter.js";
+import type { GpuPooler } from "./gpu/gpu-pooler.js";
+import { poolImage } from "./image.js";
 import type { Job, JobRequest, Region } from "./job.js";
+import type { Runner } from "./runner.js";
 import {
   arrayKind,
   bytesOf,
@@ -15,22 +16,10 @@ import {
   type TensorData,
   type TensorInfo,
 } from "./tensor.js";
-import { init, openCpu, rust, toJson, type WasmSource } from "./wasm.js";
+import { rust, toJson } from "./wasm.js";
 
-/** WebGPU, vector code on the calling thread, or the slow and plain reference implementation. */
+/** WebGPU, vector code on the CPU, or the slow and plain reference implementation. */
 export type Backend = "gpu" | "cpu" | "reference";
-
-/** How `createPooler` chooses and loads a back end. */
-export interface PoolerOptions {
-  /** Demands this back end, and never falls back. The default is a real GPU, or else the CPU. */
-  readonly backend?: Backend | undefined;
-  /** The most bytes of GPU buffers that one call holds. Larger tensors go through in slabs. The default is 1 GiB. */
-  readonly memoryBudget?: number | undefined;
-  /** Where to load `pooling_bg.wasm` from, if it hasn't been loaded. */
-  readonly wasm?: WasmSource | undefined;
-  /** The same for `pooling_cpu_bg.wasm`, which is loaded only for the CPU back end. */
-  readonly cpuWasm?: WasmSource | undefined;
-}
 
 /** What a backward pass knows of its forward pass. */
 export interface Saved {
@@ -55,43 +44,14 @@ type Pooled<O extends Pool, D extends TensorData> = Output<
 /** Makes a misspelt key a type error, which inferring `O` would otherwise let through. */
 type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Pool>]: never };
 
-/** A result's description, its bytes and its indices. */
-type Answer = NonNullable<ReturnType<HostCall["advance"]>>;
-
-/** Loads the WebAssembly module and opens a back end. */
-export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
-  const { backend, memoryBudget, wasm, cpuWasm } = options;
-  await init(wasm);
-  if (backend === "cpu") return new Pooler(await openCpu(cpuWasm));
-  if (backend === "gpu") return openGpu(memoryBudget);
-  if (backend !== undefined && backend !== null) {
-    if (memoryBudget !== undefined) rust((module) => module.checkMemoryBudget(toJson(memoryBudget)));
-    return new Pooler(rust((module) => module.Engine.open(String(backend))));
-  }
-
-  let reason = "the only GPU adapter is a software driver";
-  try {
-    const pooler = await openGpu(memoryBudget, "there is a real GPU");
-    if (pooler.gpu?.target.class === "hardware") return pooler;
-    pooler.dispose();
-  } catch (error) {
-    if (error instanceof PoolingError && error.code === "tensor") throw error;
-    const missing = error instanceof PoolingError && error.code === "noAdapter";
-    reason = missing ? "there is no WebGPU here" : `the GPU couldn't be opened (${String(error)})`;
-  }
-  return new Pooler(await openCpu(cpuWasm), reason);
-}
-
-async function openGpu(memoryBudget: number | undefined, reason?: string): Promise<Pooler> {
-  const gpu = new GpuPooler(await openDevice());
-  try {
-    const budget = memoryBudget === undefined ? undefined : toJson(memoryBudget);
-    const engine = rust((module) => module.Engine.forDevice(toJson(gpu.target), budget));
-    return new Pooler(engine, reason, gpu);
-  } catch (error) {
-    gpu.device.destroy();
-    throw error;
-  }
+/** @internal What a pooler is made of. */
+export interface Parts {
+  readonly engine: Engine;
+  readonly run: Runner;
+  readonly reason?: string | undefined;
+  readonly gpu?: GpuPooler;
+  /** Whether the device is the caller's, and so isn't ours to destroy. */
+  readonly borrowed?: boolean;
 }
 
 /** Pools tensors in host memory. Calls may overlap, and each copies its input before it returns. */
@@ -103,22 +63,44 @@ export class Pooler {
   readonly deviceName: string;
   /** The same device, for tensors that stay on it. It is there when the back end is `gpu`. */
   readonly gpu: GpuPooler | undefined;
-  #engine: Engine | undefined;
+  /**
+   * Resolves if the device is lost, after which every call fails and you need a new pooler. It never
+   * resolves after `dispose()`, or on a back end that has no device.
+   */
+  readonly lost: Promise<PoolingError>;
+  #parts: Parts | undefined;
 
   /** @internal */
-  constructor(engine: Engine, reason?: string, gpu?: GpuPooler) {
+  constructor(parts: Parts) {
+    const { engine, reason, gpu } = parts;
     const described = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "reason" | "deviceName">;
     this.backend = described.backend;
     this.reason = reason ?? described.reason;
     this.deviceName = gpu ? deviceName(gpu.device) : described.deviceName;
     this.gpu = gpu;
-    this.#engine = engine;
+    this.#parts = parts;
+    this.lost = new Promise((resolve) => {
+      void gpu?.device.lost.then((cause) => {
+        const error = new PoolingError("device", `the device was lost: ${cause.message || cause.reason}`, { cause });
+        if (this.#parts) resolve(error);
+      });
+    });
   }
 
   /** Pools `input`. */
   async run<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
     const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
     return (await this.#execute(request, input.data)) as Pooled<O, D>;
+  }
+
+  /**
+   * Pools a picture, whatever the descriptor's `layout`. An `ImageData` gives another. A tensor has the shape
+   * `[height, width]` or `[height, width, channels]`, and so does its result. Channels are pooled independently.
+   */
+  runImage(op: Omit<Pool, "indices" | "outputType">, image: ImageData): Promise<ImageData>;
+  runImage<const O extends Pool, D extends TensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
+  runImage(op: Pool, image: ImageData | Tensor): Promise<ImageData | Output> {
+    return poolImage(op, image, (op, input) => this.run(op, input) as Promise<Output>);
   }
 
   /** Makes one region of an output. `input` holds just the elements that `region.input` names. */
@@ -151,19 +133,22 @@ export class Pooler {
 
   /** The names of the kernels that this back end would run `job` with, for labels and logs. */
   kernels(job: Job): string[] {
-    return rust(() => this.#open().kernels(toJson(job.request)));
+    return rust(() => this.#open().engine.kernels(toJson(job.request)));
   }
 
-  /** Destroys the device, and with it every tensor on it. Calls that haven't finished may fail. */
+  /**
+   * Destroys the device, and with it every tensor on it, unless it is a device that you gave to `createPooler`.
+   * Calls on it that haven't finished may fail.
+   */
   dispose(): void {
-    this.#engine?.free();
-    this.#engine = undefined;
-    this.gpu?.device.destroy();
+    this.#parts?.engine.free();
+    if (!this.#parts?.borrowed) this.#parts?.gpu?.device.destroy();
+    this.#parts = undefined;
   }
 
-  #open(): Engine {
-    if (!this.#engine) throw new PoolingError("disposed", "this pooler has been disposed");
-    return this.#engine;
+  #open(): Parts {
+    if (!this.#parts) throw new PoolingError("disposed", "this pooler has been disposed");
+    return this.#parts;
   }
 
   async #execute(
@@ -176,24 +161,13 @@ export class Pooler {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
     const data = [input, gradient, indices].map((array) => array && bytesOf(array));
-    const call = rust(() => this.#open().call(toJson(request), ...data));
-    const [description, bytes, found] = await this.#complete(call as HostCall);
+    const [description, bytes, found] = await this.#open().run(request, data);
     const info = JSON.parse(description) as Omit<Output, "data">;
     return {
       ...info,
       data: elements(bytes.buffer, info.dtype, arrayKind(input ?? gradient)),
       ...(found && { indices: found }),
     };
-  }
-
-  async #complete(call: HostCall): Promise<Answer> {
-    try {
-      const transfer = this.gpu?.createTransfer();
-      if (!transfer) return rust(() => call.advance()) as Answer;
-      return await transfer.complete(() => rust(() => call.advanceOn(transfer)));
-    } finally {
-      call.free();
-    }
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Quantization } from "./descriptor.js";
+import type { Layout, Quantization } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { ask, toJson } from "./wasm.js";
 
@@ -22,6 +22,8 @@ export interface TensorInfo {
   /** For a view: how many elements come before its first. */
   readonly offset?: number | undefined;
   readonly quantization?: Quantization | undefined;
+  /** The descriptor's `layout` is what counts. If a tensor states one too, a call in which they differ is refused. */
+  readonly layout?: Layout | undefined;
 }
 
 /** A tensor in host memory. */
@@ -60,8 +62,9 @@ export function infoOf(tensor: Tensor | TensorInfo): TensorInfo {
   if (typeof tensor !== "object" || tensor === null) {
     throw new PoolingError("argument", `a tensor is an object with data and a shape, not ${String(tensor)}`);
   }
-  const { shape, strides, offset, quantization } = tensor;
-  return { dtype: "data" in tensor ? typeOf(tensor) : tensor.dtype, shape, strides, offset, quantization };
+  const { shape, strides, offset, quantization, layout } = tensor;
+  const dtype = "data" in tensor ? typeOf(tensor) : tensor.dtype;
+  return { dtype, shape, strides, offset, quantization, ...(typeof layout === "string" && { layout }) };
 }
 
 function typeOf({ data, dtype }: Tensor): DType {

@@ -1,25 +1,9 @@
 import * as exports from "../wasm-out/pooling.js";
-import * as cpu from "../wasm-out/pooling_cpu.js";
 import { type ErrorCode, PoolingError } from "./error.js";
+import { loader, type WasmSource } from "./loading.js";
 
-/** Where a WebAssembly module is, or its bytes. */
-export type WasmSource = string | URL | Response | BufferSource | WebAssembly.Module;
-
-/** Loads a module once, or again after a failure. */
-function loader(
-  load: (options?: { module_or_path: WasmSource }) => Promise<unknown>,
-): (source?: WasmSource) => Promise<unknown> {
-  let loading: Promise<unknown> | undefined;
-  return (source) => {
-    loading ??= load(source === undefined ? undefined : { module_or_path: source }).catch((cause: unknown) => {
-      loading = undefined;
-      throw new PoolingError("wasm", `the WebAssembly module couldn't be loaded: ${String(cause)}`, { cause });
-    });
-    return loading;
-  };
-}
-
-const [loadMain, loadCpu] = [loader(exports.default), loader(cpu.default)];
+// Bundlers look for exactly this form of address, and copy the file that it names.
+const loadMain = loader(() => new URL("pooling_bg.wasm", import.meta.url), exports.default);
 let loaded = false;
 
 /**
@@ -31,14 +15,8 @@ export async function init(source?: WasmSource): Promise<void> {
   loaded = true;
 }
 
-/** @internal The CPU back end is a module of its own, so that those with a GPU needn't fetch it. */
-export async function openCpu(source?: WasmSource): Promise<cpu.Engine> {
-  await loadCpu(source);
-  return rust(() => cpu.Engine.open("cpu"));
-}
-
-/** Rust fails with a `[code, message]` pair. */
-function rethrow(thrown: unknown): never {
+/** @internal Rust fails with a `[code, message]` pair. */
+export function rethrow(thrown: unknown): never {
   if (!Array.isArray(thrown)) throw thrown;
   const [code, message] = thrown as [ErrorCode, string];
   throw new PoolingError(code, message);

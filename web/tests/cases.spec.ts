@@ -1,26 +1,11 @@
 // The repository's conformance cases, and those under the folder that POOLING_CASES names, through the JavaScript API.
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "@playwright/test";
-import { slow, test, WEB, withoutWebGpu } from "./support.js";
+import { check, filesIn, folders } from "./cases.js";
+import { slow, test, withoutWebGpu } from "./support.js";
 
 /** About how many of each folder's cases the everyday set runs on WebGPU, where each one compiles kernels. */
 const SPREAD = 24;
-
-const folders = [{ title: "tests/cases", folder: join(WEB, "../tests/cases"), recursive: false }];
-if (process.env.POOLING_CASES)
-  folders.push({ title: "POOLING_CASES", folder: process.env.POOLING_CASES, recursive: true });
-
-/** The name and the lines of each case file in a folder. */
-function filesIn(folder, recursive) {
-  const names = existsSync(folder) ? readdirSync(folder, { recursive }) : [];
-  const linesOf = (name) => readFileSync(join(folder, name), "utf8").split("\n");
-  return names
-    .filter((name) => name.endsWith(".jsonl"))
-    .sort()
-    .map((name) => ({ name, lines: linesOf(name).filter((line) => line.trim() !== "") }));
-}
 
 /** Evenly spaced cases, and then one for each call, type and reduction that those miss. */
 function spreadOf(lines) {
@@ -38,61 +23,6 @@ function spreadOf(lines) {
     for (const trait of traits(line)) covered.add(trait);
   }
   return chosen;
-}
-
-/** Runs in the page, and gives the back end and each failure. */
-async function check({ lines, backend }) {
-  const pooler = await pooling.createPooler({ backend });
-  const arrays = {
-    f32: Float32Array,
-    f16: Float16Array,
-    bf16: Uint16Array,
-    u8: Uint8Array,
-    i8: Int8Array,
-    u16: Uint16Array,
-    i16: Int16Array,
-    u32: Uint32Array,
-  };
-  const decode = (tensor) =>
-    tensor && { ...tensor, data: new arrays[tensor.dtype](Uint8Array.fromBase64(tensor.data).buffer) };
-  const numbers = ({ dtype, data }) =>
-    dtype === "bf16" ? new Float32Array(Uint32Array.from(data, (bits) => bits << 16).buffer) : data;
-
-  const problem = async ({ call, op, error, tolerance, ...tensors }) => {
-    const [input, gradient, indices, output] = ["input", "gradient", "indices", "output"].map((key) =>
-      decode(tensors[key]),
-    );
-    const run = {
-      pool: () => pooler.run(op, input),
-      backward: () => pooler.backward(op, gradient, { input }),
-      unpool: () => pooler.unpool(op, input, indices.data, output.shape),
-    }[call];
-    if (error) {
-      const refusal = await run().then(
-        () => "",
-        (thrown) => thrown.message,
-      );
-      return refusal.toLowerCase().includes(error.toLowerCase()) ? undefined : `"${refusal}" lacks "${error}"`;
-    }
-    const result = await run();
-    const describe = ({ dtype, shape, data }) => `${dtype} [${shape}] in ${data.length} of ${data.constructor.name}`;
-    if (describe(result) !== describe(output)) return `${describe(result)}, not ${describe(output)}`;
-    const [got, want] = [numbers(result), numbers(output)];
-    const close = (a, b) =>
-      a === b ||
-      Object.is(a, b) ||
-      (Number.isFinite(b) && Math.abs(a - b) <= tolerance.abs + tolerance.rel * Math.abs(b));
-    const wrong = want.findIndex((value, at) => !close(got[at], value));
-    if (wrong >= 0) return `element ${wrong} is ${got[wrong]}, not ${want[wrong]}`;
-    return call === "pool" && indices && `${result.indices}` !== `${indices.data}` ? "the indices differ" : undefined;
-  };
-
-  const failures = [];
-  for (const entry of lines.map((line) => JSON.parse(line))) {
-    const found = await problem(entry).catch(String);
-    if (found) failures.push(`${entry.name}: ${found}`);
-  }
-  return { backend: pooler.backend, failures };
 }
 
 async function expectToPass(page, lines, demanded, backend) {

@@ -1,16 +1,18 @@
 // The JavaScript in the manual runs as it is written.
 
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "@playwright/test";
-import { test, WEB } from "./support.js";
+import { transformSync } from "esbuild";
+import { examplesIn } from "./examples.js";
+import { test } from "./support.js";
 
 for (const file of ["../README.md", "../docs/web.md", "README.md"]) {
   test(`the examples in ${file} run`, async ({ plain, baseURL }) => {
-    const examples = [...readFileSync(join(WEB, file), "utf8").matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code);
+    // The one that needs another library runs in package.spec.ts.
+    const examples = examplesIn(file).filter((code) => !code.includes("@tensorflow"));
     expect(examples.length).toBeGreaterThan(0);
-    for (const code of examples) {
-      const module = code.replace('"wgpu-pooling"', `"${baseURL}/dist/index.js"`);
+    for (const example of examples) {
+      const { code } = transformSync(example, { loader: "ts" });
+      const module = code.replace(/"wgpu-pooling(.*?)"/, `"${baseURL}/dist$1/index.js"`);
       await plain.evaluate(
         (text) => import(URL.createObjectURL(new Blob([text], { type: "text/javascript" }))),
         module,

@@ -6,10 +6,10 @@ use std::task::{Context, Poll, Waker};
 use js_sys::{Array, Uint8Array, Uint32Array};
 use serde_json::Value;
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::{Output, Pool, Pooler, Saved, TensorView};
+use wgpu_pooling::{Output, Pooler, Saved, TensorView};
 
 use crate::error::{Failure, Result};
-use crate::request::{describe, info_of_data, parse, region, tensor_info, wholes};
+use crate::request::{describe, descriptor, info_of_data, parse, region, tensor_info, wholes};
 
 /// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
 #[wasm_bindgen]
@@ -67,7 +67,7 @@ async fn execute(
     [input, gradient]: [Option<&[u8]>; 2],
     indices: Option<&[u32]>,
 ) -> Result<Output> {
-    let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
+    let op = descriptor(request)?;
     let given = |key: &str, bytes| view(&request[key], Option::unwrap_or_default(bytes));
     Ok(match request["call"].as_str() {
         Some("backward") => {

@@ -43,6 +43,11 @@ pub fn check_length(info: &str, length: usize) -> Result<()> {
     info_of_data(&parse(info)?, length).map(drop)
 }
 
+#[wasm_bindgen(js_name = checkLayout)]
+pub fn check_layout(op: &str, info: &str) -> Result<()> {
+    crate::request::check_layout(&Pool::from_json(op)?, &parse(info)?)
+}
+
 /// The same text for all descriptions of the same elements in the same places.
 #[wasm_bindgen(js_name = describeLayout)]
 pub fn describe_layout(info: &str) -> Result<String> {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use wgpu_pooling::{Error, Job, Pool, Quantization, Region, TensorInfo, TextureInfo};
+use wgpu_pooling::{Error, Job, Layout, Pool, Quantization, Region, TensorInfo, TextureInfo};
 
 use crate::error::{Failure, Result};
 
@@ -82,9 +82,33 @@ pub fn describe(info: &TensorInfo) -> Value {
     value
 }
 
+/// The descriptor of a `JobRequest`, which none of the request's tensors may contradict.
+pub fn descriptor(request: &Value) -> Result<Pool> {
+    let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
+    ["input", "gradient", "output"].iter().try_for_each(|key| check_layout(&op, &request[key]))?;
+    Ok(op)
+}
+
+/// A tensor's layout may also have one of the names that other libraries use. Any other text isn't ours to judge.
+pub fn check_layout(op: &Pool, tensor: &Value) -> Result<()> {
+    let stated = match tensor["layout"].as_str().map(str::to_ascii_lowercase).as_deref() {
+        Some("channelsfirst" | "ncw" | "nchw" | "ncdhw") => Layout::ChannelsFirst,
+        Some("channelslast" | "nwc" | "nhwc" | "ndhwc") => Layout::ChannelsLast,
+        _ => return Ok(()),
+    };
+    let used = op.get_layout();
+    if stated == used {
+        return Ok(());
+    }
+    let reason = format_args!(
+        "invalid layout: the tensor's is {stated}, but the descriptor's is {used}; give the descriptor layout: \"{stated}\""
+    );
+    Err(Failure::new("tensor", reason))
+}
+
 /// A `JobRequest` of `src/job.ts`.
 pub fn job(request: &Value) -> Result<Job> {
-    let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
+    let op = descriptor(request)?;
     let (input, texture) = (|| tensor_info(&request["input"]), |key: &str| texture_info(&request[key]));
     let mut job = match request["call"].as_str() {
         Some("backward") => Job::backward(&op, &input()?, &tensor_info(&request["gradient"])?)?,

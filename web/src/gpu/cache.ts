@@ -1,4 +1,7 @@
 import type { Dispatch } from "../program.js";
+import { attempt } from "./faults.js";
+import { type Verdict, watch } from "./scopes.js";
+import { COMPUTE_STAGE } from "./webgpu.js";
 
 /** How a pipeline cache has fared. */
 export interface CacheStats {
@@ -10,11 +13,18 @@ export interface CacheStats {
   readonly pipelines: number;
 }
 
+/** A pipeline, and whether it compiled. */
+export interface Kernel {
+  readonly pipeline: GPUComputePipeline;
+  readonly verdict: Verdict;
+}
+
 /** Compiled kernels by their text. The least recently used goes first. */
 export class PipelineCache {
   readonly #device: GPUDevice;
   readonly #capacity: number;
-  readonly #pipelines = new Map<string, GPUComputePipeline>();
+  readonly #kernels = new Map<string, Kernel>();
+  readonly #compiling = new Map<string, Promise<Kernel>>();
   #hits = 0;
   #misses = 0;
 
@@ -24,50 +34,70 @@ export class PipelineCache {
   }
 
   get stats(): CacheStats {
-    return { hits: this.#hits, misses: this.#misses, pipelines: this.#pipelines.size };
+    return { hits: this.#hits, misses: this.#misses, pipelines: this.#kernels.size };
   }
 
-  get(dispatch: Dispatch): GPUComputePipeline {
-    let pipeline = this.#pipelines.get(dispatch.wgsl);
-    if (pipeline) this.#hits++;
-    else this.#misses++;
-    pipeline ??= this.#compile(dispatch);
-    // A map keeps the order of insertion.
-    this.#pipelines.delete(dispatch.wgsl);
-    this.#pipelines.set(dispatch.wgsl, pipeline);
-    for (const oldest of this.#pipelines.keys()) {
-      if (this.#pipelines.size <= this.#capacity) break;
-      this.#pipelines.delete(oldest);
+  /** Gives a kernel at once. If it is new, the device does nothing else until it has compiled it. */
+  get(dispatch: Dispatch): Kernel {
+    const known = this.#kernels.get(dispatch.wgsl);
+    if (known) {
+      this.#hits++;
+      return this.#keep(dispatch, known);
     }
-    return pipeline;
-  }
-
-  /** Drops a pipeline that may be invalid, so that the next use compiles it again. */
-  forget(dispatch: Dispatch): void {
-    this.#pipelines.delete(dispatch.wgsl);
-  }
-
-  #compile({ name: label, wgsl: code, buffers, textures }: Dispatch): GPUComputePipeline {
+    this.#misses++;
     const device = this.#device;
-    const entry = (binding: number, type: GPUBufferBindingType) => ({
-      binding,
-      visibility: GPUShaderStage.COMPUTE,
-      buffer: { type },
-    });
-    const storage = buffers.map(({ index, writable }) => entry(index, writable ? "storage" : "read-only-storage"));
-    const views = textures.map(
-      ({ index: binding, writable, format }): GPUBindGroupLayoutEntry => ({
-        binding,
-        visibility: GPUShaderStage.COMPUTE,
-        ...(writable ? { storageTexture: { format } } : { texture: { sampleType: "unfilterable-float" } }),
-      }),
-    );
-    const group = device.createBindGroupLayout({ entries: [entry(0, "uniform"), ...storage, ...views] });
-    const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
-    return device.createComputePipeline({
-      label,
-      layout,
-      compute: { module: device.createShaderModule({ label, code }) },
-    });
+    const [pipeline, verdict] = attempt(device, () => device.createComputePipeline(describe(device, dispatch)));
+    // It may have failed only because the device was short of memory, so the next use compiles it again.
+    void verdict.then((error) => error && this.#kernels.delete(dispatch.wgsl));
+    return this.#keep(dispatch, { pipeline, verdict });
   }
+
+  /** Gives a kernel once it has compiled, while the device goes on with its other work. */
+  async getAsync(dispatch: Dispatch): Promise<Kernel> {
+    const { wgsl } = dispatch;
+    if (this.#kernels.has(wgsl)) return this.get(dispatch);
+    let compiling = this.#compiling.get(wgsl);
+    if (compiling) this.#hits++;
+    compiling ??= this.#compile(dispatch).finally(() => this.#compiling.delete(wgsl));
+    this.#compiling.set(wgsl, compiling);
+    return compiling;
+  }
+
+  async #compile(dispatch: Dispatch): Promise<Kernel> {
+    this.#misses++;
+    const device = this.#device;
+    const pipeline = await watch(device, () => device.createComputePipelineAsync(describe(device, dispatch)));
+    return this.#keep(dispatch, { pipeline, verdict: Promise.resolve(null) });
+  }
+
+  #keep({ wgsl }: Dispatch, kernel: Kernel): Kernel {
+    // A map keeps the order of insertion.
+    this.#kernels.delete(wgsl);
+    this.#kernels.set(wgsl, kernel);
+    for (const oldest of this.#kernels.keys()) {
+      if (this.#kernels.size <= this.#capacity) break;
+      this.#kernels.delete(oldest);
+    }
+    return kernel;
+  }
+}
+
+function describe(device: GPUDevice, dispatch: Dispatch): GPUComputePipelineDescriptor {
+  const { name: label, wgsl: code, buffers, textures } = dispatch;
+  const entry = (binding: number, type: GPUBufferBindingType) => ({
+    binding,
+    visibility: COMPUTE_STAGE,
+    buffer: { type },
+  });
+  const storage = buffers.map(({ index, writable }) => entry(index, writable ? "storage" : "read-only-storage"));
+  const views = textures.map(
+    ({ index: binding, writable, format }): GPUBindGroupLayoutEntry => ({
+      binding,
+      visibility: COMPUTE_STAGE,
+      ...(writable ? { storageTexture: { format } } : { texture: { sampleType: "unfilterable-float" } }),
+    }),
+  );
+  const group = device.createBindGroupLayout({ entries: [entry(0, "uniform"), ...storage, ...views] });
+  const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
+  return { label, layout, compute: { module: device.createShaderModule({ label, code }) } };
 }

@@ -4,10 +4,13 @@ import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../ten
 import type { TextureInfo } from "../texture.js";
 import { ask, rust, toJson } from "../wasm.js";
 import { type CacheStats, PipelineCache } from "./cache.js";
+import { takeUnreported } from "./faults.js";
+import { type UploadImageOptions, uploadImage } from "./images.js";
 import { type Bindings, Prepared } from "./prepared.js";
+import { deviceError, firstError, watch } from "./scopes.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
-import { createTexture, type UploadImageOptions, uploadImage } from "./textures.js";
+import { createTexture } from "./textures.js";
 import { Transfer } from "./transfer.js";
 
 export type { CacheStats };
@@ -54,9 +57,33 @@ export class GpuPooler {
     createProgram(job, this.target);
   }
 
-  /** Plans `job`, and compiles the kernels that the cache doesn't have. */
+  /** Plans `job`, and compiles the kernels that the cache doesn't have. The device does nothing else meanwhile. */
   prepare(job: Job): Prepared {
-    return new Prepared(this.device, this.target, this.#cache, job);
+    const program = createProgram(job, this.target);
+    const kernels = program.dispatches.map((dispatch) => this.#cache.get(dispatch));
+    return new Prepared(this.device, this.target, this.#cache, job, program, kernels);
+  }
+
+  /** The same, while the device goes on drawing frames. It rejects if a kernel doesn't compile. */
+  async prepareAsync(job: Job): Promise<Prepared> {
+    const program = createProgram(job, this.target);
+    const kernels = await Promise.all(program.dispatches.map((dispatch) => this.#cache.getAsync(dispatch)));
+    const error = await firstError(kernels.map(({ verdict }) => verdict));
+    if (error) throw deviceError(error);
+    return new Prepared(this.device, this.target, this.#cache, job, program, kernels);
+  }
+
+  /**
+   * Resolves when the device has done all that has been submitted. It rejects if WebGPU has refused any of this
+   * package's calls on the device since the last `finish()`. Use it where results stay in your own buffers or textures.
+   */
+  async finish(): Promise<void> {
+    const unreported = takeUnreported(this.device);
+    // Error scopes and queues are silent about a lost device, but it can't be read from.
+    const probe = new Storage(this.device, 4);
+    await watch(this.device, () => this.device.queue.onSubmittedWorkDone(), unreported)
+      .then(() => probe.read(0))
+      .finally(() => probe.dispose());
   }
 
   /** Prepares, binds and submits `job` once, into new tensors. A frame loop should keep a `Bound`. */

@@ -1,13 +1,16 @@
-import { PoolingError } from "../error.js";
 import type { Job, Slot } from "../job.js";
-import { createProgram, type Dispatch, type Placement, type Target } from "../program.js";
+import { createProgram, type Dispatch, type Placement, type Program, type Target } from "../program.js";
 import { infoOf, type TensorInfo } from "../tensor.js";
 import { rust, toJson } from "../wasm.js";
-import type { PipelineCache } from "./cache.js";
-import { createStep, recordSteps, type Step } from "./steps.js";
+import { Bound } from "./bound.js";
+import type { Kernel, PipelineCache } from "./cache.js";
+import { attempt, doubtsAbout, type Place } from "./faults.js";
+import { firstError } from "./scopes.js";
+import { createStep } from "./steps.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
-import { isTexels, refusal, type Texels, viewsOf } from "./textures.js";
+import { isTexels, placeOf, refusal, type Texels, viewsOf } from "./textures.js";
+import { BUFFER_USAGE, isA } from "./webgpu.js";
 
 /** What a slot is bound to. A buffer's `byteOffset` is any multiple of the element size. */
 export type Resource =
@@ -24,6 +27,11 @@ export type Resource =
  */
 export type Bindings = { readonly [S in Slot]?: Resource | undefined };
 
+interface BufferRange {
+  readonly buffer: GPUBuffer;
+  readonly offset: number;
+}
+
 /** A job with its kernels compiled, ready to be bound to any number of sets of buffers. */
 export class Prepared {
   readonly job: Job;
@@ -34,63 +42,81 @@ export class Prepared {
   readonly #device: GPUDevice;
   readonly #target: Target;
   readonly #cache: PipelineCache;
-  readonly #pipelines: Map<string, GPUComputePipeline>;
+  /** By their text. */
+  readonly #kernels: Map<string, Kernel>;
 
-  /** @internal */
-  constructor(device: GPUDevice, target: Target, cache: PipelineCache, job: Job) {
-    const { dispatches, scratchSize } = createProgram(job, target);
+  /** @internal There is a kernel for each of the program's dispatches. */
+  constructor(device: GPUDevice, target: Target, cache: PipelineCache, job: Job, program: Program, kernels: Kernel[]) {
     this.job = job;
-    this.scratchSize = scratchSize;
-    this.dispatches = dispatches;
+    this.scratchSize = program.scratchSize;
+    this.dispatches = program.dispatches;
     this.#device = device;
     this.#target = target;
     this.#cache = cache;
-    this.#pipelines = new Map(dispatches.map((dispatch) => [dispatch.wgsl, cache.get(dispatch)]));
+    this.#kernels = new Map(program.dispatches.map(({ wgsl }, number) => [wgsl, kernels[number] as Kernel]));
   }
 
   /** Checks the buffers and textures, and makes the bind groups and the uniforms. */
   bind(bindings: Bindings): Bound {
-    const device = this.#device;
-    const scratch = this.scratchSize > 0 && !bindings.scratch ? new Storage(device, this.scratchSize) : undefined;
+    const scratch = this.scratchSize > 0 && !bindings.scratch ? new Storage(this.#device, this.scratchSize) : undefined;
+    const owned = scratch ? [scratch.buffer] : [];
     try {
-      const given = Object.entries({ ...bindings, scratch: bindings.scratch ?? scratch?.buffer }) as [
-        Slot,
-        Bindings[Slot],
-      ][];
-      const ranges = new Map(
-        given.flatMap(([slot, value]) =>
-          value && !isTexels(value) ? [[slot, this.#range(slot, value)] as const] : [],
-        ),
-      );
-      const buffers = [...ranges.values()].map(({ buffer }) => buffer);
-      const placements = [...ranges].map(
-        ([slot, { buffer, offset }]): Placement => ({
-          slot,
-          buffer: buffers.indexOf(buffer),
-          bufferSize: buffer.size,
-          byteOffset: offset,
-        }),
-      );
-      const { dispatches } = createProgram(this.job, this.#target, placements);
-
-      const views = viewsOf(dispatches, given);
-
-      const uniforms: GPUBuffer[] = [];
-      const steps = dispatches.map((dispatch, number) => {
-        const pipeline = this.#pipelines.get(dispatch.wgsl) ?? this.#cache.get(dispatch);
-        return createStep(device, dispatch, pipeline, (slot) => ranges.get(slot)?.buffer, uniforms, views[number]);
-      });
-      const tensors = given.flatMap(([, value]) =>
-        value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
-      );
-      return new Bound(device, steps, scratch ? [...uniforms, scratch.buffer] : uniforms, tensors);
+      const all = Object.entries({ ...bindings, scratch: bindings.scratch ?? scratch?.buffer });
+      return this.#bind(all.filter(([, value]) => value) as [Slot, Resource][], owned);
     } catch (error) {
-      scratch?.dispose();
+      for (const buffer of owned) buffer.destroy();
       throw error;
     }
   }
 
-  #range(slot: Slot, value: Exclude<Resource, Texels>): { buffer: GPUBuffer; offset: number } {
+  #bind(given: [Slot, Resource][], owned: GPUBuffer[]): Bound {
+    const device = this.#device;
+    const ranges = new Map(
+      given.flatMap(([slot, value]) => (isTexels(value) ? [] : [[slot, this.#range(slot, value)] as const])),
+    );
+    const buffers = [...ranges.values()].map(({ buffer }) => buffer);
+    const placements = [...ranges].map(
+      ([slot, { buffer, offset }]): Placement => ({
+        slot,
+        buffer: buffers.indexOf(buffer),
+        bufferSize: buffer.size,
+        byteOffset: offset,
+      }),
+    );
+    const { dispatches } = createProgram(this.job, this.#target, placements);
+    const [views, viewed] = attempt(device, () => viewsOf(dispatches, given));
+    const kernels = dispatches.map((dispatch) => this.#kernels.get(dispatch.wgsl) ?? this.#cache.get(dispatch));
+    const bufferOf = (slot: Slot) => ranges.get(slot)?.buffer;
+    const [steps, grouped] = attempt(device, () =>
+      dispatches.map((dispatch, at) =>
+        createStep(device, dispatch, (kernels[at] as Kernel).pipeline, bufferOf, owned, views[at]),
+      ),
+    );
+
+    const places = (slots: Slot[]): Place[] =>
+      given.flatMap(([slot, value]) => (slots.includes(slot) ? [this.#place(slot, value, ranges.get(slot))] : []));
+    const isForward = ["pool", "texture"].includes(this.job.request.call);
+    return new Bound(device, {
+      steps,
+      owned,
+      tensors: given.flatMap(([, value]) =>
+        value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
+      ),
+      reads: places(isForward ? ["input"] : ["input", "gradient", "indices"]).map(([memory]) => memory),
+      writes: places(isForward ? ["output", "indices"] : ["output"]),
+      verdict: firstError([...owned.flatMap(doubtsAbout), ...kernels.map(({ verdict }) => verdict), viewed, grouped]),
+    });
+  }
+
+  /** Writes to the same elements get the same name, so that a later one can mend an earlier one's failure. */
+  #place(slot: Slot, value: Resource, range: BufferRange | undefined): Place {
+    if (!range) return placeOf(value as Texels);
+    const { shape, strides, offset } = this.job.output;
+    const fillsIt = range.offset === 0 && range.buffer.size === this.job.bufferSizes[slot] && !strides;
+    return [range.buffer, fillsIt ? "" : toJson([range.offset, shape, strides, offset])];
+  }
+
+  #range(slot: Slot, value: Exclude<Resource, Texels>): BufferRange {
     const refuse = (reason: string) => refusal(slot, reason);
     if (value instanceof GpuTensor || value instanceof GpuIndices) {
       if (value.storage.device !== this.#device) throw refuse("it is on another device");
@@ -106,57 +132,20 @@ export class Prepared {
       ) {
         throw refuse(`the job is for ${layoutOf(wanted)}, but the tensor is ${layoutOf(value)}`);
       }
+      if (value instanceof GpuTensor && wanted && value.layout)
+        rust((wasm) => wasm.checkLayout(this.job.request.op, toJson(infoOf(value))));
       return { buffer: value.buffer, offset: 0 };
     }
-    const range = value instanceof GPUBuffer ? { buffer: value } : value;
-    if (!(range.buffer instanceof GPUBuffer))
+    const range = isA(value, "GPUBuffer") ? { buffer: value } : value;
+    if (!isA(range.buffer, "GPUBuffer"))
       throw refuse("it is not a GPU tensor, a GPUBuffer, { buffer, byteOffset } or a texture");
     // Ignoring WebGPU's own spelling would read the wrong elements.
     if ("offset" in range) throw refuse("a buffer's offset is called byteOffset");
-    if (!(range.buffer.usage & GPUBufferUsage.STORAGE)) throw refuse("its buffer lacks STORAGE usage");
+    if (!(range.buffer.usage & BUFFER_USAGE.STORAGE)) throw refuse("its buffer lacks STORAGE usage");
     return { buffer: range.buffer, offset: range.byteOffset ?? 0 };
   }
 }
 
 function layoutOf(tensor: TensorInfo, quantization = tensor.quantization): string {
   return rust((wasm) => wasm.describeLayout(toJson({ ...infoOf(tensor), quantization })));
-}
-
-/** A prepared job with its buffers. Running it again creates no buffer, bind group or pipeline. */
-export class Bound {
-  readonly #device: GPUDevice;
-  #steps: readonly Step[] | undefined;
-  readonly #owned: readonly GPUBuffer[];
-  readonly #tensors: readonly Storage[];
-
-  /** @internal */
-  constructor(device: GPUDevice, steps: readonly Step[], owned: readonly GPUBuffer[], tensors: readonly Storage[]) {
-    this.#device = device;
-    this.#steps = steps;
-    this.#owned = owned;
-    this.#tensors = tensors;
-  }
-
-  /** Records the job as a pass of its own, or into an open pass, whose pipeline and group 0 it replaces. */
-  record(into: GPUCommandEncoder | GPUComputePassEncoder): void {
-    if (!this.#steps) throw new PoolingError("disposed", "this bound job has been disposed");
-    for (const tensor of this.#tensors) tensor.checkAlive();
-    recordSteps(this.#steps, into);
-  }
-
-  /** Records the job into a new encoder, and submits that. */
-  submit(): void {
-    const encoder = this.#device.createCommandEncoder();
-    this.record(encoder);
-    this.#device.queue.submit([encoder.finish()]);
-  }
-
-  /**
-   * Frees the uniforms and the job's own scratch now, so submit what has been recorded first.
-   * Merely dropping the object is always safe, and leaves them to the garbage collector.
-   */
-  dispose(): void {
-    this.#steps = undefined;
-    for (const buffer of this.#owned) buffer.destroy();
-  }
 }

@@ -1,5 +1,6 @@
 import type { Slot } from "../job.js";
 import type { Dispatch } from "../program.js";
+import { BUFFER_USAGE } from "./webgpu.js";
 
 /** A dispatch with its pipeline and its resources, ready to be recorded. */
 export interface Step {
@@ -22,7 +23,7 @@ export function createStep(
 ): Step {
   const uniform = device.createBuffer({
     size: dispatch.uniform.length,
-    usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
+    usage: BUFFER_USAGE.UNIFORM | BUFFER_USAGE.COPY_DST,
   });
   owned.push(uniform);
   device.queue.writeBuffer(uniform, 0, dispatch.uniform);

@@ -1,4 +1,7 @@
 import { PoolingError } from "../error.js";
+import { attempt, doubtsAbout, noteWrite } from "./faults.js";
+import { type Verdict, watch } from "./scopes.js";
+import { BUFFER_USAGE, MAP_TO_READ } from "./webgpu.js";
 
 /** Replaces a buffer's first bytes. A queue copies whole words only, so a last part-word is padded. */
 export function writePadded(queue: GPUQueue, buffer: GPUBuffer, bytes: Uint8Array): void {
@@ -17,7 +20,7 @@ export class Storage {
   readonly #buffer: GPUBuffer;
   #disposed = false;
   /** Whether the allocation failed, which a browser tells only later. */
-  readonly #failure: Promise<GPUError | null>;
+  readonly #allocated: Verdict;
 
   /** Allocates `size` bytes of zeros. */
   constructor(device: GPUDevice, size: number) {
@@ -25,12 +28,9 @@ export class Storage {
     if (size > limit)
       throw new PoolingError("limit", `the size in bytes of a buffer is ${size}, over the limit of ${limit}`);
     this.device = device;
-    device.pushErrorScope("out-of-memory");
-    this.#buffer = device.createBuffer({
-      size,
-      usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
-    });
-    this.#failure = device.popErrorScope().catch(() => null);
+    const usage = BUFFER_USAGE.STORAGE | BUFFER_USAGE.COPY_SRC | BUFFER_USAGE.COPY_DST;
+    [this.#buffer, this.#allocated] = attempt(device, () => device.createBuffer({ size, usage }));
+    noteWrite([this.#buffer, ""], this.#allocated);
   }
 
   get buffer(): GPUBuffer {
@@ -42,35 +42,25 @@ export class Storage {
     if (this.#disposed) throw new PoolingError("disposed", "this tensor has been disposed");
   }
 
-  /** Replaces the first bytes. */
+  /** Replaces the contents. */
   write(bytes: Uint8Array): void {
-    writePadded(this.device.queue, this.buffer, bytes);
+    const { device, buffer } = this;
+    noteWrite([buffer, ""], attempt(device, () => writePadded(device.queue, buffer, bytes))[1]);
   }
 
-  /** The first `length` bytes, once the work that has been submitted is done. */
+  /** The first `length` bytes, once the work that has been submitted is done. It fails if any that wrote them did. */
   async read(length: number): Promise<ArrayBuffer> {
     const { device, buffer } = this;
-    device.pushErrorScope("validation");
-    const staging = device.createBuffer({
-      size: buffer.size,
-      usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST,
-    });
-    const encoder = device.createCommandEncoder();
-    encoder.copyBufferToBuffer(buffer, 0, staging, 0, buffer.size);
-    device.queue.submit([encoder.finish()]);
-    try {
-      const [refused, failure] = await Promise.all([
-        device.popErrorScope(),
-        this.#failure,
-        staging.mapAsync(GPUMapMode.READ),
-      ]);
-      if (failure ?? refused) throw (failure ?? refused)?.message;
+    let staging: GPUBuffer | undefined;
+    const copy = async (): Promise<ArrayBuffer> => {
+      staging = device.createBuffer({ size: buffer.size, usage: BUFFER_USAGE.MAP_READ | BUFFER_USAGE.COPY_DST });
+      const encoder = device.createCommandEncoder();
+      encoder.copyBufferToBuffer(buffer, 0, staging, 0, buffer.size);
+      device.queue.submit([encoder.finish()]);
+      await staging.mapAsync(MAP_TO_READ);
       return staging.getMappedRange().slice(0, length);
-    } catch (cause) {
-      throw new PoolingError("device", `the device failed: ${String(cause)}`, { cause });
-    } finally {
-      staging.destroy();
-    }
+    };
+    return watch(device, copy, this.#allocated, ...doubtsAbout(buffer)).finally(() => staging?.destroy());
   }
 
   dispose(): void {

@@ -1,4 +1,4 @@
-import type { Quantization } from "../descriptor.js";
+import type { Layout, Quantization } from "../descriptor.js";
 import { PoolingError } from "../error.js";
 import {
   arrayKind,
@@ -20,6 +20,7 @@ export class GpuTensor implements TensorInfo {
   readonly strides: readonly number[] | undefined;
   readonly offset: number | undefined;
   readonly quantization: Quantization | undefined;
+  readonly layout: Layout | undefined;
   /** @internal The kind of array that it came from, and that it is read back in. */
   readonly kind: string;
   /** @internal */
@@ -34,6 +35,7 @@ export class GpuTensor implements TensorInfo {
     this.strides = info.strides && [...info.strides];
     this.offset = info.offset;
     this.quantization = info.quantization;
+    this.layout = info.layout;
     this.kind = kind;
     this.storage = storage;
     this.#length = length;

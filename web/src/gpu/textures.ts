@@ -2,31 +2,28 @@ import { PoolingError } from "../error.js";
 import { Job, type Slot } from "../job.js";
 import type { Dispatch, TextureBinding } from "../program.js";
 import { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "../texture.js";
+import { attempt, noteWrite, type Place } from "./faults.js";
+import { isA, isCompatibility, TEXTURE_USAGE } from "./webgpu.js";
 
 /** A texture's first mip level, another of its levels, or a 2D view of one, which can't be checked. */
 export type Texels =
   GPUTexture | { readonly texture: GPUTexture; readonly mipLevel?: number | undefined } | GPUTextureView;
 
-/** Where `uploadImage` copies to, and how. */
-export interface UploadImageOptions {
-  /** A texture to fill the first level of, as from an earlier call or `createTexture`. The default is a new one. */
-  readonly into?: GPUTexture | undefined;
-  /** A new texture's format. The default is `rgba8unorm`; `rgba8unorm-srgb` is pooled in linear light. */
-  readonly format?: "rgba8unorm" | "rgba8unorm-srgb" | undefined;
-  /** Whether colours are multiplied by their alpha, as averaging needs. The default is true. */
-  readonly premultipliedAlpha?: boolean | undefined;
-}
-
 export function isTexels(value: object): value is Texels {
   return (
-    value instanceof GPUTexture ||
-    value instanceof GPUTextureView ||
-    (value as { texture?: unknown }).texture instanceof GPUTexture
+    isA(value, "GPUTexture") || isA(value, "GPUTextureView") || isA(Reflect.get(Object(value), "texture"), "GPUTexture")
   );
 }
 
+/** The texture, or the view of one, and the part of it that a job writes from. */
+export function placeOf(texels: Texels): Place {
+  return "texture" in texels ? [texels.texture, levelName(texels.mipLevel ?? 0)] : [texels, levelName(0)];
+}
+
+export const levelName = (level: number): string => `level ${level}`;
+
 const linear = (format: string): GPUTextureFormat => format.replace("-srgb", "") as GPUTextureFormat;
-const describe = ({ width, height, format }: TextureInfo): string => `${width}x${height} ${format}`;
+export const describeTexture = ({ width, height, format }: TextureInfo): string => `${width}x${height} ${format}`;
 
 export function refusal(slot: Slot, reason: string): PoolingError {
   return new PoolingError("binding", `cannot bind ${slot}: ${reason}`);
@@ -34,9 +31,8 @@ export function refusal(slot: Slot, reason: string): PoolingError {
 
 /** The texture and the level of it that `binding` stands for, unless it is given as a view. */
 function levelOf(given: Texels, binding: TextureBinding): [GPUTexture, number] | undefined {
-  if (given instanceof GPUTextureView) return undefined;
-  if (given instanceof GPUTexture) return [given, binding.mipLevel];
-  return [given.texture, (given.mipLevel ?? 0) + binding.mipLevel];
+  if ("texture" in given) return [given.texture, (given.mipLevel ?? 0) + binding.mipLevel];
+  return isA(given, "GPUTexture") ? [given, binding.mipLevel] : undefined;
 }
 
 /** Checks that what is given suits `binding`, and makes its view. */
@@ -54,12 +50,12 @@ function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureV
     throw refusal(slot, `its texture has no mip level ${level}`);
   const found = mipLevel(texture, level);
   if (
-    describe({ ...found, format: writable ? found.format : linear(found.format) }) !==
-    describe({ ...binding, format: linear(format) })
+    describeTexture({ ...found, format: writable ? found.format : linear(found.format) }) !==
+    describeTexture({ ...binding, format: linear(format) })
   )
-    throw refusal(slot, `the job is for ${describe(binding)}, but the texture is ${describe(found)}`);
+    throw refusal(slot, `the job is for ${describeTexture(binding)}, but the texture is ${describeTexture(found)}`);
   const name = writable ? "STORAGE_BINDING" : "TEXTURE_BINDING";
-  const usage = GPUTextureUsage[name];
+  const usage = TEXTURE_USAGE[name];
   if (!(texture.usage & usage)) throw refusal(slot, `its texture lacks ${name} usage`);
   const kind = format.startsWith("depth") ? { aspect: "depth-only" as const } : { format };
   return texture.createView({ ...kind, usage, baseMipLevel: level, mipLevelCount: 1 });
@@ -84,22 +80,30 @@ export function viewsOf(dispatches: readonly Dispatch[], given: [Slot, object | 
   );
 }
 
-function create(device: GPUDevice, info: TextureInfo, rest: Omit<GPUTextureDescriptor, "size">): GPUTexture {
+export function allocateTexture(
+  device: GPUDevice,
+  info: TextureInfo,
+  rest: Omit<GPUTextureDescriptor, "size">,
+): GPUTexture {
   const { width, height } = info;
   const limit = device.limits.maxTextureDimension2D;
-  if (!(width >= 1 && height >= 1)) throw new PoolingError("tensor", `invalid size: ${describe(info)} has no texels`);
+  if (!(width >= 1 && height >= 1))
+    throw new PoolingError("tensor", `invalid size: ${describeTexture(info)} has no texels`);
   if (Math.max(width, height) > limit)
     throw new PoolingError(
       "limit",
       `the longer side of a texture is ${Math.max(width, height)}, over the limit of ${limit}`,
     );
-  const { TEXTURE_BINDING, RENDER_ATTACHMENT, COPY_SRC, COPY_DST } = GPUTextureUsage;
-  return device.createTexture({
-    ...rest,
-    size: [width, height],
-    viewFormats: linear(rest.format) === "rgba8unorm" ? ["rgba8unorm", "rgba8unorm-srgb"] : [],
-    usage: rest.usage | TEXTURE_BINDING | RENDER_ATTACHMENT | COPY_SRC | COPY_DST,
-  });
+  const { TEXTURE_BINDING, RENDER_ATTACHMENT, COPY_SRC, COPY_DST } = TEXTURE_USAGE;
+  const usage = rest.usage | TEXTURE_BINDING | RENDER_ATTACHMENT | COPY_SRC | COPY_DST;
+  // In compatibility mode, a texture can be viewed only in its own format.
+  const hasTwoViews = linear(rest.format) === "rgba8unorm" && !isCompatibility(device);
+  const viewFormats: GPUTextureFormat[] = hasTwoViews ? ["rgba8unorm", "rgba8unorm-srgb"] : [];
+  const [texture, verdict] = attempt(device, () =>
+    device.createTexture({ ...rest, size: [width, height], viewFormats, usage }),
+  );
+  noteWrite([texture, ""], verdict);
+  return texture;
 }
 
 /** No storage texture is sRGB, so such an output is a linear texture that can be viewed as one. */
@@ -108,35 +112,10 @@ export function createTexture(device: GPUDevice, info: TextureInfo, levels: numb
   Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format as TexelFormat);
   const most = mipLevelCount(info);
   if (!(Number.isInteger(levels) && levels >= 1 && levels <= most))
-    throw new PoolingError("tensor", `invalid mipLevelCount: ${describe(info)} has 1 to ${most} levels, not ${levels}`);
-  const usage = GPUTextureUsage.STORAGE_BINDING;
-  return create(device, info, { format: linear(info.format), mipLevelCount: levels, usage });
-}
-
-export function uploadImage(
-  device: GPUDevice,
-  source: GPUCopyExternalImageSource,
-  options: UploadImageOptions,
-): GPUTexture {
-  const { into, format = into?.format ?? "rgba8unorm", premultipliedAlpha = true } = options;
-  // Each kind of source has its own name for its size in pixels.
-  const side = (name: string): number =>
-    [`video${name}`, `display${name}`, `natural${name}`, name.toLowerCase()]
-      .map((key) => Reflect.get(Object(source), key))
-      .find((size) => size !== undefined) ?? 0;
-  const info = { format, width: side("Width"), height: side("Height") };
-  if (into && describe(into) !== describe(info))
-    throw new PoolingError("tensor", `invalid image: it is ${describe(info)}, but the texture is ${describe(into)}`);
-  for (const name of ["COPY_DST", "RENDER_ATTACHMENT"] as const) {
-    if (into && !(into.usage & GPUTextureUsage[name]))
-      throw new PoolingError("tensor", `invalid image: the texture that it goes into lacks ${name} usage`);
-  }
-  const texture = into ?? create(device, info, { format, usage: 0 });
-  try {
-    device.queue.copyExternalImageToTexture({ source }, { texture, premultipliedAlpha }, info);
-  } catch (cause) {
-    if (!into) texture.destroy();
-    throw new PoolingError("argument", `the image can't be copied: ${String(cause)}`, { cause });
-  }
-  return texture;
+    throw new PoolingError(
+      "tensor",
+      `invalid mipLevelCount: ${describeTexture(info)} has 1 to ${most} levels, not ${levels}`,
+    );
+  const usage = TEXTURE_USAGE.STORAGE_BINDING;
+  return allocateTexture(device, info, { format: linear(info.format), mipLevelCount: levels, usage });
 }

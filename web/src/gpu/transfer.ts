@@ -1,9 +1,10 @@
 import type { Job, Slot } from "../job.js";
 import { type Dispatch, type Program, withByteUniforms } from "../program.js";
-import type { PipelineCache } from "./cache.js";
+import type { Kernel, PipelineCache } from "./cache.js";
 import { deviceError, watch } from "./scopes.js";
 import { createStep, recordSteps } from "./steps.js";
 import { writePadded } from "./storage.js";
+import { BUFFER_USAGE, MAP_TO_READ } from "./webgpu.js";
 
 /** A job that fits the device whole, as `wasm/device.rs` describes it. */
 type Plan = Program & Pick<Job, "bufferSizes">;
@@ -53,23 +54,20 @@ export class Transfer {
 
   async #run(json: string, data: Data): Promise<void> {
     const plan = withByteUniforms(JSON.parse(json) as Plan);
+    const uploaded = watch(this.#device, async () => this.#upload(plan, data));
+    const compiled = Promise.all(
+      plan.dispatches.map(async (dispatch) => [dispatch, await this.#cache.getAsync(dispatch)] as const),
+    );
+    const kernels = new Map((await Promise.all([uploaded, compiled]))[1]);
+    const verdicts = [...kernels.values()].map(({ verdict }) => verdict);
     const batches = inBatches(plan.dispatches);
-    try {
-      for (const batch of batches) {
-        await watch(this.#device, () => {
-          if (batch === batches[0]) this.#upload(plan, data);
-          return this.#submit(batch, batch === batches.at(-1));
-        });
-      }
-    } catch (error) {
-      // A kernel may have failed to compile only because the device was short of memory.
-      for (const dispatch of plan.dispatches) this.#cache.forget(dispatch);
-      throw error;
+    for (const batch of batches) {
+      await watch(this.#device, () => this.#submit(batch, kernels, batch === batches.at(-1)), ...verdicts);
     }
   }
 
   #upload({ bufferSizes, scratchSize }: Plan, data: Data): void {
-    const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+    const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = BUFFER_USAGE;
     for (const [slot, size] of Object.entries({ ...bufferSizes, scratch: scratchSize }) as [Slot, number][]) {
       if (size === 0) continue;
       const buffer = this.#createBuffer(slot, size, STORAGE | COPY_SRC | COPY_DST);
@@ -81,11 +79,11 @@ export class Transfer {
   }
 
   /** Submits a batch, and resolves when it is done. The last one also brings the results back. */
-  #submit(batch: readonly Dispatch[], isLast: boolean): Promise<unknown> {
+  #submit(batch: readonly Dispatch[], kernels: Map<Dispatch, Kernel>, isLast: boolean): Promise<unknown> {
     const device = this.#device;
     const bufferOf = (slot: Slot) => this.#storage.get(slot);
     const steps = batch.map((dispatch) =>
-      createStep(device, dispatch, this.#cache.get(dispatch), bufferOf, this.#owned),
+      createStep(device, dispatch, (kernels.get(dispatch) as Kernel).pipeline, bufferOf, this.#owned),
     );
     const encoder = device.createCommandEncoder();
     recordSteps(steps, encoder);
@@ -95,7 +93,7 @@ export class Transfer {
     device.queue.submit([encoder.finish()]);
     if (!isLast) return device.queue.onSubmittedWorkDone();
     // Error scopes are silent about a lost device, but it can't map a buffer.
-    return Promise.all([...this.#readback.values()].map((buffer) => buffer.mapAsync(GPUMapMode.READ)));
+    return Promise.all([...this.#readback.values()].map((buffer) => buffer.mapAsync(MAP_TO_READ)));
   }
 
   /** This fails if the device has been destroyed since the buffers were mapped, so that `read` can't. */

@@ -1,0 +1,69 @@
+import { PoolingError } from "../error.js";
+import { attempt, doubtsAbout, noteWrite, type Place } from "./faults.js";
+import { firstError, type Verdict } from "./scopes.js";
+import { recordSteps, type Step } from "./steps.js";
+import type { Storage } from "./storage.js";
+
+/** @internal What binding a job makes. */
+export interface BoundParts {
+  readonly steps: readonly Step[];
+  /** The uniforms and the job's own scratch. */
+  readonly owned: readonly GPUBuffer[];
+  readonly tensors: readonly Storage[];
+  /** The buffers and textures that the job reads, and the places that it writes. */
+  readonly reads: readonly object[];
+  readonly writes: readonly Place[];
+  /** Whether its kernels compiled and its resources could be bound. */
+  readonly verdict: Verdict;
+}
+
+/** A prepared job with its buffers. Running it again creates no buffer, bind group or pipeline. */
+export class Bound {
+  readonly #device: GPUDevice;
+  #parts: BoundParts | undefined;
+
+  /** @internal */
+  constructor(device: GPUDevice, parts: BoundParts) {
+    this.#device = device;
+    this.#parts = parts;
+  }
+
+  /** Records the job as a pass of its own, or into an open pass, whose pipeline and group 0 it replaces. */
+  record(into: GPUCommandEncoder | GPUComputePassEncoder): void {
+    const parts = this.#open();
+    recordSteps(parts.steps, into);
+    noteRun(parts);
+  }
+
+  /** Records the job into a new encoder, and submits that. */
+  submit(): void {
+    const [device, parts] = [this.#device, this.#open()];
+    const [, submitted] = attempt(device, () => {
+      const encoder = device.createCommandEncoder();
+      recordSteps(parts.steps, encoder);
+      device.queue.submit([encoder.finish()]);
+    });
+    noteRun(parts, submitted);
+  }
+
+  /**
+   * Frees the uniforms and the job's own scratch now, so submit what has been recorded first.
+   * Merely dropping the object is always safe, and leaves them to the garbage collector.
+   */
+  dispose(): void {
+    for (const buffer of this.#parts?.owned ?? []) buffer.destroy();
+    this.#parts = undefined;
+  }
+
+  #open(): BoundParts {
+    if (!this.#parts) throw new PoolingError("disposed", "this bound job has been disposed");
+    for (const tensor of this.#parts.tensors) tensor.checkAlive();
+    return this.#parts;
+  }
+}
+
+/** The outputs are right only if the inputs were, and nothing went wrong since. */
+function noteRun({ reads, writes, verdict }: BoundParts, ...later: Verdict[]): void {
+  const all = firstError([...reads.flatMap(doubtsAbout), verdict, ...later]);
+  for (const place of writes) noteWrite(place, all);
+}

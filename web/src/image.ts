@@ -1,0 +1,44 @@
+import type { Pool } from "./descriptor.js";
+import { PoolingError } from "./error.js";
+import { infoOf, type Output, type Tensor } from "./tensor.js";
+
+type Run = (op: Pool, input: Tensor) => Promise<Output>;
+
+/** @internal Pools a picture as the tensor that it stands for: one batch item, with its channels last. */
+export async function poolImage(op: Pool, image: ImageData | Tensor, run: Run): Promise<ImageData | Output> {
+  const channelsLast: Pool = { ...op, layout: "channelsLast" };
+  const isImageData = typeof image === "object" && image !== null && "width" in image && !("shape" in image);
+  return isImageData ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image as Tensor, run);
+}
+
+async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<ImageData> {
+  for (const key of ["indices", "outputType"] as const) {
+    if (op[key]) throw new PoolingError("descriptor", `invalid ${key}: an ImageData has no room for it; pool a tensor`);
+  }
+  const { data, shape } = await run(op, {
+    data: image.data as Uint8ClampedArray,
+    shape: [1, image.height, image.width, 4],
+  });
+  const [, height = 0, width = 0] = shape;
+  const settings = { colorSpace: image.colorSpace, pixelFormat: Reflect.get(image, "pixelFormat") };
+  return new ImageData(data as Uint8ClampedArray<ArrayBuffer>, width, height, settings);
+}
+
+async function poolPlane(op: Pool, image: Tensor, run: Run): Promise<Output> {
+  const { shape, strides, ...info } = infoOf(image);
+  const rank = shape?.length;
+  if (rank !== 2 && rank !== 3) {
+    const reason = `a picture's is [height, width] or [height, width, channels], not [${String(shape)}]`;
+    throw new PoolingError("tensor", `invalid shape: ${reason}`);
+  }
+  const channels = rank === 2 ? [1] : [];
+  const span = (strides?.[0] ?? 0) * (shape[0] ?? 0);
+  const pooled = await run(op, {
+    ...info,
+    ...(rank === 2 && { layout: undefined }),
+    data: image.data,
+    shape: [1, ...shape, ...channels],
+    strides: strides && [span, ...strides, ...channels],
+  });
+  return { ...pooled, shape: pooled.shape.slice(1, 1 + rank) };
+}

@@ -1,0 +1,50 @@
+import { PoolingError } from "./error.js";
+
+type Place = string | URL | Response | BufferSource | WebAssembly.Module;
+
+/** Where a WebAssembly module is, or its bytes, or a function that gives either when the module is needed. */
+export type WasmSource = Place | (() => Place | Promise<Place>);
+
+const ADVICE = 'If your bundler has not put it beside the script, import from "wgpu-pooling/inline" instead.';
+
+/** What Node.js, Bun and Deno have for reading a file. Importing it would trouble bundlers for browsers. */
+interface ServerRuntime {
+  process?: { getBuiltinModule?(name: "node:fs/promises"): { readFile(url: URL): Promise<BufferSource> } };
+}
+
+/** @internal Gives a function that loads a module once, or again after a failure. */
+export function loader(
+  usual: () => URL,
+  start: (options: { module_or_path: WebAssembly.Module }) => Promise<unknown>,
+): (source?: WasmSource) => Promise<WebAssembly.Module> {
+  let loading: Promise<WebAssembly.Module> | undefined;
+  const load = async (source: WasmSource): Promise<WebAssembly.Module> => {
+    const module = await compile(await (typeof source === "function" ? source() : source));
+    await start({ module_or_path: module });
+    return module;
+  };
+  return (source) => {
+    loading ??= load(source ?? usual).catch((cause: unknown) => {
+      loading = undefined;
+      const reason = source ? String(cause) : `${String(cause)}. ${ADVICE}`;
+      throw new PoolingError("wasm", `the WebAssembly module couldn't be loaded: ${reason}`, { cause });
+    });
+    return loading;
+  };
+}
+
+async function compile(place: Place): Promise<WebAssembly.Module> {
+  if (place instanceof WebAssembly.Module) return place;
+  const isAddress = typeof place === "string" || "href" in place || ("url" in place && !("ok" in place));
+  const found = isAddress ? await open(place as string | URL) : (place as Response | BufferSource);
+  if (!("ok" in found)) return WebAssembly.compile(found);
+  if (!found.ok) throw new Error(`${found.url} gave the status ${found.status}`);
+  // Compiling during the download is allowed only if the server names the type.
+  const streams = found.headers.get("content-type") === "application/wasm" && WebAssembly.compileStreaming;
+  return streams ? streams(found) : WebAssembly.compile(await found.arrayBuffer());
+}
+
+function open(address: string | URL): Promise<Response | BufferSource> {
+  const files = (globalThis as ServerRuntime).process?.getBuiltinModule?.("node:fs/promises");
+  return files && String(address).startsWith("file:") ? files.readFile(new URL(address)) : fetch(address);
+}

@@ -1,0 +1,21 @@
+import type { Engine, HostCall } from "../wasm-out/pooling_cpu.js";
+import type { JobRequest } from "./job.js";
+
+/** @internal The bytes of a call's input, gradient and indices. */
+export type CallData = readonly (Uint8Array | undefined)[];
+
+/** @internal A result's description, its bytes and its indices. */
+export type Answer = NonNullable<ReturnType<HostCall["advance"]>>;
+
+/** @internal Runs one host call on a back end. It has copied the data by the time that it returns its promise. */
+export type Runner = (request: JobRequest, data: CallData) => Promise<Answer>;
+
+/** @internal Runs a call to its end on this thread, with the CPU back end or the reference. */
+export function runHere(engine: Engine, request: string, data: CallData): Answer {
+  const call = engine.call(request, ...data);
+  try {
+    return call.advance() as Answer;
+  } finally {
+    call.free();
+  }
+}
