@@ -1,7 +1,7 @@
 // The winner of a max or min, bit for bit unless it changes type or scale.
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    var bits = input_from_rank(acc.x * DIRECTION);
+    var bits = input_from_rank(acc.x ^ RANK_FLIP);
     bits = select(bits, INPUT_NAN, INPUT_IS_FLOAT & (acc.x == NAN_RANK));
     if CONVERTS {
         bits = rescale(input_decode(bits));

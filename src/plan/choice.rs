@@ -33,7 +33,7 @@ pub fn first(context: &Context, axes: [Axis; 3], forced: Option<Family>) -> Step
         Some(Family::Separable) => Some(one_axis(context, axes)),
         Some(Family::Tiled) => tiled(Fit::Efficient).or_else(|| tiled(Fit::Any)),
         None if axes.iter().all(|axis| axis.outputs == 1) => None,
-        None if axes[2].taps >= DEEP_OVERLAP * axes[2].stride.min(axes[2].taps) => {
+        None if axes[2].taps / axes[2].stride.clamp(1, axes[2].taps) >= DEEP_OVERLAP => {
             planes_first().or_else(|| tiled(Fit::Efficient))
         }
         None => tiled(Fit::Efficient).or_else(planes_first),
@@ -48,8 +48,16 @@ pub fn one_axis(context: &Context, axes: [Axis; 3]) -> Step {
     let along = axes.iter().position(|axis| !axis.is_identity()).unwrap_or(0);
     let (alone, rest) = split(axes, along..along + 1);
     let stage = in_runs(context, alone, along);
-    if let Traversal::Separable { run, .. } = stage.traversal
-        && axes[along].taps > LONG_WINDOW.max(LONG_CORE * run)
+    let longest_in_one_step = match stage.traversal {
+        Traversal::Staged(_) => u32::MAX,
+        Traversal::Separable { run, .. } => LONG_WINDOW.max(LONG_CORE * run),
+        _ => LONG_WINDOW,
+    };
+    // The first step makes more outputs than the second, and a job can't always be cut within a channel.
+    let channel = axes.iter().map(|axis| u64::from(axis.size.max(axis.outputs))).fold(1, u64::saturating_mul);
+    if axes[along].taps > longest_in_one_step
+        && axes[along].taps <= 2 * axes[along].outputs
+        && channel <= context.roomy_channel
         && context.reduction.selects()
         && let Some([first, second]) = axes[along].in_two_steps()
     {

@@ -110,6 +110,7 @@ impl<'a> Builder<'a> {
             lift_cost: reduction.element_costs(dtype).0,
             finish_cost: reduction.element_costs(dtype).1 + sink.extra_cost(),
             has_texels: job.textures.input.is_some() && Contiguous::of(job).channel_count() > 1,
+            roomy_channel: target.max_binding_size / 16,
         };
         (Self { job, target, context, params }, sink)
     }

@@ -215,6 +215,8 @@ pub enum Spacing {
 impl Spacing {
     pub fn of(axes: &[Axis; 3]) -> Self {
         if axes.iter().any(|axis| axis.adaptive) {
+            let is_shares = |axis: &Axis| axis.adaptive || (axis.taps == axis.stride && axis.dilation == 1);
+            debug_assert!(axes.iter().all(is_shares), "adaptive kernels can't walk {axes:?}");
             Self::Adaptive
         } else if axes.iter().any(|axis| axis.dilation > 1) {
             Self::Dilated

@@ -72,6 +72,8 @@ pub struct Context {
     pub finish_cost: u32,
     /// Whether a texture of four channels is read or written. One thread must have all four.
     pub has_texels: bool,
+    /// A channel of this many elements leaves room for scratch that is several times its size.
+    pub roomy_channel: u64,
 }
 
 impl Context {

@@ -124,7 +124,8 @@ fn numbers_as_ones(input: &TensorView<'_>) -> Result<Vec<u8>> {
         *one = u8::from(!match dtype {
             DType::F16 => bytemuck::pod_read_unaligned::<f16>(bytes).is_nan(),
             DType::Bf16 => bytemuck::pod_read_unaligned::<bf16>(bytes).is_nan(),
-            _ => bytemuck::pod_read_unaligned::<f32>(bytes).is_nan(),
+            DType::F32 => bytemuck::pod_read_unaligned::<f32>(bytes).is_nan(),
+            DType::U8 | DType::I8 | DType::U16 | DType::I16 => false,
         });
     }
     Ok(ones)

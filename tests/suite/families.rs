@@ -129,6 +129,16 @@ fn tiled_kernels_are_right_at_every_edge() {
     every_edge(Family::Tiled, Pool::argmax([2, 3]).stride(1).padding(Padding::Same), DType::U8, 13);
 }
 
+/// With no mask between a load and a comparison, a driver's optimiser sees them together.
+#[test]
+fn minima_of_unmasked_taps_are_right_in_every_type() {
+    let mut rng = Rng::with_seed(11);
+    for &dtype in DType::ALL {
+        let problem = Problem::new(Pool::argmin([1, 2]), TensorInfo::new(dtype, [1, 1, 10, 4]));
+        problem.check(&forced(DeviceClass::Hardware, Family::Tiled), &mut rng);
+    }
+}
+
 #[test]
 fn separable_kernels_are_right_at_every_edge() {
     every_edge(

@@ -53,7 +53,6 @@ const SIGNED_ARITHMETIC_CANT_OVERFLOW_IN: &[&str] = &[
     "mask_rank",
     "output_decode",
     "output_rank",
-    "result",
 ];
 
 fn functions_with_signed_arithmetic(wgsl: &str) -> Vec<String> {

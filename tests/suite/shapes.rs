@@ -1,7 +1,9 @@
 //! The shapes at which a kernel changes its form, which random problems meet too rarely.
 
 use fastrand::Rng;
-use wgpu_pooling::{DType, DeviceClass, Family, Layout, Nan, Padding, Pool, Reduce, TensorInfo};
+use wgpu_pooling::{
+    DType, DeviceClass, Family, Job, Layout, Nan, Padding, Pool, Program, Reduce, Target, TensorInfo, Window,
+};
 
 use crate::support::draw::shaped;
 use crate::support::harness::Problem;
@@ -98,6 +100,31 @@ fn staged_rows_are_right_for_every_remainder_of_taps_and_every_count_of_lanes() 
             }
         }
     }
+}
+
+#[test]
+fn a_whole_row_of_many_channels_is_right_beside_an_axis_that_grows() {
+    let mut rng = Rng::with_seed(6);
+    for (op, rows) in [(Pool::avg(Window::adaptive([2, 1])), 1), (Pool::max(Window::adaptive([14, 1])), 7)] {
+        let input = TensorInfo::new(DType::F32, [1, rows, 200, 8]);
+        check(Family::Reduce, "reduce", op.layout(Layout::ChannelsLast), input, &mut rng);
+    }
+}
+
+#[test]
+fn extreme_windows_are_planned_within_the_default_limits() {
+    let plan = |job: wgpu_pooling::Result<Job>| Program::new(&job.unwrap(), &Target::default()).unwrap();
+    let deep = Pool::max([1_000_000_000, 2, 2]).padding([500_000_000, 0, 0]);
+    assert!(
+        !plan(Job::forward(&deep, &TensorInfo::new(DType::F32, [1, 1, 4, 4, 4]))).dispatches().is_empty()
+    );
+
+    // This can't be cut within a channel, and two steps would need too much scratch.
+    let [input, gradient] = [7000, 3001].map(|width| TensorInfo::new(DType::F16, [1, 1, 7000, width]));
+    assert!(plan(Job::backward(&Pool::max([1, 4000]).stride(1), &input, &gradient)).scratch_size() < 1 << 28);
+
+    let signal = TensorInfo::new(DType::F32, [1, 1, 1_000_000]);
+    assert_eq!(plan(Job::forward(&Pool::max(50_000).stride(1), &signal)).dispatches().len(), 2);
 }
 
 #[test]
