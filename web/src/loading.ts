@@ -34,7 +34,8 @@ export function loader(
 }
 
 async function compile(place: Place): Promise<WebAssembly.Module> {
-  if (place instanceof WebAssembly.Module) return place;
+  // `instanceof` would miss a module from another frame.
+  if (Reflect.get(Object(place), Symbol.toStringTag) === "WebAssembly.Module") return place;
   const isAddress = typeof place === "string" || "href" in place || ("url" in place && !("ok" in place));
   const found = isAddress ? await open(place as string | URL) : (place as Response | BufferSource);
   if (!("ok" in found)) return WebAssembly.compile(found);

@@ -1,7 +1,7 @@
 import type { Engine } from "../wasm-out/pooling_cpu.js";
 import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
-import { deviceName } from "./gpu/adapter.js";
+import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
 import { poolImage } from "./image.js";
 import type { Job, JobRequest, Region } from "./job.js";
@@ -68,6 +68,7 @@ export class Pooler {
    * resolves after `dispose()`, or on a back end that has no device.
    */
   readonly lost: Promise<PoolingError>;
+  readonly #disposal = new AbortController();
   #parts: Parts | undefined;
 
   /** @internal */
@@ -79,12 +80,7 @@ export class Pooler {
     this.deviceName = gpu ? deviceName(gpu.device) : described.deviceName;
     this.gpu = gpu;
     this.#parts = parts;
-    this.lost = new Promise((resolve) => {
-      void gpu?.device.lost.then((cause) => {
-        const error = new PoolingError("device", `the device was lost: ${cause.message || cause.reason}`, { cause });
-        if (this.#parts) resolve(error);
-      });
-    });
+    this.lost = whenLost(gpu?.device, this.#disposal.signal);
   }
 
   /** Pools `input`. */
@@ -141,6 +137,7 @@ export class Pooler {
    * Calls on it that haven't finished may fail.
    */
   dispose(): void {
+    this.#disposal.abort();
     this.#parts?.engine.free();
     if (!this.#parts?.borrowed) this.#parts?.gpu?.device.destroy();
     this.#parts = undefined;

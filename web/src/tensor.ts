@@ -1,4 +1,4 @@
-import type { Layout, Quantization } from "./descriptor.js";
+import type { Quantization } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { ask, toJson } from "./wasm.js";
 
@@ -22,8 +22,8 @@ export interface TensorInfo {
   /** For a view: how many elements come before its first. */
   readonly offset?: number | undefined;
   readonly quantization?: Quantization | undefined;
-  /** The descriptor's `layout` is what counts. If a tensor states one too, a call in which they differ is refused. */
-  readonly layout?: Layout | undefined;
+  /** The descriptor's `layout` is what counts. If this names the other layout, the call is refused. */
+  readonly layout?: unknown;
 }
 
 /** A tensor in host memory. */

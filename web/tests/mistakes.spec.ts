@@ -179,3 +179,27 @@ test("lost resolves when the device goes, but not when the pooler is disposed of
   });
   expect(seen).toEqual(["device", expect.stringContaining("the device was lost"), "pending"]);
 });
+
+test("a job whose input and output share a buffer recovers, and a broken one fails every finish()", async ({
+  page,
+}) => {
+  const seen = await page.evaluate(async () => {
+    const arena = gpu.upload({ data: new Float32Array([1, 9, 2, 4, 0, 0]), shape: [1, 1, 6] });
+    const bind = () => gpu.prepare(job).bind({ input: arena.buffer, output: { buffer: arena.buffer, byteOffset: 16 } });
+    gpu.device.createBindGroup = (descriptor) => {
+      delete gpu.device.createBindGroup;
+      return gpu.device.createBindGroup({ ...descriptor, entries: [] });
+    };
+    const [broken, seen] = [bind(), []];
+    for (let frame = 0; frame < 2; frame++) {
+      const encoder = gpu.device.createCommandEncoder();
+      broken.record(encoder);
+      gpu.device.queue.submit([encoder.finish()]);
+      seen.push(await failure(() => gpu.finish()));
+    }
+    seen.push(await outcome(arena));
+    bind().submit();
+    return [...seen, await outcome(arena)];
+  });
+  expect(seen).toEqual([...Array(3).fill(failed("entries")), "1,9,2,4,9,4"]);
+});

@@ -12,9 +12,10 @@ const IDLE_MILLISECONDS = 5000;
 
 /** @internal Runs calls on the CPU in a worker, one after another, so that the page stays responsive. */
 export class Offload {
-  /** This turns false if the page's content security policy forbids the worker. */
+  /** This turns false if the worker can't start, as when the page's content security policy forbids it. */
   isAllowed = true;
   readonly #module: WebAssembly.Module;
+  #address: string | undefined;
   #worker: Worker | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #idleTimer = 0;
@@ -42,14 +43,13 @@ export class Offload {
   }
 
   async #start(): Promise<Worker | undefined> {
-    const address = URL.createObjectURL(new Blob([WORKER_SCRIPT], { type: "text/javascript" }));
     try {
-      this.#worker = new Worker(address, { name: "wgpu-pooling" });
+      this.#address ??= URL.createObjectURL(new Blob([WORKER_SCRIPT], { type: "text/javascript" }));
+      this.#worker = new Worker(this.#address, { name: "wgpu-pooling" });
       this.isAllowed = !("thrown" in (await ask(this.#worker, this.#module, [])));
     } catch {
       this.isAllowed = false;
     }
-    URL.revokeObjectURL(address);
     if (!this.isAllowed) this.#stop();
     return this.#worker;
   }
@@ -73,7 +73,8 @@ function copy(bytes: Uint8Array | undefined): Uint8Array | undefined {
 function ask(worker: Worker, message: WebAssembly.Module | Order, transfer: ArrayBuffer[]): Promise<Reply> {
   return new Promise((resolve) => {
     worker.onmessage = ({ data }: MessageEvent<Reply>) => resolve(data);
-    worker.onerror = (cause) => resolve({ thrown: new PoolingError("wasm", "the CPU's worker failed", { cause }) });
+    const fail = (cause: Event) => resolve({ thrown: new PoolingError("wasm", "the CPU's worker failed", { cause }) });
+    [worker.onerror, worker.onmessageerror] = [fail, fail];
     worker.postMessage(message, transfer);
   });
 }

@@ -21,3 +21,4 @@ addEventListener("message", ({ data }: MessageEvent<WebAssembly.Module | Order>)
   const reply = replyTo(data);
   postMessage(reply, { transfer: buffersOf(reply.answer ?? []) });
 });
+addEventListener("messageerror", () => postMessage({ thrown: new Error("the worker couldn't receive a call") }));

@@ -25,3 +25,13 @@ export function deviceName({ adapterInfo }: GPUDevice): string {
   const kind = adapterInfo?.isFallbackAdapter ? "software driver" : "GPU";
   return [kind, adapterInfo?.description, "webgpu"].filter(Boolean).join(", ");
 }
+
+/** Resolves if there is a device, and it is lost before `disposal`. */
+export function whenLost(device: GPUDevice | undefined, disposal: AbortSignal): Promise<PoolingError> {
+  return new Promise((resolve) => {
+    void device?.lost.then((cause) => {
+      const reason = cause.message || cause.reason;
+      if (!disposal.aborted) resolve(new PoolingError("device", `the device was lost: ${reason}`, { cause }));
+    });
+  });
+}

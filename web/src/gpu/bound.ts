@@ -1,5 +1,5 @@
 import { PoolingError } from "../error.js";
-import { attempt, doubtsAbout, noteWrite, type Place } from "./faults.js";
+import { attempt, doubtsAbout, noteWork, noteWrite, type Place } from "./faults.js";
 import { firstError, type Verdict } from "./scopes.js";
 import { recordSteps, type Step } from "./steps.js";
 import type { Storage } from "./storage.js";
@@ -32,6 +32,7 @@ export class Bound {
   record(into: GPUCommandEncoder | GPUComputePassEncoder): void {
     const parts = this.#open();
     recordSteps(parts.steps, into);
+    noteWork(this.#device, parts.verdict);
     noteRun(parts);
   }
 
@@ -64,6 +65,6 @@ export class Bound {
 
 /** The outputs are right only if the inputs were, and nothing went wrong since. */
 function noteRun({ reads, writes, verdict }: BoundParts, ...later: Verdict[]): void {
-  const all = firstError([...reads.flatMap(doubtsAbout), verdict, ...later]);
+  const all = firstError([...reads.flatMap((memory) => doubtsAbout(memory, writes)), verdict, ...later]);
   for (const place of writes) noteWrite(place, all);
 }

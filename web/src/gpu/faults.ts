@@ -19,21 +19,27 @@ export function noteWrite([memory, part]: Place, verdict: Verdict): void {
   void verdict.then((error) => !error && parts.get(part) === verdict && parts.delete(part));
 }
 
-/** The verdicts on what has been written to a buffer or a texture. */
-export function doubtsAbout(memory: object): Verdict[] {
-  return [...(doubts.get(memory)?.values() ?? [])];
+/** The verdicts on what has been written to a buffer or a texture, but for the places that are being `rewritten`. */
+export function doubtsAbout(memory: object, rewritten: readonly Place[] = []): Verdict[] {
+  const stays = (part: string) => !rewritten.some((place) => place[0] === memory && place[1] === part);
+  return [...(doubts.get(memory) ?? [])].flatMap(([part, verdict]) => (stays(part) ? [verdict] : []));
+}
+
+/** Keeps a verdict for `takeUnreported`. */
+export function noteWork(device: GPUDevice, verdict: Verdict): void {
+  const earlier = unreported.get(device);
+  unreported.set(device, earlier ? firstError([earlier, verdict]) : verdict);
 }
 
 /** `judge`, for a call that gives no promise. Its result may never be read, so an error is also announced. */
 export function attempt<T>(device: GPUDevice, work: () => T): [T, Verdict] {
   const [value, verdict] = judge(device, work);
-  const earlier = unreported.get(device);
-  unreported.set(device, earlier ? firstError([earlier, verdict]) : verdict);
+  noteWork(device, verdict);
   void verdict.then((error) => error && announce(device, error));
   return [value, verdict];
 }
 
-/** The first error of any `attempt` since the last time that this was called. */
+/** The first error of any work since the last time that this was called. */
 export function takeUnreported(device: GPUDevice): Verdict {
   const verdict = unreported.get(device) ?? Promise.resolve(null);
   unreported.delete(device);

@@ -104,7 +104,12 @@ export class Prepared {
       ),
       reads: places(isForward ? ["input"] : ["input", "gradient", "indices"]).map(([memory]) => memory),
       writes: places(isForward ? ["output", "indices"] : ["output"]),
-      verdict: firstError([...owned.flatMap(doubtsAbout), ...kernels.map(({ verdict }) => verdict), viewed, grouped]),
+      verdict: firstError([
+        ...owned.flatMap((buffer) => doubtsAbout(buffer)),
+        ...kernels.map(({ verdict }) => verdict),
+        viewed,
+        grouped,
+      ]),
     });
   }
 

@@ -1,4 +1,4 @@
-import type { Layout, Quantization } from "../descriptor.js";
+import type { Quantization } from "../descriptor.js";
 import { PoolingError } from "../error.js";
 import {
   arrayKind,
@@ -20,7 +20,7 @@ export class GpuTensor implements TensorInfo {
   readonly strides: readonly number[] | undefined;
   readonly offset: number | undefined;
   readonly quantization: Quantization | undefined;
-  readonly layout: Layout | undefined;
+  readonly layout: unknown;
   /** @internal The kind of array that it came from, and that it is read back in. */
   readonly kind: string;
   /** @internal */
