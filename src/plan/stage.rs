@@ -11,7 +11,7 @@ use crate::geometry::Axis;
 pub const VECTOR_BYTES: u32 = 16;
 /// About the most instructions that a kernel's straight-line part may have. AMD's compiler takes a
 /// quarter of a second over twice as many, and its time grows faster than the code.
-pub const MOST_INSTRUCTIONS: u32 = 768;
+pub const MOST_INSTRUCTIONS: u32 = 720;
 
 /// The instructions that address and guard one load or store, whatever its lanes.
 pub const ACCESS_COST: u32 = 6;
