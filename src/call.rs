@@ -66,7 +66,7 @@ impl<'a> OutputMut<'a> {
 /// What a backward pass knows of its forward pass.
 ///
 /// `avg` and `sum` need only the input's description. `max` and `min` need the input or the
-/// indices. Under [`Nan::Ignore`](crate::Nan::Ignore) all of them need the input.
+/// indices. The norms need the input, and so do all of them under [`Nan::Ignore`](crate::Nan::Ignore).
 #[derive(Clone, Debug)]
 pub struct Saved<'a> {
     info: TensorInfo,
@@ -132,7 +132,10 @@ impl<'a> Call<'a> {
         if job.tensor(Slot::Input).is_some() {
             let reason = match job.ignores_nan() {
                 true => "backward with nan \"ignore\" needs the forward input".into(),
-                false => format!("backward for {} needs the forward input or its indices", op.reduce),
+                false if op.reduce.selects() => {
+                    format!("backward for {} needs the forward input or its indices", op.reduce)
+                }
+                false => format!("backward for {} needs the forward input", op.reduce),
             };
             let input = saved.input.as_ref().ok_or_else(|| Error::tensor("input", reason))?;
             data.push((Slot::Input, input.trimmed().1));

@@ -18,6 +18,16 @@ pub(crate) enum Engine {
 
 #[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only a device has limits and waits"))]
 impl Engine {
+    /// Fails with the reason if the back end can't run `job`, however it is cut.
+    pub fn check_supports(&self, job: &Job) -> Result<()> {
+        match self {
+            #[cfg(feature = "_gpu")]
+            Self::Gpu(..) => external::check_gpu_supports(job),
+            Self::External(runtime) => runtime.check_supports(job),
+            _ => Ok(()),
+        }
+    }
+
     pub fn check_fits(&self, job: &Job) -> Result<()> {
         match self {
             #[cfg(feature = "_gpu")]

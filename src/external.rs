@@ -33,6 +33,11 @@ pub trait Runtime: Debug + Send + Sync + RefUnwindSafe {
     /// Fills `into` with the first bytes of a slot that the job wrote.
     fn read(&self, slot: Slot, into: &mut [u8]);
 
+    /// Fails with the reason if no GPU can run `job`.
+    fn check_supports(&self, job: &Job) -> Result<()> {
+        check_gpu_supports(job)
+    }
+
     /// Fails with the reason if `job` has to be cut into slabs.
     fn check_fits(&self, job: &Job) -> Result<()> {
         check_fits(job, self.target(), self.memory_budget())
@@ -53,6 +58,11 @@ impl KernelKey {
     pub fn of(dispatch: &Dispatch) -> Self {
         Self(dispatch.0.kernel.clone())
     }
+}
+
+/// Fails with the reason if no GPU can run `job`, however it is cut.
+pub fn check_gpu_supports(job: &Job) -> Result<()> {
+    crate::plan::check_supported(job)
 }
 
 /// Whether a host call can take `job` whole, within the device's limits and the budget.

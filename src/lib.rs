@@ -1,5 +1,5 @@
-//! Pooling in 1D, 2D and 3D as WebGPU compute shaders: max, min, average, argmax, norms,
-//! unpooling and gradients, by the rules of any major framework.
+//! Pooling in 1D, 2D and 3D as WebGPU compute shaders: max, min, average, argmax, norms, medians,
+//! modes, unpooling and gradients, by the rules of any major framework.
 //!
 //! | to | use |
 //! | --- | --- |
@@ -56,7 +56,7 @@ pub use call::{Output, Saved};
 #[cfg(feature = "cpu")]
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{
-    Divisor, Indices, Layout, NO_INDEX, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window,
+    Border, Divisor, Indices, Layout, NO_INDEX, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window,
 };
 pub use error::{Error, Result};
 pub use geometry::{Direction, Job, Region, Slot, WindowSide};
@@ -65,7 +65,9 @@ pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::{Backend, Pooler};
 pub use program::{BufferBinding, Dispatch, Program, TextureBinding};
 pub use slabs::Store;
-pub use tensor::{DType, Element, Quantization, Tensor, TensorInfo, TensorView, TexelFormat, TextureInfo};
+pub use tensor::{
+    DType, Element, Float64, Quantization, Scalar, Tensor, TensorInfo, TensorView, TexelFormat, TextureInfo,
+};
 #[cfg(feature = "wgpu30")]
 pub use versions::wgpu30;
 #[cfg(feature = "wgpu")]

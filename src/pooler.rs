@@ -51,7 +51,7 @@ const ASKED_FOR: &str = "it was asked for";
 impl Pooler {
     /// Uses a real GPU if there is one, and otherwise the CPU back end, which is several times
     /// faster than a software driver. [`backend`](Self::backend) tells which, and
-    /// [`reason`](Self::reason) why.
+    /// [`reason`](Self::reason) why. A call that no GPU can run, such as one on `f64`, goes to the CPU.
     pub async fn new() -> Result<Self> {
         let gpu = Self::with_backend(Backend::Gpu).await;
         let reason = match &gpu {
@@ -142,7 +142,7 @@ impl Pooler {
 
     /// The names of the kernels that this back end would run `job` with, for labels and logs.
     pub fn kernels(&self, job: &Job) -> Result<Vec<String>> {
-        match &self.engine {
+        match self.engine_for(job)? {
             #[cfg(feature = "_gpu")]
             Engine::Gpu(gpu, _) => {
                 Ok(crate::Program::new(job, gpu.target())?.dispatches().iter().map(|it| it.name()).collect())
@@ -187,8 +187,8 @@ impl Pooler {
         self.execute_into(&call, Wait::Async, OutputMut::checked(&call.job, values, indices)?).await
     }
 
-    /// Turns the gradient of the pooled output into the gradient of the input, for float `max`,
-    /// `min`, `avg` and `sum`.
+    /// Turns the gradient of the pooled output into the gradient of the input, for floats and any
+    /// reduction but `median` and `mode`.
     pub async fn backward<'a>(
         &self,
         op: &Pool,
@@ -218,7 +218,7 @@ impl Pooler {
     /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
     /// whose input and output together have at most `slab_size` bytes, even if a window is larger.
     pub async fn stream<S: Store>(&self, job: &Job, slab_size: u64, store: &mut S) -> Result<(), S::Error> {
-        Runner { engine: &self.engine, wait: Wait::Async, slab_size }.stream(job, store).await
+        Runner { engine: self.engine_for(job)?, wait: Wait::Async, slab_size }.stream(job, store).await
     }
 
     pub(crate) async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
@@ -228,11 +228,21 @@ impl Pooler {
     }
 
     async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
-        if self.engine.check_fits(&call.job).is_err() {
-            let runner = Runner { engine: &self.engine, wait, slab_size: u64::MAX };
+        let engine = self.engine_for(&call.job)?;
+        if engine.check_fits(&call.job).is_err() {
+            let runner = Runner { engine, wait, slab_size: u64::MAX };
             return crate::slabs::execute(runner, call, output).await;
         }
-        self.engine.execute_into(call, wait, output).await
+        engine.execute_into(call, wait, output).await
+    }
+
+    /// Only a pooler that chose its own back end may leave it.
+    fn engine_for(&self, job: &Job) -> Result<&Engine> {
+        match self.engine.check_supports(job) {
+            #[cfg(feature = "cpu")]
+            Err(_) if self.reason != ASKED_FOR => Ok(&Engine::Cpu),
+            checked => checked.map(|()| &self.engine),
+        }
     }
 }
 
@@ -284,7 +294,7 @@ impl Pooler {
         store: &mut S,
     ) -> Result<(), S::Error> {
         pollster::block_on(
-            Runner { engine: &self.engine, wait: Wait::Blocking, slab_size }.stream(job, store),
+            Runner { engine: self.engine_for(job)?, wait: Wait::Blocking, slab_size }.stream(job, store),
         )
     }
 

@@ -3,8 +3,8 @@
 
 alias Acc = u32;
 
-const KEY_FLIP = u32(-INPUT_LOWEST);
-const EMPTY = select(0u, u32(INPUT_HIGHEST - INPUT_LOWEST), LOWEST_WINS);
+const KEY_FLIP = INPUT_SIGN;
+const EMPTY = select(0u, INPUT_RANGE, LOWEST_WINS);
 const STOWED_SHIFT = 0u;
 const HAS_BLANK = true;
 

@@ -1,23 +1,28 @@
-// Integer avg and sum: the exact sum of the taps' distances from the zero point. Unless it is WIDE,
-// it fits in the low word. PLAIN integers are unsigned and count from 0, so they are their own distances.
+// Integer avg and sum: the exact sum of the taps' distances from the zero point. PLAIN integers are
+// unsigned and count from 0, so they are their own distances.
 
-// (low word, high word) in two's complement
+// (low word, high word) in two's complement. Unless the sum is WIDE it fits in the low word, and
+// under NODATA the other is a tally of its terms.
 alias Acc = vec2<u32>;
 
 const EMPTY = Acc(0u, 0u);
 const HAS_BLANK = true;
 
 fn blank() -> u32 {
-    return select(input_zero(), 0u, PLAIN);
+    return select(blank_term(), 0u, PLAIN && !NODATA);
 }
 
 fn lift(word: u32, slot: u32, position: u32) -> Acc {
-    if PLAIN {
-        return Acc(input_bits(word, slot), 0u);
-    } else {
-        let steps = input_rank(input_bits(word, slot)) - params.input.zero_point;
-        return bitcast<Acc>(vec2(steps, steps >> 31u));
+    let bits = input_bits(word, slot);
+    var term = Acc(bits, 0u);
+    if !PLAIN {
+        let steps = input_rank(bits) - params.input.zero_point;
+        term = bitcast<Acc>(vec2(steps, steps >> 31u));
     }
+    if NODATA {
+        term = select(Acc(term.x, select(1u, term.y, WIDE)), EMPTY, is_nodata(bits));
+    }
+    return term;
 }
 
 fn combine(a: Acc, b: Acc) -> Acc {

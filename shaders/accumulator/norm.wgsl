@@ -8,12 +8,12 @@ const EMPTY = Acc(0.0, 0.0);
 const HAS_BLANK = true;
 
 fn blank() -> u32 {
-    return select(input_zero(), INPUT_NAN, IGNORE_NAN);
+    return blank_term();
 }
 
 fn lift(word: u32, slot: u32, position: u32) -> Acc {
     let magnitude = bitcast<f32>(bitcast<u32>(input_term(word, slot)) & 0x7fffffffu);
-    return select(Acc(magnitude, 1.0), EMPTY, IGNORE_NAN & input_is_nan(input_bits(word, slot)));
+    return select(Acc(magnitude, 1.0), EMPTY, is_missing(input_bits(word, slot)));
 }
 
 fn combine(a: Acc, b: Acc) -> Acc {

@@ -64,7 +64,7 @@ fn visit(before: Tile, corner: vec4<u32>, output: vec4<u32>) -> Tile {
                     chosen &= index_of(at, output) == aux[channel];
                 }
                 let number = x * CHANNELS + channel;
-                tile[y][number] = receive(before[y][number], offered, chosen);
+                tile[y][number] = receive(before[y][number], portion(offered, aux[channel], at), chosen);
             }
         }
     }

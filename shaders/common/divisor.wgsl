@@ -15,7 +15,7 @@ fn is_empty(output: vec4<u32>) -> bool {
     return any(taps_between(output, params.whole.before, params.whole.before + params.whole.size) == vec3(0u));
 }
 
-// `tally` is how many taps weren't NaN. An empty window's sum is zero, and is divided by 1.
+// `tally` is how many taps weren't missing. An empty window's sum is zero, and is divided by 1.
 fn divisor_at(output: vec4<u32>, tally: f32) -> Divisor {
     if COUNTED {
         let taps = max(taps_between(output, params.counted_start, params.counted_end), vec3(1u));

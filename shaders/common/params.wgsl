@@ -39,6 +39,20 @@ struct Windows {
     fraction_low: vec4<u32>,
 }
 
+// Where the stored input lies in the padded tensor of a job with a border. Places are in the whole input,
+// of which the job may have a part.
+struct Frame {
+    // The padded tensor's first place, and the first and the last that are stored.
+    corner: vec4<u32>,
+    origin: vec4<u32>,
+    last: vec4<u32>,
+    whole: vec4<u32>,
+    // The length of each mirrored copy of the input.
+    copy: Divider,
+    // The element of a constant border.
+    filling: u32,
+}
+
 struct Params {
     // The threads of the pass that this dispatch runs.
     first_thread: u32,
@@ -109,6 +123,12 @@ struct Params {
     power: f32,
     // The bounds, as ranks of the output type.
     clamp: vec2<i32>,
+
+    frame: Frame,
+    // The input's nodata element, the bits in which an element must equal it, and the output's.
+    nodata: u32,
+    nodata_compared: u32,
+    output_nodata: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,4 +1,5 @@
 // Integers of 8 or 16 bits. A rank is the integer itself; a decoded value counts from the zero point.
+// PORT_SIGN is the sign bit, or 0 if they are unsigned.
 
 const PORT_IS_FLOAT = false;
 // Only ever in branches that integers don't take.

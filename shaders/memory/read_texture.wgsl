@@ -14,16 +14,24 @@ fn channel_of(texel: vec4<f32>, channel: u32) -> f32 {
     return select(pair.x, pair.y, channel % 2u == 1u);
 }
 
+fn element_of(texel: vec4<f32>, channel: u32) -> u32 {
+    let value = channel_of(texel, channel);
+    return select(u32(to_integer(round(value * 255.0))), bitcast<u32>(value), INPUT_IS_FLOAT);
+}
+
+fn read_element(at: vec4<u32>) -> u32 {
+    return element_of(texel_at(at.xy), (at.w + params.input.origin.w) % TEXEL_CHANNELS);
+}
+
 fn read_input(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
-    let first_channel = select(0u, (at.w + params.input.origin.w) % TEXEL_CHANNELS, CHANNELS == 1u);
+    let channels = min(CHANNELS, INPUT_LANES);
+    let first_channel = select(0u, (at.w + params.input.origin.w) % TEXEL_CHANNELS, channels == 1u);
     var words: array<u32, INPUT_WORDS>;
-    for (var pixel = 0u; pixel < INPUT_LANES / CHANNELS; pixel++) { // unrolled
+    for (var pixel = 0u; pixel < INPUT_LANES / channels; pixel++) { // unrolled
         let texel = texel_at(at.xy + vec2(pixel, 0u));
-        for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
-            let lane = pixel * CHANNELS + channel;
-            let value = channel_of(texel, first_channel + channel);
-            let bits = select(u32(to_integer(round(value * 255.0))), bitcast<u32>(value), INPUT_IS_FLOAT);
-            words[lane / INPUT_PER_WORD] |= bits << (lane % INPUT_PER_WORD * INPUT_BITS);
+        for (var channel = 0u; channel < channels; channel++) { // unrolled
+            let lane = pixel * channels + channel;
+            words[lane / INPUT_PER_WORD] |= element_of(texel, first_channel + channel) << (lane % INPUT_PER_WORD * INPUT_BITS);
         }
     }
     return words;

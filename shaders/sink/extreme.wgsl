@@ -1,8 +1,11 @@
 // The winner of a max or min, bit for bit unless it changes type or scale.
 
+fn counts_nothing(acc: Acc, at: vec4<u32>) -> bool {
+    return acc.x == EMPTY.x;
+}
+
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    var bits = input_from_rank(acc.x ^ RANK_FLIP);
-    bits = select(bits, INPUT_NAN, INPUT_IS_FLOAT & (acc.x == NAN_RANK));
+    var bits = bits_of_rank(acc.x);
     if CONVERTS {
         bits = rescale(input_decode(bits));
     }
@@ -10,6 +13,10 @@ fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     if POSITIONS {
         index = index_of_position(u32(acc.y), at);
     }
-    let nothing = vec2(output_zero(), NO_INDEX);
-    return select(vec2(bits, index), nothing, acc.x == EMPTY.x);
+    // The lowest rank says that the window is empty only if no tap can have it.
+    var has_no_taps = acc.x == EMPTY.x;
+    if NODATA || USES_EVERY_RANK {
+        has_no_taps = select(is_empty(at), acc.y == EMPTY.y, POSITIONS);
+    }
+    return select(vec2(bits, index), vec2(output_zero(), NO_INDEX), has_no_taps);
 }

@@ -1,10 +1,5 @@
-// An integer sum over its divisor: exact, with halves away from zero, unless it changes scale.
-
-fn approximate(acc: Acc) -> f32 {
-    // Taking the low word as signed keeps a small negative sum from cancelling in f32.
-    let low = f32(i32(acc.x));
-    return select(low, f32(i32(acc.y + (acc.x >> 31u))) * 0x1p32f + low, WIDE);
-}
+// An integer sum over its divisor, as a real value if it changes type or scale. Otherwise the integers are
+// narrow, and it is exact, with halves away from zero.
 
 // An estimate finds the nearest half, and integers tell which side of it the quotient is on.
 // Where the difference is too large for its low word, its sign is plain in f32.
@@ -19,8 +14,8 @@ fn exact_quotient(acc: Acc, divisor: Divisor) -> i32 {
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     if CONVERTS {
-        return vec2(rescale(approximate(acc) / divisor_at(at, 0.0).real), 0u);
+        return vec2(rescale(approximate(acc) / divisor_of(acc, at).real), 0u);
     } else {
-        return vec2(output_from_rank(exact_quotient(acc, divisor_at(at, 0.0))), 0u);
+        return vec2(output_from_rank(exact_quotient(acc, divisor_of(acc, at))), 0u);
     }
 }

@@ -1,5 +1,9 @@
 // The p-th root of a sum of powers.
 
+fn counts_nothing(acc: Acc, at: vec4<u32>) -> bool {
+    return acc.y == 0.0;
+}
+
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     let root = select(1.0, pow(acc.y, 1.0 / params.power), acc.y > 1.0);
     var bits = rescale(acc.x * root);

@@ -6,7 +6,7 @@
 const NUDGE = 1.0 + 0x1p-21f;
 
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    let divisor = divisor_at(at, 0.0);
+    let divisor = divisor_of(acc, at);
     var stored = acc.x;
     if !PLAIN {
         stored += divisor.low * bitcast<u32>(params.output.zero_point);

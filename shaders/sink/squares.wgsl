@@ -1,5 +1,9 @@
 // The root of a sum of squares over its divisor, from whichever of the two sums is in range.
 
+fn counts_nothing(acc: Acc, at: vec4<u32>) -> bool {
+    return false;
+}
+
 fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     // Compared as integers, an infinity or a NaN is large too.
     let is_large = bitcast<u32>(acc.x) >= (127u + 2u * CHANGEOVER - 2u * SCALE_DOWN) << 23u;

@@ -14,7 +14,7 @@ fn position_of(at: vec4<u32>, lane: u32) -> u32 {
 // The taps from `at`. They are empty outside `mask`, or everywhere if they aren't `wanted`.
 // All lanes but those of the margins must be inside the input.
 fn load(at: vec4<u32>, mask: Mask, wanted: bool) -> Taps {
-    let words = read_input(at);
+    let words = read_padded(at);
     let blanks = blank() * (0xffffffffu / INPUT_ONES);
     var taps: Taps;
     for (var word = 0u; word < INPUT_WORDS; word++) { // unrolled

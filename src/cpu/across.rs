@@ -1,27 +1,16 @@
 //! Pools a row of accumulators along x.
 
-use std::ops::Range;
+use fearless_simd::prelude::*;
 
-use fearless_simd::Simd;
-
-use super::folds::{Again, Fold};
-use super::loops::{BATCH, Source, chunk, fold_line, fold_rows, line_depth, rows_depth, spaced};
-use super::vectors::{Accumulator, Aligned, LANES, vectorized};
+use super::folding::{Folding, Line, Lines};
+use super::loops::{BATCH, line_depth, rows_depth};
+use super::segment::Segment;
+use super::vectors::{Aligned, vectorized};
 use super::windows::Windows;
+use crate::geometry::Frame;
 
 /// A segment's row takes about this many bytes, so that it stays in the nearest cache.
 const SEGMENT_BYTES: usize = 12 << 10;
-
-/// A stretch of outputs along x, and the pixels that it reads.
-pub struct Segment {
-    pub outputs: Range<usize>,
-    /// The pixels that it reads inside the input.
-    pub pixels: Range<usize>,
-    /// How many pixels of padding come before those.
-    pub lead: usize,
-    /// The length of the segment's row in pixels, with the padding on both sides.
-    pub span: usize,
-}
 
 #[derive(Clone, Copy)]
 pub struct Across {
@@ -49,7 +38,7 @@ impl Across {
         }
     }
 
-    pub fn segments(&self, accumulator_size: usize) -> Vec<Segment> {
+    pub fn segments(&self, accumulator_size: usize, frame: Option<&Frame>) -> Vec<Segment> {
         let x = self.windows.axes[0];
         let (stride, extent, count) = (x.stride.max(1) as usize, x.extent() as usize, x.outputs as usize);
         // Neighbouring segments read their overlap twice, so they are a few times wider than it.
@@ -69,7 +58,7 @@ impl Across {
                 true => ((-start).clamp(0, end - start) as usize, (end - start) as usize),
                 false => (0, to - from),
             };
-            Segment { outputs, pixels: from..to, lead, span }
+            Segment::new(outputs, from..to, [lead, span], frame)
         };
         (0..count).step_by(length).map(segment).collect()
     }
@@ -82,29 +71,29 @@ impl Across {
     /// Pools a [`stack`](Self::stack) of rows, and calls `write` with each row's number and outputs.
     /// The rows' padding must hold the fold's empty value. The rows may be overwritten.
     #[inline]
-    pub fn pool<F: Fold>(
+    pub fn pool(
         &self,
-        fold: F,
+        fold: &Folding,
         segment: &Segment,
-        rows: &mut [F::Acc],
-        [result, spare]: &mut [Aligned<F::Acc>; 2],
-        mut write: impl FnMut(usize, &[F::Acc]),
+        rows: &mut [u8],
+        [result, spare]: &mut [Aligned; 2],
+        mut write: impl FnMut(usize, &[u8]),
     ) {
-        let (x, inner) = (self.windows.axes[0], self.inner);
+        let (x, pixel) = (self.windows.axes[0], self.inner * fold.acc_size);
         let (result, spare) = (result.get(), spare.get());
-        let (length, outputs) = (segment.span * inner, segment.outputs.len() * inner);
+        let (length, outputs) = (segment.span * pixel, segment.outputs.len() * pixel);
         if !self.whole_row {
-            self.each_window(Again(fold), segment, rows, &mut result[..outputs]);
+            self.each_window(fold, segment, rows, &mut result[..outputs]);
             return write(0, &result[..outputs]);
         }
         // The windows that run on from one row into the next are made too, and never used.
-        let overhang = (x.extent() as usize - 1) * inner;
+        let overhang = (x.extent() as usize - 1) * pixel;
         let result = &mut result[..rows.len() - overhang];
-        slide(Again(fold), rows, x.taps as usize, x.dilation as usize * inner, result, spare);
+        slide(fold, rows, x.taps as usize, x.dilation as usize * pixel, result, spare);
         let thins = x.stride > 1 && segment.outputs.len() > 1;
         if thins {
             for (thin, dense) in rows.chunks_mut(length).zip(result.chunks(length)) {
-                thin_out(&dense[..length - overhang], inner, x.stride as usize, &mut thin[..outputs]);
+                thin_out(&dense[..length - overhang], pixel, x.stride as usize, &mut thin[..outputs]);
             }
         }
         for (number, row) in if thins { rows } else { result }.chunks(length).enumerate() {
@@ -112,93 +101,101 @@ impl Across {
         }
     }
 
-    fn each_window<F: Fold>(&self, fold: F, segment: &Segment, row: &[F::In], result: &mut [F::Acc]) {
-        let (inner, dilation) = (self.inner, self.windows.axes[0].dilation as usize);
-        let taps = segment.outputs.clone().map(|output| self.windows.side(0, output));
-        let taps = taps
-            .map(|side| (if side.count == 0 { 0 } else { side.first - segment.pixels.start }, side.count));
-        if inner == 1 && dilation == 1 {
-            return vectorized!(simd => {
-                // Windows that are wider than the input repeat.
-                let mut last = ((0, 0), fold.empty());
-                for (acc, (first, count)) in result.iter_mut().zip(taps) {
-                    if last.0 != (first, count) {
-                        last = ((first, count), fold_line(simd, fold, &row[first..first + count], 0));
-                    }
-                    *acc = last.1;
-                }
-            });
+    fn each_window(&self, fold: &Folding, segment: &Segment, row: &[u8], result: &mut [u8]) {
+        let (pixel, dilation) = (self.inner * fold.acc_size, self.windows.axes[0].dilation as usize);
+        let sides = segment.outputs.clone().map(|output| self.windows.side(0, output));
+        let mut lines = sides.map(|side| Line {
+            start: if side.count == 0 { 0 } else { side.first - segment.pixels.start },
+            length: side.count,
+            position: 0,
+        });
+        if self.inner == 1 && dilation == 1 {
+            let mut batch = [Line::default(); 4 * BATCH];
+            for accs in result.chunks_mut(batch.len() * pixel) {
+                batch.iter_mut().zip(&mut lines).for_each(|(place, line)| *place = line);
+                fold.combine_lines(accs, row, Lines::Listed(&batch));
+            }
+            return;
         }
-        for (pixel, (first, count)) in result.chunks_mut(inner).zip(taps) {
-            fold_rows(
-                fold,
-                pixel,
-                &Source::plain(row),
-                spaced(first * inner, dilation * inner, count),
-                false,
-            );
+        for (accs, line) in result.chunks_mut(pixel).zip(lines) {
+            fold.combine_rows(accs, row, [line.start * pixel, dilation * pixel, line.length], false);
         }
     }
 }
 
-/// Folds the window that begins at each element of `row`. It has `taps` taps, `step` elements apart.
+/// Folds the window that begins at each accumulator of `row`. It has `taps` taps, `step` bytes apart.
 ///
 /// A long window is put together from windows of 1, 4, 16 and more taps, taking as many of each as
 /// that digit of `taps` says in base 4. So the cost grows with the logarithm of `taps`.
 #[inline]
-fn slide<'a, F: Fold<In = <F as Fold>::Acc>>(
-    fold: F,
-    mut row: &'a mut [F::Acc],
+fn slide<'a>(
+    fold: &Folding,
+    mut row: &'a mut [u8],
     mut taps: usize,
     mut step: usize,
-    result: &mut [F::Acc],
-    mut spare: &'a mut [F::Acc],
+    result: &mut [u8],
+    mut spare: &'a mut [u8],
 ) {
     let mut covered = 0;
     while taps > BATCH {
         if !taps.is_multiple_of(4) {
-            fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps % 4), covered > 0);
+            fold.combine_rows(result, row, [covered, step, taps % 4], covered > 0);
             covered += taps % 4 * step;
         }
         let fours = &mut spare[..row.len() - 3 * step];
-        fold_rows(fold, fours, &Source::plain(row), spaced(0, step, 4), false);
+        fold.combine_rows(fours, row, [0, step, 4], false);
         (row, spare, taps, step) = (fours, row, taps / 4, step * 4);
     }
-    fold_rows(fold, result, &Source::plain(row), spaced(covered, step, taps), covered > 0);
+    fold.combine_rows(result, row, [covered, step, taps], covered > 0);
 }
 
-/// Copies every other element. `from` ends on an element that is kept, one short of a whole pair, so
-/// that element is copied by itself.
+/// Copies every other pixel, where a pixel is one lane of `V`. `from` ends on one that is kept, one short
+/// of a whole pair, so that pixel is copied by itself.
 #[inline(always)]
-fn keep_evens<S: Simd, T: Accumulator>(simd: S, from: &[T], into: &mut [T]) {
-    let last = into.len() - 1;
-    for number in 0..last.div_ceil(LANES) {
-        let at = (number * LANES).min(last - LANES);
-        let (low, high) = (T::load(simd, chunk(from, 2 * at)), T::load(simd, chunk(from, 2 * at + LANES)));
-        into[at..at + LANES].copy_from_slice(&T::store(T::evens::<S>(low, high)));
+fn keep_evens<S: Simd, V: SimdBase<S, ByteVector = B>, B: SimdBase<S, Element = u8, ByteVector = B>>(
+    simd: S,
+    from: &[u8],
+    into: &mut [u8],
+) {
+    let (width, last) = (B::LEN, into.len() - B::LEN / V::LEN);
+    for number in 0..last.div_ceil(width) {
+        let at = (number * width).min(last - width);
+        let (low, high) = from[2 * at..][..2 * width].split_at(width);
+        let evens =
+            V::from_bytes(B::from_slice(simd, low)).unzip_low(V::from_bytes(B::from_slice(simd, high)));
+        evens.to_bytes().store_slice(&mut into[at..at + width]);
     }
-    into[last] = from[2 * last];
+    into[last..].copy_from_slice(&from[2 * last..][..B::LEN / V::LEN]);
 }
 
-/// Keeps every `stride`th pixel.
-fn thin_out<T: Accumulator>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
-    // With constant sizes the copies become shuffles. The last pixel has no whole stride after it.
-    #[inline(always)]
-    fn copy<T: Copy>(from: &[T], inner: usize, stride: usize, into: &mut [T]) {
-        let (most, last) = into.split_at_mut(into.len() - inner);
-        for (pixel, strided) in most.chunks_exact_mut(inner).zip(from.chunks_exact(inner * stride)) {
-            pixel.copy_from_slice(&strided[..inner]);
-        }
-        last.copy_from_slice(&from[from.len() - inner..]);
-    }
-    if (inner, stride) == (1, 2) && into.len() > LANES {
-        return vectorized!(simd => keep_evens(simd, from, into));
-    }
-    vectorized!(_ => match (inner, stride) {
+/// Keeps every `stride`th pixel, of this many bytes. `from` ends on one that is kept.
+pub fn thin_out(from: &[u8], pixel: usize, stride: usize, into: &mut [u8]) {
+    use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16, u64x8};
 
+    // With a constant size, each copy is a move or two.
+    #[inline(always)]
+    fn copy(from: &[u8], pixel: usize, stride: usize, into: &mut [u8]) {
+        let (most, last) = into.split_at_mut(into.len() - pixel);
+        for (kept, strided) in most.chunks_exact_mut(pixel).zip(from.chunks_exact(pixel * stride)) {
+            kept.copy_from_slice(&strided[..pixel]);
+        }
+        last.copy_from_slice(&from[from.len() - pixel..]);
+    }
+    match (pixel, stride == 2 && into.len() > 16 * pixel) {
+        (1, true) => vectorized!(simd => keep_evens::<_, u8x16<_>, u8x16<_>>(simd, from, into)),
+        (2, true) => vectorized!(simd => keep_evens::<_, u16x16<_>, u8x32<_>>(simd, from, into)),
+        (4, true) => vectorized!(simd => keep_evens::<_, u32x16<_>, u8x64<_>>(simd, from, into)),
+        (8, true) => vectorized!(simd => keep_evens::<_, u64x8<_>, u8x64<_>>(simd, from, into)),
         (1, _) => copy(from, 1, stride, into),
+        (2, _) => copy(from, 2, stride, into),
         (3, _) => copy(from, 3, stride, into),
         (4, _) => copy(from, 4, stride, into),
-        _ => copy(from, inner, stride, into),
-    });
+        (6, _) => copy(from, 6, stride, into),
+        (8, _) => copy(from, 8, stride, into),
+        (12, _) => copy(from, 12, stride, into),
+        (16, _) => copy(from, 16, stride, into),
+        (24, _) => copy(from, 24, stride, into),
+        (32, _) => copy(from, 32, stride, into),
+        _ => copy(from, pixel, stride, into),
+    }
 }

@@ -22,16 +22,16 @@ const MOST_TAPS: usize = 9;
 /// How many windows that are three wide, at stride 1, are made from one set of columns.
 const GROUP: usize = 4;
 
-/// Whether this traversal can do the job. The windows must be small and never empty, and the output
+/// Whether this traversal can do the job. The windows must be small and never empty, with no border, and the output
 /// must have the input's type. Any indices must be a linear function of the winner's position.
 pub fn suits(job: &Job, reader: Reader) -> bool {
-    let (sink, windows) = (Sink::new(job, reader.undecoded), Windows::of(job));
-    let small =
-        job.axes.iter().map(|axis| u64::from(axis.taps_inside())).product::<u64>() <= MOST_TAPS as u64;
+    let (sink, windows) = (Sink::new(job, reader.form), Windows::of(job));
     let has_taps = |along: usize| {
         (0..job.axes[along].outputs as usize).all(|output| windows.side(along, output).count > 0)
     };
-    small
+    job.most_taps() <= MOST_TAPS as u64
+        && job.frame().is_none()
+        && reader.undecoded
         && reader.inner >= LANES
         && sink.alike
         && sink.indices.is_none_or(|(_, numbering)| numbering.linear)
@@ -60,12 +60,12 @@ impl<F: Fold> Direct<F> {
         Ok(Self {
             fold,
             reader,
-            sink: Sink::new(job, true),
+            sink: Sink::new(job, reader.form),
             planes,
             windows,
             alike: windows.alike_along_x(usize::MAX),
             firsts: (0..width).map(|output| windows.side(0, output).first).collect(),
-            columns: reader.columns::<F>(1, 0)?,
+            columns: reader.columns(F::POSITIONS, 1, 0)?,
             team: Team::new(
                 planes.count * depth * height,
                 job.unpooled.element_count() + job.pooled.element_count(),

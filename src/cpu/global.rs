@@ -2,16 +2,15 @@
 //! threads can share a large one and still give the same bits.
 
 use super::engine::{Buffers, Engine};
-use super::folds::{Again, Fold};
-use super::loops::{BATCH, Row, Source, fold_line, fold_rows, line_depth, rows_depth, spaced};
-use super::reader::{Input, Reader, elements};
+use super::folding::{Folding, Line, Lines};
+use super::loops::{BATCH, Row, line_depth, rows_depth};
+use super::reader::{Input, Reader};
 use super::sink::Sink;
 use super::tensors::{Planes, Strided};
 use super::threads::{Part, Team};
-use super::vectors::{Aligned, Word, vectorized};
+use super::vectors::Aligned;
 use super::windows::{Window, Windows};
 use crate::geometry::{Axis, CHANNEL};
-use crate::tensor::zeroed;
 use crate::{Indices, Job, Result, Slot};
 
 /// About how many elements there are in a part.
@@ -40,10 +39,12 @@ impl Cut {
             if !follows_on || *axis != Axis::adaptive(axis.size, 1) {
                 return None;
             }
-            pixels *= axis.size as usize;
+            pixels = pixels.checked_mul(axis.size as usize)?;
         }
         // Column-major positions don't rise along a plane.
-        let suits = pixels >= LEAST_PIXELS && job.op.indices != Some(Indices::WindowColumnMajor);
+        let suits = pixels >= LEAST_PIXELS
+            && job.op.indices != Some(Indices::WindowColumnMajor)
+            && job.frame().is_none();
         let row = if inner > 1 && pixels >= 8 * ROW / inner { (ROW / inner).max(1) } else { 1 };
         let part = pixels.div_ceil(pixels.div_ceil((PART / inner).max(64))).next_multiple_of(row);
         suits.then_some(Self { pixels, part, row, inner })
@@ -64,8 +65,8 @@ impl Cut {
     }
 }
 
-pub struct Global<F: Fold> {
-    fold: F,
+pub struct Global {
+    fold: Folding,
     reader: Reader,
     sink: Sink,
     planes: Planes,
@@ -74,29 +75,34 @@ pub struct Global<F: Fold> {
     planes_follow_on: bool,
     columns: Vec<u32>,
     /// The result of each part, ordered by plane, then by part, then by channel.
-    partials: Vec<F::Acc>,
-    team: Team<(Aligned<F::Acc>, Vec<Word>)>,
+    partials: Aligned,
+    team: Team<(Aligned, Vec<u8>)>,
 }
 
-impl<F: Fold> Global<F> {
-    pub fn new(job: &Job, cut: Cut, fold: F, reader: Reader) -> Result<Self> {
+impl Global {
+    pub fn new(job: &Job, cut: Cut, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, windows) = (Planes::of(job), Windows::of(job));
         let (units, row) = (planes.count * cut.parts(), cut.row * cut.inner);
-        let workspace =
-            || Ok((Aligned::new(row as u64)?, reader.staging(if cut.inner == 1 { cut.part } else { row })?));
+        let workspace = || {
+            Ok((
+                Aligned::new((row * fold.acc_size) as u64)?,
+                reader.staging(if cut.inner == 1 { cut.part } else { row })?,
+            ))
+        };
+        let team = Team::new(units, job.unpooled.element_count(), workspace)?;
         Ok(Self {
-            fold,
             // Whole planes are read in order, which the processor foresees.
             reader: Reader { prefetches: false, ..reader },
-            sink: Sink::new(job, reader.undecoded),
+            sink: Sink::new(job, reader.form),
             planes,
             cut,
             planes_follow_on: reader.input.strides[CHANNEL..]
                 == [cut.pixels, cut.pixels * reader.input.sizes[CHANNEL]],
             window: Window::new([0, 1, 2].map(|along| windows.side(along, 0))),
-            columns: reader.columns::<F>(cut.row, 1)?,
-            partials: zeroed((units * cut.inner) as u64)?,
-            team: Team::new(units, job.unpooled.element_count(), workspace)?,
+            columns: reader.columns(fold.has_positions, cut.row, 1)?,
+            partials: Aligned::new(units as u64 * (cut.inner * fold.acc_size) as u64)?,
+            fold,
+            team,
         })
     }
 
@@ -125,39 +131,39 @@ impl<F: Fold> Global<F> {
         )
     }
 
-    fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [F::Acc], staging: &mut [Word]) {
-        let (fold, undecoded) = (self.fold, self.reader.undecoded);
-        let Cut { pixels, part, .. } = self.cut;
-        if undecoded && part == pixels && self.planes_follow_on {
-            let start = self.reader.input.address(self.planes.row(first, 0, 0));
-            let lines = elements(bytes)[start..].chunks_exact(pixels);
-            return vectorized!(simd => {
-                for (partial, line) in partials.iter_mut().zip(lines) {
-                    *partial = fold_line(simd, fold, line, 0);
-                }
-            });
-        }
-        vectorized!(simd => {
-            for (partial, (start, pixel, count)) in partials.iter_mut().zip(self.parts_from(first)) {
-                let line = if undecoded {
-                    &elements(bytes)[start..start + count]
-                } else {
-                    self.reader.input.decode(bytes, start, 1, &mut staging[..count]);
-                    bytemuck::cast_slice(&staging[..count])
-                };
-                *partial = fold_line(simd, fold, line, pixel as u32);
-            }
+    fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [u8], staging: &mut [u8]) {
+        let (fold, Cut { pixels, part, .. }) = (&self.fold, self.cut);
+        let mut lines = self.parts_from(first).map(|(start, pixel, length)| Line {
+            start,
+            length,
+            position: pixel as u32,
         });
+        if !self.reader.undecoded {
+            for (partial, line) in partials.chunks_mut(fold.acc_size).zip(lines) {
+                self.reader.decode(bytes, line.start, &mut staging[..line.length * fold.element_size]);
+                fold.fold_lines(partial, staging, Lines::Listed(&[Line { start: 0, ..line }]));
+            }
+        } else if part == pixels && self.planes_follow_on {
+            let start = self.reader.input.address(self.planes.row(first, 0, 0));
+            fold.fold_lines(partials, &bytes[start * fold.element_size..], Lines::Even(pixels));
+        } else {
+            let mut batch = [Line::default(); BATCH];
+            for partials in partials.chunks_mut(BATCH * fold.acc_size) {
+                batch.iter_mut().zip(&mut lines).for_each(|(place, line)| *place = line);
+                fold.fold_lines(partials, bytes, Lines::Listed(&batch));
+            }
+        }
     }
 
     fn fold_pixels(
         &self,
         bytes: &[u8],
         first: usize,
-        partials: &mut [F::Acc],
-        (row, staging): &mut (Aligned<F::Acc>, Vec<Word>),
+        partials: &mut [u8],
+        (row, staging): &mut (Aligned, Vec<u8>),
     ) {
-        let Cut { row: width, inner, .. } = self.cut;
+        // From here on, `inner` counts the bytes of a pixel's accumulators.
+        let (width, inner) = (self.cut.row, self.cut.inner * self.fold.acc_size);
         let row = &mut row.get()[..width * inner];
         for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
             // Each batch takes one row from each of several far-apart stretches of the part. The next
@@ -168,9 +174,9 @@ impl<F: Fold> Global<F> {
                 start: start + n * width * self.reader.input.strides[0],
                 position: (pixel + n * width) as u32,
             };
-            let mut fold = |into: &mut [F::Acc], rows: std::ops::Range<usize>, adding| {
+            let mut fold = |into: &mut [u8], rows: std::ops::Range<usize>, adding| {
                 self.reader.fold(
-                    self.fold,
+                    &self.fold,
                     into,
                     Input { bytes, columns: &self.columns, staging },
                     rows.map(spread).map(nth),
@@ -186,25 +192,26 @@ impl<F: Fold> Global<F> {
             if !count.is_multiple_of(width) {
                 fold(&mut row[..count % width * inner], count / width..count / width + 1, true);
             }
-            fold_rows(Again(self.fold), partial, &Source::plain(row), spaced(0, inner, width), false);
+            self.fold.combine_rows(partial, row, [0, inner, width], false);
         }
     }
 }
 
-impl<F: Fold> Engine for Global<F> {
+impl Engine for Global {
     fn name(&self) -> String {
-        format!("global_{}", F::NAME)
+        format!("global_{}", self.fold.name)
     }
 
     fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
-        let (inner, parts) = (self.cut.inner, self.cut.parts());
-        let mut partials = std::mem::take(&mut self.partials);
+        let (pixel, parts) = (self.cut.inner * self.fold.acc_size, self.cut.parts());
+        let mut kept = std::mem::take(&mut self.partials);
+        let partials = &mut kept.get()[..self.planes.count * parts * pixel];
         self.team.run(
-            Part::whole(Some(&mut partials)),
-            |partials, unit| partials.split(unit * inner),
+            Part::whole(Some(&mut *partials)),
+            |partials, unit| partials.split(unit * pixel),
             |units, mut partials, workspace| {
-                let partials = partials.from(units.start * inner).expect("there are always partials");
-                match inner {
+                let partials = partials.from(units.start * pixel).expect("there are always partials");
+                match self.cut.inner {
                     1 => self.fold_lines(input, units.start, partials, &mut workspace.1),
                     _ => self.fold_pixels(input, units.start, partials, workspace),
                 }
@@ -214,23 +221,25 @@ impl<F: Fold> Engine for Global<F> {
         // Combine each plane's parts, and pack the totals at the front, as if planes had one part each.
         if parts > 1 {
             let mut workspace = self.team.workspace();
-            let total = &mut workspace.0.get()[..inner];
+            let total = &mut workspace.0.get()[..pixel];
             for plane in 0..self.planes.count {
-                fold_rows(
-                    Again(self.fold),
-                    total,
-                    &Source::plain(&partials),
-                    spaced(plane * parts * inner, inner, parts),
-                    false,
-                );
-                partials[plane * inner..][..inner].copy_from_slice(total);
+                self.fold.combine_rows(total, partials, [plane * parts * pixel, pixel, parts], false);
+                partials[plane * pixel..][..pixel].copy_from_slice(total);
             }
         }
         let channels = self.sink.values.sizes[CHANNEL];
         let mut into = (Part::whole(output), Part::whole(indices_out));
-        for (batch, item) in partials[..self.planes.count * inner].chunks(channels).enumerate() {
-            self.sink.write(self.fold, item, [0, 0, 0, 0, batch], channels, self.window, &mut into);
+        for (batch, item) in
+            partials[..self.planes.count * pixel].chunks(channels * self.fold.acc_size).enumerate()
+        {
+            self.sink.write(
+                &self.fold,
+                item,
+                ([0, 0, 0, 0, batch], channels, channels),
+                self.window,
+                &mut into,
+            );
         }
-        self.partials = partials;
+        self.partials = kept;
     }
 }

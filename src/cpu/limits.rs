@@ -1,60 +1,73 @@
-//! Keeps results inside the clamp, and inside the range of an 8-bit output.
+//! Keeps results inside the clamp, and inside the range of an integer output.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, u8x16};
+use fearless_simd::{f32x16, i32x16};
 
 use super::tensors::round;
-use super::vectors::{LANES, Word, narrow};
-use crate::{DType, Quantization};
+use crate::Job;
+use crate::geometry::Finish;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
+    pub finish: Finish,
     floats: [f32; 2],
-    /// The bounds of an 8-bit output, counted from its type's lowest value.
-    pub bytes: [u8; 2],
-    lowest: f64,
-    zero_point: f64,
+    doubles: [f64; 2],
+    /// The bounds of an integer output, counted from its type's lowest value.
+    pub keys: [u64; 2],
+    /// The same as they are stored, and the zero point, if it has at most 16 bits.
+    integers: [i32; 2],
+    zero_point: i32,
 }
 
 impl Limits {
-    /// `clamp` is in real values, and the rest describes the output.
-    pub fn new(clamp: [f32; 2], dtype: DType, quantization: Quantization) -> Self {
-        let (scale, zero_point) = (f64::from(quantization.scale()), f64::from(quantization.zero_point()));
-        let lowest = if dtype == DType::I8 { -128.0 } else { 0.0 };
-        let bytes = clamp.map(|bound| (round(f64::from(bound) / scale + zero_point).trunc() - lowest) as u8);
-        Self { floats: clamp, bytes, lowest, zero_point }
+    pub fn new(job: &Job) -> Self {
+        let finish = job.finish();
+        let doubles = finish.bounds.map(|bits| finish.dtype.value(bits).to_f64());
+        Self {
+            finish,
+            floats: doubles.map(|bound| bound as f32),
+            doubles,
+            keys: finish.bounds.map(|bits| finish.dtype.keys().key(bits)),
+            integers: doubles.map(|bound| bound as i32),
+            zero_point: job.pooled.quantization().unwrap_or_default().zero_point(),
+        }
     }
 
     #[inline(always)]
-    pub fn word(self, value: f32) -> Word {
-        let [low, high] = self.floats;
-        let raised = if value < low { low } else { value };
-        (if raised > high { high } else { raised }).to_le_bytes()
+    pub fn float(self, value: f32) -> f32 {
+        between(value, self.floats)
     }
 
     #[inline(always)]
-    pub fn words<S: Simd>(self, values: f32x16<S>) -> [Word; LANES] {
+    pub fn double(self, value: f64) -> f64 {
+        between(value, self.doubles)
+    }
+
+    #[inline(always)]
+    pub fn floats<S: Simd>(self, values: f32x16<S>) -> f32x16<S> {
         let (low, high) =
             (f32x16::splat(values.simd, self.floats[0]), f32x16::splat(values.simd, self.floats[1]));
         let raised = values.simd_lt(low).select(low, values);
-        bytemuck::cast(raised.simd_gt(high).select(high, raised).to_array())
+        raised.simd_gt(high).select(high, raised)
     }
 
     #[inline(always)]
-    pub fn bytes_of<S: Simd>(self, steps: f32x16<S>) -> u8x16<S> {
-        let (low, high) =
-            (i32::from(self.bytes[0]) + self.lowest as i32, i32::from(self.bytes[1]) + self.lowest as i32);
+    pub fn integer(self, steps: f64) -> i32 {
+        between(round(steps + f64::from(self.zero_point)) as i32, self.integers)
+    }
+
+    #[inline(always)]
+    pub fn integers<S: Simd>(self, steps: f32x16<S>) -> i32x16<S> {
         let shifted = steps + self.zero_point as f32;
-        narrow(
-            i32x16::truncate_from(shifted + f32x16::splat(steps.simd, 0.5).copysign(shifted))
-                .max(low)
-                .min(high),
-        )
+        i32x16::truncate_from(shifted + f32x16::splat(steps.simd, 0.5).copysign(shifted))
+            .max(self.integers[0])
+            .min(self.integers[1])
     }
+}
 
-    #[inline(always)]
-    pub fn byte(self, steps: f64) -> u8 {
-        let [low, high] = self.bytes.map(|bound| i32::from(bound) + self.lowest as i32);
-        (round(steps + self.zero_point) as i32).clamp(low, high) as u8
-    }
+/// Keeps a NaN.
+#[inline(always)]
+fn between<T: PartialOrd>(value: T, [low, high]: [T; 2]) -> T {
+    let raised = if value < low { low } else { value };
+    if raised > high { high } else { raised }
 }

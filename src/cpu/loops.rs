@@ -47,42 +47,17 @@ pub fn line_depth(length: usize) -> usize {
     length.min(LINE_BLOCK) / (WIDE * LANES) + 20 + length / LINE_BLOCK
 }
 
-/// `count` rows, `step` apart.
+/// Folds up to a [`BATCH`] of `rows` into `into`. If `adding`, they are combined with what it holds, and
+/// otherwise they replace that.
 #[inline(always)]
-pub fn spaced(first: usize, step: usize, count: usize) -> impl Iterator<Item = Row> {
-    (0..count).map(move |row| Row { start: first + row * step, position: 0 })
-}
-
-/// Folds `rows` into `into`. If `adding`, they are combined with what it holds, and otherwise they
-/// replace that.
-#[inline(always)]
-pub fn fold_rows<F: Fold>(
+pub fn fold_batch<F: Fold>(
     fold: F,
     into: &mut [F::Acc],
     source: &Source<'_, F::In>,
-    rows: impl Iterator<Item = Row>,
-    mut adding: bool,
+    rows: &[Row],
+    adding: bool,
 ) {
-    let mut batch = [Row::default(); BATCH];
-    let mut count = 0;
-    for row in rows {
-        batch[count] = row;
-        count += 1;
-        if count == BATCH {
-            fold_batch(fold, into, source, &batch, adding);
-            (count, adding) = (0, true);
-        }
-    }
-    if count > 0 {
-        fold_batch(fold, into, source, &batch[..count], adding);
-    } else if !adding {
-        into.fill(fold.empty());
-    }
-}
-
-#[inline(never)]
-fn fold_batch<F: Fold>(fold: F, into: &mut [F::Acc], source: &Source<'_, F::In>, rows: &[Row], adding: bool) {
-    if into.len() >= LANES {
+    if F::VECTORS && into.len() >= LANES {
         return vectorized!(simd => fold_vectors(simd, fold, into, *source, rows, adding));
     }
     for (at, acc) in into.iter_mut().enumerate() {
@@ -217,9 +192,9 @@ fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
     block: &[F::In],
     position: u32,
 ) -> F::Acc {
-    let (vectors, rest) = block.as_chunks::<LANES>();
+    let (vectors, rest) = if F::VECTORS { block.as_chunks::<LANES>() } else { (&[][..], block) };
     let mut total = fold.empty();
-    if !vectors.is_empty() {
+    if F::VECTORS && !vectors.is_empty() {
         let mut positions = u32x16::from_fn(simd, |lane| lane as u32) + position;
         let mut acc = F::Acc::load(simd, &[fold.empty(); LANES]);
         let (groups, singles) = vectors.as_chunks::<WIDE>();

@@ -1,16 +1,26 @@
-//! Folds rows of the input, straight from memory where it can and otherwise through a decoded copy.
+//! Folds rows of the input, straight from memory where it can and otherwise through a copy.
 
-use super::folds::Fold;
-use super::loops::{Row, Source, fold_rows};
-use super::tensors::Strided;
-use super::vectors::{AHEAD, Word};
-use crate::Result;
+use super::folding::Folding;
+use super::loops::{Row, Source};
+use super::tensors::{Planes, Strided};
+use super::vectors::AHEAD;
 use crate::tensor::zeroed;
+use crate::{DType, Job, Result, Slot};
+
+/// How a fold takes its elements.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// As they are stored, with zeros added to make this many bytes.
+    Stored(usize),
+    /// As `f32` or `f64`. Integers are counted from their zero point.
+    Real(DType),
+}
 
 #[derive(Clone, Copy)]
 pub struct Reader {
     pub input: Strided,
     pub inner: usize,
+    pub form: Form,
     /// Whether the elements are what the fold takes, in rows without gaps.
     pub undecoded: bool,
     /// Whether rows are read in an order that the processor can't foresee.
@@ -18,47 +28,79 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub fn new(job: &Job, form: Form) -> Self {
+        let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
+        let is_as_stored = [Form::Stored(input.dtype.size()), Form::Real(input.dtype)].contains(&form);
+        Self {
+            input,
+            inner,
+            form,
+            undecoded: is_as_stored && input.is_run(inner, usize::MAX),
+            prefetches: true,
+        }
+    }
+
+    fn element_size(&self) -> usize {
+        match self.form {
+            Form::Stored(size) => size,
+            Form::Real(dtype) => dtype.size(),
+        }
+    }
+
     /// Room to decode a row of this many elements.
-    pub fn staging(&self, length: usize) -> Result<Vec<Word>> {
-        zeroed(if self.undecoded { 0 } else { length as u64 })
+    pub fn staging(&self, length: usize) -> Result<Vec<u8>> {
+        zeroed(if self.undecoded { 0 } else { (length * self.element_size()) as u64 })
+    }
+
+    /// A row of `length` elements that all have these bits, in the form that the fold takes.
+    pub fn constant_row(&self, bits: u64, length: usize) -> Result<Vec<u8>> {
+        let mut row = zeroed((length * self.element_size()) as u64)?;
+        Self { input: self.input.broadcast(), ..*self }.decode(&bits.to_le_bytes(), 0, &mut row);
+        Ok(row)
     }
 
     /// Each element's position in a row of this many pixels. It is empty if the fold uses no positions.
-    pub fn columns<F: Fold>(&self, pixels: usize, stride: u32) -> Result<Vec<u32>> {
-        let mut columns = zeroed(if F::POSITIONS { (pixels * self.inner) as u64 } else { 0 })?;
+    pub fn columns(&self, has_positions: bool, pixels: usize, stride: u32) -> Result<Vec<u32>> {
+        let mut columns = zeroed(if has_positions { (pixels * self.inner) as u64 } else { 0 })?;
         for (x, pixel) in (0_u32..).zip(columns.chunks_mut(self.inner)) {
             pixel.fill(x.wrapping_mul(stride));
         }
         Ok(columns)
     }
 
-    /// As [`fold_rows`], with rows that start at addresses in the input.
+    /// Fills `into` with the row that begins at element `start`.
+    pub fn decode(&self, bytes: &[u8], start: usize, into: &mut [u8]) {
+        match self.form {
+            Form::Stored(size) => self.input.gather(bytes, start, self.inner, into, size),
+            Form::Real(DType::F32) => self.input.decode(bytes, start, self.inner, into.as_chunks_mut().0),
+            Form::Real(_) => self.input.decode_doubles(bytes, start, self.inner, into.as_chunks_mut().0),
+        }
+    }
+
+    /// As [`Folding::fold_rows`], with rows that start at elements of the input.
     #[inline]
-    pub fn fold<F: Fold>(
+    pub fn fold(
         &self,
-        fold: F,
-        into: &mut [F::Acc],
+        fold: &Folding,
+        into: &mut [u8],
         input: Input<'_>,
         rows: impl Iterator<Item = Row>,
         adding: bool,
     ) {
         let Input { bytes, columns, staging } = input;
         if self.undecoded {
-            return fold_rows(
-                fold,
-                into,
-                &Source { elements: elements(bytes), columns, ahead: self.prefetches.then_some(AHEAD) },
-                rows,
-                adding,
-            );
+            let source = Source { elements: bytes, columns, ahead: self.prefetches.then_some(AHEAD) };
+            let rows = rows.map(|row| Row { start: row.start * fold.element_size, ..row });
+            return fold.fold_rows(into, &source, rows, adding);
         }
         if !adding {
-            into.fill(fold.empty());
+            fold.fill_empty(into);
         }
+        let staging = &mut staging[..into.len() / fold.acc_size * fold.element_size];
         for row in rows {
-            self.input.decode(bytes, row.start, self.inner, &mut staging[..into.len()]);
-            let source = Source { elements: bytemuck::cast_slice(staging), columns, ahead: None };
-            fold_rows(fold, into, &source, std::iter::once(Row { start: 0, ..row }), true);
+            self.decode(bytes, row.start, staging);
+            let source = Source { elements: &*staging, columns, ahead: None };
+            fold.fold_rows(into, &source, std::iter::once(Row { start: 0, ..row }), true);
         }
     }
 }
@@ -67,7 +109,7 @@ impl Reader {
 pub struct Input<'a> {
     pub bytes: &'a [u8],
     pub columns: &'a [u32],
-    pub staging: &'a mut [Word],
+    pub staging: &'a mut [u8],
 }
 
 pub fn elements<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::vectors::{Word, vectorized};
+use super::vectors::{Long, Word, vectorized};
 use crate::geometry::{Arrangement, BATCH, CHANNEL};
 use crate::{DType, Job, Slot};
 
@@ -45,6 +45,7 @@ pub struct Strided {
     pub sizes: [usize; 5],
     pub strides: [usize; 5],
     offset: usize,
+    nodata: Option<u64>,
 }
 
 impl Strided {
@@ -57,6 +58,7 @@ impl Strided {
             sizes: sizes.map(|size| size as usize),
             strides: strides.map(|stride| stride as usize),
             offset: offset as usize,
+            nodata: job.missing().nodata,
         }
     }
 
@@ -64,6 +66,17 @@ impl Strided {
     #[inline]
     pub fn address(&self, at: Coordinates) -> usize {
         (0..5).fold(self.offset, |address, axis| address + at[axis] * self.strides[axis])
+    }
+
+    /// One element of this type, at every place.
+    pub fn broadcast(self) -> Self {
+        Self { strides: [0; 5], offset: 0, ..self }
+    }
+
+    /// Where element `number` of a row is from the row's start, with `inner` channels to a pixel.
+    #[inline]
+    pub fn offset(&self, number: usize, inner: usize) -> usize {
+        number / inner * self.strides[0] + number % inner * self.strides[CHANNEL]
     }
 
     /// Whether `length` elements, `inner` channels to a pixel, are neighbours in memory.
@@ -78,10 +91,51 @@ impl Strided {
         let run =
             [length, inner, 1].into_iter().find(|&run| run == 1 || self.is_run(inner, run)).unwrap_or(1);
         for first in (0..length).step_by(run) {
-            visit(
-                first..first + run,
-                first / inner * self.strides[0] + first % inner * self.strides[CHANNEL],
-            );
+            visit(first..first + run, self.offset(first, inner));
+        }
+    }
+
+    /// Calls `visit` with the number of each element of such a row, and where it is from the row's start.
+    #[inline(always)]
+    fn each(&self, inner: usize, length: usize, mut visit: impl FnMut(usize, usize)) {
+        let (mut pixel, mut channel) = (0, 0);
+        for number in 0..length {
+            visit(number, pixel + channel * self.strides[CHANNEL]);
+            (pixel, channel) =
+                if channel + 1 == inner { (pixel + self.strides[0], 0) } else { (pixel, channel + 1) };
+        }
+    }
+
+    /// Copies the row at element `start` as it is stored, into elements of `size` bytes: its own, or 8.
+    pub fn gather(&self, bytes: &[u8], start: usize, inner: usize, into: &mut [u8], size: usize) {
+        let (dtype, length) = (self.dtype, into.len() >> size.trailing_zeros());
+        let row = &bytes[start * dtype.size()..];
+        match size {
+            _ if size == dtype.size() && self.is_run(inner, length) => {
+                into.copy_from_slice(&row[..into.len()])
+            }
+            1 => self.each(inner, length, |number, offset| into[number] = row[offset]),
+            2 => self.each(inner, length, |number, offset| copy::<2>(row, offset, into, number)),
+            4 => self.each(inner, length, |number, offset| copy::<4>(row, offset, into, number)),
+            _ => self.each(inner, length, |number, offset| {
+                DType::U64.store(into, number, dtype.load(row, offset))
+            }),
+        }
+    }
+
+    /// The reverse, for the row at the start of `bytes`.
+    pub fn scatter(&self, bytes: &mut [u8], inner: usize, from: &[u8], size: usize) {
+        let (dtype, length) = (self.dtype, from.len() >> size.trailing_zeros());
+        match size {
+            _ if size == dtype.size() && self.is_run(inner, length) => {
+                bytes[..from.len()].copy_from_slice(from)
+            }
+            1 => self.each(inner, length, |number, offset| bytes[offset] = from[number]),
+            2 => self.each(inner, length, |number, offset| copy::<2>(from, number, bytes, offset)),
+            4 => self.each(inner, length, |number, offset| copy::<4>(from, number, bytes, offset)),
+            _ => self.each(inner, length, |number, offset| {
+                dtype.store(bytes, offset, DType::U64.load(from, number))
+            }),
         }
     }
 
@@ -91,8 +145,7 @@ impl Strided {
         match self.dtype {
             DType::F32 => self.decode_with(bytes, start, inner, into, f32::from_le_bytes),
             DType::F16 => self.decode_with(bytes, start, inner, into, widen_half),
-            DType::Bf16 => self
-                .decode_with(bytes, start, inner, into, |[low, high]| f32::from_le_bytes([0, 0, low, high])),
+            DType::Bf16 => self.decode_with(bytes, start, inner, into, widen_bfloat),
             DType::U8 => self.decode_with(bytes, start, inner, into, |[byte]| steps(byte.into())),
             DType::I8 => self.decode_with(bytes, start, inner, into, |[byte]| steps((byte as i8).into())),
             DType::U16 => {
@@ -101,16 +154,47 @@ impl Strided {
             DType::I16 => {
                 self.decode_with(bytes, start, inner, into, |pair| steps(i16::from_le_bytes(pair).into()))
             }
+            DType::U32 | DType::I32 | DType::F64 | DType::U64 | DType::I64 => {
+                unreachable!("wide types are read as f64")
+            }
         }
     }
 
-    fn decode_with<const N: usize>(
+    /// Reads the row as `f64`s. Several 64-bit integers give the same one, so their nodata gives NaN.
+    pub fn decode_doubles(&self, bytes: &[u8], start: usize, inner: usize, into: &mut [Long]) {
+        let marked = |long: Long, value: f64| {
+            if Some(u64::from_le_bytes(long)) == self.nodata { f64::NAN } else { value }
+        };
+        match self.dtype {
+            DType::F64 => self.gather(bytes, start, inner, into.as_flattened_mut(), 8),
+            DType::U32 => {
+                self.decode_with(bytes, start, inner, into, |word| f64::from(u32::from_le_bytes(word)))
+            }
+            DType::I32 => {
+                self.decode_with(bytes, start, inner, into, |word| f64::from(i32::from_le_bytes(word)))
+            }
+            DType::U64 => self
+                .decode_with(bytes, start, inner, into, |long| marked(long, u64::from_le_bytes(long) as f64)),
+            DType::I64 => self
+                .decode_with(bytes, start, inner, into, |long| marked(long, i64::from_le_bytes(long) as f64)),
+            DType::F32 => {
+                self.decode_with(bytes, start, inner, into, |word| f64::from(f32::from_le_bytes(word)))
+            }
+            DType::F16 => self.decode_with(bytes, start, inner, into, |pair| f64::from(widen_half(pair))),
+            DType::Bf16 => self.decode_with(bytes, start, inner, into, |pair| f64::from(widen_bfloat(pair))),
+            DType::U8 | DType::I8 | DType::U16 | DType::I16 => {
+                unreachable!("narrow integers are read as f32")
+            }
+        }
+    }
+
+    fn decode_with<const N: usize, W: bytemuck::Pod, T: bytemuck::Pod>(
         &self,
         bytes: &[u8],
         start: usize,
         inner: usize,
-        into: &mut [Word],
-        decode: impl Fn([u8; N]) -> f32,
+        into: &mut [W],
+        decode: impl Fn([u8; N]) -> T,
     ) {
         let elements = &bytes.as_chunks::<N>().0[start..];
         self.runs(inner, into.len(), |run, offset| {
@@ -118,7 +202,7 @@ impl Strided {
                 into[run]
                     .iter_mut()
                     .zip(&elements[offset..])
-                    .for_each(|(word, &element)| *word = decode(element).to_le_bytes())
+                    .for_each(|(word, &element)| *word = bytemuck::cast(decode(element)))
             });
         });
     }
@@ -143,6 +227,16 @@ impl Strided {
             DType::I16 => {
                 self.encode_with(bytes, inner, values, |value| (integer(value) as i16).to_le_bytes())
             }
+            DType::U32 => {
+                self.encode_with(bytes, inner, values, |value| (integer(value) as u32).to_le_bytes())
+            }
+            DType::I32 => {
+                self.encode_with(bytes, inner, values, |value| (integer(value) as i32).to_le_bytes())
+            }
+            DType::F64 => self.encode_with(bytes, inner, values, f64::to_le_bytes),
+            DType::U64 | DType::I64 => self.each(inner, values.len(), |number, offset| {
+                self.dtype.store(bytes, offset, self.dtype.nearest(values[number]))
+            }),
         }
     }
 
@@ -165,10 +259,20 @@ impl Strided {
     }
 }
 
+#[inline(always)]
+fn copy<const N: usize>(from: &[u8], source: usize, into: &mut [u8], place: usize) {
+    into.as_chunks_mut::<N>().0[place] = from.as_chunks::<N>().0[source];
+}
+
 /// Adds a half away from zero, so that truncating the result rounds halves away from zero.
 #[inline(always)]
 pub fn round(value: f64) -> f64 {
     value + 0.5_f64.copysign(value)
+}
+
+#[inline(always)]
+fn widen_bfloat([low, high]: [u8; 2]) -> f32 {
+    f32::from_le_bytes([0, 0, low, high])
 }
 
 /// Converts an `f16`. Unlike the `half` crate's conversion it has no branch, so a row is vectorised.

@@ -3,9 +3,11 @@
 //! Code that handles them is written once, and compiled for every instruction set that
 //! `fearless_simd` can choose among at run time. The width is the same on all, so results are too.
 
+use std::ops::{BitAnd, BitOr, BitXor};
+
 use bytemuck::{Pod, cast, cast_ref};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16, i32x16, u8x16, u32x16};
+use fearless_simd::{Level, f32x16, i32x16, u8x16, u16x16, u32x16};
 
 use crate::Result;
 use crate::tensor::zeroed;
@@ -14,6 +16,8 @@ pub const LANES: usize = 16;
 
 /// An `f32` at any alignment.
 pub type Word = [u8; 4];
+/// An element of 64 bits at any alignment.
+pub type Long = [u8; 8];
 
 /// Evaluates `$work` with `$simd` as the widest instruction set here. Whatever it calls must be
 /// `#[inline(always)]` to be compiled for that.
@@ -60,8 +64,6 @@ pub trait Accumulator: Pod + Send + Sync {
 
     fn load<S: Simd>(simd: S, lanes: &[Self; LANES]) -> Self::Vector<S>;
     fn store<S: Simd>(vector: Self::Vector<S>) -> [Self; LANES];
-    /// Every other lane of two vectors, from the first.
-    fn evens<S: Simd>(low: Self::Vector<S>, high: Self::Vector<S>) -> Self::Vector<S>;
 }
 
 macro_rules! plain_vectors {
@@ -78,16 +80,11 @@ macro_rules! plain_vectors {
             fn store<S: Simd>(vector: $vector<S>) -> [Self; LANES] {
                 vector.to_array()
             }
-
-            #[inline(always)]
-            fn evens<S: Simd>(low: $vector<S>, high: $vector<S>) -> $vector<S> {
-                low.unzip_low(high)
-            }
         }
     )+};
 }
 
-plain_vectors!(f32 => f32x16, i32 => i32x16, u8 => u8x16);
+plain_vectors!(f32 => f32x16, i32 => i32x16, u8 => u8x16, u16 => u16x16, u32 => u32x16);
 
 /// A rank and its position.
 #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
@@ -95,6 +92,25 @@ plain_vectors!(f32 => f32x16, i32 => i32x16, u8 => u8x16);
 pub struct Placed {
     pub rank: i32,
     pub position: u32,
+}
+
+impl Placed {
+    pub const NONE: Self = Self { rank: i32::MIN, position: 0 };
+
+    /// The higher rank wins, and of equal ranks the lower position does.
+    #[inline(always)]
+    pub fn better(self, other: Self) -> Self {
+        if (other.rank, self.position) > (self.rank, other.position) { other } else { self }
+    }
+
+    #[inline(always)]
+    pub fn better_of_each<S: Simd>(
+        a: (i32x16<S>, u32x16<S>),
+        b: (i32x16<S>, u32x16<S>),
+    ) -> (i32x16<S>, u32x16<S>) {
+        let wins = b.0.simd_gt(a.0) | (b.0.simd_eq(a.0) & b.1.simd_lt(a.1));
+        (a.0.max(b.0), wins.select(b.1, a.1))
+    }
 }
 
 impl Accumulator for Placed {
@@ -112,59 +128,123 @@ impl Accumulator for Placed {
         let (low, high) = ranks.interleave(positions.bitcast::<i32x16<S>>());
         cast([low.to_array(), high.to_array()])
     }
+}
+
+/// Sums and their tallies stay side by side, since adding treats them alike.
+impl Accumulator for [f32; 2] {
+    type Vector<S: Simd> = [f32x16<S>; 2];
 
     #[inline(always)]
-    fn evens<S: Simd>(low: Self::Vector<S>, high: Self::Vector<S>) -> Self::Vector<S> {
-        (low.0.unzip_low(high.0), low.1.unzip_low(high.1))
+    fn load<S: Simd>(simd: S, lanes: &[Self; LANES]) -> [f32x16<S>; 2] {
+        let [low, high] = cast_ref::<_, [[f32; LANES]; 2]>(lanes);
+        [f32::load(simd, low), f32::load(simd, high)]
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>([low, high]: [f32x16<S>; 2]) -> [Self; LANES] {
+        cast([low.to_array(), high.to_array()])
     }
 }
 
-/// Pairs of doubles are for the rare reductions, and are left to the compiler.
-impl Accumulator for [f64; 2] {
-    type Vector<S: Simd> = [Self; LANES];
+/// These are for the rare reductions, and are left to the compiler.
+macro_rules! array_vectors {
+    ($($lane:ty),+) => {$(
+        impl Accumulator for $lane {
+            type Vector<S: Simd> = [Self; LANES];
 
-    #[inline(always)]
-    fn load<S: Simd>(_: S, lanes: &[Self; LANES]) -> [Self; LANES] {
-        *lanes
-    }
+            #[inline(always)]
+            fn load<S: Simd>(_: S, lanes: &[Self; LANES]) -> [Self; LANES] {
+                *lanes
+            }
 
-    #[inline(always)]
-    fn store<S: Simd>(vector: [Self; LANES]) -> [Self; LANES] {
-        vector
-    }
-
-    fn evens<S: Simd>(low: [Self; LANES], high: [Self; LANES]) -> [Self; LANES] {
-        std::array::from_fn(|lane| [&low, &high][2 * lane / LANES][2 * lane % LANES])
-    }
+            #[inline(always)]
+            fn store<S: Simd>(vector: [Self; LANES]) -> [Self; LANES] {
+                vector
+            }
+        }
+    )+};
 }
+
+array_vectors!([f64; 2], [f64; 4], u128, [i128; 2]);
+
+/// An unsigned integer. Its `Native` vector is the widest that the processor has.
+pub trait Unsigned:
+    Pod
+    + Ord
+    + Send
+    + Sync
+    + fearless_simd::SimdIntElement
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+{
+    fn low_bits(bits: u64) -> Self;
+    /// It wraps around.
+    fn minus(self, other: Self) -> Self;
+}
+
+macro_rules! unsigned {
+    ($($lane:ty),+) => {$(
+        impl Unsigned for $lane {
+            #[inline(always)]
+            fn low_bits(bits: u64) -> Self {
+                bits as Self
+            }
+
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+        }
+    )+};
+}
+
+unsigned!(u8, u16, u32, u64);
 
 #[inline(always)]
 pub fn widen<S: Simd>(bytes: u8x16<S>) -> i32x16<S> {
     let (low, high) = bytes.widen();
-    let (low, high) = low.combine(high).widen();
+    widen_halves(low.combine(high))
+}
+
+#[inline(always)]
+pub fn widen_halves<S: Simd>(halves: u16x16<S>) -> i32x16<S> {
+    let (low, high) = halves.widen();
     low.combine(high).bitcast()
+}
+
+/// The low half of each lane.
+#[inline(always)]
+pub fn narrow_halves<S: Simd>(words: i32x16<S>) -> u16x16<S> {
+    let (low, high) = words.bitcast::<u32x16<S>>().split();
+    low.narrow(high)
 }
 
 /// The low byte of each lane.
 #[inline(always)]
 pub fn narrow<S: Simd>(words: i32x16<S>) -> u8x16<S> {
-    let (low, high) = words.bitcast::<u32x16<S>>().split();
-    let (low, high) = low.narrow(high).split();
+    let (low, high) = narrow_halves(words).split();
     low.narrow(high)
 }
 
-/// Zeros that begin on a cache line, so that no vector of them straddles two.
-pub struct Aligned<T>(Vec<T>);
+/// Zeros that begin on a cache line, so that no vector of them straddles two, and any accumulator is aligned.
+#[derive(Default)]
+pub struct Aligned {
+    bytes: Vec<u8>,
+    skip: usize,
+}
 
-impl<T: Pod> Aligned<T> {
-    pub fn new(length: u64) -> Result<Self> {
-        zeroed(length + 64).map(Self)
+impl Aligned {
+    pub fn new(size: u64) -> Result<Self> {
+        let mut bytes: Vec<u8> = zeroed(size.saturating_add(128))?;
+        let skip = bytes.as_ptr().addr().wrapping_neg() % 64;
+        bytes.truncate(skip + (size as usize).next_multiple_of(64));
+        Ok(Self { bytes, skip })
     }
 
-    /// At least as many elements as were asked for.
+    /// At least as many bytes as were asked for, in whole cache lines.
     #[inline]
-    pub fn get(&mut self) -> &mut [T] {
-        let skip = self.0.as_ptr().addr().wrapping_neg() % 64 / size_of::<T>();
-        &mut self.0[skip..]
+    pub fn get(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.skip..]
     }
 }

@@ -23,13 +23,20 @@ pub struct Window {
     pub divisor: f64,
     /// The reciprocal of the divisor.
     pub weight: f32,
+    /// The divisor exactly, as its factor along each axis.
+    pub factors: [u32; 3],
 }
 
 impl Window {
     #[inline]
     pub fn new([x, y, z]: [Side; 3]) -> Self {
         let divisor = f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted);
-        Self { taps: (x.count * y.count * z.count) as f64, divisor, weight: (divisor as f32).recip() }
+        Self {
+            taps: x.count as f64 * y.count as f64 * z.count as f64,
+            divisor,
+            weight: (divisor as f32).recip(),
+            factors: [x.counted, y.counted, z.counted],
+        }
     }
 }
 

@@ -24,6 +24,8 @@ const KEYS: &[&str] = &[
     "clamp",
     "outputQuantization",
     "outputType",
+    "border",
+    "nodata",
 ];
 
 impl Pool {
@@ -53,6 +55,8 @@ impl Pool {
             clamp: object.optional("clamp")?,
             output_quantization: object.optional("outputQuantization")?,
             output_type: object.optional("outputType")?,
+            border: object.optional("border")?,
+            nodata: object.optional("nodata")?,
         })
     }
 }
@@ -73,6 +77,8 @@ impl Serialize for Pool {
             self.clamp.write(),
             self.output_quantization.write(),
             self.output_type.write(),
+            self.border.write(),
+            self.nodata.write(),
         ];
         let entries = KEYS.iter().zip(&values).filter(|(_, value)| !value.is_null());
         let mut map = serializer.serialize_map(Some(entries.clone().count()))?;

@@ -6,11 +6,11 @@ mod reduce;
 pub(crate) mod values;
 
 pub(crate) use options::Clamp;
-pub use options::{Divisor, Indices, Layout, Nan, Padding, PerAxis, Rounding, Window};
+pub use options::{Border, Divisor, Indices, Layout, Nan, Padding, PerAxis, Rounding, Window};
 pub use reduce::Reduce;
-pub(crate) use reduce::{Combine, Term};
+pub(crate) use reduce::{Combine, Order, Term};
 
-use crate::{DType, Quantization};
+use crate::{DType, Quantization, Scalar};
 
 /// The index of a window with no tap inside the input.
 pub const NO_INDEX: u32 = u32::MAX;
@@ -47,6 +47,8 @@ pub struct Pool {
     pub(crate) clamp: Option<Clamp>,
     pub(crate) output_quantization: Option<Quantization>,
     pub(crate) output_type: Option<DType>,
+    pub(crate) border: Option<Border>,
+    pub(crate) nodata: Option<Scalar>,
 }
 
 impl Pool {
@@ -66,6 +68,8 @@ impl Pool {
             clamp: None,
             output_quantization: None,
             output_type: None,
+            border: None,
+            nodata: None,
         }
     }
 
@@ -82,6 +86,16 @@ impl Pool {
     /// The mean of each window.
     pub fn avg(window: impl Into<Window>) -> Self {
         Self::new(Reduce::Avg, window)
+    }
+
+    /// The middle tap of each window, or the higher of the two in the middle.
+    pub fn median(window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Median, window)
+    }
+
+    /// The most frequent tap of each window of integers, or the lowest of those that tie.
+    pub fn mode(window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Mode, window)
     }
 
     /// The highest tap of each window, and its [`Indices::Plane`] index.
@@ -104,9 +118,15 @@ impl Pool {
         Self { dilation: Some(dilation.into()), ..self }
     }
 
-    /// A border that never wins a `max` or `min` and adds zero to a sum. The default is none.
+    /// A margin around the input, whose taps are left out unless it has a [`border`](Self::border). The
+    /// default is none.
     pub fn padding(self, padding: impl Into<Padding>) -> Self {
         Self { padding: Some(padding.into()), ..self }
+    }
+
+    /// What fills the padding. The default is nothing.
+    pub fn border(self, border: Border) -> Self {
+        Self { border: Some(border), ..self }
     }
 
     /// How the number of sliding windows is rounded. The default is down.
@@ -134,11 +154,22 @@ impl Pool {
         Self { nan, ..self }
     }
 
+    /// A stored value that is left out of each window. A window with nothing else in it gives this value.
+    pub fn nodata(self, value: impl Into<Scalar>) -> Self {
+        Self { nodata: Some(value.into()), ..self }
+    }
+
     /// Bounds the result, in real values, as the last step. `clamp(0.0, None)` is a fused ReLU.
     pub fn clamp(self, low: impl Into<Option<f32>>, high: impl Into<Option<f32>>) -> Self {
         let low = low.into().unwrap_or(f32::NEG_INFINITY);
         let high = high.into().unwrap_or(f32::INFINITY);
-        Self { clamp: Some(Clamp { low, high }), ..self }
+        self.clamp_exactly(Scalar::as_written(low), Scalar::as_written(high))
+    }
+
+    /// [`clamp`](Self::clamp), for tensors and bounds whose values don't fit in an `f32`. An infinity
+    /// leaves a side open.
+    pub fn clamp_exactly(self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Self {
+        Self { clamp: Some(Clamp([low.into(), high.into()])), ..self }
     }
 
     /// Requantises an integer result. The default is the input's quantisation.
@@ -203,7 +234,17 @@ impl Pool {
 
     /// The low and high bounds of the clamp, if one was set. A bound that was left out is an infinity.
     pub fn get_clamp(&self) -> Option<(f32, f32)> {
-        self.clamp.map(|clamp| (clamp.low, clamp.high))
+        self.clamp.map(|clamp| clamp.0.map(|bound| bound.to_f64() as f32).into())
+    }
+
+    /// What fills the padding, if anything does.
+    pub fn get_border(&self) -> Option<Border> {
+        self.border
+    }
+
+    /// The value that is left out, if one was set.
+    pub fn get_nodata(&self) -> Option<Scalar> {
+        self.nodata
     }
 
     /// The output's quantisation, if one was set.

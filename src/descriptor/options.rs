@@ -1,7 +1,6 @@
 //! The values that a descriptor's keys take.
 
-use std::hash::{Hash, Hasher};
-
+use crate::Scalar;
 use crate::names::named_enum;
 
 /// One value for every spatial axis, or one for each, outermost first (depth, height, width).
@@ -81,7 +80,7 @@ impl<T: Into<PerAxis>> From<T> for Window {
     }
 }
 
-/// The border around the input. A number or an array of numbers converts to even padding, and an
+/// The margin around the input. A number or an array of numbers converts to even padding, and an
 /// array of `[before, after]` pairs to uneven padding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -182,29 +181,21 @@ named_enum! {
     }
 }
 
-/// The bounds of a fused clamp. A missing bound is an infinity.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Clamp {
-    pub low: f32,
-    pub high: f32,
+/// What fills the padding, whose taps then count as taps inside the input. The names are `numpy.pad`'s,
+/// and the examples pad `a b c` by two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Border {
+    /// `a a | a b c | c c`: SciPy's `nearest`, and OpenCV's `REPLICATE`.
+    Edge,
+    /// `c b | a b c | b a`: SciPy's `mirror`, and OpenCV's `REFLECT_101`.
+    Reflect,
+    /// `b a | a b c | c b`: SciPy's `reflect`, and OpenCV's `REFLECT`.
+    Symmetric,
+    /// The element that is nearest to this real value.
+    Constant(Scalar),
 }
 
-impl Clamp {
-    fn bits(self) -> [u32; 2] {
-        [self.low, self.high].map(f32::to_bits)
-    }
-}
-
-impl PartialEq for Clamp {
-    fn eq(&self, other: &Self) -> bool {
-        self.bits() == other.bits()
-    }
-}
-
-impl Eq for Clamp {}
-
-impl Hash for Clamp {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.bits().hash(state);
-    }
-}
+/// The low and high bounds of a fused clamp. A missing bound is an infinity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Clamp(pub [Scalar; 2]);

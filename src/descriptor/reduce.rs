@@ -25,6 +25,10 @@ pub enum Reduce {
     Rms,
     /// `(sum |x|^p)^(1/p)`, for `p >= 1`.
     Lp(f32),
+    /// The tap at position `floor(count / 2)` of the sorted taps, counted from 0, as in SciPy.
+    Median,
+    /// The most frequent tap, or the lowest of those that tie. It is for integers.
+    Mode,
 }
 
 /// What a reduction does with the taps of a window.
@@ -35,6 +39,14 @@ pub(crate) enum Combine {
     /// A term for each tap is added up. The total is divided if the reduction
     /// [`divides`](Reduce::divides), and then the root that undoes the term is taken.
     Total(Term),
+    /// One tap is picked from the sorted taps. No summary of some of the taps is enough for that.
+    Order(Order),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Order {
+    Median,
+    Mode,
 }
 
 /// What one tap adds to a total.
@@ -54,7 +66,8 @@ struct Properties {
 
 impl Reduce {
     /// The reductions that take no parameter, which JSON spells by name alone.
-    pub(crate) const PLAIN: [Self; 6] = [Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms];
+    pub(crate) const PLAIN: [Self; 8] =
+        [Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms, Self::Median, Self::Mode];
 
     fn properties(self) -> Properties {
         let (name, combine, divides) = match self {
@@ -65,6 +78,8 @@ impl Reduce {
             Self::L2 => ("l2", Combine::Total(Term::Square), false),
             Self::Rms => ("rms", Combine::Total(Term::Square), true),
             Self::Lp(power) => ("lp", Combine::Total(Term::Power(power)), false),
+            Self::Median => ("median", Combine::Order(Order::Median), false),
+            Self::Mode => ("mode", Combine::Order(Order::Mode), false),
         };
         Properties { name, combine, divides }
     }
@@ -82,16 +97,25 @@ impl Reduce {
     pub(crate) fn selects(self) -> bool {
         match self.combine() {
             Combine::Extreme { .. } => true,
-            Combine::Total(_) => false,
+            Combine::Total(_) | Combine::Order(_) => false,
         }
     }
 
     /// Whether there is a backward pass. It sends a window's gradient to the winner if the reduction
-    /// [`selects`](Self::selects), and otherwise spreads it evenly over the taps.
+    /// [`selects`](Self::selects), and otherwise spreads it over the taps.
     pub(crate) fn has_backward(self) -> bool {
         match self.combine() {
-            Combine::Extreme { .. } | Combine::Total(Term::Value) => true,
-            Combine::Total(Term::Square | Term::Power(_)) => false,
+            Combine::Extreme { .. } | Combine::Total(_) => true,
+            Combine::Order(_) => false,
+        }
+    }
+
+    /// The `p` of a norm.
+    pub(crate) fn norm_power(self) -> Option<f32> {
+        match self.combine() {
+            Combine::Total(Term::Square) => Some(2.0),
+            Combine::Total(Term::Power(power)) => Some(power),
+            Combine::Total(Term::Value) | Combine::Extreme { .. } | Combine::Order(_) => None,
         }
     }
 

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Clamp;
-use crate::{DType, Divisor, Indices, Layout, Nan, Padding, PerAxis, Quantization};
-use crate::{Reduce, Rounding, Window};
+use crate::tensor::shortest;
+use crate::{Border, DType, Divisor, Indices, Layout, Nan, Padding, PerAxis, Quantization};
+use crate::{Reduce, Rounding, Scalar, Window};
 
 pub(crate) trait Json: Sized {
     /// Completes the sentence "this value is not ...".
@@ -68,17 +69,51 @@ impl Json for f32 {
     }
 
     fn read(value: &Value) -> Option<Self> {
-        value.as_f64().map(|number| number as Self)
+        Scalar::read(value).filter(|number| !number.is_nan()).map(|number| number.to_f64() as Self)
     }
 
-    /// Writes 0.1 as `0.1`, not as the double nearest to the float, unless it wouldn't read back.
     fn write(&self) -> Value {
-        // `str::parse` would add a second float parser, and 12 kB, to the npm package.
-        let short =
-            serde_json::from_str(&self.to_string()).ok().filter(|&short: &f64| short as Self == *self);
-        short.unwrap_or(f64::from(*self)).into()
+        shortest(*self).into()
     }
 }
+
+/// The numbers that JSON lacks are strings. So may an integer be, since JavaScript would round a long one.
+impl Json for Scalar {
+    fn expected() -> String {
+        r#"a number, "NaN", "Infinity" or "-Infinity""#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        match value.as_str() {
+            Some("NaN") => Some(f64::NAN.into()),
+            Some("Infinity") => Some(f64::INFINITY.into()),
+            Some("-Infinity") => Some(f64::NEG_INFINITY.into()),
+            Some(digits) => {
+                let number: Value = serde_json::from_str(digits).ok()?;
+                Self::read(&number).filter(|_| number.as_f64().is_some_and(|it| it.abs() >= LONG_INTEGER))
+            }
+            None => value
+                .as_u64()
+                .map(Self::from)
+                .or(value.as_i64().map(Self::from))
+                .or(value.as_f64().map(Self::from)),
+        }
+    }
+
+    fn write(&self) -> Value {
+        match (self.to_integer(), self.to_f64()) {
+            (Some(whole @ 0..), _) => (whole as u64).into(),
+            (Some(whole), _) => (whole as i64).into(),
+            (None, f64::INFINITY) => "Infinity".into(),
+            (None, f64::NEG_INFINITY) => "-Infinity".into(),
+            (None, real) if real.is_nan() => "NaN".into(),
+            (None, real) => real.into(),
+        }
+    }
+}
+
+/// From here on, a double skips some integers.
+const LONG_INTEGER: f64 = (1_u64 << 53) as f64;
 
 impl Json for String {
     fn expected() -> String {
@@ -194,7 +229,7 @@ impl Json for Padding {
 
 impl Json for Reduce {
     fn expected() -> String {
-        r#"one of "max", "min", "avg", "sum", "l2", "rms", {"lp": p}"#.into()
+        r#"one of "max", "min", "avg", "sum", "l2", "rms", "median", "mode", {"lp": p}"#.into()
     }
 
     fn read(value: &Value) -> Option<Self> {
@@ -259,12 +294,38 @@ impl Json for Clamp {
     }
 
     fn read(value: &Value) -> Option<Self> {
-        let [low, high]: [Option<f32>; 2] = Vec::read(value)?.try_into().ok()?;
-        Some(Self { low: low.unwrap_or(f32::NEG_INFINITY), high: high.unwrap_or(f32::INFINITY) })
+        let [low, high]: [Option<Scalar>; 2] = Vec::read(value)?.try_into().ok()?;
+        let bounds = [low.unwrap_or(f64::NEG_INFINITY.into()), high.unwrap_or(f64::INFINITY.into())];
+        (!bounds.into_iter().any(Scalar::is_nan)).then_some(Self(bounds))
     }
 
     fn write(&self) -> Value {
-        vec![self.low, self.high].write()
+        let write = |bound: &Scalar| match bound.to_f64() {
+            real if Scalar::from(real) == *bound => real.into(),
+            _ => bound.write(),
+        };
+        self.0.iter().map(write).collect()
+    }
+}
+
+impl Json for Border {
+    fn expected() -> String {
+        r#""edge", "reflect", "symmetric" or {"constant": a number}"#.into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        let named =
+            [Self::Edge, Self::Reflect, Self::Symmetric].into_iter().find(|border| border.write() == *value);
+        named.or_else(|| Scalar::read(tagged(value, "constant")?).map(Self::Constant))
+    }
+
+    fn write(&self) -> Value {
+        match self {
+            Self::Edge => "edge".into(),
+            Self::Reflect => "reflect".into(),
+            Self::Symmetric => "symmetric".into(),
+            Self::Constant(value) => json!({ "constant": value.write() }),
+        }
     }
 }
 

@@ -100,6 +100,11 @@ impl Axis {
         if remainder == 0 { plain } else { Self { adaptive: true, shares, ..plain } }
     }
 
+    /// The same windows over an axis that has the padding among its elements.
+    pub(super) fn filled(self) -> Self {
+        Self { size: self.before + self.size + self.after, before: 0, after: 0, ..self }
+    }
+
     /// The same windows as sliding ones. With one element over, as when an odd size is halved,
     /// adaptive windows each reach one element into the next.
     pub(super) fn evenly_spaced(self) -> Option<Self> {
@@ -252,6 +257,12 @@ impl Axis {
         self.taps.min(self.size.div_ceil(self.dilation))
     }
 
+    /// The most taps of one window that `divisor` can count.
+    pub fn most_counted(&self, divisor: Divisor) -> u32 {
+        let [start, end] = self.counted_range(divisor);
+        self.taps.min((end - start).div_ceil(self.dilation))
+    }
+
     /// How far the last window reaches past the input.
     pub fn overhang(&self) -> u64 {
         let end = u64::from(self.outputs - 1) * u64::from(self.stride) + u64::from(self.extent());
@@ -301,6 +312,11 @@ impl Axis {
         let common = gcd(self.stride, self.dilation);
         (self.dilation / common, self.stride / common)
     }
+}
+
+/// The most taps that a window has inside the input.
+pub(crate) fn most_taps(axes: &[Axis; 3]) -> u64 {
+    axes.iter().map(|axis| u64::from(axis.taps_inside())).fold(1, u64::saturating_mul)
 }
 
 fn gcd(a: u32, b: u32) -> u32 {

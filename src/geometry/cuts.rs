@@ -76,7 +76,7 @@ pub(crate) struct WindowParts<'a> {
 
 impl<'a> WindowParts<'a> {
     pub fn new(job: &'a Job) -> Self {
-        Self { job, waiting: vec![Block::whole(&job.unpooled, job.op.layout)] }
+        Self { job, waiting: vec![job.padded()] }
     }
 
     pub fn next<T>(&mut self, mut attempt: impl FnMut(Blocks) -> Result<T>) -> Option<Result<(Blocks, T)>> {

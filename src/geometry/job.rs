@@ -2,7 +2,7 @@
 
 use super::{Axis, Textures, WindowSide, axis_places, normalize, rules};
 use crate::names::named_enum;
-use crate::{DType, Divisor, Error, Indices, Nan, Pool, Result, TensorInfo};
+use crate::{DType, Divisor, Error, Indices, Pool, Reduce, Result, TensorInfo};
 
 named_enum! {
     /// The part that a buffer or a texture plays in a [`Job`].
@@ -66,6 +66,8 @@ pub struct Job {
     /// Where `unpooled` begins in the tensor that this job is a part of, and that tensor's sizes.
     pub(crate) origin: [usize; 5],
     pub(crate) whole: [usize; 5],
+    /// Where `axes` begin in that tensor. It is the origin, unless the job has a border.
+    pub(crate) corner: [i64; 3],
     pub(crate) textures: Textures,
 }
 
@@ -75,7 +77,11 @@ impl Job {
         rules::check_options(op)?;
         let sizes = rules::spatial_sizes(input.shape(), op.layout)?;
         input.validate()?;
-        let axes = Axis::resolve(op, &sizes)?;
+        rules::check_type(op, input.dtype())?;
+        let (mut axes, mut corner) = (Axis::resolve(op, &sizes)?, [0; 3]);
+        if op.border.is_some() {
+            (corner, axes) = (axes.map(|axis| -i64::from(axis.before)), axes.map(Axis::filled));
+        }
         if let Some(indices) = op.indices {
             rules::check_index_range(indices, &axes, input, op.layout)?;
         }
@@ -112,16 +118,17 @@ impl Job {
             output,
             origin: [0; 5],
             whole,
+            corner,
             textures: Textures::default(),
         })
     }
 
-    /// Turns the `gradient` of the pooled output into the gradient of `input`, for float `max`,
-    /// `min`, `avg` and `sum`.
+    /// Turns the `gradient` of the pooled output into the gradient of `input`, for floats and any
+    /// reduction but `median` and `mode`.
     ///
     /// `max` and `min` find their winners again in the input, unless the job is
-    /// [`with_saved_indices`](Self::with_saved_indices). `avg` and `sum` need only its shape.
-    /// Under [`Nan::Ignore`] all of them read it.
+    /// [`with_saved_indices`](Self::with_saved_indices). `avg` and `sum` need only its shape, and
+    /// the norms read it. Under [`Nan::Ignore`](crate::Nan::Ignore) all of them read it.
     pub fn backward(op: &Pool, input: &TensorInfo, gradient: &TensorInfo) -> Result<Self> {
         let forward = Self::forward(op, input)?;
         rules::check_backward(op, input)?;
@@ -219,12 +226,21 @@ impl Job {
     /// outermost first.
     pub fn window_at(&self, position: &[usize]) -> Result<Vec<WindowSide>> {
         let axes = self.axes[..self.pooled.shape().len() - 2].iter().rev();
-        let outputs: Vec<_> = axes.clone().map(|axis| axis.outputs as usize).collect();
+        let outputs: Vec<_> = axes.map(|axis| axis.outputs as usize).collect();
         if position.len() != outputs.len() || position.iter().zip(&outputs).any(|(at, size)| at >= size) {
             let reason = format!("{position:?} is not inside the pooled spatial sizes {outputs:?}");
             return Err(Error::tensor("position", reason));
         }
-        Ok(axes.zip(position).map(|(axis, &output)| axis.window(output as u32)).collect())
+        let stored = normalize(self.unpooled.shape(), self.op.layout, 1);
+        let side = |(&output, along): (&usize, usize)| {
+            let side = self.axes[along].window(output as u32);
+            // A border is among the axis's elements, and is padding to the caller.
+            let before = self.origin[along] as i64 - self.corner[along];
+            let after = i64::from(self.axes[along].size) - before - stored[along] as i64;
+            let padding = [side.padding[0] + before.max(0) as u32, side.padding[1] + after.max(0) as u32];
+            WindowSide { start: side.start - before, padding, ..side }
+        };
+        Ok(position.iter().zip((0..position.len()).rev()).map(side).collect())
     }
 
     /// The tensor in `slot`, unless a texture stands for it.
@@ -239,8 +255,8 @@ impl Job {
             (Slot::Output, _) => Some(self.output.clone()),
             (Slot::Input, Direction::Forward) => Some(self.unpooled.clone()),
             (Slot::Indices, Direction::Forward) => self.op.indices.map(|_| indices()),
-            (Slot::Input, Direction::Backward { saved_indices }) => {
-                let reads = self.ignores_nan() || (self.op.reduce.selects() && !saved_indices);
+            (Slot::Input, Direction::Backward { .. }) => {
+                let reads = self.ignores_nan() || self.reads_whole_windows_going_back();
                 reads.then(|| self.unpooled.clone())
             }
             (Slot::Indices, Direction::Backward { saved_indices }) => saved_indices.then(indices),
@@ -264,17 +280,41 @@ impl Job {
         self.direction == Direction::Forward && self.op.indices.is_some()
     }
 
-    /// Whether the divisor is the number of taps that aren't NaN.
+    /// The most taps that a window has inside the input.
+    pub(crate) fn most_taps(&self) -> u64 {
+        super::most_taps(&self.axes)
+    }
+
+    /// Whether the divisor is the number of taps that aren't missing.
     pub(crate) fn divides_by_tally(&self) -> bool {
         self.op.reduce.divides()
             && self.op.divisor.unwrap_or_default() == Divisor::Valid
-            && self.ignores_nan()
+            && self.missing().any()
     }
 
-    /// Whether going back begins by pooling the input again, for its winners or its tallies.
+    /// Whether going back begins by pooling the input again, for its winners, norms or tallies.
     pub(crate) fn reads_whole_windows_going_back(&self) -> bool {
         let Direction::Backward { saved_indices } = self.direction else { return false };
-        self.divides_by_tally() || (self.op.reduce.selects() && !saved_indices)
+        let reduce = self.op.reduce;
+        self.divides_by_tally() || reduce.norm_power().is_some() || (reduce.selects() && !saved_indices)
+    }
+
+    /// The same windows of a forward job with another operation, and a dense output of `dtype`.
+    pub(crate) fn giving(self, op: Pool, dtype: DType) -> Self {
+        let pooled = TensorInfo::new(dtype, self.pooled.shape());
+        Self { op, output: pooled.clone(), pooled, ..self }
+    }
+
+    /// The float type that keeps what is known of this job's sums and norms.
+    pub(crate) fn real_type(&self) -> DType {
+        if self.unpooled.dtype().size() == 8 { DType::F64 } else { DType::F32 }
+    }
+
+    /// The forward job that gives the norms which a backward job needs. They aren't divided.
+    pub(crate) fn norms(&self) -> Result<Self> {
+        let reduce = if self.op.reduce == Reduce::Rms { Reduce::L2 } else { self.op.reduce };
+        let op = Pool { reduce, divisor: None, ..self.op.clone() };
+        Ok(Self::forward(&op, &self.unpooled)?.giving(op, self.real_type()))
     }
 
     /// The numbering that is cheapest to compute, among those that break ties as the descriptor's does.
@@ -290,17 +330,14 @@ impl Job {
             ..self.clone()
         })
     }
-
-    pub(crate) fn ignores_nan(&self) -> bool {
-        self.op.nan == Nan::Ignore && self.unpooled.dtype().is_float()
-    }
 }
 
 impl Pool {
     /// The shape of the result for an input of this shape, or the reason why there is none.
     pub fn output_shape(&self, input_shape: &[usize]) -> Result<Vec<usize>> {
-        let any_type = Self { output_quantization: None, ..self.clone() };
+        let reduce = if self.reduce == Reduce::Mode { Reduce::Median } else { self.reduce };
+        let any_type = Self { reduce, output_quantization: None, nodata: None, ..self.clone() };
         rules::check_options(self)?;
-        Ok(Job::forward(&any_type, &TensorInfo::new(DType::F32, input_shape))?.output.shape().to_vec())
+        Ok(Job::forward(&any_type, &TensorInfo::new(DType::F64, input_shape))?.output.shape().to_vec())
     }
 }

@@ -6,6 +6,7 @@
 mod arrangement;
 mod axis;
 mod block;
+mod border;
 mod cuts;
 mod job;
 mod numbering;
@@ -13,11 +14,13 @@ mod region;
 mod resolve;
 mod rules;
 mod textures;
+mod values;
 
 pub(crate) use arrangement::Arrangement;
 pub use axis::WindowSide;
-pub(crate) use axis::{Axis, Shares};
+pub(crate) use axis::{Axis, Shares, most_taps};
 pub(crate) use block::Block;
+pub(crate) use border::Frame;
 pub(crate) use cuts::{Cuts, Piece, WindowParts};
 pub use job::{Direction, Job, Slot};
 pub(crate) use numbering::IndexStrides;
@@ -25,6 +28,7 @@ pub(crate) use region::Blocks;
 pub use region::Region;
 pub(crate) use rules::spatial_sizes;
 pub(crate) use textures::{Level, Textures};
+pub(crate) use values::{Finish, Missing};
 
 use crate::Layout;
 

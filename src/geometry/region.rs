@@ -61,7 +61,7 @@ impl Job {
             return Err(Error::tensor("region", reason));
         }
         let blocks = self.blocks_for(Block::from_ranges(output, layout));
-        let input = blocks.unpooled.to_ranges(layout, shape.len());
+        let input = self.stored(blocks.unpooled).to_ranges(layout, shape.len());
         Ok(Region { input, output: output.to_vec(), job: self.part(blocks).dense() })
     }
 
@@ -87,10 +87,12 @@ impl Job {
     /// The job on views of these blocks. Elements outside them are left out, as padding is.
     pub(crate) fn part(&self, blocks: Blocks) -> Self {
         let (Blocks { unpooled, pooled }, layout) = (blocks, self.op.layout);
+        let stored = self.stored(unpooled);
         Self {
             axes: [0, 1, 2].map(|along| self.axes[along].part(unpooled.range(along), pooled.range(along))),
-            origin: std::array::from_fn(|axis| self.origin[axis] + unpooled.start[axis]),
-            unpooled: unpooled.of(&self.unpooled, layout),
+            origin: std::array::from_fn(|axis| self.origin[axis] + stored.start[axis]),
+            corner: std::array::from_fn(|along| self.corner[along] + unpooled.start[along] as i64),
+            unpooled: stored.of(&self.unpooled, layout),
             pooled: pooled.of(&self.pooled, layout),
             indices: pooled.of(&self.indices, layout),
             output: blocks.of(self, Slot::Output).of(&self.output, layout),
@@ -107,7 +109,7 @@ impl Job {
     }
 }
 
-/// A block on each side of the pooling.
+/// A block on each side of the pooling. With a border, `unpooled` is a block of the padded tensor.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Blocks {
     pub unpooled: Block,
@@ -119,7 +121,7 @@ impl Blocks {
     pub fn of(self, job: &Job, slot: Slot) -> Block {
         match (slot, job.direction) {
             (Slot::Input, Direction::Unpool) | (Slot::Output, Direction::Forward) => self.pooled,
-            (Slot::Input | Slot::Output, _) => self.unpooled,
+            (Slot::Input | Slot::Output, _) => job.stored(self.unpooled),
             _ => self.pooled,
         }
     }

@@ -1,9 +1,10 @@
 //! The combinations of options, types and shapes that are refused.
 
 use super::{Axis, BATCH, CHANNEL, normalize};
+use crate::tensor::shortest;
 use crate::{
-    DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, TensorInfo,
-    Window,
+    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result,
+    TensorInfo, Window,
 };
 
 fn refuse(key: &str, reason: String) -> Result<()> {
@@ -24,6 +25,7 @@ pub fn check_options(op: &Pool) -> Result<()> {
             ("dilation", op.dilation.is_some()),
             ("padding", op.padding.is_some()),
             ("rounding", op.rounding.is_some()),
+            ("border", op.border.is_some()),
         ];
         let keys: Vec<_> = given.iter().filter(|(_, given)| *given).map(|(key, _)| *key).collect();
         if let Some(first) = keys.first() {
@@ -51,9 +53,16 @@ pub fn check_options(op: &Pool) -> Result<()> {
     if op.indices.is_some() && !reduce.selects() {
         return refuse("indices", format!("only max and min have a winning tap, and reduce is {reduce}"));
     }
+    if op.indices.is_some() && op.border.is_some() {
+        return refuse("border", "a tap in the border has no index, so it can't go with indices".into());
+    }
+    if op.nodata.is_some() && op.output_quantization.is_some() {
+        let reason = "it is a stored value, which outputQuantization would give another meaning";
+        return refuse("nodata", reason.into());
+    }
     if let Some(clamp) = op.clamp {
-        let (low, high) = (clamp.low, clamp.high);
-        if !(low <= high && low < f32::INFINITY && high > f32::NEG_INFINITY) {
+        let [low, high] = clamp.0.map(|bound| bound.to_f64());
+        if !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY) {
             return refuse("clamp", format!("no finite value lies from {low} to {high}"));
         }
     }
@@ -72,6 +81,34 @@ pub fn check_options(op: &Pool) -> Result<()> {
             format!("it can only be f32, not {other}; leave it out to keep the input's type"),
         ),
     }
+}
+
+/// The rules that depend on the input's type.
+pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
+    if op.reduce == Reduce::Mode && dtype.is_float() {
+        return refuse("reduce", format!("mode is for integers, such as labels, and the tensor is {dtype}"));
+    }
+    if let Some(Border::Constant(value)) = op.border
+        && value.is_nan()
+        && !dtype.is_float()
+    {
+        return refuse("border", format!("its constant is NaN, which {dtype} can't hold"));
+    }
+    if let Some(value) = op.nodata {
+        let nearest = dtype.value(dtype.nearest(value));
+        // An f32 is often written with just enough digits to name it, as -3.4028235e38 is.
+        let names_it = || dtype == DType::F32 && shortest(nearest.to_f64() as f32) == value.to_f64();
+        if nearest != value && !names_it() {
+            return refuse("nodata", format!("{dtype} can't hold {value}; its nearest value is {nearest}"));
+        }
+    }
+    if let Some([low, high]) = op.clamp.map(|clamp| clamp.0.map(|bound| bound.to_f64() as f32))
+        && !dtype.is_wide()
+        && (low == f32::INFINITY || high == f32::NEG_INFINITY)
+    {
+        return refuse("clamp", format!("no finite value lies from {low} to {high}"));
+    }
+    Ok(())
 }
 
 /// The spatial sizes of a shape, outermost first.
@@ -121,13 +158,19 @@ pub fn check_index_range(
 
 pub fn check_backward(op: &Pool, input: &TensorInfo) -> Result<()> {
     if !op.reduce.has_backward() {
-        return refuse("reduce", format!("backward is for max, min, avg and sum, not {}", op.reduce));
+        return refuse("reduce", format!("{} has no backward pass", op.reduce));
     }
     if !input.dtype().is_float() {
         return Err(Error::tensor("dtype", format!("backward needs a float tensor, not {}", input.dtype())));
     }
     if op.clamp.is_some() {
         return refuse("clamp", "backward doesn't go through a clamp; mask the gradient first".into());
+    }
+    if op.nodata.is_some() {
+        return refuse("nodata", "backward doesn't take it; mark the gaps with NaN, and ignore those".into());
+    }
+    if op.border.is_some() {
+        return refuse("border", "backward doesn't go through a border; pad the input first".into());
     }
     Ok(())
 }

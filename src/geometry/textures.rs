@@ -144,6 +144,10 @@ fn check_output(op: &Pool, input: TexelFormat, output: TexelFormat) -> Result<()
         let key = if op.output_type.is_some() { "outputType" } else { "outputQuantization" };
         return Err(Error::descriptor(key, "an output texture's format says what its values are"));
     }
+    if op.nodata.is_some() && input.is_bytes() != output.is_bytes() {
+        let reason = format!("it is a stored value, and {input} and {output} store theirs differently");
+        return Err(Error::descriptor("nodata", reason));
+    }
     if op.indices.is_some() && op.layout == Layout::ChannelsFirst && output.channels() > 1 {
         return Err(Error::descriptor("layout", "the indices of an output texture must be channelsLast"));
     }

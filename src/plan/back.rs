@@ -6,8 +6,9 @@ use super::kernel::{Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, 
 use super::operand::{Contiguous, Operand, Scratch};
 use super::params::{Windows, with_channel};
 use super::pass::{Lattice, Pass, grid_axes};
-use super::reduction::Reduction;
+use super::reduction::{Reduction, Slope};
 use super::{Target, sink};
+use crate::descriptor::{Combine, Term};
 use crate::geometry::{Axis, BATCH, CHANNEL, Direction};
 use crate::{DType, Divisor, Error, Indices, Job, Padding, Pool, Result, Slot};
 
@@ -21,7 +22,7 @@ const SEPARABLE_OVERLAP: f64 = 30.0;
 struct Gather {
     axes: [Axis; 3],
     values: Operand,
-    /// Indices numbered as `indices` says, or each window's tally of taps.
+    /// Indices numbered as `indices` says, or each window's norm or its tally of taps.
     aux: Option<Operand>,
     indices: Option<Indices>,
     output: Operand,
@@ -39,24 +40,21 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
         Gather { axes: job.axes, values, aux, indices: job.op.indices, output: operand(Slot::Output) };
 
     let mut passes = Vec::new();
-    let finds_winners = job.op.reduce.selects() && aux.is_none();
     if job.reads_whole_windows_going_back() {
-        gather.indices = finds_winners.then(|| job.cheapest_indices());
-        let mut op = job.op.clone();
-        op.indices = gather.indices;
-        gather.aux = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
-        let ending = if finds_winners { Ending::Result } else { Ending::Accumulators };
-        passes = forward::passes(
-            &Job::forward(&op, &job.unpooled)?,
-            target,
-            Slot::Input,
-            ending,
-            [None, gather.aux],
-            scratch,
-        )?;
+        let aux = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
+        gather.indices = job.op.reduce.selects().then(|| job.cheapest_indices());
+        let again = || Job::forward(&Pool { indices: gather.indices, ..job.op.clone() }, &job.unpooled);
+        let (forward, ending, output) = match slope(job) {
+            Slope::Even if job.op.reduce.selects() => (again()?, Ending::Result, [None, aux]),
+            Slope::Even => (again()?, Ending::Accumulators, [None, aux]),
+            _ if job.divides_by_tally() => (job.norms()?, Ending::TalliedNorm, [aux, None]),
+            _ => (job.norms()?, Ending::Result, [aux, None]),
+        };
+        passes = forward::passes(&forward, target, Slot::Input, ending, output, scratch)?;
+        gather.aux = aux;
     }
 
-    let separable = !job.op.reduce.selects()
+    let separable = is_linear(job)
         && target.family.map_or(overlap(&job.axes) > SEPARABLE_OVERLAP, |family| family == Family::Separable);
     let mut family = if target.family == Some(Family::General) { Family::General } else { Family::Tiled };
     let pooled: Vec<_> = (0..3).filter(|&axis| !job.axes[axis].is_identity()).collect();
@@ -75,13 +73,26 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
     Ok(passes)
 }
 
+fn slope(job: &Job) -> Slope {
+    match job.op.reduce.combine() {
+        Combine::Total(Term::Square) => Slope::Square,
+        Combine::Total(Term::Power(_)) => Slope::Power,
+        Combine::Total(Term::Value) | Combine::Extreme { .. } | Combine::Order(_) => Slope::Even,
+    }
+}
+
+/// Whether every tap of a window gets the same share of its gradient.
+fn is_linear(job: &Job) -> bool {
+    matches!(job.op.reduce.combine(), Combine::Total(Term::Value))
+}
+
 /// At stride 1 and with one divisor, the gradient of a sum is the same sum over the gradient, with
 /// the padding mirrored. Narrow outputs are left to the gathers, which share no words.
 fn mirrored(job: &Job) -> Option<Job> {
     let (sink, params) = sink::forward(job);
     let plain = |axis: &Axis| !axis.adaptive && axis.stride == 1;
     let one_divisor = matches!(sink.divide, Divide::One | Divide::Fixed) && params.divisor < u32::MAX as f32;
-    if job.op.reduce.selects()
+    if !is_linear(job)
         || job.ignores_nan()
         || job.output().dtype() != DType::F32
         || !one_divisor
@@ -162,6 +173,8 @@ impl Gather {
         // Counted divisors are products over the axes, so each pass divides by its own factor.
         let divides_once = matches!(job.op.divisor, Some(Divisor::Fixed(_)));
         let divide = match sink::divide(job, &self.axes, &mut params) {
+            // The norm that was found has the tally in it.
+            Divide::Tally if slope(job) != Slope::Even => Divide::One,
             divide if !is_first && (divides_once || divide == Divide::Tally) => Divide::One,
             divide => divide,
         };
@@ -177,14 +190,19 @@ impl Gather {
         let sizes = self.output.sizes;
         params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
         params.inverse = Windows::new(&self.axes.map(|axis| axis.inverse()), sizes[CHANNEL]);
+        params.power = job.op.reduce.norm_power().unwrap_or(1.0);
 
-        let mask =
-            (is_last && !unpools && job.ignores_nan()).then(|| Operand::of(job, Slot::Input)).flatten();
+        let ignore_nan = is_last && !unpools && job.ignores_nan();
+        let mask = (ignore_nan || slope(job) != Slope::Even).then(|| Operand::of(job, Slot::Input)).flatten();
         let mut pass = Pass {
             family,
             recipe: Recipe {
                 traversal: Traversal::Gather { by_words },
-                reduction: if unpools { Reduction::Unpool } else { Reduction::Gradient },
+                reduction: if unpools {
+                    Reduction::Unpool
+                } else {
+                    Reduction::Gradient { slope: slope(job), ignore_nan }
+                },
                 shape,
                 spacing: sink.spacing,
                 split: false,
@@ -199,6 +217,7 @@ impl Gather {
                 grid_axes: grid_axes(job, params.written),
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },
                 from_scratch: false,
+                framing: None,
                 sink: Some(sink),
             },
             operands: [Some(self.values), self.aux, mask, Some(self.output), None],

@@ -1,11 +1,10 @@
 //! Chooses the kernel family, and cuts the operation into the stages that it runs as.
 
 use super::kernel::{Family, Traversal};
-use super::reduction::most_taps;
 use super::stage::{Context, Stage};
 use super::tiles::{self, Fit};
-use super::{loops, runs};
-use crate::geometry::Axis;
+use super::{loops, order, runs};
+use crate::geometry::{Axis, most_taps};
 
 /// A tile loads each plane again for every window along z that it is in. From this many, it is
 /// cheaper to pool along z in a pass of its own.
@@ -20,6 +19,9 @@ pub type Step = (Stage, Option<[Axis; 3]>);
 
 /// The first stage of pooling `axes`.
 pub fn first(context: &Context, axes: [Axis; 3], forced: Option<Family>) -> Step {
+    if let Some(order) = context.order {
+        return (order::stage(context, axes, order, forced), None);
+    }
     let tiled = |fit| Some((tiles::stage(context, axes, fit)?, None));
     let is_separable = overlap(&axes) >= context.tuning.separable_overlap;
     let planes_first = || {

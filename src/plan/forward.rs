@@ -1,14 +1,15 @@
 //! The passes of a pooling: one for each stage, joined by scratch.
 
-use super::kernel::Sink;
+use super::kernel::{Divide, Sink};
 use super::operand::{Contiguous, Operand, Scratch};
-use super::params::Params;
+use super::params::{Frame, Params};
 use super::pass::Pass;
-use super::reduction::{Reduction, most_taps};
+use super::reduction::Reduction;
 use super::stage::{Context, Stage};
 use super::stage_pass::{Side, StagePass};
 use super::{MAX_COUNT, Target, choice, sink};
-use crate::geometry::{Axis, Block, Blocks};
+use crate::descriptor::Combine;
+use crate::geometry::{Axis, Block, Blocks, most_taps};
 use crate::{Error, Indices, Job, Result, Slot};
 
 /// A separable thread loads four elements at a time, so rows of scratch begin at multiples of four.
@@ -18,6 +19,8 @@ const SCRATCH_ROW_ALIGNMENT: u64 = 4;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Result,
+    /// The root of a sum of squares times its tally.
+    TalliedNorm,
     Accumulators,
 }
 
@@ -32,8 +35,9 @@ pub fn passes(
 ) -> Result<Vec<Pass>> {
     let input = Operand { slot: from, ..Operand::of(job, Slot::Input).expect("pooling has an input") };
     let (axes, input) = fold_whole_axes(job, input);
-    let (builder, sink) = Builder::new(job, target);
-    builder.passes(axes, [Some(input), None], output, (ending == Ending::Result).then_some(sink), scratch)
+    with_tallies(job, target, ending, output, scratch, &|builder, output, sink, scratch| {
+        builder.passes(axes, [Some(input), None], output, sink, scratch)
+    })
 }
 
 /// The passes of a forward `job` with one window to a channel, which is too large to be bound
@@ -44,28 +48,59 @@ pub fn in_parts(job: &Job, target: &Target, parts: &[Blocks], scratch: &mut Scra
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements under one window", plane, MAX_COUNT)?;
     }
-    let (builder, sink) = Builder::new(job, target);
     // A window with no taps has no parts, and any one element gives its empty accumulator.
     let nothing =
         [Blocks { unpooled: Block { end: job.written().end, start: [0; 5] }, pooled: job.written() }];
     let parts = if parts.is_empty() { &nothing } else { parts };
-    let totals = builder.take([parts.len() as u64, 1, 1], scratch)?;
+    with_tallies(job, target, Ending::Result, output, scratch, &|builder, output, sink, scratch| {
+        let totals = builder.take([parts.len() as u64, 1, 1], scratch)?;
+        let mut passes = Vec::new();
+        for (number, &blocks) in (0..).zip(parts) {
+            let part = job.part(blocks);
+            let mut builder = Builder { job: &part, ..builder.clone() };
+            let steps = blocks.unpooled.start.iter().zip(builder.params.position_stride).take(3);
+            builder.params.position_base = steps.map(|(&at, stride)| at as u32 * stride).sum();
+            builder.params.frame = Frame::of(&part).unwrap_or_default();
+            let total = totals.map(|total| total.map(|total| total.column(number)));
+            passes.extend(builder.passes(
+                part.axes,
+                [Operand::of(&part, Slot::Input), None],
+                total,
+                None,
+                scratch,
+            )?);
+        }
+        let axes = [parts.len() as u32, 1, 1].map(|size| Axis::adaptive(size, 1));
+        passes.extend(builder.passes(axes, totals, output, sink, scratch)?);
+        Ok(passes)
+    })
+}
+
+/// Makes the passes that take one reduction over a job's windows to an output.
+type Chain<'a> = dyn Fn(&Builder<'_>, Side, Option<Sink>, &mut Scratch) -> Result<Vec<Pass>> + 'a;
+
+/// The chain of the job's reduction, after one that counts its windows' taps if it needs that.
+fn with_tallies(
+    job: &Job,
+    target: &Target,
+    ending: Ending,
+    output: Side,
+    scratch: &mut Scratch,
+    chain: &Chain<'_>,
+) -> Result<Vec<Pass>> {
+    let (mut builder, sink) = Builder::new(job, target, Reduction::of(job));
     let mut passes = Vec::new();
-    for (number, &blocks) in (0..).zip(parts) {
-        let (part, mut builder) = (job.part(blocks), builder.clone());
-        let steps = blocks.unpooled.start.iter().zip(builder.params.position_stride).take(3);
-        builder.params.position_base = steps.map(|(&at, stride)| at as u32 * stride).sum();
-        let total = totals.map(|total| total.map(|total| total.column(number)));
-        passes.extend(builder.passes(
-            part.axes,
-            [Operand::of(&part, Slot::Input), None],
-            total,
-            None,
-            scratch,
-        )?);
+    if builder.context.reduction.needs_tallies() {
+        builder.tallies = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
+        passes =
+            chain(&Builder::new(job, target, Reduction::Tally).0, [builder.tallies, None], None, scratch)?;
     }
-    let axes = [parts.len() as u32, 1, 1].map(|size| Axis::adaptive(size, 1));
-    passes.extend(builder.passes(axes, totals, output, Some(sink), scratch)?);
+    let sink = match ending {
+        Ending::Result => Some(sink),
+        Ending::TalliedNorm => Some(Sink { divide: Divide::InverseTally, ..sink }),
+        Ending::Accumulators => None,
+    };
+    passes.extend(chain(&builder, output, sink, scratch)?);
     Ok(passes)
 }
 
@@ -80,6 +115,7 @@ fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
             input.sizes[outer] == 1 || input.strides[outer] == u64::from(axes[0].size) * input.strides[0];
         if !(row_major && follows_on && is_whole(&axes[0]) && is_whole(&axes[outer]))
             || input.texture.is_some()
+            || job.frame().is_some()
         {
             break;
         }
@@ -96,23 +132,27 @@ struct Builder<'a> {
     target: &'a Target,
     context: Context,
     params: Params,
+    tallies: Option<Operand>,
 }
 
 impl<'a> Builder<'a> {
-    fn new(job: &'a Job, target: &'a Target) -> (Self, Sink) {
-        let ((sink, params), reduction) = (sink::forward(job), Reduction::of(job));
+    fn new(job: &'a Job, target: &'a Target, reduction: Reduction) -> (Self, Sink) {
+        let (sink, params) = sink::forward(job);
         let dtype = job.unpooled.dtype();
         let context = Context {
             tuning: target.class.tuning(),
             contiguous: Contiguous::of(job),
             reduction,
+            order: if let Combine::Order(order) = job.op.reduce.combine() { Some(order) } else { None },
             element_size: dtype.size() as u32,
+            output_size: job.pooled.dtype().size() as u32,
+            has_idle_border: job.has_border_along(0) && job.axes[0].is_identity(),
             lift_cost: reduction.element_costs(dtype).0,
             finish_cost: reduction.element_costs(dtype).1 + sink.extra_cost(),
             has_texels: job.textures.input.is_some() && Contiguous::of(job).channel_count() > 1,
             roomy_channel: target.max_binding_size / 16,
         };
-        (Self { job, target, context, params }, sink)
+        (Self { job, target, context, params, tallies: None }, sink)
     }
 
     /// Room for whole accumulators, with no gaps.
@@ -137,8 +177,9 @@ impl<'a> Builder<'a> {
         sink: Option<Sink>,
         scratch: &mut Scratch,
     ) -> Result<Vec<Pass>> {
-        let pass = |stage: Stage, source, output, sink| {
-            StagePass { job: self.job, context: &self.context, stage, source, output, sink }
+        let pass = |stage: Stage, source, output, sink: Option<Sink>| {
+            let tallies = sink.and(self.tallies);
+            StagePass { job: self.job, context: &self.context, stage, source, output, sink, tallies }
                 .build(self.params)
         };
         let mut passes = Vec::new();

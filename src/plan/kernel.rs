@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::reduction::Reduction;
+use crate::descriptor::Order;
 use crate::geometry::Axis;
 use crate::names::named_enum;
-use crate::{DType, TexelFormat};
+use crate::{Border, DType, TexelFormat};
 
 /// A sum of more terms than this is added up in blocks of this many, and blocks of blocks, so that
 /// its rounding error grows slowly.
@@ -79,8 +80,18 @@ pub struct Recipe {
     pub input: DType,
     /// Whether the input holds an earlier pass's accumulators.
     pub from_scratch: bool,
+    /// The input's border, if this pass reads one.
+    pub framing: Option<Framing>,
     /// `None` leaves accumulators for a later pass.
     pub sink: Option<Sink>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Framing {
+    /// A constant's value is in the uniform, and is always zero here.
+    pub border: Border,
+    /// Whether rows have some of the border at their ends.
+    pub along_x: bool,
 }
 
 /// What one thread makes.
@@ -107,6 +118,10 @@ impl ThreadShape {
     pub fn pixel_by_pixel(pixels: u32, channels: u32) -> Self {
         let tile = [pixels, 1, 1, channels];
         Self { tile, load_lanes: channels, store_lanes: channels, across_pixels: false, interleaved: 1 }
+    }
+
+    pub fn loads_span_pixels(self) -> bool {
+        self.load_lanes > self.tile[3] || self.interleaved > 1
     }
 
     pub fn with_tile(self, pixels: u32, channels: u32) -> Self {
@@ -198,6 +213,11 @@ pub enum Traversal {
         team: u32,
         flat: bool,
     },
+    /// A median or a mode. Its taps are `sorted` if there are this few of them, and otherwise counted.
+    Singly {
+        order: Order,
+        sorted: Option<[u32; 3]>,
+    },
     /// A gather `by_words` owns whole words of a narrow output.
     Gather {
         by_words: bool,
@@ -261,6 +281,8 @@ pub enum Divide {
     Fixed,
     Counted,
     Tally,
+    /// It multiplies by the tally, which is what going back through an `rms` needs.
+    InverseTally,
 }
 
 /// The cheapest way to divide an integer sum that is exact for every sum that the job can have.
@@ -270,6 +292,7 @@ pub enum Quotient {
     PlainMean,
     ShortSum,
     LongSum,
+    WordSum,
 }
 
 /// The index conventions, less what differs only in the uniform.
@@ -287,7 +310,7 @@ pub enum Numbering {
 pub enum Port {
     Input,
     InputAux,
-    /// The forward input, whose NaNs get no gradient.
+    /// Going back, the forward input. Going forward, each window's tally.
     Mask,
     Output,
     OutputAux,
@@ -348,6 +371,9 @@ impl Recipe {
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reduction = match self.reduction {
+            _ if matches!(self.traversal, Traversal::Singly { order: Order::Median, .. }) => "median",
+            _ if matches!(self.traversal, Traversal::Singly { .. }) => "mode",
+            Reduction::Tally => "tally",
             Reduction::Extreme { lowest, positions, .. } => {
                 [["max", "argmax"], ["min", "argmin"]][usize::from(lowest)][usize::from(positions)]
             }
@@ -355,13 +381,14 @@ impl fmt::Display for Recipe {
             Reduction::FloatSum { squares: true, .. } | Reduction::ScaledSquares => "squares",
             Reduction::FloatSum { .. } | Reduction::IntegerSum { .. } => "sum",
             Reduction::Norm { .. } => "lp",
-            Reduction::Gradient => "gradient",
+            Reduction::Gradient { .. } => "gradient",
             Reduction::Unpool => "unpool",
         };
         let what = format_args!("{reduction}_{}", self.input);
         match self.traversal {
-            Traversal::General => write!(f, "general_{what}"),
-            Traversal::Tiled(Tile { taps: [x, y, z], .. }) => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
+            Traversal::General | Traversal::Singly { sorted: None, .. } => write!(f, "general_{what}"),
+            Traversal::Tiled(Tile { taps: [x, y, z], .. })
+            | Traversal::Singly { sorted: Some([x, y, z]), .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
             Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
             Traversal::Staged(Staging { run, .. }) => return write!(f, "staged_{what}_run{run}"),
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),

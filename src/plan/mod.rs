@@ -9,6 +9,7 @@ mod forward;
 pub(crate) mod kernel;
 mod loops;
 pub(crate) mod operand;
+mod order;
 pub(crate) mod params;
 mod pass;
 mod pieces;
@@ -18,12 +19,14 @@ mod runs;
 mod sink;
 mod stage;
 mod stage_pass;
+mod support;
 mod target;
 mod tiles;
 mod tuning;
 
 pub use kernel::Family;
 pub use place::Placement;
+pub(crate) use support::check_supported;
 pub use target::{DeviceClass, Target};
 
 use crate::{Job, Result};
@@ -43,6 +46,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(job: &Job, target: &Target) -> Result<Self> {
+        check_supported(job)?;
         let (mut passes, mut scratch_size) = pieces::passes(job, target)?;
         for level in std::iter::successors(job.next_level(), |above| above.as_ref().ok()?.next_level()) {
             let (more, size) = pieces::passes(&level?, target)?;

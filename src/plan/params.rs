@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::geometry::Axis;
+use crate::geometry::{self, Axis};
+use crate::{Border, Job};
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -77,6 +78,31 @@ impl Windows {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
+pub struct Frame {
+    pub corner: [u32; 4],
+    pub origin: [u32; 4],
+    pub last: [u32; 4],
+    pub whole: [u32; 4],
+    pub copy: Divider,
+    pub filling: u32,
+    pub gap: [u32; 3],
+}
+
+impl Frame {
+    pub fn of(job: &Job) -> Option<Self> {
+        let geometry::Frame { border, constant, corner, origin, whole } = job.frame()?;
+        let sizes = geometry::normalize(job.unpooled.shape(), job.op.layout, 1);
+        let last = [0, 1, 2].map(|along| origin[along] + sizes[along] as i64 - 1);
+        let copy = whole.map(|size| (size - i64::from(border == Border::Reflect)).max(1) as u32);
+        let [corner, origin, last, whole] =
+            [corner, origin, last, whole].map(|places| with_channel(places.map(|place| place as u32), 0));
+        let copy = Divider::new(with_channel(copy, 1));
+        Some(Self { corner, origin, last, whole, copy, filling: constant as u32, gap: [0; 3] })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Params {
     pub first_thread: u32,
     pub end_thread: u32,
@@ -118,6 +144,12 @@ pub struct Params {
     pub scale: f32,
     pub power: f32,
     pub clamp: [i32; 2],
+    pub frame: Frame,
+    pub nodata: u32,
+    pub nodata_compared: u32,
+    pub output_nodata: u32,
+    /// A uniform's size is a multiple of 16 bytes too.
+    pub end_gap: u32,
 }
 
 /// Adds the channel axis to three spatial values.
@@ -157,10 +189,12 @@ mod tests {
             wgsl_layout("Windows"),
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
+        assert_eq!(wgsl_layout("Frame"), rust_layout!(Frame: corner origin last whole copy filling));
         let mut params = rust_layout!(Params: first_thread end_thread lines_per_thread zero grid written
             walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row team runners
             position_stride plane index_stride index_batch_stride position_base index_base element_count
-            counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp);
+            counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp
+            frame nodata nodata_compared output_nodata);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));
         }

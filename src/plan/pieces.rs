@@ -4,6 +4,7 @@ use super::kernel::Family;
 use super::operand::{BINDING_ALIGNMENT, Operand, Scratch};
 use super::pass::Pass;
 use super::{MAX_COUNT, Target, back, forward};
+use crate::descriptor::Combine;
 use crate::geometry::{Cuts, Direction, Piece, WindowParts};
 use crate::{Error, Job, Result, Slot};
 
@@ -48,6 +49,9 @@ fn check_bindings(job: &Job, target: &Target) -> Result<()> {
         let what = format_args!("the number of elements in shape {:?}", info.shape());
         Error::check_limit(what, info.element_count(), MAX_COUNT)?;
     }
+    // Kernels number the elements of a padded row or plane, as they do a stored one's.
+    let padded = job.axes.iter().map(|axis| axis.size.into()).fold(1, u64::saturating_mul);
+    Error::check_limit("the number of elements in a channel and its border", padded, MAX_COUNT)?;
     for operand in Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)?.in_buffer()) {
         let what = format_args!("the size in bytes of the {}'s binding", operand.slot);
         let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
@@ -66,6 +70,10 @@ fn in_pieces(job: &Job, target: &Target) -> Result<Passes> {
         one_more()?;
         let (passes, scratch_size) = match piece {
             Piece::Fits(_, passes) => passes,
+            // No summary of a window's parts gives its median or its mode.
+            Piece::Stuck(_, error) if matches!(job.op.reduce.combine(), Combine::Order(_)) => {
+                return Err(error);
+            }
             Piece::Stuck(blocks, _) if job.direction == Direction::Forward => {
                 let (piece, mut parts) = (job.part(blocks), Vec::new());
                 let mut window = WindowParts::new(&piece);

@@ -4,21 +4,39 @@ use crate::descriptor::{Combine, Term};
 use crate::geometry::Axis;
 use crate::{DType, Job};
 
+/// Which elements are left out of their windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Skips {
+    pub nan: bool,
+    pub nodata: bool,
+}
+
+impl Skips {
+    pub fn of(job: &Job) -> Self {
+        Self { nan: job.ignores_nan(), nodata: job.op.nodata.is_some() }
+    }
+
+    fn any(self) -> bool {
+        self.nan || self.nodata
+    }
+}
+
 /// Each is a file of `shaders/accumulator/`, or of `shaders/back/` for the last two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
+    /// Medians and modes rank their taps as a maximum does.
     Extreme {
         lowest: bool,
         positions: bool,
-        ignore_nan: bool,
+        skips: Skips,
     },
-    /// The cheaper `max` or `min`, for when there are no positions, ignored NaNs or empty windows.
+    /// The cheaper `max` or `min`, for when there are no positions, missing taps or empty windows.
     Key {
         lowest: bool,
     },
     FloatSum {
         squares: bool,
-        ignore_nan: bool,
+        skips: Skips,
     },
     /// Squares that may be out of the range of f32.
     ScaledSquares,
@@ -26,43 +44,80 @@ pub enum Reduction {
     IntegerSum {
         wide: bool,
         plain: bool,
+        nodata: bool,
     },
+    /// The taps that aren't nodata. A wide sum needs both its words, so other passes count those for it.
+    Tally,
     Norm {
+        skips: Skips,
+    },
+    Gradient {
+        slope: Slope,
         ignore_nan: bool,
     },
-    Gradient,
     Unpool,
+}
+
+/// How a window's gradient is shared among the taps that it chose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slope {
+    Even,
+    Square,
+    Power,
 }
 
 impl Reduction {
     /// The accumulator of a forward job.
     pub fn of(job: &Job) -> Self {
-        let (dtype, ignore_nan) = (job.unpooled.dtype(), job.ignores_nan());
+        let (dtype, skips) = (job.unpooled.dtype(), Skips::of(job));
         let positions = job.op.indices.is_some();
         match (job.op.reduce.combine(), dtype.integer_range()) {
             (Combine::Extreme { lowest }, _) => {
-                let is_usual = !positions && !ignore_nan && !job.axes.iter().any(Axis::may_be_empty);
-                if is_usual { Self::Key { lowest } } else { Self::Extreme { lowest, positions, ignore_nan } }
+                let is_usual = !positions && !skips.any() && !job.axes.iter().any(Axis::may_be_empty);
+                if is_usual { Self::Key { lowest } } else { Self::Extreme { lowest, positions, skips } }
             }
+            (Combine::Order(_), _) => Self::Extreme { lowest: false, positions: false, skips },
             (Combine::Total(Term::Value), Some((low, high))) => Self::IntegerSum {
-                wide: most_taps(&job.axes) * u64::from(high.abs_diff(low)) > i32::MAX as u64,
+                wide: i128::from(job.most_taps()) * (high - low) > i32::MAX.into(),
                 plain: low == 0 && job.unpooled.quantization().unwrap_or_default().zero_point() == 0,
+                nodata: skips.nodata,
             },
-            (Combine::Total(Term::Value), None) => Self::FloatSum { squares: false, ignore_nan },
-            // Ignoring NaNs takes the accumulator's second word for a tally.
-            (Combine::Total(Term::Square), _) if matches!(dtype, DType::F32 | DType::Bf16) && !ignore_nan => {
+            (Combine::Total(Term::Value), None) => Self::FloatSum { squares: false, skips },
+            // Missing taps take the accumulator's second word for a tally.
+            (Combine::Total(Term::Square), _)
+                if matches!(dtype, DType::F32 | DType::Bf16) && !skips.any() =>
+            {
                 Self::ScaledSquares
             }
-            (Combine::Total(Term::Square), _) => Self::FloatSum { squares: true, ignore_nan },
-            (Combine::Total(Term::Power(_)), _) => Self::Norm { ignore_nan },
+            (Combine::Total(Term::Square), _) => Self::FloatSum { squares: true, skips },
+            (Combine::Total(Term::Power(_)), _) => Self::Norm { skips },
         }
+    }
+
+    pub fn skips(self) -> Skips {
+        match self {
+            Self::Extreme { skips, .. } | Self::FloatSum { skips, .. } | Self::Norm { skips } => skips,
+            Self::IntegerSum { nodata, .. } => Skips { nan: false, nodata },
+            Self::Tally => Skips { nan: false, nodata: true },
+            Self::Gradient { ignore_nan, .. } => Skips { nan: ignore_nan, nodata: false },
+            Self::Key { .. } | Self::ScaledSquares | Self::Unpool => Skips::default(),
+        }
+    }
+
+    /// Whether the last pass reads each window's [`Tally`](Self::Tally).
+    pub fn needs_tallies(self) -> bool {
+        matches!(self, Self::IntegerSum { wide: true, nodata: true, .. })
     }
 
     /// Whether combining rounds, so that the order and the number of terms matter.
     pub fn rounds(self) -> bool {
         match self {
-            Self::FloatSum { .. } | Self::ScaledSquares | Self::Norm { .. } | Self::Gradient => true,
-            Self::Extreme { .. } | Self::Key { .. } | Self::IntegerSum { .. } | Self::Unpool => false,
+            Self::FloatSum { .. } | Self::ScaledSquares | Self::Norm { .. } | Self::Gradient { .. } => true,
+            Self::Extreme { .. }
+            | Self::Key { .. }
+            | Self::IntegerSum { .. }
+            | Self::Tally
+            | Self::Unpool => false,
         }
     }
 
@@ -73,7 +128,7 @@ impl Reduction {
             Self::FloatSum { .. } | Self::ScaledSquares | Self::IntegerSum { .. } | Self::Norm { .. } => {
                 false
             }
-            Self::Gradient | Self::Unpool => false,
+            Self::Tally | Self::Gradient { .. } | Self::Unpool => false,
         }
     }
 
@@ -81,10 +136,10 @@ impl Reduction {
     pub fn has_aux(self) -> bool {
         match self {
             Self::Extreme { positions, .. } => positions,
-            Self::FloatSum { ignore_nan, .. } => ignore_nan,
-            Self::IntegerSum { wide, .. } => wide,
+            Self::FloatSum { skips, .. } => skips.any(),
+            Self::IntegerSum { wide, nodata, .. } => wide || nodata,
             Self::ScaledSquares | Self::Norm { .. } => true,
-            Self::Key { .. } | Self::Gradient | Self::Unpool => false,
+            Self::Key { .. } | Self::Tally | Self::Gradient { .. } | Self::Unpool => false,
         }
     }
 
@@ -96,7 +151,11 @@ impl Reduction {
     pub fn stowed_size(self, dtype: DType, taps: u64) -> u64 {
         match self {
             Self::Key { .. } => dtype.size() as u64,
-            Self::IntegerSum { wide: false, plain: true } if dtype == DType::U8 && taps * 255 <= 0xffff => 2,
+            Self::IntegerSum { wide: false, plain: true, nodata: false }
+                if dtype == DType::U8 && taps * 255 <= 0xffff =>
+            {
+                2
+            }
             _ => 4,
         }
     }
@@ -119,23 +178,25 @@ impl Reduction {
             DType::F16 => (5, 13),
             DType::Bf16 => (1, 7),
             DType::U8 | DType::I8 | DType::U16 | DType::I16 => (2, 8),
+            DType::U32 | DType::I32 => (1, 4),
+            DType::F64 | DType::U64 | DType::I64 => unreachable!("no kernel has a 64-bit type"),
         };
-        match self {
+        let (lift, finish) = match self {
             Self::Key { .. } if dtype.is_float() => (4, 5),
             Self::Key { .. } => (1, 1),
+            Self::IntegerSum { .. } if dtype.is_wide() => (2, 60),
             Self::IntegerSum { plain: true, .. } => (1, 4),
             Self::Extreme { .. } if dtype.is_float() => (9, 12),
             Self::Extreme { .. } => (3, 6),
             Self::ScaledSquares => (decode + 9, encode + 6),
-            Self::Norm { .. } | Self::FloatSum { ignore_nan: true, .. } => (decode + 4, encode + 10),
-            Self::FloatSum { .. } | Self::IntegerSum { .. } | Self::Gradient | Self::Unpool => {
-                (decode + 1, encode + 1)
-            }
-        }
+            Self::Norm { .. } => (decode + 4, encode + 10),
+            Self::FloatSum { skips, .. } if skips.any() => (decode + 4, encode + 10),
+            Self::FloatSum { .. }
+            | Self::IntegerSum { .. }
+            | Self::Tally
+            | Self::Gradient { .. }
+            | Self::Unpool => (decode + 1, encode + 1),
+        };
+        if self.skips().nodata { (lift + 4, finish + 8) } else { (lift, finish) }
     }
-}
-
-/// The most taps that a window has inside the input.
-pub fn most_taps(axes: &[Axis; 3]) -> u64 {
-    axes.iter().map(|axis| u64::from(axis.taps_inside())).product()
 }

@@ -1,12 +1,10 @@
 //! What a job's last pass needs to turn accumulators into elements and indices.
 
-use half::{bf16, f16};
-
 use super::kernel::{Divide, Numbering, Port, Quotient, Sink, Spacing};
-use super::params::{Divider, Params, Windows, with_channel};
-use super::reduction::{Reduction, most_taps};
+use super::params::{Divider, Frame, Params, Windows, with_channel};
+use super::reduction::Reduction;
 use crate::geometry::{Axis, IndexStrides, normalize};
-use crate::{DType, Divisor, Indices, Job, Reduce, TensorInfo};
+use crate::{DType, Divisor, Indices, Job};
 
 /// The largest sum of stored integers that `shaders/sink/short_sum.wgsl` divides exactly.
 const SHORT_INTEGER_SUM: u64 = 1 << 19;
@@ -18,12 +16,14 @@ pub fn forward(job: &Job) -> (Sink, Params) {
     let mut params = whole(job, &job.axes);
     params.views[Port::Input as usize].zero_point = from.zero_point();
     params.scale = (from.scale() / to.scale()).min(f32::MAX);
-    params.power = if let Reduce::Lp(power) = job.op.reduce { power } else { 1.0 };
-    if let Some(clamp) = job.op.clamp {
-        params.clamp = [rank(clamp.low, output), rank(clamp.high, output)];
-    }
+    params.power = job.op.reduce.norm_power().unwrap_or(1.0);
+    let (finish, missing) = (job.finish(), job.missing());
+    params.clamp = finish.bounds.map(|bits| rank(bits, output.dtype()));
+    params.frame = Frame::of(job).unwrap_or_default();
+    (params.nodata, params.nodata_compared, params.output_nodata) =
+        (missing.nodata.unwrap_or(0) as u32, missing.compared as u32, finish.missing as u32);
     let divide = divide(job, &job.axes, &mut params);
-    let converts = input.dtype() != output.dtype() || from != to;
+    let converts = finish.converts;
     let sink = Sink {
         output: output.dtype(),
         spacing: Spacing::of(&job.axes),
@@ -82,10 +82,14 @@ fn quotient(job: &Job, divide: Divide, params: &mut Params) -> Quotient {
     else {
         return Quotient::LongSum;
     };
+    if dtype.is_wide() {
+        return Quotient::WordSum;
+    }
     // A counted divisor is at most the whole window. `as` saturates, and such sums are long anyway.
     let window = job.axes.iter().map(|axis| f64::from(axis.taps)).product::<f64>();
-    let divisor = if divide == Divide::Counted { window as u64 } else { params.divisor as u64 };
-    let (taps, largest) = (most_taps(&job.axes), u64::from(low.unsigned_abs().max(high.unsigned_abs())));
+    let divisor =
+        if matches!(divide, Divide::Counted | Divide::Tally) { window as u64 } else { params.divisor as u64 };
+    let (taps, largest) = (job.most_taps(), low.abs().max(high) as u64);
     // The padding counts as the zero point, so a divisor below the number of taps takes some of those away.
     let terms = if plain || divisor >= taps { taps } else { taps.saturating_mul(2) };
     if terms.max(divisor).saturating_mul(largest) > SHORT_INTEGER_SUM {
@@ -123,17 +127,13 @@ pub fn numbering(job: &Job, indices: Option<Indices>, params: &mut Params) -> Nu
     }
 }
 
-/// The rank, as `shaders/element/` has it, of the element of `tensor` nearest to a real value.
-fn rank(value: f32, tensor: &TensorInfo) -> i32 {
-    let magnitude = match tensor.dtype() {
-        DType::F32 => value.abs().to_bits() as i32,
-        DType::F16 => f16::from_f32(value.abs()).to_bits().into(),
-        DType::Bf16 => bf16::from_f32(value.abs()).to_bits().into(),
-        DType::U8 | DType::I8 | DType::U16 | DType::I16 => {
-            let quantization = tensor.quantization().unwrap_or_default();
-            let steps = f64::from(value) / f64::from(quantization.scale());
-            return (steps + f64::from(quantization.zero_point())).round() as i32;
-        }
-    };
-    if value.is_sign_negative() { -magnitude } else { magnitude }
+/// The rank of an element, as `shaders/element/` has it.
+fn rank(bits: u64, dtype: DType) -> i32 {
+    let keys = dtype.keys();
+    match dtype.value(bits).to_integer() {
+        _ if dtype.is_wide() => (keys.key(bits) ^ dtype.sign_bit()) as i32,
+        Some(whole) if !dtype.is_float() => whole as i32,
+        _ if bits & keys.sign == 0 => bits as i32,
+        _ => -((bits & keys.magnitude) as i32),
+    }
 }

@@ -5,6 +5,7 @@ use super::kernel::{ThreadShape, Traversal};
 use super::operand::Contiguous;
 use super::reduction::Reduction;
 use super::tuning::Tuning;
+use crate::descriptor::Order;
 use crate::geometry::Axis;
 
 /// The most that one instruction loads or stores on any device.
@@ -65,8 +66,13 @@ pub struct Context {
     pub tuning: &'static Tuning,
     pub contiguous: Contiguous,
     pub reduction: Reduction,
-    /// The bytes of one of the job's input elements.
+    /// A median or a mode has kernels of its own.
+    pub order: Option<Order>,
+    /// The bytes of one of the job's input elements, and of one of its output's.
     pub element_size: u32,
+    pub output_size: u32,
+    /// Whether rows end in a border although they aren't pooled. A load across it is a loop of its own.
+    pub has_idle_border: bool,
     /// Roughly how many instructions turn a loaded element into an accumulator, and that into an output.
     pub lift_cost: u32,
     pub finish_cost: u32,
@@ -108,7 +114,7 @@ impl Context {
         // Rows of channels that don't fill whole lanes are better cut without regard to their pixels.
         let uneven =
             |&channels: &u32| !channels.is_multiple_of(4) && x.is_identity() && x.size * channels >= 4;
-        match self.interleaved(x).filter(uneven) {
+        match self.interleaved(x).filter(|channels| uneven(channels) && !self.has_idle_border) {
             Some(interleaved) => {
                 let is_long = x.size * interleaved >= LONG_ROW * lanes;
                 ThreadShape { interleaved, ..ThreadShape::strip(if is_long { lanes } else { 4 }, 1) }

@@ -1,13 +1,16 @@
 //! A stage and its tensors as a pass: the kernel's key, the uniform and the grid.
 
-use super::kernel::{Family, QUAD, Recipe, SHORT_SUM, Sink, Spacing, Staging, Tile, Traversal, WHOLE_MARGIN};
+use super::kernel::{
+    Family, Framing, Port, QUAD, Recipe, SHORT_SUM, Sink, Spacing, Staging, Tile, Traversal, WHOLE_MARGIN,
+};
 use super::operand::Operand;
 use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::{Lattice, Pass, grid_axes};
 use super::stage::{Context, Stage};
-use super::{MAX_COUNT, runs, tiles};
+use super::{MAX_COUNT, order, runs, tiles};
+use crate::descriptor::Order;
 use crate::geometry::{Axis, BATCH, CHANNEL};
-use crate::{Error, Job, Result, Slot, Window};
+use crate::{Border, Error, Job, Result, Slot, Window};
 
 /// The main and auxiliary operands on one side of a pass.
 pub type Side = [Option<Operand>; 2];
@@ -19,6 +22,8 @@ pub struct StagePass<'a> {
     pub source: Side,
     pub output: Side,
     pub sink: Option<Sink>,
+    /// What the sink reads of each window, if its accumulator has no room for that.
+    pub tallies: Option<Operand>,
 }
 
 /// How many threads or teams there are along x, y, z and the channels, and the threads in a team.
@@ -29,8 +34,9 @@ impl StagePass<'_> {
     pub fn build(&self, shared: Params) -> Result<Pass> {
         let Stage { axes: [x, y, z], traversal, shape, chunk, .. } = self.stage;
         let axes = [x.interleaved(shape.interleaved).filter(|_| shape.interleaved > 1).unwrap_or(x), y, z];
-        let operands = [self.source[0], self.source[1], None, self.output[0], self.output[1]]
+        let mut operands = [self.source[0], self.source[1], None, self.output[0], self.output[1]]
             .map(|operand| operand.map(|operand| operand.interleaved(shape.interleaved)));
+        operands[Port::Mask as usize] = self.tallies;
         let sizes = operands[0].expect("a pass has an input").sizes;
         let mut written = with_channel(self.stage.output_sizes().map(|size| size as u32), sizes[CHANNEL]);
         written[0] *= shape.interleaved;
@@ -50,11 +56,21 @@ impl StagePass<'_> {
         let cells = [0, 1, 2, 3].map(|axis| written[axis].div_ceil(shape.tile[axis]));
         let (cells, team) = match traversal {
             Traversal::General | Traversal::Gather { .. } => self.looping(&mut pass, cells, 1),
+            Traversal::Singly { order, sorted } => singly(&mut pass, cells, order, sorted.is_some()),
             Traversal::Reduce { team, .. } => self.reduce(&mut pass, cells, team),
             Traversal::Tiled(tile) => self.tiled(&mut pass, cells, &axes, &tile),
             Traversal::Separable { along, run, .. } => separable(&mut pass, cells, &axes, along, run),
             Traversal::Staged(staging) => self.staged(&mut pass, cells, &axes[0], staging),
         };
+        if pass.recipe.framing.is_some() {
+            let frame = pass.params.frame;
+            let before = frame.origin[0].wrapping_sub(frame.corner[0]).wrapping_mul(shape.interleaved);
+            pass.loads_at.lead = pass.loads_at.lead.wrapping_add(before);
+            // A load of one pixel may be sent to any other.
+            if !shape.loads_span_pixels() {
+                pass.loads_at.steps[0] = 1;
+            }
+        }
         pass.set_grid(cells, sizes[BATCH]);
         pass.threads *= u64::from(team);
         Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
@@ -70,11 +86,21 @@ impl StagePass<'_> {
         let (loops, longest_sum) = match traversal {
             Traversal::General | Traversal::Gather { .. } => (true, chunk[0]),
             Traversal::Reduce { team, .. } => (true, self.loads_per_part().iter().product::<u32>() / team),
+            Traversal::Singly { .. } => (true, 0),
             Traversal::Tiled(_) => (false, 0),
             // One kernel serves every length of window.
             Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
         };
         let is_solid = |axis: &Axis| axis.dilation == 1 && !axis.may_be_empty();
+        let from_scratch = self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch);
+        let framing = self.job.frame().filter(|_| !from_scratch).map(|frame| Framing {
+            border: if let Border::Constant(_) = frame.border {
+                Border::Constant(0.into())
+            } else {
+                frame.border
+            },
+            along_x: self.job.has_border_along(0),
+        });
         Recipe {
             traversal,
             reduction,
@@ -92,7 +118,8 @@ impl StagePass<'_> {
             channels_last: self.job.channels_last(),
             grid_axes: grid_axes(self.job, written),
             input: self.job.unpooled.dtype(),
-            from_scratch: self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch),
+            from_scratch,
+            framing,
             sink: self.sink,
         }
     }
@@ -170,6 +197,14 @@ impl StagePass<'_> {
         (pass.recipe.spacing, pass.recipe.repeats) = (Spacing::Dense, false);
         (cells, team)
     }
+}
+
+fn singly(pass: &mut Pass, cells: [u32; 4], order: Order, is_sorted: bool) -> Grid {
+    let readings = if is_sorted { 1 } else { order::readings(order, pass.loads) };
+    pass.family = if is_sorted { Family::Tiled } else { Family::General };
+    pass.loads *= readings * u64::from(pass.recipe.shape.store_lanes);
+    pass.loads_at = Lattice::new(1, 1);
+    (cells, 1)
 }
 
 fn separable(pass: &mut Pass, mut cells: [u32; 4], axes: &[Axis; 3], along: usize, run: u32) -> Grid {

@@ -1,48 +1,60 @@
 //! Gradients and unpooling, as scatters from each window to its taps.
 
-use super::numbers::{Plane, scale_and_zero};
+use super::numbers::{Number, Plane, Sum, scale_and_zero};
+use super::taps::{Taps, add_up};
 use super::windows::Window;
 use crate::call::Call;
 use crate::descriptor::{Combine, Term};
 use crate::tensor::zeroed;
-use crate::{Job, Result, Slot};
+use crate::{Job, Result, Scalar, Slot};
 
 pub fn backward(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
     let job = &call.job;
     for plane in Plane::all(call) {
         let gradient = plane.read(call, Slot::Gradient)?.unwrap_or_default();
-        let input = plane.read(call, Slot::Input)?.unwrap_or_default();
-        let indices = plane.read(call, Slot::Indices)?;
-        let counts = |position: usize| !(job.ignores_nan() && input[position].is_nan());
+        // A job that doesn't read its input would give the same on any numbers.
+        let input = plane.read(call, Slot::Input)?.map_or_else(|| plane_of_zeros(job), Ok)?;
+        let (taps, indices) = (Taps::new(job, &input), plane.read(call, Slot::Indices)?);
 
-        let mut result = plane_of_zeros(job)?;
+        let mut result: Vec<Sum> = plane_of_zeros(job)?;
         for (number, window) in Window::all(job).enumerate() {
+            let gradient = gradient[number].real;
             match job.op.reduce.combine() {
                 Combine::Extreme { lowest } => {
                     let winner = match &indices {
-                        Some(indices) => window.position_of(plane, indices[number] as u32),
-                        None => window.winner(&input, lowest),
+                        Some(indices) => window.position_of(plane, indices[number].real as u32),
+                        None => window.winner(taps, lowest),
                     };
-                    if let Some(position) = winner.filter(|&position| counts(position)) {
-                        result[position] += gradient[number];
+                    if let Some(position) = winner.filter(|&position| taps.get(position).is_some()) {
+                        result[position].add(gradient);
                     }
                 }
-                Combine::Total(Term::Value) => {
+                Combine::Total(term) => {
                     let mut counted = 0;
-                    window.for_each_tap(|position| counted += usize::from(counts(position)));
-                    let each = gradient[number] / window.divisor(counted);
-                    window.for_each_tap(|position| {
-                        if counts(position) {
-                            result[position] += each;
-                        }
+                    window.for_each_counted(taps, |_, _| counted += 1);
+                    let each = gradient / window.divisor(counted) as f64;
+                    let pooled = add_up(term, &window, taps, 0.0).unwrap_or(0.0);
+                    window.for_each_counted(taps, |position, tap| {
+                        result[position].add(each * slope(term, tap.real, pooled));
                     });
                 }
-                Combine::Total(Term::Square | Term::Power(_)) => unreachable!("a norm has no backward job"),
+                Combine::Order(_) => unreachable!("a median or a mode has no backward job"),
             }
         }
-        write_plane(job, output, plane, &result);
+        write_plane(job, output, plane, result.into_iter().map(|sum| sum.total().into()));
     }
     Ok(())
+}
+
+/// How fast a window's result grows with one of its taps, times the divisor.
+fn slope(term: Term, tap: f64, pooled: f64) -> f64 {
+    match term {
+        Term::Value => 1.0,
+        _ if !pooled.is_finite() => f64::NAN,
+        _ if tap == 0.0 || pooled == 0.0 => 0.0,
+        Term::Square => tap / pooled,
+        Term::Power(power) => (tap.abs() / pooled).powf(f64::from(power) - 1.0).copysign(tap),
+    }
 }
 
 pub fn unpool(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
@@ -51,26 +63,26 @@ pub fn unpool(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
         let values = plane.read(call, Slot::Input)?.unwrap_or_default();
         let indices = plane.read(call, Slot::Indices)?.unwrap_or_default();
 
-        let mut result = plane_of_zeros(job)?;
+        let mut result: Vec<Number> = plane_of_zeros(job)?;
+        // A quantised tensor stores a real zero as its zero point.
+        result.fill(Scalar::from(scale_and_zero(job.output()).1).into());
         for (window, (value, index)) in Window::all(job).zip(values.into_iter().zip(indices)) {
-            if let Some(position) = window.position_of(plane, index as u32) {
+            if let Some(position) = window.position_of(plane, index.real as u32) {
                 result[position] = value;
             }
         }
-        write_plane(job, output, plane, &result);
+        write_plane(job, output, plane, result.into_iter().map(Number::exact));
     }
     Ok(())
 }
 
-/// Real zeros, which a quantised tensor stores as its zero point.
-fn plane_of_zeros(job: &Job) -> Result<Vec<f64>> {
-    let mut plane = zeroed(job.axes.iter().map(|axis| u64::from(axis.size)).product())?;
-    plane.fill(scale_and_zero(job.output()).1);
-    Ok(plane)
+fn plane_of_zeros<T: bytemuck::Zeroable>(job: &Job) -> Result<Vec<T>> {
+    zeroed(job.axes.iter().map(|axis| u64::from(axis.size)).product())
 }
 
-fn write_plane(job: &Job, output: &mut [u8], plane: Plane, values: &[f64]) {
-    for (offset, &value) in plane.offsets(job.output()).zip(values) {
-        job.output().dtype().store(output, offset, value);
+fn write_plane(job: &Job, output: &mut [u8], plane: Plane, values: impl Iterator<Item = Scalar>) {
+    let dtype = job.output().dtype();
+    for (offset, value) in plane.offsets(job.output()).zip(values) {
+        dtype.store(output, offset, dtype.nearest(value));
     }
 }

@@ -1,9 +1,10 @@
-//! The definition of every operation, in plain loops and `f64`: the oracle that the kernels are
-//! tested against. It shares their validation and none of their arithmetic.
+//! The definition of every operation, in plain loops, `f64` and `i128`: the oracle that the kernels
+//! are tested against. It shares their validation and none of their arithmetic.
 
 mod back;
 mod forward;
 mod numbers;
+mod taps;
 mod windows;
 
 use crate::Result;

@@ -1,11 +1,9 @@
-//! Tensors as planes of `f64`.
-
-use half::{bf16, f16};
+//! Tensors as planes of numbers.
 
 use crate::call::Call;
 use crate::geometry::normalize;
 use crate::tensor::zeroed;
-use crate::{DType, Layout, Result, Slot, TensorInfo};
+use crate::{DType, Layout, Result, Scalar, Slot, TensorInfo};
 
 /// One channel of one batch item.
 #[derive(Clone, Copy)]
@@ -32,31 +30,63 @@ impl Plane {
     }
 
     /// The plane's elements in `slot`, if the call has one. Integers are not dequantised.
-    pub fn read(self, call: &Call<'_>, slot: Slot) -> Result<Option<Vec<f64>>> {
+    pub fn read(self, call: &Call<'_>, slot: Slot) -> Result<Option<Vec<Number>>> {
         let (Some(info), Some(bytes)) = (call.job.tensor(slot), call.bytes(slot)) else {
             return Ok(None);
         };
+        let dtype = if slot == Slot::Indices { DType::U32 } else { info.dtype() };
         let [width, height, depth, ..] = normalize(info.shape(), self.layout, 1).map(|size| size as u64);
         let mut values = zeroed(width * height * depth)?;
         for (value, offset) in values.iter_mut().zip(self.offsets(&info)) {
-            let bytes = &bytes[offset * info.dtype().size()..];
-            *value = match (slot, info.dtype()) {
-                (Slot::Indices, _) => get::<u32>(bytes),
-                (_, DType::F32) => get::<f32>(bytes),
-                (_, DType::F16) => get::<f16>(bytes),
-                (_, DType::Bf16) => get::<bf16>(bytes),
-                (_, DType::U8) => get::<u8>(bytes),
-                (_, DType::I8) => get::<i8>(bytes),
-                (_, DType::U16) => get::<u16>(bytes),
-                (_, DType::I16) => get::<i16>(bytes),
-            };
+            *value = dtype.value(dtype.load(bytes, offset)).into();
         }
         Ok(Some(values))
     }
 }
 
-fn get<T: bytemuck::Pod + Into<f64>>(bytes: &[u8]) -> f64 {
-    bytemuck::pod_read_unaligned::<T>(&bytes[..size_of::<T>()]).into()
+/// The nearest `f64`, and what a 64-bit integer has beyond that. So the derived order is exact.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, bytemuck::Zeroable)]
+pub struct Number {
+    pub real: f64,
+    excess: i16,
+}
+
+impl Number {
+    /// An integer's value.
+    pub fn whole(self) -> i128 {
+        self.real as i128 + i128::from(self.excess)
+    }
+
+    pub fn exact(self) -> Scalar {
+        if self.excess == 0 { self.real.into() } else { Scalar::whole(self.whole()) }
+    }
+}
+
+impl From<Scalar> for Number {
+    fn from(value: Scalar) -> Self {
+        let real = value.to_f64();
+        Self { real, excess: value.to_integer().map_or(0, |whole| (whole - real as i128) as i16) }
+    }
+}
+
+/// A sum of floats that keeps what each addition rounds away (Neumaier).
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+pub struct Sum {
+    rounded: f64,
+    lost: f64,
+}
+
+impl Sum {
+    pub fn add(&mut self, term: f64) {
+        let (large, small) =
+            if self.rounded.abs() >= term.abs() { (self.rounded, term) } else { (term, self.rounded) };
+        self.rounded = large + small;
+        self.lost += large - self.rounded + small;
+    }
+
+    pub fn total(self) -> f64 {
+        if self.rounded.is_finite() { self.rounded + self.lost } else { self.rounded }
+    }
 }
 
 /// A tensor's scale and zero point: 1 and 0 unless it is quantised.

@@ -1,8 +1,8 @@
 //! Which elements a window covers, what it divides by, and how its taps are numbered.
 
 use super::numbers::Plane;
-use crate::geometry::{Axis, Shares};
-use crate::{Divisor, Indices, Job, Layout};
+use crate::geometry::{Axis, Shares, normalize};
+use crate::{Border, Divisor, Indices, Job, Layout};
 
 /// A window along one axis.
 #[derive(Clone, Copy)]
@@ -51,6 +51,8 @@ impl Side {
 pub struct Window<'a> {
     job: &'a Job,
     sides: [Side; 3],
+    /// The sizes of the stored plane, which are the axes' unless there is a border.
+    sizes: [usize; 5],
 }
 
 impl<'a> Window<'a> {
@@ -58,15 +60,21 @@ impl<'a> Window<'a> {
     pub fn all(job: &'a Job) -> impl Iterator<Item = Self> {
         let sides = |axis: Axis| (0..axis.outputs).map(move |output| Side::new(axis, output));
         let [x, y, z] = job.axes;
+        let sizes = normalize(job.unpooled.shape(), job.op.layout, 1);
         let rows = sides(z).flat_map(move |z| sides(y).map(move |y| (y, z)));
-        rows.flat_map(move |(y, z)| sides(x).map(move |x| Self { job, sides: [x, y, z] }))
+        rows.flat_map(move |(y, z)| sides(x).map(move |x| Self { job, sides: [x, y, z], sizes }))
     }
 
     /// Calls `visit` with the plane position of each tap inside the input, in the order of ties.
+    /// A border's taps count as inside, and a constant's position is the one just past the plane.
     pub fn for_each_tap(&self, mut visit: impl FnMut(usize)) {
         let [xs, ys, zs] = self.sides.map(Side::inside);
-        let [width, height, _] = self.job.axes.map(|axis| axis.size as usize);
-        let mut visit = |x: usize, y: usize, z: usize| visit((z * height + y) * width + x);
+        let [width, height, depth, ..] = self.sizes;
+        let mut visit =
+            |x: usize, y: usize, z: usize| match [self.stored(0, x), self.stored(1, y), self.stored(2, z)] {
+                [Some(x), Some(y), Some(z)] => visit((z * height + y) * width + x),
+                _ => visit(depth * height * width),
+            };
         if self.job.op.indices == Some(Indices::WindowColumnMajor) {
             xs.for_each(|x| ys.clone().for_each(|y| zs.clone().for_each(|z| visit(x, y, z))));
         } else {
@@ -74,35 +82,33 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// The position of the tap that wins a `max` or `min`, unless the window is empty.
-    pub fn winner(&self, values: &[f64], lowest: bool) -> Option<usize> {
-        let sign = if lowest { -1.0 } else { 1.0 };
-        let ignores_nan = self.job.ignores_nan();
-        let mut best: Option<(usize, f64)> = None;
-        self.for_each_tap(|position| {
-            let value = sign * values[position];
-            let wins = match best {
-                None => true,
-                Some((_, best)) if best.is_nan() => ignores_nan && !value.is_nan(),
-                Some((_, best)) => value > best || (value.is_nan() && !ignores_nan),
+    /// Where the element `at` of an axis is stored. A mirrored one bounces between the ends until it is inside.
+    fn stored(&self, along: usize, at: usize) -> Option<usize> {
+        let Some(border) = self.job.op.border else { return Some(at) };
+        let (mut place, last) = (self.job.corner[along] + at as i64, self.job.whole[along] as i64 - 1);
+        while !(0..=last).contains(&place) {
+            let (end, outwards) = if place < 0 { (0, -1) } else { (last, 1) };
+            place = match border {
+                Border::Constant(_) => return None,
+                Border::Reflect if last > 0 => 2 * end - place,
+                Border::Edge | Border::Reflect => end,
+                Border::Symmetric => 2 * end + outwards - place,
             };
-            if wins {
-                best = Some((position, value));
-            }
-        });
-        best.map(|(position, _)| position)
+        }
+        Some(place as usize - self.job.origin[along])
     }
 
     pub fn taps_inside(&self) -> usize {
-        self.sides.iter().map(|side| side.inside().len()).product()
+        self.sides.iter().map(|side| side.inside().len()).fold(1, usize::saturating_mul)
     }
 
     /// What the sum is divided by, when `counted` taps went into it.
-    pub fn divisor(&self, counted: usize) -> f64 {
-        let product = |count: fn(&Side) -> i64| self.sides.iter().map(|side| count(side) as f64).product();
+    pub fn divisor(&self, counted: usize) -> i128 {
+        let product =
+            |count: fn(&Side) -> i64| self.sides.iter().map(|side| i128::from(count(side))).product();
         match self.job.op.divisor.unwrap_or_default() {
-            _ if !self.job.op.reduce.divides() => 1.0,
-            Divisor::Valid => counted as f64,
+            _ if !self.job.op.reduce.divides() => 1,
+            Divisor::Valid => counted as i128,
             Divisor::Padded => product(|side| side.taps_before((side.axis.size + side.axis.after).into())),
             Divisor::Full => product(|side| side.taps),
             Divisor::Fixed(divisor) => divisor.into(),

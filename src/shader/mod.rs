@@ -15,12 +15,13 @@ mod outline;
 mod ports;
 mod specialize;
 
+use crate::descriptor::Order;
 use crate::geometry::CHANNEL;
 use crate::plan::kernel::{
     Divide, Kernel, Numbering, Port, Quotient, Recipe, SHORT_SUM, Sink, Spacing, Tile, Traversal,
 };
 use crate::plan::params::with_channel;
-use crate::plan::reduction::Reduction;
+use crate::plan::reduction::{Reduction, Slope};
 use compose::Module;
 
 pub(crate) fn wgsl(kernel: &Kernel) -> String {
@@ -57,7 +58,7 @@ fn module(kernel: &Kernel) -> Module {
         ports::element(&mut module, Port::Output, sink.output);
         windows(&mut module, "whole", sink.spacing);
     }
-    reduction(&mut module, recipe);
+    reduction(&mut module, kernel);
     module.include(fragment!("common/store"));
     traversal(&mut module, recipe);
     module
@@ -75,12 +76,15 @@ fn windows(module: &mut Module, role: &str, spacing: Spacing) {
 }
 
 /// The accumulator, with the source that fills it and the sink that empties it.
-fn reduction(module: &mut Module, recipe: &Recipe) {
+fn reduction(module: &mut Module, kernel: &Kernel) {
+    let recipe = &kernel.recipe;
+    module.flag("IGNORE_NAN", recipe.reduction.skips().nan);
+    module.flag("NODATA", recipe.reduction.skips().nodata);
     let (accumulator, result) = match recipe.reduction {
-        Reduction::Extreme { lowest, positions, ignore_nan } => {
+        Reduction::Extreme { lowest, positions, .. } => {
             module.flag("LOWEST_WINS", lowest);
             module.flag("POSITIONS", positions);
-            module.flag("IGNORE_NAN", ignore_nan);
+            module.flag("USES_EVERY_RANK", recipe.input.is_wide());
             (fragment!("accumulator/extreme"), fragment!("sink/extreme"))
         }
         Reduction::Key { lowest } => {
@@ -95,47 +99,39 @@ fn reduction(module: &mut Module, recipe: &Recipe) {
                 fragment!("sink/key"),
             )
         }
-        Reduction::FloatSum { squares, ignore_nan } => {
+        Reduction::FloatSum { squares, .. } => {
             module.flag("SQUARES", squares);
-            module.flag("IGNORE_NAN", ignore_nan);
+            module.flag("MULTIPLIES", recipe.sink.is_some_and(|sink| sink.divide == Divide::InverseTally));
             (fragment!("accumulator/float_sum"), fragment!("sink/float_sum"))
         }
         Reduction::ScaledSquares => (fragment!("accumulator/squares"), fragment!("sink/squares")),
-        Reduction::IntegerSum { wide, plain } => {
+        Reduction::IntegerSum { wide, plain, .. } => {
             module.flag("WIDE", wide);
             module.flag("PLAIN", plain);
             let result = match recipe.sink.map(|sink| sink.quotient) {
                 Some(Quotient::PlainMean) => fragment!("sink/plain_mean"),
                 Some(Quotient::ShortSum) => fragment!("sink/short_sum"),
+                Some(Quotient::WordSum) => fragment!("sink/word_sum"),
                 Some(Quotient::LongSum) | None => fragment!("sink/long_sum"),
             };
             (fragment!("accumulator/integer_sum"), result)
         }
-        Reduction::Norm { ignore_nan } => {
-            module.flag("IGNORE_NAN", ignore_nan);
-            (fragment!("accumulator/norm"), fragment!("sink/norm"))
-        }
-        Reduction::Gradient | Reduction::Unpool => {
-            let sink = recipe.sink.expect("a gather writes elements");
-            divisor(module, sink);
-            indices(module, sink);
-            if recipe.reduction == Reduction::Unpool {
-                return module.include(fragment!("back/unpool"));
-            }
-            ports::element(module, Port::Mask, sink.output);
-            return module.include(fragment!("back/gradient"));
-        }
+        Reduction::Tally => (fragment!("accumulator/tally"), ""),
+        Reduction::Norm { .. } => (fragment!("accumulator/norm"), fragment!("sink/norm")),
+        Reduction::Gradient { .. } | Reduction::Unpool => return going_back(module, recipe),
     };
     module.include(accumulator);
     if !matches!(recipe.reduction, Reduction::Key { .. }) {
+        module.include(fragment!("accumulator/missing"));
         module.include(fragment!("accumulator/pair"));
     }
     module.include(fragment!("common/masks"));
-    module.include(if recipe.from_scratch {
-        fragment!("source/scratch")
+    if recipe.from_scratch {
+        module.include(fragment!("source/scratch"));
     } else {
-        fragment!("source/tensor")
-    });
+        ports::frame(module, kernel);
+        module.include(fragment!("source/tensor"));
+    }
     module.include(fragment!("common/lanes"));
 
     let Some(sink) = recipe.sink else {
@@ -143,13 +139,31 @@ fn reduction(module: &mut Module, recipe: &Recipe) {
     };
     match recipe.reduction {
         Reduction::Extreme { .. } => indices(module, sink),
-        Reduction::Key { .. } => {}
-        _ => divisor(module, sink),
+        Reduction::IntegerSum { .. } => module.include(fragment!("sink/integer_tally")),
+        _ => {}
+    }
+    if !matches!(recipe.reduction, Reduction::Key { .. }) {
+        divisor(module, sink);
     }
     module.flag("CONVERTS", sink.converts);
     module.flag("CLAMPED", sink.clamped);
     module.include(result);
     module.include(fragment!("sink/tensor"));
+}
+
+/// What a gather's elements receive from their windows.
+fn going_back(module: &mut Module, recipe: &Recipe) {
+    let sink = recipe.sink.expect("a gather writes elements");
+    divisor(module, sink);
+    indices(module, sink);
+    let Reduction::Gradient { slope, .. } = recipe.reduction else {
+        module.include(fragment!("back/evenly"));
+        return module.include(fragment!("back/unpool"));
+    };
+    ports::element(module, Port::Mask, sink.output);
+    module.flag("SQUARES", slope == Slope::Square);
+    module.include(if slope == Slope::Even { fragment!("back/evenly") } else { fragment!("back/by_slope") });
+    module.include(fragment!("back/gradient"));
 }
 
 fn divisor(module: &mut Module, sink: Sink) {
@@ -218,6 +232,20 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.number("TEAM_LEVELS", team.ilog2());
             module.flag("FLAT", flat);
             module.include(fragment!("traversal/reduce"));
+        }
+        Traversal::Singly { order, sorted } => {
+            module.flag("MEDIAN", order == Order::Median);
+            spans(module, recipe);
+            if let Some(taps) = sorted {
+                module.vector("TAPS", with_channel(taps, 1));
+                module.number("LEVELS", taps.iter().product::<u32>().next_power_of_two().ilog2());
+            }
+            module.include(if sorted.is_some() {
+                fragment!("order/network")
+            } else {
+                fragment!("order/counting")
+            });
+            module.include(fragment!("traversal/singly"));
         }
         Traversal::Gather { by_words } => {
             if recipe.spacing == Spacing::Adaptive {

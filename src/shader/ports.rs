@@ -1,8 +1,8 @@
 //! The fragments that each port gets a copy of: how it reaches memory, and what its bits mean.
 
 use super::compose::Module;
-use crate::plan::kernel::{Alignment, Kernel, Port, Storage};
-use crate::{DType, TexelFormat};
+use crate::plan::kernel::{Alignment, Framing, Kernel, Port, Storage};
+use crate::{Border, DType, TexelFormat};
 
 fn name(port: Port) -> &'static str {
     match port {
@@ -98,6 +98,22 @@ fn texture(module: &mut Module, port: Port, format: TexelFormat) {
     }
 }
 
+/// Defines `read_padded`, which reads the input together with its border.
+pub fn frame(module: &mut Module, kernel: &Kernel) {
+    let Some(Framing { border, along_x }) = kernel.recipe.framing else {
+        return module.include(fragment!("memory/unframed"));
+    };
+    module.flag("CONSTANT", matches!(border, Border::Constant(_)));
+    module.flag("MIRRORS", matches!(border, Border::Reflect | Border::Symmetric));
+    module.flag("REPEATS_EDGE", border == Border::Symmetric);
+    module.flag("SPANS_PIXELS", kernel.recipe.shape.loads_span_pixels());
+    module.flag("CROSSES_BORDER", along_x);
+    if kernel.ports[Port::Input as usize].is_some() {
+        module.include(fragment!("memory/element"));
+    }
+    module.include(fragment!("memory/frame"));
+}
+
 /// Defines how the elements that go through `port` are ranked, decoded and encoded.
 pub fn element(module: &mut Module, port: Port, dtype: DType) {
     let fragments: &[&str] = match dtype {
@@ -105,9 +121,16 @@ pub fn element(module: &mut Module, port: Port, dtype: DType) {
         DType::F16 => &[fragment!("element/f16"), fragment!("element/float")],
         DType::Bf16 => &[fragment!("element/bf16"), fragment!("element/float")],
         DType::U8 | DType::I8 | DType::U16 | DType::I16 => &[fragment!("element/integer")],
+        DType::U32 | DType::I32 => &[fragment!("element/word")],
+        DType::F64 | DType::U64 | DType::I64 => unreachable!("no kernel has a 64-bit type"),
     };
-    if let Some((lowest, highest)) = dtype.integer_range() {
-        let prefix = name(port).to_ascii_uppercase();
+    let prefix = name(port).to_ascii_uppercase();
+    if !dtype.is_float() {
+        module.number(&format!("{prefix}_SIGN"), dtype.keys().sign as u32);
+        module.number(&format!("{prefix}_RANGE"), dtype.ones() as u32);
+    }
+    if let Some((lowest, highest)) = dtype.integer_range().filter(|_| !dtype.is_wide()) {
+        let (lowest, highest) = (lowest as i32, highest as i32);
         module.declare(format_args!(
             "const {prefix}_LOWEST = {lowest}i;\nconst {prefix}_HIGHEST = {highest}i;"
         ));

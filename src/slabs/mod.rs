@@ -1,6 +1,8 @@
 //! Host tensors that are too large to pool at once, a slab at a time.
 
 mod memory;
+mod order;
+mod totals;
 mod window;
 
 use std::ops::Range;
@@ -48,11 +50,12 @@ impl Runner<'_> {
         while let Some(piece) = cuts.next(|slab| self.admit(slab)) {
             let (blocks, output) = match piece {
                 Piece::Fits(blocks, slab) => {
-                    let input = store.read(&ranges(job, blocks.unpooled))?;
+                    let input = store.read(&ranges(job, job.stored(blocks.unpooled)))?;
                     (blocks, self.forward(&slab, input).await?)
                 }
                 Piece::Stuck(blocks, _) => {
-                    (blocks, window::pool(self, &job.part(blocks), blocks.unpooled.start, store).await?)
+                    let (piece, origin) = (job.part(blocks), job.stored(blocks.unpooled).start);
+                    (blocks, window::Window { runner: self, job: &piece, origin, store }.pool().await?)
                 }
             };
             store.write(&ranges(job, blocks.pooled), output)?;
@@ -63,10 +66,14 @@ impl Runner<'_> {
     /// Gives `slab` on dense tensors, if that fits.
     fn admit(self, slab: Job) -> Result<Job> {
         let slab = slab.dense();
-        let bytes = Slot::ALL.iter().filter_map(|&slot| slab.buffer_size(slot)).sum();
-        Error::check_limit("the size in bytes of the smallest slab", bytes, self.slab_size)?;
+        self.check_size(&slab)?;
         self.engine.check_fits(&slab)?;
         Ok(slab)
+    }
+
+    fn check_size(self, slab: &Job) -> Result<()> {
+        let bytes = Slot::ALL.iter().filter_map(|&slot| slab.buffer_size(slot)).sum();
+        Error::check_limit("the size in bytes of the smallest slab", bytes, self.slab_size)
     }
 
     async fn forward(self, slab: &Job, input: TensorView<'_>) -> Result<Output> {

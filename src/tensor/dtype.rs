@@ -8,7 +8,8 @@ use crate::names::named_enum;
 use crate::{Error, Result};
 
 named_enum! {
-    /// The type of a tensor's elements. None of them needs a device feature.
+    /// The type of a tensor's elements. None of them needs a device feature, but WebGPU has no 64-bit
+    /// types, so those run only on the CPU and in the reference.
     pub enum DType for tensor "dtype" {
         /// IEEE single precision.
         F32 = "f32",
@@ -24,6 +25,16 @@ named_enum! {
         U16 = "u16",
         /// Signed 16-bit integers.
         I16 = "i16",
+        /// Unsigned 32-bit integers.
+        U32 = "u32",
+        /// Signed 32-bit integers.
+        I32 = "i32",
+        /// IEEE double precision.
+        F64 = "f64",
+        /// Unsigned 64-bit integers.
+        U64 = "u64",
+        /// Signed 64-bit integers.
+        I64 = "i64",
     }
 }
 
@@ -31,7 +42,8 @@ impl DType {
     /// The size of one element in bytes.
     pub fn size(self) -> usize {
         match self {
-            Self::F32 => 4,
+            Self::F64 | Self::U64 | Self::I64 => 8,
+            Self::F32 | Self::U32 | Self::I32 => 4,
             Self::F16 | Self::Bf16 | Self::U16 | Self::I16 => 2,
             Self::U8 | Self::I8 => 1,
         }
@@ -42,29 +54,18 @@ impl DType {
         self.integer_range().is_none()
     }
 
-    /// Rounds `value` to the nearest element of this type, and writes it at `offset` among the
-    /// elements in `bytes`. Integers round halves away from zero, and saturate.
-    pub(crate) fn store(self, bytes: &mut [u8], offset: usize, value: f64) {
-        let bytes = &mut bytes[offset * self.size()..][..self.size()];
-        match self {
-            Self::F32 => bytes.copy_from_slice(&(value as f32).to_le_bytes()),
-            Self::F16 => bytes.copy_from_slice(&f16::from_f64(value).to_le_bytes()),
-            Self::Bf16 => bytes.copy_from_slice(&bf16::from_f64(value).to_le_bytes()),
-            Self::U8 => bytes.copy_from_slice(&(value.round() as u8).to_le_bytes()),
-            Self::I8 => bytes.copy_from_slice(&(value.round() as i8).to_le_bytes()),
-            Self::U16 => bytes.copy_from_slice(&(value.round() as u16).to_le_bytes()),
-            Self::I16 => bytes.copy_from_slice(&(value.round() as i16).to_le_bytes()),
-        }
+    /// Whether some of its values don't fit in an `f32`.
+    pub(crate) fn is_wide(self) -> bool {
+        self.size() >= 4 && self != Self::F32
     }
 
     /// The lowest and highest value of an integer type.
-    pub(crate) fn integer_range(self) -> Option<(i32, i32)> {
+    pub(crate) fn integer_range(self) -> Option<(i128, i128)> {
+        let half = i128::from(self.sign_bit());
         match self {
-            Self::F32 | Self::F16 | Self::Bf16 => None,
-            Self::U8 => Some((0, 255)),
-            Self::I8 => Some((-128, 127)),
-            Self::U16 => Some((0, 65535)),
-            Self::I16 => Some((-32768, 32767)),
+            Self::F32 | Self::F16 | Self::Bf16 | Self::F64 => None,
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => Some((0, 2 * half - 1)),
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => Some((-half, half - 1)),
         }
     }
 }
@@ -88,7 +89,17 @@ macro_rules! elements {
     )+};
 }
 
-elements!(f32 => F32, f16 => F16, bf16 => Bf16, u8 => U8, i8 => I8, u16 => U16, i16 => I16);
+elements!(f32 => F32, f16 => F16, bf16 => Bf16, Float64 => F64);
+elements!(u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32, u64 => U64, i64 => I64);
+
+/// An `f64` as an [`Element`].
+///
+/// `f64` itself isn't one, so that literals such as `&[1.0, 2.0]` always make an `f32` tensor.
+/// [`TensorView::from_f64`](crate::TensorView::from_f64) and [`Tensor::as_f64`](crate::Tensor::as_f64) take
+/// and give plain `f64`s. Elsewhere, `bytemuck::cast_slice` converts a slice without copying it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Float64(pub f64);
 
 /// What an integer element stands for: the real value `(element - zero_point) * scale`.
 #[derive(Clone, Copy, Debug)]
@@ -118,10 +129,14 @@ impl Quantization {
         let Self { scale, zero_point } = self;
         let reason = match dtype.integer_range() {
             None => format!("it applies to integer tensors, and this one is {dtype}"),
+            Some(_) if dtype.is_wide() => {
+                format!("it applies to integers of 8 and 16 bits, and this tensor is {dtype}")
+            }
             Some(_) if !(scale.is_normal() && scale > 0.0) => {
                 format!("scale {scale} must be positive and finite")
             }
-            Some((low, high)) if !(low..=high).contains(&zero_point) => {
+            Some((low, high)) if !(low..=high).contains(&zero_point.into()) => {
+                let (low, high) = (low as i32, high as i32);
                 format!("zeroPoint {zero_point} is outside {dtype}'s range of {low} to {high}")
             }
             Some(_) => return Ok(()),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use crate::{DType, Element, Error, Quantization, Result, TensorInfo};
+use crate::{Element, Error, Float64, Quantization, Result, TensorInfo};
 
 /// A tensor in host memory that the caller keeps. With the `ndarray` feature, `into` makes one
 /// from a reference to an array.
@@ -33,6 +33,11 @@ impl<'a> TensorView<'a> {
             return Err(Error::tensor("shape", reason));
         }
         Self::from_bytes(bytemuck::cast_slice(data), info)
+    }
+
+    /// [`new`](Self::new), for `f64`s. [`Float64`] tells why they have a method of their own.
+    pub fn from_f64(data: &'a [f64], shape: impl Into<Vec<usize>>) -> Result<Self> {
+        Self::new::<Float64>(bytemuck::cast_slice(data), shape)
     }
 
     /// Any tensor that `info` describes, in little-endian `bytes` of any alignment.
@@ -125,6 +130,7 @@ enum Elements {
     Bytes(Vec<u8>),
     Halves(Vec<u16>),
     Words(Vec<u32>),
+    Longs(Vec<u64>),
 }
 
 /// Evaluates `$work` with `$vector` as the vector in `$elements`.
@@ -134,6 +140,7 @@ macro_rules! with_vector {
             Elements::Bytes($vector) => $work,
             Elements::Halves($vector) => $work,
             Elements::Words($vector) => $work,
+            Elements::Longs($vector) => $work,
         }
     };
 }
@@ -142,10 +149,11 @@ impl Tensor {
     /// `info` must be dense.
     pub(crate) fn zeroed(info: &TensorInfo) -> Result<Self> {
         let count = info.element_count();
-        let elements = match info.dtype() {
-            DType::U8 | DType::I8 => Elements::Bytes(zeroed(count)?),
-            DType::F16 | DType::Bf16 | DType::U16 | DType::I16 => Elements::Halves(zeroed(count)?),
-            DType::F32 => Elements::Words(zeroed(count)?),
+        let elements = match info.dtype().size() {
+            1 => Elements::Bytes(zeroed(count)?),
+            2 => Elements::Halves(zeroed(count)?),
+            4 => Elements::Words(zeroed(count)?),
+            _ => Elements::Longs(zeroed(count)?),
         };
         Ok(Self { info: info.clone(), elements })
     }
@@ -164,6 +172,11 @@ impl Tensor {
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
         self.check_holds::<T>()?;
         Ok(bytemuck::cast_slice(self.as_bytes()))
+    }
+
+    /// The elements of an `f64` tensor.
+    pub fn as_f64(&self) -> Result<&[f64]> {
+        self.as_slice::<Float64>().map(bytemuck::cast_slice)
     }
 
     /// Takes the elements, without copying them. `T` must be the tensor's type.

@@ -1,16 +1,19 @@
 //! Element types, shapes, views, textures, and tensors in host memory.
 
+mod bits;
 mod dtype;
 mod host;
 mod info;
 mod overlap;
+mod scalar;
 mod texture;
 
-pub use dtype::{DType, Element, Quantization};
+pub use dtype::{DType, Element, Float64, Quantization};
 pub use host::{Tensor, TensorView};
 pub use info::TensorInfo;
+pub use scalar::Scalar;
 pub use texture::{TexelFormat, TextureInfo};
-pub(crate) use {host::zeroed, overlap::Footprint};
+pub(crate) use {bits::Keys, host::zeroed, overlap::Footprint, scalar::shortest};
 
 /// A stable sort of a handful of items. Each use of the standard one adds kilobytes to the download.
 pub(crate) fn sort_few<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {

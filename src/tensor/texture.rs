@@ -40,6 +40,11 @@ impl TexelFormat {
         if self.name().starts_with("rgba") || self.name().starts_with("bgra") { 4 } else { 1 }
     }
 
+    /// Whether its elements are `u8`s, and not floats.
+    pub(crate) fn is_bytes(self) -> bool {
+        matches!(self, Self::Rgba8Unorm | Self::Bgra8Unorm)
+    }
+
     /// The format of the storage texture that holds such an output, if there is one.
     pub(crate) fn stored_as(self) -> Option<Self> {
         match self {
@@ -115,7 +120,7 @@ impl TextureInfo {
             Layout::ChannelsLast => [1, height, width, channels],
         };
         match self.format {
-            TexelFormat::Rgba8Unorm | TexelFormat::Bgra8Unorm => {
+            format if format.is_bytes() => {
                 TensorInfo::new(DType::U8, shape).with_quantization(Quantization::new(1.0 / 255.0, 0))
             }
             TexelFormat::Rgba16Float => TensorInfo::new(DType::F16, shape),

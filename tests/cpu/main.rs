@@ -19,10 +19,10 @@ fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 #[test]
 fn random_problems_agree_with_the_reference_on_poisoned_slices() {
     let directions = [Direction::Backward, Direction::BackwardSaved, Direction::Unpool];
-    for number in 0..2400 * draw::setting("POOLING_SCALE") as usize {
+    for number in 0..4800 * draw::setting("POOLING_SCALE") as usize {
         let mut rng = Rng::with_seed(draw::setting("POOLING_SEED") << 40 | number as u64);
         let direction = directions.get(number / 4 % 12).copied().unwrap_or(Direction::Forward);
-        draw::problem(&mut rng, Family::ALL[number % 4], direction).check_on_cpu(&mut rng);
+        draw::problem_of(&mut rng, DType::ALL, Family::ALL[number % 4], direction).check_on_cpu(&mut rng);
     }
 }
 

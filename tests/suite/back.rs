@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use wgpu_pooling::{
-    DType, Divisor, Job, Layout, Nan, Pool, Program, Quantization, Reduce, Rounding, Saved, Target,
+    Border, DType, Divisor, Job, Layout, Nan, Pool, Program, Quantization, Reduce, Rounding, Saved, Target,
     TensorInfo, TensorView, Window,
 };
 
@@ -141,7 +141,10 @@ fn what_makes_no_sense_going_back_is_refused_by_name() {
     };
     let integers = TensorInfo::new(DType::U8, [1, 1, 4]);
     let refusals = [
-        (backward(Pool::new(Reduce::L2, 2), Saved::input(&input)), "not l2"),
+        (backward(Pool::median(2), Saved::input(&input)), "median has no backward"),
+        (backward(Pool::new(Reduce::L2, 2), Saved::info(input.info())), "l2 needs the forward input"),
+        (backward(Pool::avg(2).nodata(0), Saved::input(&input)), "invalid nodata"),
+        (backward(Pool::avg(2).border(Border::Edge), Saved::input(&input)), "invalid border"),
         (backward(Pool::max(2).clamp(0.0, None), Saved::input(&input)), "invalid clamp"),
         (backward(Pool::avg(2), Saved::info(&integers)), "float tensor, not u8"),
         (backward(Pool::avg(4), Saved::input(&input)), "gradient has shape [1, 1, 2]"),

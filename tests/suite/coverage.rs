@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use wgpu_pooling::{DType, DeviceClass, Dispatch, Family, Job, Target};
 
+use crate::support::data::gpu_types;
 use crate::support::draw::{self, setting};
 use crate::support::gpu;
 use crate::support::harness::{Direction, Problem};
@@ -55,7 +56,7 @@ fn every_type_and_class(family: Family, directions: &[Direction]) {
     for &class in DeviceClass::ALL {
         let target = Target::new(class).with_family(family);
         let gpu = gpu().with_target(target.clone());
-        for &dtype in DType::ALL {
+        for dtype in gpu_types() {
             let suits = |direction: &&Direction| {
                 dtype.is_float() || matches!(direction, Direction::Forward | Direction::Unpool)
             };

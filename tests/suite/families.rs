@@ -7,7 +7,7 @@ use wgpu_pooling::{
 
 use crate::support::draw::{setting, shaped};
 use crate::support::harness::{Direction, Problem};
-use crate::support::{depth, draw, forced, gpu, poolers};
+use crate::support::{data, depth, draw, forced, gpu, poolers};
 
 fn random_problems(family: Family, directions: &[Direction], count: u64) {
     let count = count * setting("POOLING_SCALE");
@@ -133,7 +133,7 @@ fn tiled_kernels_are_right_at_every_edge() {
 #[test]
 fn minima_of_unmasked_taps_are_right_in_every_type() {
     let mut rng = Rng::with_seed(11);
-    for &dtype in DType::ALL {
+    for dtype in data::gpu_types() {
         let problem = Problem::new(Pool::argmin([1, 2]), TensorInfo::new(dtype, [1, 1, 10, 4]));
         problem.check(&forced(DeviceClass::Hardware, Family::Tiled), &mut rng);
     }

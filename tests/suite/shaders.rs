@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use fastrand::Rng;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use wgpu_pooling::{DType, DeviceClass, Family, Job, Program, Reduce, Target, TexelFormat};
+use wgpu_pooling::{DeviceClass, Family, Job, Program, Reduce, Target, TexelFormat};
 
-use crate::support::draw;
 use crate::support::harness::Direction;
+use crate::support::{data, draw};
 
 fn validate(wgsl: &str) -> (naga::Module, naga::valid::ModuleInfo) {
     let module =
@@ -114,7 +114,7 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
         shaders.iter().flat_map(|wgsl| functions_with_signed_arithmetic(wgsl)).collect();
     assert_eq!(Vec::from_iter(signed), SIGNED_ARITHMETIC_CANT_OVERFLOW_IN);
 
-    for dtype in DType::ALL {
+    for dtype in data::gpu_types() {
         for family in Family::ALL {
             for reduction in ["max", "min", "argmax", "argmin", "sum", "squares", "lp"] {
                 assert!(
@@ -122,6 +122,10 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
                     "no {family} {reduction} {dtype} was drawn"
                 );
             }
+        }
+        for family in [Family::General, Family::Tiled] {
+            assert!(kinds.contains(&format!("{family} median {dtype}")));
+            assert_eq!(kinds.contains(&format!("{family} mode {dtype}")), !dtype.is_float());
         }
         assert!(kinds.contains(&format!("gather unpool {dtype}")));
         assert_eq!(kinds.contains(&format!("gather gradient {dtype}")), dtype.is_float());

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use wgpu_pooling::external::check_gpu_supports;
 use wgpu_pooling::{
     DType, Family, Indices, Job, Layout, Pool, Quantization, Rounding, TensorInfo, TexelFormat, TextureInfo,
 };
 
 use super::harness::{Direction, Problem};
-use super::textures;
+use super::{data, textures};
 
 /// Output sizes below, at and above the edge of every tile and run.
 const EDGES: [usize; 16] = [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 15, 16, 17, 31, 32, 33];
@@ -16,15 +17,25 @@ fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
     from[rng.usize(..from.len())].clone()
 }
 
-/// A valid problem whose window suits `family`.
+/// A valid problem that a GPU can run, whose window suits `family`.
 pub fn problem(rng: &mut Rng, family: Family, direction: Direction) -> Problem {
     loop {
-        let dtype = pick(rng, DType::ALL);
+        let problem = problem_of(rng, &data::gpu_types(), family, direction);
+        if check_gpu_supports(&Job::forward(&problem.op, &problem.input).unwrap()).is_ok() {
+            return problem;
+        }
+    }
+}
+
+/// A valid problem on one of these types, whose window suits `family`.
+pub fn problem_of(rng: &mut Rng, types: &[DType], family: Family, direction: Direction) -> Problem {
+    loop {
+        let dtype = pick(rng, types);
         let rank = rng.usize(1..=3);
         let (mut op, sizes) = window(rng, family, rank);
         let mut input = TensorInfo::new(dtype, shape(rng, &mut op, &sizes));
         options(rng, &mut op, dtype, direction);
-        if !dtype.is_float() && rng.bool() {
+        if takes_quantization(dtype) && rng.bool() {
             input = input.with_quantization(quantization(rng, dtype));
         }
         let op = Pool::from_json(&op.to_string()).unwrap();
@@ -48,7 +59,9 @@ pub fn texture_problem(rng: &mut Rng, family: Family, format: TexelFormat) -> (P
         op["layout"] = json!(pick(rng, Layout::ALL).name());
         options(rng, &mut op, textures::dtype(format), Direction::Forward);
         let op = Pool::from_json(&op.to_string()).unwrap();
-        if sizes[0] * sizes[1] < 20_000 && Job::from_texture(&op, input).is_ok() {
+        if sizes[0] * sizes[1] < 20_000
+            && Job::from_texture(&op, input).is_ok_and(|job| check_gpu_supports(&job).is_ok())
+        {
             return (op, input);
         }
     }
@@ -105,7 +118,7 @@ fn shape(rng: &mut Rng, op: &mut Value, sizes: &[usize]) -> Vec<usize> {
 
 fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
     let lp = json!({ "lp": pick(rng, &[1.0, 1.5, 3.0, 11.0]) });
-    let reductions = ["max", "min", "avg", "avg", "sum", "l2", "rms"].map(Value::from);
+    let reductions = ["max", "min", "avg", "avg", "sum", "l2", "rms", "median", "mode"].map(Value::from);
     op["reduce"] = pick(rng, &[&reductions[..], &[lp]].concat());
     match op["reduce"].as_str() {
         Some("max" | "min") if rng.u8(0..4) > 0 => op["indices"] = json!(pick(rng, Indices::ALL).name()),
@@ -120,11 +133,36 @@ fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
     if direction == Direction::Forward && rng.u8(0..5) == 0 {
         op["clamp"] = pick(rng, &[json!([0, null]), json!([null, 1.3]), json!([-0.7, 6]), json!([2, 90])]);
     }
+    if direction == Direction::Forward && rng.u8(0..4) == 0 {
+        op["nodata"] = nodata(rng, dtype);
+    }
+    if direction == Direction::Forward
+        && op.get("stride").is_some()
+        && op.get("indices").is_none()
+        && rng.u8(0..3) == 0
+    {
+        let constant = json!({ "constant": pick(rng, &[0.0, 1.0, -2.5, 7.0]) });
+        op["border"] = pick(rng, &[json!("edge"), json!("reflect"), json!("symmetric"), constant]);
+    }
     match rng.u8(0..6) {
         0 => op["outputType"] = json!("f32"),
-        1 if !dtype.is_float() => op["outputQuantization"] = json!(quantization(rng, dtype)),
+        1 if takes_quantization(dtype) => op["outputQuantization"] = json!(quantization(rng, dtype)),
         _ => {}
     }
+}
+
+/// The ends of a type's range, and values that tied data has too.
+fn nodata(rng: &mut Rng, dtype: DType) -> Value {
+    let ones = u64::MAX >> (64 - 8 * dtype.size());
+    match dtype.name().as_bytes()[0] {
+        b'u' => json!(pick(rng, &[0, 1, 100, ones])),
+        b'i' => json!(pick(rng, &[0, -1, 100, (ones / 2) as i64, !(ones / 2) as i64])),
+        _ => pick(rng, &[json!(0), json!(-2), json!(-1024), json!("NaN"), json!("-Infinity")]),
+    }
+}
+
+fn takes_quantization(dtype: DType) -> bool {
+    !dtype.is_float() && dtype.size() < 4
 }
 
 fn quantization(rng: &mut Rng, dtype: DType) -> Quantization {

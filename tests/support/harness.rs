@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::{
-    Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Program, Saved, Slot, Target, TensorInfo,
-    TensorView,
+    Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Program, Reduce, Saved, Slot, Target,
+    TensorInfo, TensorView,
 };
 use wgpu_pooling::{CpuPrepared, Slices};
 
@@ -67,6 +67,15 @@ impl Problem {
         matches!(json!(self.op)["reduce"].as_str(), Some("max" | "min"))
     }
 
+    /// Whether each result is one of the taps.
+    fn is_exact(&self) -> bool {
+        self.selects() || matches!(self.op.get_reduce(), Reduce::Median | Reduce::Mode)
+    }
+
+    fn is_norm(&self) -> bool {
+        matches!(self.op.get_reduce(), Reduce::L2 | Reduce::Rms | Reduce::Lp(_))
+    }
+
     /// The job, and its tensors before and after pooling.
     pub fn lay_out(&self, rng: &mut Rng) -> (Job, TensorInfo, TensorInfo) {
         let mut lay_out =
@@ -85,7 +94,10 @@ impl Problem {
 
     pub fn instance(&self, rng: &mut Rng) -> Instance<'_> {
         let (job, unpooled, pooled) = self.lay_out(rng);
-        let unpooled_bytes = data::random(rng, &unpooled, self.selects());
+        let mut unpooled_bytes = data::random(rng, &unpooled, self.is_exact());
+        if let Some(nodata) = self.op.get_nodata() {
+            data::scatter(rng, unpooled.dtype(), &mut unpooled_bytes, nodata);
+        }
         let pooled_bytes = data::random(rng, &pooled, self.direction == Direction::Unpool);
         let mut indices = Vec::new();
         if matches!(self.direction, Direction::BackwardSaved | Direction::Unpool) {
@@ -190,7 +202,7 @@ impl Instance<'_> {
                 for offset in data::offsets(self.job.output()) {
                     let element = offset * size..(offset + 1) * size;
                     before[element.clone()].copy_from_slice(&after[element.clone()]);
-                    values.push(data::decode(self.job.output().dtype(), &after[element]));
+                    values.extend(&after[element]);
                 }
             } else {
                 before.copy_from_slice(after);
@@ -198,7 +210,7 @@ impl Instance<'_> {
             }
         }
         assert!(contents == after, "{kernels} wrote outside the output: {}", self.describe());
-        self.compare(&values, indices.as_deref(), kernels);
+        self.compare_bytes(&values, indices.as_deref(), kernels);
     }
 
     fn describe(&self) -> String {
@@ -281,8 +293,18 @@ impl Instance<'_> {
     /// The same, for a call that may be refused. A wrong result still panics.
     pub fn try_check_on(&self, pooler: &Pooler) -> wgpu_pooling::Result<()> {
         let output = self.try_run(pooler, &self.problem.op, &self.unpooled.1, &self.pooled.1)?;
-        self.compare(&data::values(&output.values), output.indices.as_deref(), pooler.backend().name());
+        self.compare_bytes(output.values.as_bytes(), output.indices.as_deref(), pooler.backend().name());
         Ok(())
+    }
+
+    /// [`compare`](Self::compare), and exactly too where an `f64` would hide a difference.
+    pub fn compare_bytes(&self, bytes: &[u8], indices: Option<&[u32]>, kernels: &str) {
+        let dtype = self.job.output().dtype();
+        let values: Vec<_> = bytes.chunks(dtype.size()).map(|bytes| data::decode(dtype, bytes)).collect();
+        self.compare(&values, indices, kernels);
+        if matches!(dtype, DType::U64 | DType::I64) && !self.problem.is_norm() {
+            assert!(bytes == self.run_on(&reference()).values.as_bytes(), "{kernels}: {}", self.describe());
+        }
     }
 
     pub fn compare(&self, values: &[f64], indices: Option<&[u32]>, kernels: &str) {
@@ -290,10 +312,12 @@ impl Instance<'_> {
         let want = self.run_on(&oracle);
         let (wanted, dtype) = (data::values(&want.values), want.values.info().dtype());
         let scales = self.error_scales(&oracle, &wanted);
+        let bound = if dtype.size() == 8 { 1e-13 } else { 1e-5 };
         assert_eq!(values.len(), wanted.len());
         for (number, (&got, &want)) in values.iter().zip(&wanted).enumerate() {
-            let slack =
-                scales.as_ref().map_or(0.0, |scales| 1e-5 * scales[number] + data::last_place(dtype, want));
+            let slack = scales
+                .as_ref()
+                .map_or(0.0, |scales| bound * scales[number].abs() + data::last_place(dtype, want));
             let agrees = got == want
                 || (got.is_nan() && want.is_nan())
                 || (want.is_finite() && (got - want).abs() <= slack);
@@ -323,18 +347,28 @@ impl Instance<'_> {
             Direction::Unpool => None,
             Direction::Forward if !input.dtype().is_float() => match output.dtype() {
                 DType::F32 => Some(wanted.iter().map(|value| value.abs()).collect()),
-                _ if unchanged && (adds || self.problem.selects()) => None,
+                _ if unchanged && (adds || self.problem.is_exact()) => None,
+                // Norms of wide integers are made in floats.
+                dtype if dtype.size() >= 4 => Some(wanted.to_vec()),
                 _ => Some(vec![0.0; wanted.len()]),
             },
-            Direction::Forward if self.problem.selects() => None,
+            Direction::Forward if self.problem.is_exact() => None,
             Direction::Forward => {
                 (plain["clamp"], plain["outputType"]) = (Value::Null, json!("f32"));
-                let magnitudes = data::magnitudes(input.dtype(), &self.unpooled.1);
+                let magnitudes = data::magnitudes(input.dtype(), &self.unpooled.1, op.get_nodata());
+                if let Some(constant) = plain["border"]["constant"].as_f64() {
+                    plain["border"]["constant"] = json!(constant.abs());
+                }
                 let op = serde_json::from_value(plain).unwrap();
                 Some(data::values(&self.run(oracle, &op, &magnitudes, &self.pooled.1).values))
             }
             Direction::Backward | Direction::BackwardSaved => {
-                let magnitudes = data::magnitudes(self.pooled.0.dtype(), &self.pooled.1);
+                let magnitudes = data::magnitudes(self.pooled.0.dtype(), &self.pooled.1, None);
+                // No tap's share of a norm's gradient is above the whole of it.
+                if self.problem.is_norm() {
+                    (plain["reduce"], plain["divisor"]) = (json!("sum"), Value::Null);
+                }
+                let op = &serde_json::from_value(plain).unwrap();
                 Some(data::values(&self.run(oracle, op, &self.unpooled.1, &magnitudes).values))
             }
         }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use wgpu_pooling::half::{bf16, f16};
-use wgpu_pooling::{DType, Element, TensorInfo, TensorView};
+use wgpu_pooling::{DType, Element, Scalar, TensorInfo, TensorView};
 
 pub struct Array {
     pub info: TensorInfo,
@@ -37,6 +37,11 @@ pub fn compare(got: &[u8], want: &[u8], info: &TensorInfo, tolerance: Tolerance)
         DType::I8 => compare_as::<i8>,
         DType::U16 => compare_as::<u16>,
         DType::I16 => compare_as::<i16>,
+        DType::U32 => compare_as::<u32>,
+        DType::I32 => compare_as::<i32>,
+        DType::F64 => compare_as::<f64>,
+        DType::U64 => compare_as::<u64>,
+        DType::I64 => compare_as::<i64>,
         other => bail!("elements of {other} can't be compared"),
     };
     compare("element", got, want, info.shape(), tolerance)
@@ -56,7 +61,7 @@ pub fn compare_indices(got: Option<&[u32]>, want: Option<&[u32]>, shape: &[usize
     }
 }
 
-fn compare_as<T: bytemuck::Pod + Into<f64>>(
+fn compare_as<T: bytemuck::Pod + Into<Scalar>>(
     what: &str,
     got: &[u8],
     want: &[u8],
@@ -67,11 +72,15 @@ fn compare_as<T: bytemuck::Pod + Into<f64>>(
     if got == want {
         return Ok(());
     }
-    let value = |bytes| bytemuck::pod_read_unaligned::<T>(bytes).into();
+    let value = |bytes| -> Scalar { bytemuck::pod_read_unaligned::<T>(bytes).into() };
     let pairs = got.chunks(size_of::<T>()).map(value).zip(want.chunks(size_of::<T>()).map(value));
     for (number, (got, want)) in pairs.enumerate() {
-        let close = want.is_finite() && (got - want).abs() <= tolerance.abs + tolerance.rel * want.abs();
-        let agrees = close || got == want || (got.is_nan() && want.is_nan());
+        let distance = match got.to_integer().zip(want.to_integer()) {
+            Some((got, want)) => got.abs_diff(want) as f64,
+            None => (got.to_f64() - want.to_f64()).abs(),
+        };
+        let size = want.to_f64().abs();
+        let agrees = got == want || (size.is_finite() && distance <= tolerance.abs + tolerance.rel * size);
         ensure!(agrees, "{what} {:?} is {got}, not {want}", coordinates(number, shape));
     }
     Ok(())

@@ -21,7 +21,7 @@ pub struct Backward {
     gradient: PathBuf,
     /// Where to write the gradient of the input.
     output: PathBuf,
-    /// The forward input. max and min need it or --indices.
+    /// The forward input. The norms need it, and max and min need it or --indices.
     #[arg(long, value_name = "IN.npy", required_unless_present = "shape")]
     input: Option<PathBuf>,
     /// The forward input's shape, such as 1,3,8,8, in place of --input.
@@ -36,7 +36,7 @@ pub struct Backward {
 
 impl Backward {
     pub fn run(self) -> Result<()> {
-        let gradient = Reader::open(&self.gradient, self.common.bf16)?;
+        let gradient = self.common.open_whole(&self.gradient)?;
         let input = self.input.map(|path| self.common.open(&path)).transpose()?;
         let described =
             || TensorInfo::new(gradient.info.dtype(), self.shape.map(|shape| shape.0).unwrap_or_default());

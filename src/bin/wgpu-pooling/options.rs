@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{Backend, Pool, Pooler, Quantization, TensorInfo};
+use wgpu_pooling::{Backend, Pool, Pooler, Quantization, Reduce, TensorInfo};
 
 /// Parses one of an enum's names, and lists them in the help.
 pub fn one_of<T>(all: &'static [T]) -> impl TypedValueParser<Value = T>
@@ -54,6 +54,12 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// Whether it is a median or a mode, which none of the frameworks has.
+    pub fn picks_a_tap(&self) -> bool {
+        let op = self.op.as_deref().and_then(|json| Pool::from_json(json).ok());
+        op.is_some_and(|op| matches!(op.get_reduce(), Reduce::Median | Reduce::Mode))
+    }
+
     /// The descriptor for a tensor that has this shape before it is pooled.
     pub fn pool(&self, shape: &[usize]) -> Result<Pool> {
         Ok(match self {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use wgpu_pooling::{Job, Output, Store, TensorInfo, TensorView};
+use wgpu_pooling::{DType, Job, Output, Store, TensorInfo, TensorView};
 
 use crate::array::Array;
 use crate::files::Outputs;
@@ -48,7 +48,7 @@ impl Run {
             (Outputs::default(), job.output().dtype(), axes.of_file(job.output().shape()));
         let values = Writer::new(&mut outputs, &self.output, dtype, shape)?;
         let indices =
-            self.indices_out.map(|path| Writer::for_indices(&mut outputs, &path, shape)).transpose()?;
+            self.indices_out.map(|path| Writer::new(&mut outputs, &path, DType::U32, shape)).transpose()?;
         let progress = ProgressBar::new(view.element_count())
             .with_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?)
             .with_finish(ProgressFinish::AndClear);

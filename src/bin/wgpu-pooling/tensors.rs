@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 use wgpu_pooling::{DType, Layout, Pool, TensorInfo};
 
-use crate::npy::Reader;
+use crate::npy::{Reader, Reading};
 use crate::options::{BackendFlag, Operation, ViewFlags};
 use crate::rounding::RoundingFlag;
 
@@ -23,7 +23,11 @@ pub struct Common {
     bare: bool,
     /// Arrays of uint16 hold bfloat16 bits, going in and coming out.
     #[arg(long)]
-    pub bf16: bool,
+    bf16: bool,
+    /// Keep float64 and integers of 32 and 64 bits as they are. Otherwise they are read as float32,
+    /// except for a median or a mode. The 64-bit types run on the CPU.
+    #[arg(long)]
+    keep_type: bool,
     #[command(flatten)]
     pub backend: BackendFlag,
 }
@@ -31,9 +35,16 @@ pub struct Common {
 impl Common {
     /// An input file, and the view of it that the flags ask for.
     pub fn open(&self, path: &Path) -> Result<(Reader, TensorInfo)> {
-        let reader = Reader::open(path, self.bf16)?;
+        let reader = self.open_whole(path)?;
         let view = self.view.apply(reader.info.clone())?;
         Ok((reader, view))
+    }
+
+    pub fn open_whole(&self, path: &Path) -> Result<Reader> {
+        Reader::open(
+            path,
+            Reading { bf16: self.bf16, keeps_type: self.keep_type || self.operation.picks_a_tap() },
+        )
     }
 
     /// The descriptor for a file that has this shape before it is pooled.

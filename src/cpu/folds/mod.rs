@@ -1,13 +1,17 @@
 //! The reductions, as accumulators that vector loops can carry.
 //!
-//! `f32` and 8-bit elements are folded as they are. All other types are decoded a row at a time to
-//! `f32`, which holds each of their values exactly; an integer is counted from its zero point.
+//! A fold takes its elements as they are stored, or decoded a row at a time to a float type that holds
+//! each of their values exactly. `forward.rs` says which.
 
-mod extremes;
-mod sums;
+mod float_extremes;
+mod float_sums;
+mod integer_sums;
+mod key_extremes;
 
-pub use extremes::{ByteMax, ByteWinner, FloatMax, FloatWinner};
-pub use sums::{ByteSum, FloatSum, Norm, WideSum};
+pub use float_extremes::{FloatMax, FloatRank, FloatWinner};
+pub use float_sums::{DeepSum, FloatSum, Norm, TalliedSum, WideSum};
+pub use integer_sums::{ExactSum, ShortSum};
+pub use key_extremes::{ByteWinner, KeyMax, LongWinner};
 
 use bytemuck::{Pod, cast};
 use fearless_simd::prelude::*;
@@ -16,6 +20,7 @@ use fearless_simd::{u8x64, u32x16};
 use super::limits::Limits;
 use super::vectors::{Accumulator, LANES, Word};
 use super::windows::Window;
+use crate::Job;
 
 pub type Vector<S, F> = <<F as Fold>::Acc as Accumulator>::Vector<S>;
 
@@ -26,6 +31,8 @@ pub trait Fold: Copy + Send + Sync + 'static {
     const NAME: &'static str;
     /// Whether `lift` uses its position.
     const POSITIONS: bool = false;
+    /// Whether vectors are worth their code. If not, it is only ever given one element at a time.
+    const VECTORS: bool = true;
 
     fn empty(self) -> Self::Acc;
     fn lift(self, element: Self::In, position: u32) -> Self::Acc;
@@ -33,6 +40,12 @@ pub trait Fold: Copy + Send + Sync + 'static {
     fn combine(self, a: Self::Acc, b: Self::Acc) -> Self::Acc;
     /// The result of a window that has taps, in the input's steps.
     fn real(self, acc: Self::Acc, window: Window) -> f64;
+
+    /// Whether all of a window's taps were missing.
+    #[inline(always)]
+    fn is_missing(self, _acc: Self::Acc) -> bool {
+        false
+    }
 
     fn position(_acc: Self::Acc) -> u32 {
         0
@@ -43,13 +56,15 @@ pub trait Fold: Copy + Send + Sync + 'static {
         u32x16::splat(simd, 0)
     }
 
-    /// The result as an element of the input's type and scale, for folds that read it undecoded.
+    /// The result as an element of the input's type and scale, where that is what the fold takes. The
+    /// default is for floats.
     #[inline(always)]
     fn element(self, acc: Self::Acc, window: Window, limits: Limits) -> Self::In {
-        let value = self.real(acc, window);
+        let (value, missing) =
+            (self.real(acc, window), self.is_missing(acc).then_some(limits.finish.missing));
         match size_of::<Self::In>() {
-            1 => cast(limits.byte(value)),
-            _ => cast(limits.word(value as f32)),
+            4 => cast(missing.map_or(limits.float(value as f32).to_bits(), |bits| bits as u32)),
+            _ => cast(missing.unwrap_or(limits.double(value).to_bits())),
         }
     }
 
@@ -62,7 +77,9 @@ pub trait Fold: Copy + Send + Sync + 'static {
         Self::Acc::load(positions.simd, &accs)
     }
 
-    fn combine_all<S: Simd>(self, a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self>;
+    fn combine_all<S: Simd>(self, _: Vector<S, Self>, _: Vector<S, Self>) -> Vector<S, Self> {
+        unreachable!("a fold that is given vectors combines them")
+    }
 
     #[inline(always)]
     fn combine_lanes<S: Simd>(self, accs: Vector<S, Self>) -> Self::Acc {
@@ -98,6 +115,7 @@ impl<F: Fold> Fold for Again<F> {
     type In = F::Acc;
     type Acc = F::Acc;
     const NAME: &'static str = F::NAME;
+    const VECTORS: bool = F::VECTORS;
 
     #[inline(always)]
     fn empty(self) -> F::Acc {
@@ -134,11 +152,32 @@ impl<F: Fold> Fold for Again<F> {
     }
 }
 
-/// How to read an 8-bit element as a byte that orders as its value does.
+/// What is missing among elements that have been decoded to floats.
 #[derive(Clone, Copy)]
-pub struct Ordered {
-    /// Moves a signed type's lowest value to 0.
-    pub bias: u8,
-    /// The zero point, moved likewise.
-    pub zero: u8,
+pub struct Skipped {
+    nan: bool,
+    /// It is a NaN, which equals nothing, if there is no nodata.
+    nodata: f64,
+    divides_by_tally: bool,
+}
+
+impl Skipped {
+    pub fn of(job: &Job) -> Self {
+        let (dtype, missing) = (job.unpooled.dtype(), job.missing());
+        let zero = job.unpooled.quantization().unwrap_or_default().zero_point();
+        // Several 64-bit integers decode to one float, so for those the decoder turns nodata into NaN.
+        let is_marked = dtype.size() == 8 && !dtype.is_float();
+        let nodata =
+            missing.nodata.filter(|_| !is_marked).map(|bits| dtype.value(bits).to_f64() - f64::from(zero));
+        Self {
+            nan: missing.nan || is_marked,
+            nodata: nodata.unwrap_or(f64::NAN),
+            divides_by_tally: job.divides_by_tally(),
+        }
+    }
+
+    #[inline(always)]
+    fn has(self, value: f64) -> bool {
+        (self.nan & value.is_nan()) | (value == self.nodata)
+    }
 }

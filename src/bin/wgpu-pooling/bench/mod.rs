@@ -2,6 +2,7 @@
 
 mod calls;
 mod cpu;
+mod data;
 pub mod draw;
 pub mod gpu;
 mod pyramid;

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use wgpu_pooling::half::{bf16, f16};
 use wgpu_pooling::{
     Backend, DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo,
     Window,
 };
 
+use super::data::{self, random};
 use crate::array::{Array, Tolerance, compare, compare_indices};
 use crate::files::{Outputs, read_text};
 use crate::npy;
@@ -43,7 +45,7 @@ pub struct Workload {
     pub name: String,
     #[serde(rename = "used_in")]
     _used_in: Option<String>,
-    /// `max`, `min`, `avg` or `argmax`, perhaps after `global_` or `adaptive_`.
+    /// `max`, `min`, `avg`, `argmax`, `median` or `mode`, perhaps after `global_` or `adaptive_`.
     op: String,
     /// Channels first.
     shape: Vec<usize>,
@@ -57,6 +59,11 @@ pub struct Workload {
     #[serde(default)]
     pub call: Call,
     pub dtype: Option<String>,
+    /// These two are spelt as in a descriptor. With `nodata`, one element in twenty has that value.
+    border: Option<Value>,
+    nodata: Option<Value>,
+    /// The input is made of patches of this many different values, as a segmentation is.
+    labels: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
@@ -86,15 +93,22 @@ impl Workload {
             "max" => Pool::max(window),
             "min" => Pool::min(window),
             "argmax" => Pool::max(window).indices(Indices::Plane),
+            "median" => Pool::median(window),
+            "mode" => Pool::mode(window),
             "avg" if self.count_include_pad => Pool::avg(window).divisor(Divisor::Padded),
             "avg" => Pool::new(Reduce::Avg, window),
             _ => {
-                bail!("op \"{}\" is not max, min, avg or argmax, perhaps after global_ or adaptive_", self.op)
+                bail!(
+                    "op \"{}\" is not max, min, avg, argmax, median or mode, perhaps after global_ or adaptive_",
+                    self.op
+                )
             }
         };
         let pool = self.stride.clone().into_iter().fold(pool, Pool::stride);
         let pool = self.dilation.clone().into_iter().fold(pool, Pool::dilation);
-        Ok(self.pad.clone().into_iter().fold(pool, Pool::padding))
+        let mut op = json!(self.pad.clone().into_iter().fold(pool, Pool::padding));
+        (op["border"], op["nodata"]) = (json!(self.border), json!(self.nodata));
+        Ok(serde_json::from_value(op)?)
     }
 
     /// The batch is repeated until the input has at least `least_bytes`.
@@ -119,7 +133,15 @@ impl Workload {
             Call::Unpool => Job::unpool(&op, forward.output(), info.shape())?,
         };
         let sums = self.op.ends_with("avg");
-        Ok(Instance { op, call: self.call, job, sums, info, pooled: forward.output().clone() })
+        Ok(Instance {
+            op,
+            call: self.call,
+            job,
+            sums,
+            labels: self.labels,
+            info,
+            pooled: forward.output().clone(),
+        })
     }
 }
 
@@ -132,6 +154,7 @@ pub struct Instance {
     call: Call,
     pub job: Job,
     sums: bool,
+    labels: Option<u32>,
     info: TensorInfo,
     pooled: TensorInfo,
 }
@@ -158,7 +181,13 @@ impl Instance {
 
     pub fn sample(&self, oracle: &Pooler) -> Result<Sample> {
         // Whatever is added up is positive, so that the error bound is relative to the result.
-        let input = random(&self.info, if self.sums { 0.0 } else { -1.0 });
+        let mut input = random(&self.info, if self.sums { 0.0 } else { -1.0 });
+        if let Some(count) = self.labels {
+            data::make_labels(&mut input, count);
+        }
+        if let Some(nodata) = self.op.get_nodata() {
+            data::scatter_nodata(&mut input, nodata, oracle)?;
+        }
         let indices = match self.job.buffer_size(Slot::Indices) {
             Some(_) if self.call != Call::Pool => oracle.run_blocking(&self.op, input.view()?)?.indices,
             _ => None,
@@ -222,24 +251,9 @@ impl Instance {
             DType::F32 => (0.0, f32::EPSILON.into()),
             DType::F16 => (f16::MIN_POSITIVE_SUBNORMAL.into(), f64::from(f16::EPSILON)),
             DType::Bf16 => (0.0, bf16::EPSILON.into()),
+            DType::F64 => return Tolerance { abs: 0.0, rel: 1e-13 },
             _ => return Tolerance::default(),
         };
         Tolerance { abs: smallest, rel: 1e-5 + epsilon }
-    }
-}
-
-/// Floats from `low` up to 1, or integers of any value.
-fn random(info: &TensorInfo, low: f32) -> Array {
-    let mut rng = fastrand::Rng::with_seed(info.element_count());
-    let floats = (0..info.element_count()).map(|_| low + rng.f32() * (1.0 - low));
-    match info.dtype() {
-        DType::F32 => Array::new(&floats.collect::<Vec<_>>(), info.shape()),
-        DType::F16 => Array::new(&floats.map(f16::from_f32).collect::<Vec<_>>(), info.shape()),
-        DType::Bf16 => Array::new(&floats.map(bf16::from_f32).collect::<Vec<_>>(), info.shape()),
-        dtype => {
-            let mut bytes = vec![0; info.element_count() as usize * dtype.size()];
-            rng.fill(&mut bytes);
-            Array { info: info.clone(), bytes }
-        }
     }
 }

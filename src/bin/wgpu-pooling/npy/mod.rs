@@ -3,5 +3,5 @@
 mod read;
 mod write;
 
-pub use read::{Reader, read_indices};
+pub use read::{Reader, Reading, read_indices};
 pub use write::{Writer, write, write_indices};

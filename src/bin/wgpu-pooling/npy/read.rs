@@ -15,6 +15,7 @@ use crate::array::Array;
 const LONGEST_HEADER: u32 = 10_000;
 /// How many elements are converted at a time.
 const BATCH: usize = 1 << 16;
+const KEEP: &str = "--keep-type keeps its type";
 
 /// An open file whose header is sound, and whose elements are all there.
 struct Elements {
@@ -93,6 +94,14 @@ impl Elements {
         }
         Ok(Array { info: in_order(&TensorInfo::new(view.dtype(), view.shape())), bytes })
     }
+
+    /// Integers of 32 or 64 bits, as the type of `view`.
+    fn read_integers<T: npyz::Deserialize + bytemuck::Pod + Into<i128>>(
+        &mut self,
+        view: &TensorInfo,
+    ) -> Result<Array> {
+        if view.dtype() == DType::F32 { self.read(view, exact::<T>) } else { self.read::<T, _>(view, Ok) }
+    }
 }
 
 fn reversed(info: &TensorInfo) -> TensorInfo {
@@ -100,6 +109,15 @@ fn reversed(info: &TensorInfo) -> TensorInfo {
     shape.reverse();
     strides.reverse();
     TensorInfo::new(info.dtype(), shape).with_strides(strides).with_offset(info.offset())
+}
+
+/// How the elements of a file are read.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// An array of `uint16` holds the bits of `bfloat16`, which NumPy lacks.
+    pub bf16: bool,
+    /// Elements of 32 and 64 bits keep their type. Otherwise they become `float32`.
+    pub keeps_type: bool,
 }
 
 /// A file as a tensor of one of the library's types.
@@ -110,8 +128,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// With `bf16`, an array of `uint16` holds the bits of that type, which NumPy lacks.
-    pub fn open(path: &Path, bf16: bool) -> Result<Self> {
+    pub fn open(path: &Path, Reading { bf16, keeps_type }: Reading) -> Result<Self> {
         let open = || {
             let elements = Elements::open(path)?;
             let name = elements.header.dtype().descr();
@@ -125,14 +142,24 @@ impl Reader {
                 (TypeChar::Int, 1) => DType::I8,
                 (TypeChar::Uint, 2) => DType::U16,
                 (TypeChar::Int, 2) => DType::I16,
-                (TypeChar::Float | TypeChar::Int | TypeChar::Uint, 4 | 8) => DType::F32,
+                (TypeChar::Float | TypeChar::Int | TypeChar::Uint, 4 | 8) if !keeps_type => DType::F32,
+                (TypeChar::Uint, 4) => DType::U32,
+                (TypeChar::Int, 4) => DType::I32,
+                (TypeChar::Float, 8) => DType::F64,
+                (TypeChar::Uint, 8) => DType::U64,
+                (TypeChar::Int, 8) => DType::I64,
                 _ => bail!("its elements are {name}, and must be real numbers of up to 64 bits, or bool"),
             };
             match elements.kind {
                 (TypeChar::Bool, _) => note("bool, and is read as uint8"),
-                (TypeChar::Float, 8) => note("float64, and is rounded to float32"),
-                (TypeChar::Int, size @ 4..) => note(&format!("int{}, and is read as float32", 8 * size)),
-                (TypeChar::Uint, size @ 4..) => note(&format!("uint{}, and is read as float32", 8 * size)),
+                _ if keeps_type => {}
+                (TypeChar::Float, 8) => note(&format!("float64, and is rounded to float32; {KEEP}")),
+                (TypeChar::Int, size @ 4..) => {
+                    note(&format!("int{}, and is read as float32; {KEEP}", 8 * size))
+                }
+                (TypeChar::Uint, size @ 4..) => {
+                    note(&format!("uint{}, and is read as float32; {KEEP}", 8 * size))
+                }
                 _ => {}
             }
             Ok(Self { info: elements.info(dtype), elements })
@@ -142,20 +169,21 @@ impl Reader {
 
     /// Reads a view of [`info`](Self::info), and keeps its quantisation.
     pub fn read(&mut self, view: &TensorInfo) -> Result<Array> {
-        let file = &mut self.elements;
+        let (file, converts) = (&mut self.elements, view.dtype() == DType::F32);
         let array = match file.kind {
             (TypeChar::Bool, _) => file.read(view, |flag: bool| Ok(u8::from(flag))),
             (TypeChar::Float, 2) => file.read::<f16, _>(view, Ok),
             (TypeChar::Float, 4) => file.read::<f32, _>(view, Ok),
-            (TypeChar::Float, _) => file.read(view, rounded),
+            (TypeChar::Float, _) if converts => file.read(view, rounded),
+            (TypeChar::Float, _) => file.read::<f64, _>(view, Ok),
             (TypeChar::Uint, 1) => file.read::<u8, _>(view, Ok),
             (TypeChar::Uint, 2) => file.read::<u16, _>(view, Ok),
-            (TypeChar::Uint, 4) => file.read(view, exact::<u32>),
-            (TypeChar::Uint, _) => file.read(view, exact::<u64>),
+            (TypeChar::Uint, 4) => file.read_integers::<u32>(view),
+            (TypeChar::Uint, _) => file.read_integers::<u64>(view),
             (_, 1) => file.read::<i8, _>(view, Ok),
             (_, 2) => file.read::<i16, _>(view, Ok),
-            (_, 4) => file.read(view, exact::<i32>),
-            (_, _) => file.read(view, exact::<i64>),
+            (_, 4) => file.read_integers::<i32>(view),
+            (_, _) => file.read_integers::<i64>(view),
         };
         let Array { info, bytes } = array.with_context(|| format!("cannot read {}", file.path.display()))?;
         Ok(Array { info: view.quantization().into_iter().fold(info, TensorInfo::with_quantization), bytes })
@@ -165,17 +193,14 @@ impl Reader {
 fn rounded(value: f64) -> Result<f32> {
     ensure!(
         (value as f32).is_finite() == value.is_finite(),
-        "it holds {value:e}, which is too large for float32"
+        "it holds {value:e}, which is too large for float32; {KEEP}"
     );
     Ok(value as f32)
 }
 
 fn exact<T: Into<i128>>(value: T) -> Result<f32> {
     let value = value.into();
-    ensure!(
-        value as f32 as i128 == value,
-        "it holds {value}, which float32 would change; save it as a float type if that is fine"
-    );
+    ensure!(value as f32 as i128 == value, "it holds {value}, which float32 would change; {KEEP}");
     Ok(value as f32)
 }
 
@@ -188,8 +213,7 @@ pub fn read_indices(path: &Path, shape: &[usize]) -> Result<Vec<u32>> {
     let read = || {
         let mut file = Elements::open(path)?;
         ensure!(file.shape == shape, "its shape is {:?}, but the pooled shape is {shape:?}", file.shape);
-        // Any type of their size will do for putting them in order.
-        let whole = file.info(DType::F32);
+        let whole = file.info(DType::U32);
         let array = match file.kind {
             (TypeChar::Uint, 4) => file.read::<u32, _>(&whole, Ok),
             (TypeChar::Int, 4) => file.read::<i32, _>(&whole, narrow),

@@ -28,17 +28,14 @@ impl Writer {
             DType::I8 => "|i1",
             DType::U16 | DType::Bf16 => "<u2",
             DType::I16 => "<i2",
+            DType::U32 => "<u4",
+            DType::I32 => "<i4",
+            DType::F64 => "<f8",
+            DType::U64 => "<u8",
+            DType::I64 => "<i8",
             other => bail!("a .npy file can't hold {other}"),
         };
-        Self::create(files, path, name, TensorInfo::new(dtype, shape))
-    }
-
-    pub fn for_indices(files: &mut Outputs, path: &Path, shape: &[usize]) -> Result<Self> {
-        Self::create(files, path, "<u4", TensorInfo::new(DType::F32, shape))
-    }
-
-    fn create(files: &mut Outputs, path: &Path, name: &str, info: TensorInfo) -> Result<Self> {
-        let mut file = files.create(path)?;
+        let (info, mut file) = (TensorInfo::new(dtype, shape), files.create(path)?);
         let mut begin = || {
             let shape: Vec<_> = info.shape().iter().map(|&size| size as u64).collect();
             let options = WriteOptions::new_header_only().dtype(npyz::DType::Plain(name.parse()?));
@@ -76,5 +73,5 @@ pub fn write(files: &mut Outputs, path: &Path, dtype: DType, shape: &[usize], by
 }
 
 pub fn write_indices(files: &mut Outputs, path: &Path, shape: &[usize], indices: &[u32]) -> Result<()> {
-    Writer::for_indices(files, path, shape)?.write_whole(bytemuck::cast_slice(indices))
+    write(files, path, DType::U32, shape, bytemuck::cast_slice(indices))
 }

@@ -1,8 +1,8 @@
 //! Averages of colours: weighted by alpha, and perhaps of light.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use image::DynamicImage;
-use wgpu_pooling::{DType, Element, Pool, Pooler, TensorView};
+use wgpu_pooling::{Border, DType, Element, Pool, Pooler, TensorView};
 
 use super::pixels::{as_tensor, to_image};
 
@@ -35,25 +35,53 @@ impl Pixels<'_> {
         let colours = channels - usize::from(self.image.color().has_alpha());
         let opacity = |pixel: &[f32]| pixel.get(colours).map_or(1.0, |alpha| alpha / white);
         let opaque = |pixel: &[T]| pixel.get(colours).is_none_or(|&alpha| alpha.into() == white);
-        if !linear && elements.chunks(channels).all(opaque) {
+        let constant = match self.op.get_border() {
+            Some(Border::Constant(value)) => Some(vec![narrow(value.to_f64() as f32); channels]),
+            _ => None,
+        };
+        let is_opaque = elements.chunks(channels).chain(constant.as_deref()).all(opaque);
+        if !linear && is_opaque {
             return to_image(&self.pooler.run_blocking(self.op, as_tensor(self.image)?)?.values);
         }
+        let nodata = self.op.get_nodata().map(|value| value.to_f64() as f32);
+        ensure!(
+            is_opaque || nodata.is_none(),
+            "--nodata can't be averaged with transparency, which marks gaps already"
+        );
 
-        let mut weighted: Vec<f32> = elements.iter().map(|&element| element.into()).collect();
-        for pixel in weighted.chunks_mut(channels) {
-            let opacity = opacity(pixel);
-            for value in &mut pixel[..colours] {
-                *value = opacity * if linear { to_light(*value / white) } else { *value };
+        let weigh = |elements: &[T]| {
+            let mut weighted: Vec<f32> = elements.iter().map(|&element| element.into()).collect();
+            for pixel in weighted.chunks_mut(channels) {
+                let opacity = opacity(pixel);
+                for value in &mut pixel[..colours] {
+                    *value = match Some(*value) == nodata {
+                        true => f32::NAN,
+                        false => opacity * if linear { to_light(*value / white) } else { *value },
+                    };
+                }
             }
-        }
-        let pooled = self.pooler.run_blocking(self.op, TensorView::new(&weighted, self.shape)?)?.values;
+            weighted
+        };
+        let (weighted, constant) = (weigh(elements), constant.as_deref().map(weigh));
+        let pool = |channel: usize| {
+            let op = nodata.iter().fold(self.op.clone(), |op, _| op.nodata(f32::NAN));
+            let op = constant.iter().fold(op, |op, pixel| op.border(Border::Constant(pixel[channel].into())));
+            anyhow::Ok(self.pooler.run_blocking(&op, TensorView::new(&weighted, self.shape)?)?.values)
+        };
+        // Once it is weighted, a constant border has one value for the colours and another for alpha.
+        let pooled = pool(0)?;
+        let alphas = (constant.is_some() && colours < channels).then(|| pool(colours)).transpose()?;
+        let alphas = alphas.as_ref().unwrap_or(&pooled).as_slice::<f32>()?;
+
         let mut result = Vec::new();
-        for pixel in pooled.as_slice::<f32>()?.chunks(channels) {
-            let colour = pixel[..colours]
-                .iter()
-                .map(|value| if opacity(pixel) > 0.0 { value / opacity(pixel) } else { 0.0 });
-            let colour = colour.map(|value| if linear { white * to_srgb(value) } else { value });
-            result.extend(colour.chain(pixel.get(colours).copied()).map(narrow));
+        for (pixel, alpha) in pooled.as_slice::<f32>()?.chunks(channels).zip(alphas.chunks(channels)) {
+            let colour = pixel[..colours].iter().map(|&value| match (nodata, opacity(alpha)) {
+                (Some(nodata), _) if value.is_nan() => nodata,
+                (_, opacity) if opacity > 0.0 && linear => white * to_srgb(value / opacity),
+                (_, opacity) if opacity > 0.0 => value / opacity,
+                _ => 0.0,
+            });
+            result.extend(colour.chain(alpha.get(colours).copied()).map(narrow));
         }
         to_image(&TensorView::new(&result, pooled.shape())?.to_tensor()?)
     }

@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use wgpu_pooling::{Divisor, Indices, Job, Layout, Padding, PerAxis, Pool, Reduce, Window};
+use wgpu_pooling::{Border, Divisor, Indices, Job, Layout, Padding, PerAxis, Pool, Reduce, Window};
 
 use crate::files::Outputs;
 use crate::npy;
@@ -30,9 +30,15 @@ pub struct Image {
     /// How far the window moves: 2, or 2x3 for height and width. The default is the window.
     #[arg(long)]
     stride: Option<Sizes<u32>>,
-    /// A border that is left out of each window: 1, 1x2, same, sameLower or valid.
+    /// A margin, which is left out of each window unless --border fills it: 1, 1x2, same, sameLower or valid.
     #[arg(long, value_parser = padding)]
     padding: Option<Padding>,
+    /// What fills the padding: edge, reflect, symmetric or a number. With it, the padding is "same" by default.
+    #[arg(long, value_parser = border, allow_negative_numbers = true, conflicts_with_all = ["argmax", "indices_out", "sheet"])]
+    border: Option<Border>,
+    /// A sample value that is left out of each window, in each channel by itself.
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    nodata: Option<f64>,
     /// The distance between the window's taps.
     #[arg(long)]
     dilation: Option<Sizes<u32>>,
@@ -48,7 +54,7 @@ pub struct Image {
     #[arg(long, value_name = "SHEET.png")]
     sheet: Option<PathBuf>,
     /// Where to write the winners' indices, y * width + x, as uint32 [1, height, width, channels].
-    #[arg(long, value_name = "IDX.npy", conflicts_with = "avg")]
+    #[arg(long, value_name = "IDX.npy", conflicts_with_all = ["avg", "median", "mode"])]
     indices_out: Option<PathBuf>,
     #[command(flatten)]
     backend: BackendFlag,
@@ -67,6 +73,12 @@ struct Reduction {
     /// The mean of each window.
     #[arg(long, value_name = "WINDOW", value_parser = window)]
     avg: Option<Window>,
+    /// The middle value of each window, which removes specks and keeps edges.
+    #[arg(long, value_name = "WINDOW", value_parser = window)]
+    median: Option<Window>,
+    /// The most frequent value in each window, for labels. Each channel is counted by itself.
+    #[arg(long, value_name = "WINDOW", value_parser = window)]
+    mode: Option<Window>,
     /// A picture of the input's size, black but for each window's brightest value, where it was.
     #[arg(long, value_name = "WINDOW", value_parser = window)]
     argmax: Option<Window>,
@@ -74,18 +86,15 @@ struct Reduction {
 
 impl Image {
     pub fn run(self) -> Result<()> {
-        let Reduction { max, min, avg, argmax } = &self.reduction;
-        let reduce = if avg.is_some() {
-            Reduce::Avg
-        } else if min.is_some() {
-            Reduce::Min
-        } else {
-            Reduce::Max
-        };
+        let Reduction { max, min, avg, median, mode, argmax } = &self.reduction;
+        let flags = [max, min, avg, median, mode, argmax];
+        let reductions = [Reduce::Max, Reduce::Min, Reduce::Avg, Reduce::Median, Reduce::Mode, Reduce::Max];
+        let given =
+            flags.into_iter().zip(reductions).find_map(|(window, reduce)| Some((window.as_ref()?, reduce)));
+        let (window, reduce) = given.expect("clap requires one");
         let averages = avg.is_some() || self.sheet.is_some();
         ensure!(averages || self.divisor.is_none(), "--divisor is for --avg");
         ensure!(averages || !self.linear, "--linear is for --avg");
-        let window = [max, min, avg, argmax].into_iter().flatten().next().expect("clap requires one");
         let pool = |reduce| self.pool(reduce, window.clone());
         let op = if argmax.is_some() || self.indices_out.is_some() {
             pool(reduce).indices(Indices::Plane)
@@ -132,7 +141,12 @@ impl Image {
         let pool = Pool::new(reduce, window).layout(Layout::ChannelsLast);
         let pool = self.stride.clone().map(per_axis).into_iter().fold(pool, Pool::stride);
         let pool = self.dilation.clone().map(per_axis).into_iter().fold(pool, Pool::dilation);
-        let pool = self.padding.clone().into_iter().fold(pool, Pool::padding);
+        // A border with no padding to fill would do nothing.
+        let is_sliding = matches!(pool.get_window(), Window::Sliding(_));
+        let padding = self.padding.clone().or((self.border.is_some() && is_sliding).then_some(Padding::Same));
+        let pool = padding.into_iter().fold(pool, Pool::padding);
+        let pool = self.border.into_iter().fold(pool, Pool::border);
+        let pool = self.nodata.into_iter().fold(pool, Pool::nodata);
         let pool = self.rounding.apply(pool);
         self.divisor.filter(|_| reduce == Reduce::Avg).into_iter().fold(pool, Pool::divisor)
     }
@@ -155,6 +169,17 @@ fn padding(text: &str) -> Result<Padding> {
             per_axis(sizes.parse().context("expected a number, HEIGHTxWIDTH, same, sameLower or valid")?)
                 .into()
         }
+    })
+}
+
+fn border(text: &str) -> Result<Border> {
+    Ok(match text {
+        "edge" => Border::Edge,
+        "reflect" => Border::Reflect,
+        "symmetric" => Border::Symmetric,
+        number => Border::Constant(
+            number.parse::<f64>().context("expected edge, reflect, symmetric or a number")?.into(),
+        ),
     })
 }
 

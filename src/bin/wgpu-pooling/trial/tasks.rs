@@ -83,10 +83,11 @@ pub fn cases(files: &[PathBuf]) -> Result<Vec<Task>> {
 
 /// The families take turns, so that each has been tried if the time runs out.
 pub fn families(count: usize) -> Vec<Task> {
+    let gpu_types: Vec<_> = DType::ALL.iter().copied().filter(|dtype| dtype.size() < 8).collect();
     let draw = |rng: &mut Rng| {
         let mut workload = draw::workload(rng, [1500, 70, 22]);
         workload["call"] = pick(rng, &["pool", "pool", "pool", "pool", "backward", "unpool"]).into();
-        (workload, pick(rng, DType::ALL))
+        (workload, pick(rng, &gpu_types))
     };
     let lists: Vec<_> = Family::ALL.iter().map(|&family| forced(family, count, draw, |_| true)).collect();
     (0..count).flat_map(|number| lists.iter().filter_map(move |list| list.get(number).cloned())).collect()

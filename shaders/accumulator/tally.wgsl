@@ -1,0 +1,18 @@
+// How many taps aren't missing, for a sum that has no word to spare for that. It is left in scratch.
+
+alias Acc = vec2<u32>;
+
+const EMPTY = Acc(0u, 0u);
+const HAS_BLANK = true;
+
+fn blank() -> u32 {
+    return blank_term();
+}
+
+fn lift(word: u32, slot: u32, position: u32) -> Acc {
+    return Acc(u32(!is_missing(input_bits(word, slot))), 0u);
+}
+
+fn combine(a: Acc, b: Acc) -> Acc {
+    return a + b;
+}

@@ -1,0 +1,202 @@
+//! Exact sums of integers as they are stored.
+
+use std::marker::PhantomData;
+
+use bytemuck::cast;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, u8x16, u8x32, u16x16, u32x16};
+
+use super::{Fold, Vector};
+use crate::Job;
+use crate::cpu::limits::Limits;
+use crate::cpu::vectors::{LANES, Long, narrow, narrow_halves, widen, widen_halves};
+use crate::cpu::windows::Window;
+use crate::geometry::Missing;
+
+/// A sum of 8-bit or 16-bit integers that fits in an `i32`. Under nodata, the bits above the sum count its terms.
+#[derive(Clone, Copy)]
+pub struct ShortSum<T, const NODATA: bool> {
+    /// Moves a signed type's lowest value to 0. The zero point and nodata are moved likewise.
+    bias: i32,
+    zero: i32,
+    nodata: i32,
+    tally_shift: u32,
+    divides_by_tally: bool,
+    lanes: PhantomData<T>,
+}
+
+impl<T, const NODATA: bool> ShortSum<T, NODATA> {
+    pub fn new(job: &Job) -> Self {
+        let dtype = job.unpooled.dtype();
+        let bias = dtype.keys().sign;
+        Self {
+            bias: bias as i32,
+            zero: (job.unpooled.nearest(0.into()) ^ bias) as i32,
+            nodata: (job.missing().nodata.unwrap_or(0) ^ bias) as i32,
+            tally_shift: (job.most_taps() * dtype.ones() + 1).next_power_of_two().ilog2(),
+            divides_by_tally: job.divides_by_tally(),
+            lanes: PhantomData,
+        }
+    }
+}
+
+/// If both the number of taps and the divisor are at most `$exact`, a mean can be found in `f32`. It is then
+/// never so close to a half that rounding could carry it to the other side.
+macro_rules! short_sum {
+    ($lane:ty, $vector:ident, $bytes:ident, $widen:ident, $narrow:ident, $exact:literal) => {
+        impl<const NODATA: bool> Fold for ShortSum<$lane, NODATA> {
+            type In = [u8; size_of::<$lane>()];
+            type Acc = i32;
+            const NAME: &'static str = "sum";
+
+            #[inline(always)]
+            fn empty(self) -> i32 {
+                0
+            }
+
+            #[inline(always)]
+            fn lift(self, element: Self::In, _: u32) -> i32 {
+                let term = i32::from(<$lane>::from_le_bytes(element)) ^ self.bias;
+                match NODATA {
+                    true if term == self.nodata => 0,
+                    true => term | 1 << self.tally_shift,
+                    false => term,
+                }
+            }
+
+            #[inline(always)]
+            fn combine(self, a: i32, b: i32) -> i32 {
+                a.wrapping_add(b)
+            }
+
+            #[inline(always)]
+            fn real(self, acc: i32, window: Window) -> f64 {
+                let (sum, terms) = match NODATA {
+                    true => (acc & ((1 << self.tally_shift) - 1), f64::from(acc >> self.tally_shift)),
+                    false => (acc, window.taps),
+                };
+                let divisor = if NODATA && self.divides_by_tally { terms } else { window.divisor };
+                (f64::from(sum) - terms * f64::from(self.zero)) / divisor
+            }
+
+            #[inline(always)]
+            fn is_missing(self, acc: i32) -> bool {
+                NODATA && acc == 0
+            }
+
+            #[inline(always)]
+            fn element(self, acc: i32, window: Window, limits: Limits) -> Self::In {
+                let bits = limits.integer(self.real(acc, window)) as $lane;
+                if self.is_missing(acc) { limits.finish.missing as $lane } else { bits }.to_le_bytes()
+            }
+
+            #[inline(always)]
+            fn lift_all<S: Simd>(
+                self,
+                elements: &[Self::In; LANES],
+                positions: u32x16<S>,
+            ) -> Vector<S, Self> {
+                let simd = positions.simd;
+                let stored = $bytes::from_slice(simd, elements.as_flattened()).bitcast::<$vector<S>>();
+                if !NODATA {
+                    return $widen(stored ^ self.bias as $lane);
+                }
+                let stored = $widen(stored);
+                let terms = stored ^ (self.bias | 1 << self.tally_shift);
+                stored.simd_eq(self.nodata ^ self.bias).select(i32x16::splat(simd, 0), terms)
+            }
+
+            #[inline(always)]
+            fn combine_all<S: Simd>(self, a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
+                a + b
+            }
+
+            #[inline(always)]
+            fn elements<S: Simd>(
+                self,
+                accs: Vector<S, Self>,
+                window: Window,
+                limits: Limits,
+            ) -> [Self::In; LANES] {
+                if window.taps.max(window.divisor) > $exact {
+                    return accs.to_array().map(|acc| self.element(acc, window, limits));
+                }
+                let divisor = f32x16::splat(accs.simd, window.divisor as f32);
+                if !NODATA {
+                    let steps = f32x16::float_from(accs) - (window.taps * f64::from(self.zero)) as f32;
+                    return cast($narrow(limits.integers(steps / divisor)).to_array());
+                }
+                let terms = f32x16::float_from(accs >> self.tally_shift);
+                let steps =
+                    f32x16::float_from(accs & ((1 << self.tally_shift) - 1)) - terms * self.zero as f32;
+                let means = limits.integers(steps / if self.divides_by_tally { terms } else { divisor });
+                let missing = i32x16::splat(accs.simd, limits.finish.missing as i32);
+                cast($narrow(accs.simd_eq(0).select(missing, means)).to_array())
+            }
+        }
+    };
+}
+
+short_sum!(u8, u8x16, u8x16, widen, narrow, 4096.0);
+short_sum!(u16, u16x16, u8x32, widen_halves, narrow_halves, 32.0);
+
+/// A sum of any integers in 128 bits, and a tally of its terms.
+#[derive(Clone, Copy)]
+pub struct ExactSum {
+    missing: Missing,
+    /// The zero point, counted from the type's lowest value.
+    zero: u64,
+    divides_by_tally: bool,
+}
+
+impl ExactSum {
+    pub fn new(job: &Job) -> Self {
+        let missing = job.missing();
+        Self {
+            missing,
+            zero: missing.keys.key(job.unpooled.nearest(0.into())),
+            divides_by_tally: job.divides_by_tally(),
+        }
+    }
+
+    fn divisor(self, tally: i128, window: Window) -> i128 {
+        if self.divides_by_tally { tally } else { window.factors.into_iter().map(i128::from).product() }
+    }
+}
+
+impl Fold for ExactSum {
+    type In = Long;
+    type Acc = [i128; 2];
+    const NAME: &'static str = "exact_sum";
+    const VECTORS: bool = false;
+
+    fn empty(self) -> [i128; 2] {
+        [0; 2]
+    }
+
+    #[inline(always)]
+    fn lift(self, element: Long, _: u32) -> [i128; 2] {
+        let bits = u64::from_le_bytes(element);
+        let steps = i128::from(bits ^ self.missing.keys.sign) - i128::from(self.zero);
+        if self.missing.has(bits) { [0; 2] } else { [steps, 1] }
+    }
+
+    #[inline(always)]
+    fn combine(self, a: [i128; 2], b: [i128; 2]) -> [i128; 2] {
+        [a[0] + b[0], a[1] + b[1]]
+    }
+
+    fn real(self, [sum, tally]: [i128; 2], window: Window) -> f64 {
+        sum as f64 / self.divisor(tally, window) as f64
+    }
+
+    fn is_missing(self, [_, tally]: [i128; 2]) -> bool {
+        tally == 0
+    }
+
+    fn element(self, [sum, tally]: [i128; 2], window: Window, limits: Limits) -> Long {
+        let finish = limits.finish;
+        if tally == 0 { finish.missing } else { finish.quotient(sum, self.divisor(tally, window)) }
+            .to_le_bytes()
+    }
+}

@@ -1,0 +1,85 @@
+//! The taps of a window that count, their winner and their total.
+
+use super::numbers::{Number, Sum};
+use super::windows::Window;
+use crate::Job;
+use crate::descriptor::Term;
+
+/// A plane's elements, some of which may be missing.
+#[derive(Clone, Copy)]
+pub struct Taps<'a> {
+    values: &'a [Number],
+    ignores_nan: bool,
+    nodata: Option<Number>,
+}
+
+impl<'a> Taps<'a> {
+    pub fn new(job: &Job, values: &'a [Number]) -> Self {
+        let dtype = job.unpooled.dtype();
+        let nodata = job.op.nodata.map(|value| dtype.value(dtype.nearest(value)).into());
+        Self { values, ignores_nan: job.ignores_nan(), nodata }
+    }
+
+    /// The element at `position`, unless it is missing.
+    pub fn get(self, position: usize) -> Option<Number> {
+        let tap = self.values[position];
+        (self.nodata != Some(tap) && !(self.ignores_nan && tap.real.is_nan())).then_some(tap)
+    }
+}
+
+impl Window<'_> {
+    /// Calls `visit` with the position and the value of each tap that isn't missing.
+    pub fn for_each_counted(&self, taps: Taps<'_>, mut visit: impl FnMut(usize, Number)) {
+        self.for_each_tap(|position| {
+            if let Some(tap) = taps.get(position) {
+                visit(position, tap);
+            }
+        });
+    }
+
+    /// The position of the tap that wins a `max` or `min`, unless the window is empty. If all are
+    /// missing, it is the first.
+    pub fn winner(&self, taps: Taps<'_>, lowest: bool) -> Option<usize> {
+        let mut best: Option<(usize, Option<Number>)> = None;
+        self.for_each_tap(|position| {
+            let tap = taps.get(position);
+            let wins = match (best, tap) {
+                (None, _) | (Some((_, None)), Some(_)) => true,
+                (Some(_), None) => false,
+                (Some((_, Some(best))), Some(tap)) => {
+                    !best.real.is_nan() && (tap.real.is_nan() || if lowest { tap < best } else { tap > best })
+                }
+            };
+            if wins {
+                best = Some((position, tap));
+            }
+        });
+        best.map(|(position, _)| position)
+    }
+}
+
+/// The sum, mean or norm of the taps' distances from `zero`, if any of them counts.
+pub fn add_up(term: Term, window: &Window<'_>, taps: Taps<'_>, zero: f64) -> Option<f64> {
+    // Measured against the largest tap, no power overflows however high p is.
+    let mut unit = f64::MIN_POSITIVE;
+    if let Term::Power(_) = term {
+        window.for_each_counted(taps, |_, tap| unit = unit.max((tap.real - zero).abs()).min(f64::MAX));
+    }
+
+    let (mut sum, mut counted) = (Sum::default(), 0);
+    window.for_each_counted(taps, |_, tap| {
+        let value = tap.real - zero;
+        counted += 1;
+        sum.add(match term {
+            Term::Value => value,
+            Term::Square => value * value,
+            Term::Power(power) => (value.abs() / unit).powf(power.into()),
+        });
+    });
+    let mean = (counted > 0).then(|| sum.total() / window.divisor(counted) as f64)?;
+    Some(match term {
+        Term::Value => mean,
+        Term::Square => mean.sqrt(),
+        Term::Power(power) => unit * mean.powf(f64::from(power).recip()),
+    })
+}

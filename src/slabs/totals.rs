@@ -1,0 +1,171 @@
+//! The winner, the sum or the norm of a window that is larger than a slab. The back end pools each
+//! part, and the few results are combined here.
+
+use std::cmp::Ordering;
+
+use super::Store;
+use super::window::{Pooled, Window, visit_taps};
+use crate::descriptor::Term;
+use crate::geometry::{Blocks, WindowParts, normalize};
+use crate::{DType, Divisor, Indices, Job, Output, Pool, Quantization, Reduce, Result, Rounding, TensorInfo};
+
+/// An `f32` holds the sum of this many 16-bit integers exactly, with two bits to spare.
+const EXACT_TERMS: usize = 64;
+
+pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Result<Vec<Pooled>, S::Error> {
+    let (job, runner) = (window.job, window.runner);
+    let (dtype, missing) = (job.unpooled.dtype(), job.missing());
+    let op = Pool { clamp: None, output_quantization: None, output_type: None, ..job.op.clone() };
+    let unconverted = |blocks| {
+        let mut part = job.part(blocks).giving(op.clone(), dtype);
+        part.unpooled = TensorInfo::new(dtype, part.unpooled.shape());
+        runner.admit(part)
+    };
+    // A NaN beats every number, and a number beats what is missing.
+    let standing = |bits: u64| if missing.has(bits) { 0 } else { 1 + u8::from(missing.keys.is_nan(bits)) };
+    let compare = |a: u64, b: u64| {
+        let values = dtype.value(a).compare(dtype.value(b));
+        let values = if lowest { values.reverse() } else { values };
+        standing(a).cmp(&standing(b)).then(if standing(a) == 1 { values } else { Ordering::Equal })
+    };
+
+    let mut winners: Vec<Option<(u64, u32)>> = vec![None; window.channels()];
+    let mut parts = WindowParts::new(job);
+    while let Some(next) = parts.next(unconverted) {
+        let (blocks, part) = next?;
+        let Output { values, indices } = runner.forward(&part, window.read(blocks)?).await?;
+        for (number, winner) in winners.iter_mut().enumerate() {
+            let (bits, index) =
+                (dtype.load(values.as_bytes(), number), indices.as_ref().map_or(0, |it| it[number]));
+            // Parts arrive in row-major order, so an earlier part wins a tie. Only column-major
+            // window indices order ties differently, and there the lower index wins.
+            let beats = |(best, its_index): (u64, u32)| match compare(bits, best) {
+                Ordering::Equal => job.op.indices == Some(Indices::WindowColumnMajor) && index < its_index,
+                order => order.is_gt(),
+            };
+            if winner.is_none_or(beats) {
+                *winner = Some((bits, index));
+            }
+        }
+    }
+    let finish = job.finish();
+    let element = |bits: u64| (!missing.has(bits)).then(|| finish.stored(dtype.value(bits)));
+    Ok(winners.into_iter().flatten().map(|(bits, index)| (element(bits), index)).collect())
+}
+
+/// What one channel's parts have come to so far, in the input's steps.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    /// A float sum or a norm.
+    real: f64,
+    /// An integer sum.
+    whole: i128,
+    /// How many taps have counted. It is kept only if some may be missing.
+    tally: u64,
+}
+
+pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {
+    let (job, runner) = (window.job, window.runner);
+    let (dtype, may_miss) = (job.unpooled.dtype(), job.missing().any());
+    let is_exact = term == Term::Value && !dtype.is_float();
+    let mut totals = vec![Total::default(); window.channels()];
+    if is_exact && (may_miss || dtype.is_wide()) {
+        // No element type holds these sums together with their tallies, so they are made here.
+        let zero = i128::from(job.unpooled.quantization().unwrap_or_default().zero_point());
+        window.scan(&mut |owner, bits| {
+            totals[owner].whole += dtype.value(bits).to_integer().unwrap_or(0) - zero;
+            totals[owner].tally += 1;
+        })?;
+    } else {
+        let mut parts = WindowParts::new(job);
+        while let Some(next) = parts.next(|blocks| runner.admit(partial(job, blocks, term)?)) {
+            let (blocks, part) = next?;
+            let input = window.read(blocks)?;
+            // A part with nothing to count gives a value that a real sum may have too, such as NaN.
+            let mut tallies = vec![u64::from(!may_miss); totals.len()];
+            if may_miss {
+                visit_taps(job, blocks, &input, &mut |owner, _| tallies[owner] += 1)?;
+            }
+            let values = runner.forward(&part, input).await?.values;
+            let (real_type, count) = (part.pooled.dtype(), part.pooled.element_count() as usize);
+            for (number, owner) in (0..count).zip(owners(&part)).filter(|&(_, owner)| tallies[owner] > 0) {
+                let value = real_type.value(real_type.load(values.as_bytes(), number)).to_f64();
+                let total = &mut totals[owner];
+                match is_exact {
+                    true => total.whole += i128::from(value.round() as i64),
+                    false => total.real = join(term, total.real, value),
+                }
+                total.tally += tallies[owner];
+            }
+        }
+    }
+
+    let finish = job.finish();
+    let element = |total: Total| match (term, divisor(job, total.tally)) {
+        (_, divisor) if is_exact => finish.quotient(total.whole, divisor),
+        (Term::Value, divisor) => finish.steps(total.real / divisor as f64),
+        // A norm's root has been taken already, so the divisor's is too. Only squares have one.
+        (Term::Square | Term::Power(_), divisor) => finish.steps(total.real / (divisor as f64).sqrt()),
+    };
+    Ok(totals.into_iter().map(|total| ((total.tally > 0).then(|| element(total)), 0)).collect())
+}
+
+fn divisor(job: &Job, tally: u64) -> i128 {
+    match job.op.divisor.unwrap_or_default() {
+        _ if !job.op.reduce.divides() => 1,
+        _ if job.divides_by_tally() => tally.into(),
+        Divisor::Fixed(divisor) => divisor.into(),
+        kind => job.axes.iter().map(|axis| i128::from(axis.counted(&axis.window(0), kind))).product(),
+    }
+}
+
+/// The job that reduces a part's taps to floats, with no quantisation scale, divisor or clamp. A part begins
+/// and ends on a tap. Integers are added up in many short windows, so that they stay exact.
+fn partial(job: &Job, blocks: Blocks, term: Term) -> Result<Job> {
+    let reduce = match term {
+        Term::Value => Reduce::Sum,
+        Term::Square => Reduce::L2,
+        Term::Power(power) => Reduce::Lp(power),
+    };
+    let Job { mut unpooled, origin, whole, corner, .. } = job.part(blocks);
+    if let Some(quantization) = unpooled.quantization() {
+        unpooled = unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
+    }
+    let (layout, rank) = (job.op.layout, unpooled.shape().len());
+    let mut room = if term == Term::Value && !unpooled.dtype().is_float() { EXACT_TERMS } else { usize::MAX };
+    let [mut taps, mut strides, mut dilations] = [(); 3].map(|()| Vec::new());
+    for (along, axis) in job.axes.iter().enumerate().take(rank - 2) {
+        let size = blocks.unpooled.len(along);
+        let count = size.div_ceil(axis.dilation as usize).min(room);
+        room /= count;
+        taps.insert(0, count as u32);
+        strides.insert(0, (count * axis.dilation as usize).min(size) as u32);
+        dilations.insert(0, axis.dilation);
+    }
+    let op =
+        Pool::new(reduce, taps).stride(strides).dilation(dilations).rounding(Rounding::Ceil).layout(layout);
+    let padded: Vec<_> = blocks.unpooled.to_ranges(layout, rank).iter().map(|range| range.len()).collect();
+    let windows = Job::forward(&op, &TensorInfo::new(DType::F32, padded))?;
+    let op = Pool { nan: job.op.nan, nodata: job.op.nodata, border: job.op.border, ..op };
+    Ok(Job { unpooled, origin, whole, corner, ..windows }.giving(op, job.real_type()))
+}
+
+/// For each element of a job's output, gives `item * channels + channel`: which total it adds to.
+fn owners(job: &Job) -> impl Iterator<Item = usize> + use<> {
+    let [.., channels, _] = normalize(job.pooled.shape(), job.op.layout, 1);
+    let [.., step, item] = normalize(job.pooled.strides(), job.op.layout, 0).map(|stride| stride as usize);
+    (0..).map(move |number| number / item * channels + number / step % channels)
+}
+
+/// The sum or the norm of two sets of taps, from that of each.
+fn join(term: Term, a: f64, b: f64) -> f64 {
+    let (high, low) = (a.max(b), a.min(b));
+    match term {
+        Term::Square => (a * a + b * b).sqrt(),
+        Term::Power(power) if low > 0.0 && (a + b).is_finite() => {
+            high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
+        }
+        // Where a norm is zero, infinite or NaN, adding gives what joining would.
+        Term::Value | Term::Power(_) => a + b,
+    }
+}
