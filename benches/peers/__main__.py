@@ -19,7 +19,8 @@ from typing import Any
 import numpy as np
 from case import ROOT, Case, Result
 
-WORKLOADS = ROOT / "benches" / "workloads.json"
+# The arenas that don't run the model workloads.
+LISTS = {"wider": "wider.json"}
 LAYOUTS = ("nchw", "nhwc")
 OURS = "ms"
 COPY = "copy ms"
@@ -29,6 +30,10 @@ PATIENCE = 120
 # The flags of `bench`, and each column's function. In the browser, our own time is one of those.
 ARENAS: dict[str, tuple[list[str], dict[str, str]]] = {
     "cpu": (["--backend", "cpu"], {"XNNPACK": "xnnpack.run", "PyTorch": "pytorch.cpu"}),
+    "wider": (
+        ["--backend", "cpu"],
+        {"OpenCV": "imaging.opencv", "SciPy": "imaging.ndimage", "tinybrain": "imaging.segmentation"},
+    ),
     "cuda": (["--backend", "gpu", "--least-mib", "256"], {"PyTorch": "pytorch.cuda"}),
     "wgpu": (["--backend", "gpu"], {"Burn": "burn.run", "ONNX Runtime": "ort.run"}),
     "browser": (
@@ -57,7 +62,7 @@ def bench(args: argparse.Namespace, work: dict[str, Any], folder: Path) -> list[
 
 def check(case: Case, peer: str, result: Result) -> None:
     # A peer may add millions of terms in a row, and be further out than this library allows itself.
-    tolerance = 0.0 if case.work["op"].endswith("max") else 1e-2 if case.output.size < 100 else 1e-4
+    tolerance = 0.0 if case.work["op"].endswith(("max", "median")) else 1e-2 if case.output.size < 100 else 1e-4
     if result.values is not None and not np.allclose(result.values, case.output, rtol=tolerance, atol=0):
         raise SystemExit(f"{peer} disagrees on {case.work['name']} {case.layout}")
 
@@ -71,7 +76,8 @@ def contest(args: argparse.Namespace, work: dict[str, Any], devices: set[str]) -
             folder = Path(name)
             for row in bench(args, work, folder):
                 layout, times = row["layout"], samples[row["layout"]]
-                arrays = [np.load(folder / f"{row['name']}.{layout}.f32.{part}.npy") for part in ("input", "output")]
+                stem = f"{row['name']}.{layout}.{row['dtype']}"
+                arrays = [np.load(folder / f"{stem}.{part}.npy") for part in ("input", "output")]
                 case = Case(work, layout, arrays[0], arrays[1], folder, args.threads)
                 if args.arena != "browser":
                     devices.add(row["device"])
@@ -111,7 +117,7 @@ def main() -> None:
     devices: set[str] = set()
     speedups: dict[str, list[float]] = defaultdict(list)
     over_copy: list[float] = []
-    for work in json.loads(WORKLOADS.read_text()):
+    for work in json.loads((ROOT / "benches" / LISTS.get(args.arena, "workloads.json")).read_text()):
         if not any(text in work["name"] for text in args.only):
             continue
         rows = contest(args, work, devices)

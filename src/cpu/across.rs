@@ -2,11 +2,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::folding::{Folding, Line, Lines};
+use super::folding::{Folding, Line, Lines, Stack};
 use super::loops::{BATCH, line_depth, rows_depth};
 use super::segment::Segment;
 use super::vectors::{Aligned, vectorized};
 use super::windows::Windows;
+use crate::Result;
 use crate::geometry::Frame;
 
 /// A segment's row takes about this many bytes, so that it stays in the nearest cache.
@@ -55,7 +56,10 @@ impl Across {
             );
             let [from, to] = [start, end].map(|at| at.clamp(0, x.size.into()) as usize);
             let (lead, span) = match self.whole_row {
-                true => ((-start).clamp(0, end - start) as usize, (end - start) as usize),
+                true => (
+                    (-start).clamp(0, end - start) as usize,
+                    ((end - start) as usize).next_multiple_of(stride),
+                ),
                 false => (0, to - from),
             };
             Segment::new(outputs, from..to, [lead, span], frame)
@@ -65,62 +69,77 @@ impl Across {
 
     /// How many rows of a segment to pool at a time. Short ones are stacked, to share the overhead.
     pub fn stack(&self, span: usize, accumulator_size: usize) -> usize {
-        if self.whole_row { (SEGMENT_BYTES / 2 / accumulator_size / (span * self.inner)).max(1) } else { 1 }
+        (SEGMENT_BYTES / 2 / accumulator_size / (span * self.inner)).max(1)
     }
 
-    /// Pools a [`stack`](Self::stack) of rows, and calls `write` with each row's number and outputs.
-    /// The rows' padding must hold the fold's empty value. The rows may be overwritten.
+    /// Pools a [`stack`](Self::stack) of `count` rows, and gives the rows of outputs. The rows' padding must hold
+    /// the fold's empty value. They may be overwritten.
     #[inline]
-    pub fn pool(
+    pub fn pool<'a>(
         &self,
         fold: &Folding,
         segment: &Segment,
-        rows: &mut [u8],
-        [result, spare]: &mut [Aligned; 2],
-        mut write: impl FnMut(usize, &[u8]),
-    ) {
+        (rows, count): (&'a mut [u8], usize),
+        workspace: &'a mut Workspace,
+    ) -> (&'a [u8], Stack) {
         let (x, pixel) = (self.windows.axes[0], self.inner * fold.acc_size);
-        let (result, spare) = (result.get(), spare.get());
-        let (length, outputs) = (segment.span * pixel, segment.outputs.len() * pixel);
+        let (pitch, length) = (segment.span * pixel, segment.outputs.len() * pixel);
+        let stack = |pitch| Stack { rows: count, length, pitch };
         if !self.whole_row {
-            self.each_window(fold, segment, rows, &mut result[..outputs]);
-            return write(0, &result[..outputs]);
+            self.list_windows(segment, workspace);
+            let result = &mut workspace.result.get()[..count * length];
+            for (number, result) in result.chunks_mut(length).enumerate() {
+                self.each_window(fold, &rows[number * pitch..], &workspace.lines, result);
+            }
+            return (result, stack(length));
         }
         // The windows that run on from one row into the next are made too, and never used.
-        let overhang = (x.extent() as usize - 1) * pixel;
-        let result = &mut result[..rows.len() - overhang];
-        slide(fold, rows, x.taps as usize, x.dilation as usize * pixel, result, spare);
-        let thins = x.stride > 1 && segment.outputs.len() > 1;
-        if thins {
-            for (thin, dense) in rows.chunks_mut(length).zip(result.chunks(length)) {
-                thin_out(&dense[..length - overhang], pixel, x.stride as usize, &mut thin[..outputs]);
-            }
+        let result = &mut workspace.result.get()[..rows.len() - (x.extent() as usize - 1) * pixel];
+        slide(fold, rows, x.taps as usize, x.dilation as usize * pixel, result, workspace.spare.get());
+        if x.stride == 1 || segment.outputs.len() == 1 {
+            return (result, stack(pitch));
         }
-        for (number, row) in if thins { rows } else { result }.chunks(length).enumerate() {
-            write(number, &row[..outputs]);
-        }
+        // A row is a whole number of strides long, so the stack is thinned out as one.
+        let (stride, kept) = (x.stride as usize, (count - 1) * (pitch / x.stride as usize) + length);
+        thin_out(&result[..(kept - pixel) * stride + pixel], pixel, stride, &mut rows[..kept]);
+        (rows, stack(pitch / stride))
     }
 
-    fn each_window(&self, fold: &Folding, segment: &Segment, row: &[u8], result: &mut [u8]) {
-        let (pixel, dilation) = (self.inner * fold.acc_size, self.windows.axes[0].dilation as usize);
-        let sides = segment.outputs.clone().map(|output| self.windows.side(0, output));
-        let mut lines = sides.map(|side| Line {
+    fn list_windows(&self, segment: &Segment, Workspace { lines, listed, .. }: &mut Workspace) {
+        if listed.replace(segment.outputs.start) == Some(segment.outputs.start) {
+            return;
+        }
+        lines.clear();
+        lines.extend(segment.outputs.clone().map(|output| self.windows.side(0, output)).map(|side| Line {
             start: if side.count == 0 { 0 } else { side.first - segment.pixels.start },
             length: side.count,
             position: 0,
-        });
+        }));
+    }
+
+    fn each_window(&self, fold: &Folding, row: &[u8], lines: &[Line], result: &mut [u8]) {
+        let (pixel, dilation) = (self.inner * fold.acc_size, self.windows.axes[0].dilation as usize);
         if self.inner == 1 && dilation == 1 {
-            let mut batch = [Line::default(); 4 * BATCH];
-            for accs in result.chunks_mut(batch.len() * pixel) {
-                batch.iter_mut().zip(&mut lines).for_each(|(place, line)| *place = line);
-                fold.combine_lines(accs, row, Lines::Listed(&batch));
-            }
-            return;
+            return fold.combine_lines(result, row, Lines::Listed(lines));
         }
         for (accs, line) in result.chunks_mut(pixel).zip(lines) {
             fold.combine_rows(accs, row, [line.start * pixel, dilation * pixel, line.length], false);
         }
     }
+
+    /// Room for stacks of this many bytes, whose rows have at most this many outputs.
+    pub fn workspace(&self, bytes: u64, outputs: usize) -> Result<Workspace> {
+        let lines = Vec::with_capacity(if self.whole_row { 0 } else { outputs });
+        Ok(Workspace { result: Aligned::new(bytes)?, spare: Aligned::new(bytes)?, lines, listed: None })
+    }
+}
+
+pub struct Workspace {
+    result: Aligned,
+    spare: Aligned,
+    /// Where each window of a segment is in its row, and that segment's first output.
+    lines: Vec<Line>,
+    listed: Option<usize>,
 }
 
 /// Folds the window that begins at each accumulator of `row`. It has `taps` taps, `step` bytes apart.

@@ -1,5 +1,5 @@
-//! A fold's loops, on bytes. The traversals call them a row at a time, so each traversal is compiled
-//! once, and not once for every fold.
+//! A fold's loops, on bytes. The traversals call them for many rows at a time, so each traversal is
+//! compiled once, and not once for every fold.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::Simd;
@@ -7,11 +7,43 @@ use fearless_simd::Simd;
 use super::folds::{Again, Fold};
 use super::limits::Limits;
 use super::loops::{BATCH, Row, Source, chunk, fold_batch, fold_line};
-use super::reader::elements;
+use super::reader::{elements, elements_mut};
 use super::vectors::{Accumulator, LANES, vectorized};
-use super::windows::Window;
+use super::windows::{Side, Window};
+
+/// Rows of accumulators, each `length` bytes long, and `pitch` bytes after the one before.
+#[derive(Clone, Copy)]
+pub struct Stack {
+    pub rows: usize,
+    pub length: usize,
+    pub pitch: usize,
+}
+
+impl Stack {
+    pub fn one(length: usize) -> Self {
+        Self { rows: 1, length, pitch: length }
+    }
+
+    /// Where each row is, counted in `T`s.
+    #[inline(always)]
+    fn ranges<T>(self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let (length, pitch) = (self.length / size_of::<T>(), self.pitch / size_of::<T>());
+        (0..self.rows).map(move |row| row * pitch..row * pitch + length)
+    }
+}
+
+/// Evenly spaced rows of the input, counted in elements.
+pub struct Grid {
+    /// The row at y = 0 in the first plane, and the step to the next y.
+    pub first: Row,
+    pub along_y: Row,
+    /// The steps between taps along y and z, and the number of taps along z.
+    pub taps: [Row; 2],
+    pub planes: usize,
+}
 
 /// Lines of elements that are each folded into one accumulator. Places and lengths count elements.
+#[derive(Clone, Copy)]
 pub enum Lines<'a> {
     /// They have this length, and follow on from each other. Positions begin again in each.
     Even(usize),
@@ -25,14 +57,35 @@ pub struct Line {
     pub position: u32,
 }
 
-/// Slices of accumulators are aligned for them, and rows start at a number of bytes.
-trait Loops: Send + Sync {
-    fn fill_empty(&self, accs: &mut [u8]);
+/// Slices of accumulators are aligned for them. Where a method is `adding`, its result is combined with
+/// what `into` holds, and otherwise it replaces that.
+pub trait Loops: Send + Sync {
+    fn fill_empty(&self, accs: &mut [u8], stack: Stack);
+    /// Folds up to a [`BATCH`] of rows, which start at elements of `source`.
     fn fold_batch(&self, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool);
-    fn combine_batch(&self, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool);
+    /// Folds the taps of each window along y into a row of the stack.
+    fn fold_stack(
+        &self,
+        into: &mut [u8],
+        stack: Stack,
+        source: &Source<'_, u8>,
+        taps: (&Grid, &[Side]),
+        adding: bool,
+    );
+    /// Combines `count` rows of accumulators, which are `step` bytes apart from `first`.
+    fn combine_rows(&self, into: &mut [u8], accs: &[u8], first_step_count: [usize; 3], adding: bool);
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], lines: Lines<'_>);
     fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: Lines<'_>);
-    fn finish(&self, accs: &[u8], window: Window, limits: &Limits, elements: &mut [u8]);
+    /// Turns accumulators into elements of the kind that the fold takes, whose rows are `pitch` of them apart.
+    fn finish(
+        &self,
+        accs: &[u8],
+        stack: Stack,
+        window: Window,
+        limits: &Limits,
+        elements_and_pitch: (&mut [u8], usize),
+    );
+    /// Gives each window's result in the input's steps, and whether all its taps were missing.
     fn reals(&self, accs: &[u8], window: Window, reals: &mut [f64], missing: &mut [bool]);
     fn positions(&self, accs: &[u8], positions: &mut [u32]);
 }
@@ -53,20 +106,12 @@ impl Folding {
             element_size: size_of::<F::In>(),
             acc_size: size_of::<F::Acc>(),
             has_positions: F::POSITIONS,
-            loops: Box::new(fold),
+            loops: Box::new(Typed(fold)),
         }
     }
 
+    /// Folds any number of rows, which start at elements of `source`.
     #[inline]
-    pub fn fill_empty(&self, accs: &mut [u8]) {
-        if !accs.is_empty() {
-            self.loops.fill_empty(accs);
-        }
-    }
-
-    /// Folds `rows` of elements into `into`. If `adding`, they are combined with what it holds, and
-    /// otherwise they replace that.
-    #[inline(always)]
     pub fn fold_rows(
         &self,
         into: &mut [u8],
@@ -74,107 +119,149 @@ impl Folding {
         rows: impl Iterator<Item = Row>,
         adding: bool,
     ) {
-        self.in_batches(into, rows, adding, |into, batch, adding| {
-            self.loops.fold_batch(into, source, batch, adding)
-        });
-    }
-
-    /// The same for `count` rows of accumulators, which are `step` bytes apart from `first`.
-    #[inline]
-    pub fn combine_rows(&self, into: &mut [u8], accs: &[u8], [first, step, count]: [usize; 3], adding: bool) {
-        let (source, rows) =
-            (Source::plain(accs), (0..count).map(|row| Row { start: first + row * step, position: 0 }));
-        self.in_batches(into, rows, adding, |into, batch, adding| {
-            self.loops.combine_batch(into, &source, batch, adding)
-        });
-    }
-
-    #[inline(always)]
-    fn in_batches(
-        &self,
-        into: &mut [u8],
-        rows: impl Iterator<Item = Row>,
-        mut adding: bool,
-        fold: impl Fn(&mut [u8], &[Row], bool),
-    ) {
-        let mut batch = [Row::default(); BATCH];
-        let mut count = 0;
-        for row in rows {
-            batch[count] = row;
-            count += 1;
-            if count == BATCH {
-                fold(into, &batch, adding);
-                (count, adding) = (0, true);
-            }
+        if !in_batches(rows, adding, |batch, adding| self.fold_batch(into, source, batch, adding)) {
+            self.fill_empty(into, Stack::one(into.len()));
         }
-        if count > 0 {
-            fold(into, &batch[..count], adding);
-        } else if !adding {
-            self.fill_empty(into);
-        }
-    }
-
-    pub fn fold_lines(&self, into: &mut [u8], bytes: &[u8], lines: Lines<'_>) {
-        self.loops.fold_lines(into, bytes, lines);
-    }
-
-    pub fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: Lines<'_>) {
-        self.loops.combine_lines(into, accs, lines);
-    }
-
-    /// Turns accumulators into elements of the kind that the fold takes.
-    #[inline]
-    pub fn finish(&self, accs: &[u8], window: Window, limits: &Limits, elements: &mut [u8]) {
-        self.loops.finish(accs, window, limits, elements);
-    }
-
-    /// Gives each window's result in the input's steps, and whether all its taps were missing.
-    pub fn reals(&self, accs: &[u8], window: Window, reals: &mut [f64], missing: &mut [bool]) {
-        self.loops.reals(accs, window, reals, missing);
-    }
-
-    pub fn positions(&self, accs: &[u8], positions: &mut [u32]) {
-        self.loops.positions(accs, positions);
     }
 }
 
-impl<F: Fold> Loops for F {
-    fn fill_empty(&self, accs: &mut [u8]) {
-        cast_slice_mut(accs).fill(self.empty());
+impl std::ops::Deref for Folding {
+    type Target = dyn Loops;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &*self.loops
+    }
+}
+
+/// Calls `fold` with each batch of `rows`, and says whether there is a result: it is `adding`, or there were some.
+#[inline(always)]
+fn in_batches(rows: impl Iterator<Item = Row>, mut adding: bool, mut fold: impl FnMut(&[Row], bool)) -> bool {
+    let mut batch = [Row::default(); BATCH];
+    let mut count = 0;
+    rows.for_each(|row| {
+        batch[count % BATCH] = row;
+        count += 1;
+        if count == BATCH {
+            fold(&batch, adding);
+            (count, adding) = (0, true);
+        }
+    });
+    if count > 0 {
+        fold(&batch[..count], adding);
+    }
+    adding || count > 0
+}
+
+struct Typed<F>(F);
+
+#[inline(always)]
+fn fold_rows<F: Fold>(
+    fold: F,
+    into: &mut [F::Acc],
+    source: &Source<'_, F::In>,
+    rows: impl Iterator<Item = Row>,
+    adding: bool,
+) {
+    if !in_batches(rows, adding, |batch, adding| fold_batch(fold, into, source, batch, adding)) {
+        fill(into, fold.empty());
+    }
+}
+
+fn combine_rows<F: Fold>(
+    fold: F,
+    into: &mut [u8],
+    accs: &[u8],
+    [first, step, count]: [usize; 3],
+    adding: bool,
+) {
+    let rows = (0..count).map(|row| Row { start: (first + row * step) / size_of::<F::In>(), position: 0 });
+    fold_rows(fold, cast_slice_mut(into), &Source::plain(elements(accs)), rows, adding);
+}
+
+#[inline(never)]
+fn fill<T: Copy>(accs: &mut [T], empty: T) {
+    accs.fill(empty);
+}
+
+fn typed<'a, T: bytemuck::Pod>(source: &Source<'a, u8>) -> Source<'a, T> {
+    Source { elements: elements(source.elements), columns: source.columns, ahead: source.ahead }
+}
+
+impl<F: Fold> Loops for Typed<F> {
+    fn fill_empty(&self, accs: &mut [u8], stack: Stack) {
+        if stack.length > 0 {
+            let accs = elements_mut::<F::Acc>(accs);
+            stack.ranges::<F::Acc>().for_each(|row| accs[row].fill(self.0.empty()));
+        }
     }
 
     fn fold_batch(&self, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool) {
-        batch(*self, into, source, rows, adding);
+        fold_batch(self.0, cast_slice_mut(into), &typed(source), rows, adding);
     }
 
-    fn combine_batch(&self, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool) {
-        batch(Again(*self), into, source, rows, adding);
+    fn fold_stack(
+        &self,
+        into: &mut [u8],
+        stack: Stack,
+        source: &Source<'_, u8>,
+        (grid, talls): (&Grid, &[Side]),
+        adding: bool,
+    ) {
+        let (into, source, [along_y, along_z]) = (elements_mut::<F::Acc>(into), typed(source), grid.taps);
+        for (row, tall) in stack.ranges::<F::Acc>().zip(talls) {
+            let (mut plane, mut y) = (grid.first.moved(grid.along_y, tall.first), 0);
+            let rows = (0..tall.count * grid.planes).map(|_| {
+                if y == tall.count {
+                    (plane, y) = (plane.moved(along_z, 1), 0);
+                }
+                y += 1;
+                plane.moved(along_y, y - 1)
+            });
+            fold_rows(self.0, &mut into[row], &source, rows, adding);
+        }
+    }
+
+    fn combine_rows(&self, into: &mut [u8], accs: &[u8], rows: [usize; 3], adding: bool) {
+        combine_rows(self.0.for_rows(), into, accs, rows, adding);
     }
 
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], lines: Lines<'_>) {
-        each_line(*self, cast_slice_mut(into), elements(bytes), lines);
+        each_line(self.0, cast_slice_mut(into), elements(bytes), lines);
     }
 
     fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: Lines<'_>) {
-        each_line(Again(*self), cast_slice_mut(into), elements(accs), lines);
+        each_line(Again(self.0), cast_slice_mut(into), elements(accs), lines);
     }
 
-    fn finish(&self, accs: &[u8], window: Window, limits: &Limits, elements: &mut [u8]) {
-        let (fold, accs, elements) =
-            (*self, cast_slice::<_, F::Acc>(accs), cast_slice_mut::<_, F::In>(elements));
-        if F::VECTORS && accs.len() >= LANES {
-            return vectorized!(simd => finish_row(simd, fold, accs, window, *limits, elements));
+    fn finish(
+        &self,
+        accs: &[u8],
+        stack: Stack,
+        window: Window,
+        limits: &Limits,
+        (into, pitch): (&mut [u8], usize),
+    ) {
+        let (fold, accs, into) = (self.0, elements::<F::Acc>(accs), elements_mut::<F::In>(into));
+        let rows = stack.ranges::<F::Acc>().enumerate();
+        if F::VECTORS && stack.length >= LANES * size_of::<F::Acc>() {
+            return vectorized!(simd => {
+                for (number, row) in rows {
+                    finish_row(simd, fold, &accs[row.clone()], window, *limits, &mut into[number * pitch..][..row.len()]);
+                }
+            });
         }
-        elements
-            .iter_mut()
-            .zip(accs)
-            .for_each(|(element, &acc)| *element = fold.element(acc, window, *limits));
+        for (number, row) in rows {
+            for (element, &acc) in into[number * pitch..].iter_mut().zip(&accs[row]) {
+                *element = fold.element(acc, window, *limits);
+            }
+        }
     }
 
     fn reals(&self, accs: &[u8], window: Window, reals: &mut [f64], missing: &mut [bool]) {
         let accs = cast_slice::<_, F::Acc>(accs);
-        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = self.real(acc, window));
-        missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = self.is_missing(acc));
+        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = self.0.real(acc, window));
+        missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = self.0.is_missing(acc));
     }
 
     fn positions(&self, accs: &[u8], positions: &mut [u32]) {
@@ -185,29 +272,19 @@ impl<F: Fold> Loops for F {
     }
 }
 
-#[inline(always)]
-fn batch<F: Fold>(fold: F, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool) {
-    let mut counted = [Row::default(); BATCH];
-    for (counted, row) in counted.iter_mut().zip(rows) {
-        *counted = Row { start: row.start / size_of::<F::In>(), ..*row };
-    }
-    let source = Source { elements: elements(source.elements), columns: source.columns, ahead: source.ahead };
-    fold_batch(fold, cast_slice_mut(into), &source, &counted[..rows.len()], adding);
-}
-
 fn each_line<F: Fold>(fold: F, into: &mut [F::Acc], elements: &[F::In], lines: Lines<'_>) {
     vectorized!(simd => {
-        // Windows that are wider than the input repeat.
-        let mut last = (Line::default(), fold.empty());
+        let mut last = fold.empty();
         for (number, acc) in into.iter_mut().enumerate() {
-            let line = match lines {
-                Lines::Even(length) => Line { start: number * length, length, position: 0 },
-                Lines::Listed(lines) => lines[number],
+            let (line, is_new) = match lines {
+                Lines::Even(length) => (Line { start: number * length, length, position: 0 }, true),
+                // Windows that are wider than the input repeat.
+                Lines::Listed(lines) => (lines[number], number == 0 || lines[number] != lines[number - 1]),
             };
-            if line != last.0 {
-                last = (line, fold_line(simd, fold, &elements[line.start..][..line.length], line.position));
+            if is_new {
+                last = fold_line(simd, fold, &elements[line.start..line.start + line.length], line.position);
             }
-            *acc = last.1;
+            *acc = last;
         }
     });
 }

@@ -2,7 +2,7 @@
 //! threads can share a large one and still give the same bits.
 
 use super::engine::{Buffers, Engine};
-use super::folding::{Folding, Line, Lines};
+use super::folding::{Folding, Line, Lines, Stack};
 use super::loops::{BATCH, Row, line_depth, rows_depth};
 use super::reader::{Input, Reader};
 use super::sink::Sink;
@@ -234,7 +234,7 @@ impl Engine for Global {
         {
             self.sink.write(
                 &self.fold,
-                item,
+                (item, Stack::one(item.len())),
                 ([0, 0, 0, 0, batch], channels, channels),
                 self.window,
                 &mut into,

@@ -20,6 +20,17 @@ pub struct Row {
     pub position: u32,
 }
 
+impl Row {
+    /// The row that is this many steps on. It wraps around, so that steps may be negative.
+    #[inline(always)]
+    pub fn moved(self, step: Self, steps: usize) -> Self {
+        Self {
+            start: self.start.wrapping_add(step.start.wrapping_mul(steps)),
+            position: self.position.wrapping_add(step.position.wrapping_mul(steps as u32)),
+        }
+    }
+}
+
 /// Elements to fold. `columns` has each one's position in its row, if the fold wants positions.
 #[derive(Clone, Copy)]
 pub struct Source<'a, T> {
@@ -49,7 +60,7 @@ pub fn line_depth(length: usize) -> usize {
 
 /// Folds up to a [`BATCH`] of `rows` into `into`. If `adding`, they are combined with what it holds, and
 /// otherwise they replace that.
-#[inline(always)]
+#[inline(never)]
 pub fn fold_batch<F: Fold>(
     fold: F,
     into: &mut [F::Acc],

@@ -3,6 +3,7 @@
 mod across;
 mod back;
 mod direct;
+mod down;
 mod engine;
 mod folding;
 mod folds;

@@ -1,6 +1,6 @@
 //! Folds rows of the input, straight from memory where it can and otherwise through a copy.
 
-use super::folding::Folding;
+use super::folding::{Folding, Stack};
 use super::loops::{Row, Source};
 use super::tensors::{Planes, Strided};
 use super::vectors::AHEAD;
@@ -90,17 +90,16 @@ impl Reader {
         let Input { bytes, columns, staging } = input;
         if self.undecoded {
             let source = Source { elements: bytes, columns, ahead: self.prefetches.then_some(AHEAD) };
-            let rows = rows.map(|row| Row { start: row.start * fold.element_size, ..row });
             return fold.fold_rows(into, &source, rows, adding);
         }
         if !adding {
-            fold.fill_empty(into);
+            fold.fill_empty(into, Stack::one(into.len()));
         }
         let staging = &mut staging[..into.len() / fold.acc_size * fold.element_size];
         for row in rows {
             self.decode(bytes, row.start, staging);
             let source = Source { elements: &*staging, columns, ahead: None };
-            fold.fold_rows(into, &source, std::iter::once(Row { start: 0, ..row }), true);
+            fold.fold_batch(into, &source, &[Row { start: 0, ..row }], true);
         }
     }
 }

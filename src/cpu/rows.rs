@@ -1,49 +1,46 @@
-//! Pools any window a row of outputs at a time: the input's rows are folded down into one, which
-//! is then pooled across.
+//! Pools any window a few rows of outputs at a time: the input's rows are folded down into one for
+//! each, and those are then pooled across.
 
 use std::ops::Range;
 
-use super::across::Across;
+use super::across::{self, Across};
+use super::down::{Down, Under};
 use super::engine::{Buffers, Engine};
-use super::folding::Folding;
-use super::loops::{Row, Source, rows_depth};
-use super::reader::{Input, Reader};
+use super::folding::{Folding, Stack};
+use super::loops::{BATCH, rows_depth};
+use super::reader::Reader;
 use super::segment::Segment;
 use super::sink::{Destination, Sink};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
-use super::vectors::Aligned;
-use super::windows::{Numbering, Side, Window, Windows};
-use crate::geometry::Frame;
-use crate::{Border, Indices, Job, Result};
+use super::vectors::{Aligned, LANES};
+use super::windows::{Side, Window, Windows};
+use crate::{Job, Result};
 
 /// Neighbouring rows of outputs reuse each other's work if each input row is in this many windows.
 const SHARED_OVERLAP: u32 = 6;
-/// The most rows of outputs that are made together.
+/// That takes several calls for each row, which pay only if they save folding this many vectors.
+const SHARED_VECTORS: u64 = 64;
+/// The most rows of outputs that are made from one core.
 const LONGEST_RUN: u32 = 32;
 
 pub struct Rows {
     fold: Folding,
-    reader: Reader,
-    frame: Option<Frame>,
-    /// A row of a constant border's elements.
-    constants: Vec<u8>,
+    down: Down,
+    across: Across,
     sink: Sink,
     planes: Planes,
     windows: Windows,
-    across: Across,
     segments: Vec<Segment>,
+    /// Only a sum's result depends on how many taps it has, so for the others any number is as good as one.
+    most_taps: usize,
     alike: Vec<(Range<usize>, Side)>,
-    /// The first few thousand windows along y. Any later ones are worked out when they are needed.
-    talls: Vec<Side>,
     /// How many rows of outputs are made together, and how many of those are pooled across at a time.
     run: usize,
     stack: usize,
     /// Whether a run's windows are put together from a shared core of input rows, a suffix before
     /// it and a prefix after it (van Herk; Gil and Werman).
     has_core: bool,
-    position_strides: [u32; 3],
-    columns: Vec<u32>,
     team: Team<Workspace>,
 }
 
@@ -51,16 +48,21 @@ struct Workspace {
     /// A padded row for each output row of a run.
     rows: Aligned,
     prefix: Aligned,
-    across: [Aligned; 2],
+    across: across::Workspace,
     staging: Vec<u8>,
+    /// The windows along y of a run, and its first output.
+    talls: Vec<Side>,
+    listed: Option<usize>,
 }
 
 /// How many neighbouring rows of outputs are made from one core of input rows. It is 1 if their
 /// windows overlap too little for that to pay.
 fn run_length(job: &Job) -> usize {
-    let y = job.axes[1];
+    let [x, y, z] = job.axes;
     let overlap = y.taps_inside() / y.stride.max(1);
-    let has_core = !y.adaptive && y.dilation == 1 && overlap >= SHARED_OVERLAP;
+    let vectors = (u64::from(x.size) * Planes::of(job).inner as u64).div_ceil(LANES as u64);
+    let saved = vectors.saturating_mul(u64::from(y.taps_inside()) * u64::from(z.taps_inside()));
+    let has_core = !y.adaptive && y.dilation == 1 && overlap >= SHARED_OVERLAP && saved >= SHARED_VECTORS;
     if has_core { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
 }
 
@@ -68,8 +70,7 @@ fn run_length(job: &Job) -> usize {
 pub fn depth(job: &Job) -> usize {
     let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
     let run = run_length(job);
-    let in_run =
-        if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(super::loops::BATCH) } else { 0 };
+    let in_run = if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(BATCH) } else { 0 };
     rows_depth(y.saturating_mul(z)) + in_run + Across::new(Windows::of(job), Planes::of(job).inner).depth()
 }
 
@@ -77,53 +78,40 @@ impl Rows {
     pub fn new(job: &Job, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, windows, has_core) = (Planes::of(job), Windows::of(job), run_length(job) > 1);
         let across = Across::new(windows, planes.inner);
-        let frame = job.frame();
-        let segments = across.segments(fold.acc_size, frame.as_ref());
-        // Only a sum's result depends on how many taps it has.
-        let alike = windows.alike_along_x(if job.op.reduce.selects() { 1 } else { usize::MAX });
+        let segments = across.segments(fold.acc_size, job.frame().as_ref());
+        let most_taps = if job.op.reduce.selects() { 1 } else { usize::MAX };
 
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
         let stack = across.stack(pixels, fold.acc_size).min(job.axes[1].outputs as usize);
         let run = if has_core { run_length(job) } else { stack };
-        let (elements, length) =
-            (pixels * planes.inner, pixels as u64 * (planes.inner * fold.acc_size) as u64);
+        let length = pixels as u64 * (planes.inner * fold.acc_size) as u64;
         let workspace = || {
             Ok(Workspace {
                 rows: Aligned::new(length * run as u64)?,
                 prefix: Aligned::new(if has_core { length } else { 0 })?,
-                across: [Aligned::new(length * stack as u64)?, Aligned::new(length * stack as u64)?],
-                staging: reader.staging(elements)?,
+                across: across.workspace(length * stack as u64, segments[0].outputs.len())?,
+                staging: reader.staging(pixels * planes.inner)?,
+                talls: Vec::with_capacity(run),
+                listed: None,
             })
         };
         let [_, height, depth] = job.axes.map(|axis| axis.outputs as usize);
         let units = planes.count * depth * height.div_ceil(run) * if run > 1 { 1 } else { segments.len() };
-        let team = Team::new(units, job.unpooled.element_count() + job.pooled.element_count(), workspace)?;
-        let position_strides = Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane)).position_strides;
-        let columns = reader.columns(fold.has_positions, pixels, position_strides[0])?;
-        let talls = (0..height.min(4096)).map(|output| windows.side(1, output)).collect();
-        let sink = Sink::new(job, reader.form);
-        let constant = frame.filter(|frame| matches!(frame.border, Border::Constant(_)));
-        let constants =
-            constant.map_or(Ok(Vec::new()), |frame| reader.constant_row(frame.constant, elements))?;
         Ok(Self {
+            team: Team::new(units, job.unpooled.element_count() + job.pooled.element_count(), workspace)?,
+            down: Down::new(job, &fold, reader, pixels)?,
+            sink: Sink::new(job, reader.form),
+            alike: windows.alike_along_x(most_taps),
             fold,
-            reader,
-            frame,
-            constants,
-            sink,
+            across,
             planes,
             windows,
-            across,
             segments,
-            alike,
-            talls,
+            most_taps,
             run,
             stack,
             has_core,
-            position_strides,
-            columns,
-            team,
         })
     }
 
@@ -142,73 +130,6 @@ impl Rows {
         (at, segments)
     }
 
-    /// Folds the input's rows at these taps along y and z into the segment's pixels. The rest of its border
-    /// is left to [`complete`](Self::complete).
-    #[inline]
-    fn fold_down(
-        &self,
-        into: &mut [u8],
-        input: Input<'_>,
-        (segment, at): (&Segment, Coordinates),
-        [tall, deep]: [Side; 2],
-        adding: bool,
-    ) {
-        let (fold, pixel) = (&self.fold, self.planes.inner * self.fold.acc_size);
-        let Input { bytes, columns, staging } = input;
-        let [_, y_stride, z_stride, ..] = self.reader.input.strides;
-        let [x_step, y_step, z_step] = self.position_strides;
-        let has_constants = !self.constants.is_empty();
-        for (places, x) in &segment.reads {
-            let corner = self.reader.input.address([*x, 0, 0, at[3], at[4]]);
-            let row = move |y: usize, z: usize| {
-                let (y, z) = match &self.frame {
-                    Some(frame) => (frame.source(1, y)?, frame.source(2, z)?),
-                    None => (y, z),
-                };
-                let steps = [(*x, x_step), (y, y_step), (z, z_step)];
-                let position = steps
-                    .into_iter()
-                    .fold(0_u32, |sum, (at, step)| sum.wrapping_add((at as u32).wrapping_mul(step)));
-                Some(Row { start: corner + y * y_stride + z * z_stride, position })
-            };
-            let into = &mut into[places.start * pixel..places.end * pixel];
-            let (input, ys) = (Input { bytes, columns, staging }, self.windows.taps(1, tall));
-            let rows = || self.windows.taps(2, deep).flat_map(|z| ys.clone().filter_map(move |y| row(y, z)));
-            match deep.count {
-                1 => {
-                    self.reader.fold(fold, into, input, ys.clone().filter_map(|y| row(y, deep.first)), adding)
-                }
-                _ => self.reader.fold(fold, into, input, rows(), adding),
-            }
-            if has_constants {
-                self.fold_constants(into, tall.count * deep.count - rows().count(), true);
-            }
-        }
-    }
-
-    fn fold_constants(&self, into: &mut [u8], rows: usize, adding: bool) {
-        let source = Source { elements: &self.constants, columns: &self.columns, ahead: None };
-        self.fold.fold_rows(into, &source, std::iter::repeat_n(Row::default(), rows), adding);
-    }
-
-    /// Fills in the border and the padding of a segment's row, each of whose pixels has this many taps.
-    #[inline]
-    fn complete(&self, row: &mut [u8], segment: &Segment, taps: usize) {
-        let pixel = self.planes.inner * self.fold.acc_size;
-        let (before, rest) = row.split_at_mut(segment.lead * pixel);
-        let (inside, after) = rest.split_at_mut(segment.pixels.len() * pixel);
-        for &[to, from] in &segment.repeats {
-            inside.copy_within(from * pixel..(from + 1) * pixel, to * pixel);
-        }
-        for places in &segment.constants {
-            let border = &mut inside[places.start * pixel..places.end * pixel];
-            self.fold_constants(&mut border[..pixel], taps, false);
-            (1..places.len()).for_each(|place| border.copy_within(..pixel, place * pixel));
-        }
-        self.fold.fill_empty(before);
-        self.fold.fill_empty(after);
-    }
-
     /// Makes one segment of each row in the run that begins at `at`.
     #[inline]
     fn pool(
@@ -219,95 +140,89 @@ impl Rows {
         workspace: &mut Workspace,
         into: &mut Destination<'_>,
     ) {
-        let Workspace { rows, prefix, across, staging } = workspace;
-        let (fold, pixel, [_, first_y, z, channel, batch]) =
-            (&self.fold, self.planes.inner * self.fold.acc_size, at);
-        let (rows, prefix, length) = (rows.get(), prefix.get(), segment.span * pixel);
-        let inside = segment.lead * pixel..(segment.lead + segment.pixels.len()) * pixel;
-        let deep = self.windows.side(2, z);
+        let Workspace { rows, prefix, across, staging, talls, listed } = workspace;
+        if listed.replace(at[1]) != Some(at[1]) {
+            let outputs = at[1]..(at[1] + self.run).min(self.windows.axes[1].outputs as usize);
+            talls.clear();
+            talls.extend(outputs.map(|output| self.windows.side(1, output)));
+        }
+        let (fold, pixel, count) = (&self.fold, self.planes.inner * self.fold.acc_size, talls.len());
+        let (rows, prefix, pitch) = (rows.get(), prefix.get(), segment.span * pixel);
+        let (lead, length) = (segment.lead * pixel, segment.pixels.len() * pixel);
+        let under = &mut Under { bytes, staging, segment, at, deep: self.windows.side(2, at[2]) };
 
-        let mut fold_down = |into: &mut [u8], tall: Side, adding: bool| {
-            self.fold_down(
-                into,
-                Input { bytes, columns: &self.columns, staging },
-                (segment, at),
-                [tall, deep],
-                adding,
-            );
-        };
-        let between = |first: usize, end: usize| Side { first, count: end.saturating_sub(first), counted: 0 };
-        let tall = |number: usize| {
-            self.talls
-                .get(first_y + number)
-                .copied()
-                .unwrap_or_else(|| self.windows.side(1, first_y + number))
-        };
-        let end = |number: usize| tall(number).first + tall(number).count;
-
-        let count = self.run.min(self.windows.axes[1].outputs as usize - first_y);
-        let row = |number: usize| number * length + inside.start..number * length + inside.end;
+        let between =
+            |first: usize, end: usize| [Side { first, count: end.saturating_sub(first), counted: 0 }];
+        let end = |number: usize| talls[number].first + talls[number].count;
+        let row = |number: usize| number * pitch + lead..number * pitch + lead + length;
         if self.has_core {
             // All the windows of a run contain the last input rows of its first window, which are the
             // core. The last output row folds the core alone. Each earlier output row starts from a
             // copy of the one after it, and adds the input rows that its own window has above that.
             // What a window has below the core is added in the next loop, as a growing prefix.
-            fold_down(&mut rows[row(count - 1)], between(tall(count - 1).first, end(0)), false);
+            self.down.fold(
+                fold,
+                &mut rows[row(count - 1)],
+                pitch,
+                under,
+                &between(talls[count - 1].first, end(0)),
+                false,
+            );
             for number in (0..count - 1).rev() {
                 rows.copy_within(row(number + 1), row(number).start);
-                fold_down(&mut rows[row(number)], between(tall(number).first, tall(number + 1).first), true);
+                let above = between(talls[number].first, talls[number + 1].first);
+                self.down.fold(fold, &mut rows[row(number)], pitch, under, &above, true);
             }
         }
 
         for first in (0..count).step_by(self.stack) {
-            let stack = first..count.min(first + self.stack);
-            for number in stack.clone() {
-                if !self.has_core {
-                    fold_down(&mut rows[row(number)], tall(number), false);
-                } else if number > 0 {
-                    let prefix = &mut prefix[..inside.len()];
-                    fold_down(prefix, between(end(number - 1), end(number)), number > 1);
+            let numbers = first..count.min(first + self.stack);
+            let stacked = &talls[numbers.clone()];
+            if self.has_core {
+                for number in numbers.clone().filter(|&number| number > 0) {
+                    self.down.fold(
+                        fold,
+                        prefix,
+                        pitch,
+                        under,
+                        &between(end(number - 1), end(number)),
+                        number > 1,
+                    );
                     fold.combine_rows(&mut rows[row(number)], prefix, [0, 0, 1], true);
                 }
-                self.complete(
-                    &mut rows[number * length..][..length],
-                    segment,
-                    tall(number).count * deep.count,
-                );
+            } else {
+                self.down.fold(fold, &mut rows[row(first).start..], pitch, under, stacked, false);
             }
-            self.across.pool(
-                fold,
-                segment,
-                &mut rows[first * length..stack.end * length],
-                across,
-                |number, pooled| {
-                    self.write(
-                        pooled,
-                        segment,
-                        [0, first_y + first + number, z, channel, batch],
-                        [tall(first + number), deep],
-                        into,
-                    );
-                },
-            );
+            let rows = &mut rows[first * pitch..numbers.end * pitch];
+            self.down.complete(fold, rows, under, stacked);
+            let pooled = self.across.pool(fold, segment, (rows, stacked.len()), across);
+            self.write(pooled, under, (at[1] + first, stacked), into);
         }
     }
 
+    /// Writes the rows from `y`, a block of outputs whose windows are alike at a time.
     #[inline]
     fn write(
         &self,
-        pooled: &[u8],
-        segment: &Segment,
-        mut at: Coordinates,
-        [tall, deep]: [Side; 2],
+        (pooled, stack): (&[u8], Stack),
+        under: &Under<'_>,
+        (y, talls): (usize, &[Side]),
         into: &mut Destination<'_>,
     ) {
-        let (Range { start, end }, inner) = (segment.outputs.clone(), self.planes.inner);
+        let (Range { start, end }, inner) = (under.segment.outputs.clone(), self.planes.inner);
+        let ([.., z, channel, batch], pixel) = (under.at, inner * self.fold.acc_size);
         let first = self.alike.partition_point(|(outputs, _)| outputs.end <= start);
-        for (outputs, wide) in self.alike[first..].iter().take_while(|(outputs, _)| outputs.start < end) {
-            at[0] = outputs.start.max(start);
-            let count = (outputs.end.min(end) - at[0]) * inner;
-            let accs = &pooled[(at[0] - start) * inner * self.fold.acc_size..][..count * self.fold.acc_size];
-            self.sink.write(&self.fold, accs, (at, count, inner), Window::new([*wide, tall, deep]), into);
+        let mut row = 0;
+        for talls in talls.chunk_by(|a, b| a.alike(self.most_taps) == b.alike(self.most_taps)) {
+            for (outputs, wide) in self.alike[first..].iter().take_while(|(outputs, _)| outputs.start < end) {
+                let (x, pixels) = (outputs.start.max(start), outputs.end.min(end) - outputs.start.max(start));
+                let block = Stack { rows: talls.len(), length: pixels * pixel, ..stack };
+                let accs = &pooled[row * stack.pitch + (x - start) * pixel..];
+                let (at, window) =
+                    ([x, y + row, z, channel, batch], Window::new([*wide, talls[0], under.deep]));
+                self.sink.write(&self.fold, (accs, block), (at, pixels * inner, inner), window, into);
+            }
+            row += talls.len();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Turns accumulators into elements and indices.
 
-use super::folding::Folding;
+use super::folding::{Folding, Stack};
 use super::limits::Limits;
 use super::reader::Form;
 use super::tensors::{Coordinates, Strided};
@@ -62,27 +62,51 @@ impl Sink {
         ((values.0, indices.0), (values.1, indices.1))
     }
 
-    /// Writes the row of `count` outputs from `at`, which has `inner` channels to a pixel.
+    /// Writes a stack of rows from `at`, each of `count` outputs with `inner` channels to a pixel.
     #[inline]
     pub fn write(
         &self,
         fold: &Folding,
-        accs: &[u8],
+        (accs, stack): (&[u8], Stack),
         (at, count, inner): (Coordinates, usize, usize),
         window: Window,
         (values, indices): &mut Destination<'_>,
     ) {
         let (value_address, index_address) = self.addresses(at);
+        let (row, size) =
+            (|number: usize| &accs[number * stack.pitch..][..stack.length], self.values.dtype.size());
         if let Some(bytes) = values.from(value_address) {
-            let is_own_size = fold.element_size == self.values.dtype.size();
-            if self.alike && is_own_size && window.taps > 0.0 && self.values.is_run(inner, count) {
-                fold.finish(accs, window, &self.limits, &mut bytes[..count * fold.element_size]);
+            if self.alike
+                && fold.element_size == size
+                && window.taps > 0.0
+                && self.values.is_run(inner, count)
+            {
+                fold.finish(accs, stack, window, &self.limits, (bytes, self.values.strides[1]));
             } else {
-                self.write_in_pieces(fold, accs, inner, window, bytes);
+                for number in 0..stack.rows {
+                    self.write_in_pieces(
+                        fold,
+                        row(number),
+                        inner,
+                        window,
+                        &mut bytes[number * self.values.strides[1] * size..],
+                    );
+                }
             }
         }
-        if let (Some((_, numbering)), Some(indices)) = (&self.indices, indices.from(index_address)) {
-            write_indices(fold, numbering, accs, (at, inner), window, &mut indices[..count]);
+        if let (Some((dense, numbering)), Some(indices)) = (&self.indices, indices.from(index_address)) {
+            let [x, y, z, channel, batch] = at;
+            for number in 0..stack.rows {
+                let indices = &mut indices[number * dense.strides[1]..][..count];
+                write_indices(
+                    fold,
+                    numbering,
+                    row(number),
+                    ([x, y + number, z, channel, batch], inner),
+                    window,
+                    indices,
+                );
+            }
         }
     }
 
@@ -102,7 +126,7 @@ impl Sink {
                 });
             } else if self.alike {
                 let elements = &mut [0; AT_A_TIME * size_of::<Long>()][..length * fold.element_size];
-                fold.finish(accs, window, &self.limits, elements);
+                fold.finish(accs, Stack::one(accs.len()), window, &self.limits, (elements, 0));
                 self.values.scatter(bytes, channels, elements, fold.element_size);
             } else {
                 self.write_converted(fold, accs, [length, channels], window, bytes);

@@ -130,18 +130,19 @@ impl Accumulator for Placed {
     }
 }
 
-/// Sums and their tallies stay side by side, since adding treats them alike.
+/// Sums and their tallies, which are side by side in memory and apart in registers.
 impl Accumulator for [f32; 2] {
     type Vector<S: Simd> = [f32x16<S>; 2];
 
     #[inline(always)]
     fn load<S: Simd>(simd: S, lanes: &[Self; LANES]) -> [f32x16<S>; 2] {
         let [low, high] = cast_ref::<_, [[f32; LANES]; 2]>(lanes);
-        [f32::load(simd, low), f32::load(simd, high)]
+        f32::load(simd, low).deinterleave(f32::load(simd, high)).into()
     }
 
     #[inline(always)]
-    fn store<S: Simd>([low, high]: [f32x16<S>; 2]) -> [Self; LANES] {
+    fn store<S: Simd>([sums, tallies]: [f32x16<S>; 2]) -> [Self; LANES] {
+        let (low, high) = sums.interleave(tallies);
         cast([low.to_array(), high.to_array()])
     }
 }

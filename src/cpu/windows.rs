@@ -15,6 +15,14 @@ pub struct Side {
     pub counted: u32,
 }
 
+impl Side {
+    /// What it has in common with those that give the same [`Window`]. Numbers of taps above `most_taps` count as the same.
+    #[inline]
+    pub fn alike(self, most_taps: usize) -> Self {
+        Self { first: 0, count: self.count.min(most_taps), ..self }
+    }
+}
+
 /// What the outputs that are written together have in common.
 #[derive(Clone, Copy)]
 pub struct Window {
@@ -67,12 +75,11 @@ impl Windows {
     }
 
     /// Groups neighbouring outputs along x whose windows have the same divisor and the same number of
-    /// taps inside the input. Numbers above `most_taps` count as the same.
+    /// taps inside the input, up to `most_taps`.
     pub fn alike_along_x(&self, most_taps: usize) -> Vec<(Range<usize>, Side)> {
         let mut alike: Vec<(Range<usize>, Side)> = Vec::new();
         for output in 0..self.axes[0].outputs as usize {
-            let Side { count, counted, .. } = self.side(0, output);
-            let side = Side { first: 0, count: count.min(most_taps), counted };
+            let side = self.side(0, output).alike(most_taps);
             match alike.last_mut() {
                 Some((outputs, last)) if *last == side => outputs.end += 1,
                 _ => alike.push((output..output + 1, side)),

@@ -6,7 +6,7 @@ use bytemuck::{Pod, cast};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
-use super::{Fold, Skipped, Vector, words};
+use super::{Again, Fold, Skipped, Vector, words};
 use crate::Job;
 use crate::cpu::limits::Limits;
 use crate::cpu::vectors::{LANES, Long, Word};
@@ -75,6 +75,11 @@ impl Fold for TalliedSum {
     type Acc = [f32; 2];
     const NAME: &'static str = "tallied_sum";
 
+    /// Adding treats sums and tallies alike, so whole rows of them needn't be taken apart.
+    fn for_rows(self) -> impl Fold {
+        Again(FloatSum)
+    }
+
     #[inline(always)]
     fn empty(self) -> [f32; 2] {
         [0.0; 2]
@@ -108,7 +113,7 @@ impl Fold for TalliedSum {
         let is_nodata = values.simd_eq(self.0.nodata as f32);
         let is_missing = if self.0.nan { is_nodata | values.is_nan() } else { is_nodata };
         let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
-        is_missing.select(zero, values).interleave(is_missing.select(zero, one)).into()
+        [is_missing.select(zero, values), is_missing.select(zero, one)]
     }
 
     #[inline(always)]
@@ -119,14 +124,13 @@ impl Fold for TalliedSum {
     #[inline(always)]
     fn elements<S: Simd>(
         self,
-        [low, high]: Vector<S, Self>,
+        [sums, tallies]: Vector<S, Self>,
         window: Window,
         limits: Limits,
     ) -> [Self::In; LANES] {
-        let (sums, tallies) = low.deinterleave(high);
         let values =
             limits.floats(if self.0.divides_by_tally { sums / tallies } else { sums * window.weight });
-        let missing = f32x16::splat(low.simd, f32::from_bits(limits.finish.missing as u32));
+        let missing = f32x16::splat(sums.simd, f32::from_bits(limits.finish.missing as u32));
         cast(tallies.simd_eq(0.0).select(missing, values).to_array())
     }
 }

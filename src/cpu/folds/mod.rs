@@ -41,6 +41,11 @@ pub trait Fold: Copy + Send + Sync + 'static {
     /// The result of a window that has taps, in the input's steps.
     fn real(self, acc: Self::Acc, window: Window) -> f64;
 
+    /// The fold that combines rows of these accumulators, lane by lane.
+    fn for_rows(self) -> impl Fold {
+        Again(self)
+    }
+
     /// Whether all of a window's taps were missing.
     #[inline(always)]
     fn is_missing(self, _acc: Self::Acc) -> bool {
