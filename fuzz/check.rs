@@ -4,10 +4,11 @@
 mod compare;
 
 use serde_json::{Value, json};
+use wgpu_pooling::external::check_gpu_supports;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{
     DType, DeviceClass, Error, Family, Indices, Job, Layout, Pool, Program, Result, Rounding, Target,
-    TensorInfo,
+    TensorInfo, WindowSide,
 };
 
 /// Where counters, grids and limits end.
@@ -58,13 +59,21 @@ pub fn bytes(bytes: &[u8]) -> bool {
     } else {
         roomy.clone()
     };
-    if let Some(job) = draw.job(&forward, &info) {
+    if let Some(job) = draw.job(&forward, &info).filter(|job| check_gpu_supports(job).is_ok()) {
         let refusal = plan(&job, &target).err();
         if is_small && refusal.is_some() {
             assert_eq!(plan(&job, &roomy), Ok(()), "{job:?}");
         }
     }
-    if is_small && info.element_count() > 0 {
+    // A border's taps are all visited, however many there are.
+    let taps = |sides: Vec<WindowSide>| {
+        sides.iter().fold(1_u64, |taps, side| {
+            taps.saturating_mul(side.taps.max(side.padding[0]).max(side.padding[1]).into())
+        })
+    };
+    let is_quick = op.get_border().is_none()
+        || forward.window_at(&vec![0; rank]).map(taps).is_ok_and(|taps| taps < SMALL);
+    if is_small && is_quick && info.element_count() > 0 {
         compare::cpu_with_reference(&op, &info);
     }
     true
@@ -161,6 +170,8 @@ impl Draw<'_> {
             "avg".into(),
             "sum".into(),
             "rms".into(),
+            "median".into(),
+            "mode".into(),
             json!({"lp": 3}),
         ]);
         let mut op = json!({"reduce": reduce, "layout": self.pick(Layout::ALL).name(), "nan": self.pick(&["propagate", "ignore"])});
@@ -187,6 +198,13 @@ impl Draw<'_> {
                 op["divisor"] = self.pick(&["valid".into(), "padded".into(), "full".into(), fixed]);
             }
             _ => {}
+        }
+        if self.below(5) == 4 {
+            op["nodata"] = 0x30.into();
+        }
+        if self.below(5) == 4 && !op["stride"].is_null() {
+            op["border"] =
+                self.pick(&["edge".into(), "reflect".into(), "symmetric".into(), json!({"constant": 3})]);
         }
         op
     }

@@ -1,17 +1,20 @@
 //! Holds the CPU back end to the reference on one small job, in every direction that the job has.
 
 use serde_json::json;
-use wgpu_pooling::{Backend, DType, Output, Pool, Pooler, Result, Saved, Tensor, TensorInfo, TensorView};
+use wgpu_pooling::{
+    Backend, DType, Output, Pool, Pooler, Reduce, Result, Saved, Tensor, TensorInfo, TensorView,
+};
 
 pub fn has_gradient(op: &Pool, input: &TensorInfo) -> bool {
-    input.dtype().is_float() && matches!(json!(op)["reduce"].as_str(), Some("max" | "min" | "avg" | "sum"))
+    let is_plain = op.get_border().is_none() && op.get_nodata().is_none();
+    input.dtype().is_float() && is_plain && op.get_reduce() != Reduce::Median
 }
 
 pub fn cpu_with_reference(op: &Pool, info: &TensorInfo) {
     let (bytes, is_float) = (elements(info), info.dtype().is_float());
     let input = TensorView::from_bytes(&bytes, info.clone()).unwrap();
     let is_exact = match json!(op)["reduce"].as_str() {
-        Some("max" | "min") => true,
+        Some("max" | "min" | "median" | "mode") => true,
         Some("avg" | "sum") => !is_float,
         _ => false,
     };
@@ -63,6 +66,10 @@ fn slack(dtype: DType, value: f64) -> f64 {
         DType::F32 => (23.0, -126.0),
         DType::F16 => (10.0, -14.0),
         DType::Bf16 => (7.0, -126.0),
+        // These are read through `f32` here.
+        DType::F64 | DType::U32 | DType::I32 | DType::U64 | DType::I64 => {
+            return 1e-6 * value + f64::from(!dtype.is_float());
+        }
         _ => return 1.0,
     };
     1e-5 * value + (value.log2().floor().max(least_exponent) - digits).exp2()

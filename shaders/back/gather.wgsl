@@ -3,7 +3,7 @@
 //
 // It needs these, from a file, from one file of a folder, or from the prelude:
 //   accumulator/ or back/: Acc blank
-//   back/: offer outputs_over receive
+//   back/: offer outputs_over portion receive
 //   common/indices: index_of
 //   memory/: read_input read_input_aux
 //   memory/port: INPUT_PER_WORD input_bits

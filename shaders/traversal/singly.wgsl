@@ -1,7 +1,18 @@
 // Medians and modes. Each output needs all of its own taps at once, so a thread makes its outputs one
 // after another. It has as many as fill a word or a texel, so that no other thread writes part of one.
 //
-// NEEDS
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   accumulator/: EMPTY
+//   accumulator/ or back/: Acc
+//   accumulator/extreme: NAN_RANK
+//   common/grid: locate
+//   common/masks: keep_all
+//   common/row: lane_offset
+//   common/store: Results store
+//   element/: INPUT_IS_FLOAT
+//   order/: pick
+//   source/: load
+//   src/shader/: GROUP_SIZE IGNORE_NAN NODATA OUTPUT_LANES TILE
 
 // What is known of a window once its taps have been seen: how many count, and the range of their ranks.
 struct Survey {

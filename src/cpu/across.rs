@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::folding::{Folding, Line, Lines, Stack};
+use super::folding::{Folding, Line, Stack};
 use super::loops::{BATCH, line_depth, rows_depth};
 use super::segment::Segment;
 use super::vectors::{Aligned, vectorized};
@@ -113,14 +113,13 @@ impl Across {
         lines.extend(segment.outputs.clone().map(|output| self.windows.side(0, output)).map(|side| Line {
             start: if side.count == 0 { 0 } else { side.first - segment.pixels.start },
             length: side.count,
-            position: 0,
         }));
     }
 
     fn each_window(&self, fold: &Folding, row: &[u8], lines: &[Line], result: &mut [u8]) {
         let (pixel, dilation) = (self.inner * fold.acc_size, self.windows.axes[0].dilation as usize);
         if self.inner == 1 && dilation == 1 {
-            return fold.combine_lines(result, row, Lines::Listed(lines));
+            return fold.combine_lines(result, row, lines);
         }
         for (accs, line) in result.chunks_mut(pixel).zip(lines) {
             fold.combine_rows(accs, row, [line.start * pixel, dilation * pixel, line.length], false);

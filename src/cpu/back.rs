@@ -66,7 +66,7 @@ impl Back {
             }
         }
         if let Some(power) = job.op.reduce.norm_power() {
-            let forward = job.norms()?;
+            let forward = job.norms();
             norm = Some((power.into(), Strided::of(&forward, Slot::Output)));
             norms = Some((forward::engine(&forward)?, zeroed(forward.output().buffer_size())?));
         }

@@ -42,19 +42,11 @@ pub struct Grid {
     pub planes: usize,
 }
 
-/// Lines of elements that are each folded into one accumulator. Places and lengths count elements.
-#[derive(Clone, Copy)]
-pub enum Lines<'a> {
-    /// They have this length, and follow on from each other. Positions begin again in each.
-    Even(usize),
-    Listed(&'a [Line]),
-}
-
+/// Neighbours that are folded into one accumulator.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Line {
     pub start: usize,
     pub length: usize,
-    pub position: u32,
 }
 
 /// Slices of accumulators are aligned for them. Where a method is `adding`, its result is combined with
@@ -74,8 +66,9 @@ pub trait Loops: Send + Sync {
     );
     /// Combines `count` rows of accumulators, which are `step` bytes apart from `first`.
     fn combine_rows(&self, into: &mut [u8], accs: &[u8], first_step_count: [usize; 3], adding: bool);
-    fn fold_lines(&self, into: &mut [u8], bytes: &[u8], lines: Lines<'_>);
-    fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: Lines<'_>);
+    /// Folds lines of `length` elements that follow on from each other. Each one's first is at `position`.
+    fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32);
+    fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: &[Line]);
     /// Turns accumulators into elements of the kind that the fold takes, whose rows are `pitch` of them apart.
     fn finish(
         &self,
@@ -226,12 +219,28 @@ impl<F: Fold> Loops for Typed<F> {
         combine_rows(self.0.for_rows(), into, accs, rows, adding);
     }
 
-    fn fold_lines(&self, into: &mut [u8], bytes: &[u8], lines: Lines<'_>) {
-        each_line(self.0, cast_slice_mut(into), elements(bytes), lines);
+    fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32) {
+        let (fold, into, lines) =
+            (self.0, cast_slice_mut::<_, F::Acc>(into), elements(bytes).chunks_exact(length));
+        vectorized!(simd => {
+            for (acc, line) in into.iter_mut().zip(lines) {
+                *acc = fold_line(simd, fold, line, position);
+            }
+        });
     }
 
-    fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: Lines<'_>) {
-        each_line(Again(self.0), cast_slice_mut(into), elements(accs), lines);
+    fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: &[Line]) {
+        let (fold, into, accs) = (Again(self.0), cast_slice_mut::<_, F::Acc>(into), elements(accs));
+        vectorized!(simd => {
+            // Windows that are wider than the input repeat.
+            let mut last = (Line::default(), fold.empty());
+            for (acc, &line) in into.iter_mut().zip(lines) {
+                if line != last.0 {
+                    last = (line, fold_line(simd, fold, &accs[line.start..line.start + line.length], 0));
+                }
+                *acc = last.1;
+            }
+        });
     }
 
     fn finish(
@@ -270,23 +279,6 @@ impl<F: Fold> Loops for Typed<F> {
             vectorized!(_ => positions.iter_mut().zip(accs).for_each(|(position, &acc)| *position = F::position(acc)));
         }
     }
-}
-
-fn each_line<F: Fold>(fold: F, into: &mut [F::Acc], elements: &[F::In], lines: Lines<'_>) {
-    vectorized!(simd => {
-        let mut last = fold.empty();
-        for (number, acc) in into.iter_mut().enumerate() {
-            let (line, is_new) = match lines {
-                Lines::Even(length) => (Line { start: number * length, length, position: 0 }, true),
-                // Windows that are wider than the input repeat.
-                Lines::Listed(lines) => (lines[number], number == 0 || lines[number] != lines[number - 1]),
-            };
-            if is_new {
-                last = fold_line(simd, fold, &elements[line.start..line.start + line.length], line.position);
-            }
-            *acc = last;
-        }
-    });
 }
 
 /// If the row isn't a whole number of vectors, the last vector overlaps the one before it.

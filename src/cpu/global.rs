@@ -2,7 +2,7 @@
 //! threads can share a large one and still give the same bits.
 
 use super::engine::{Buffers, Engine};
-use super::folding::{Folding, Line, Lines, Stack};
+use super::folding::{Folding, Stack};
 use super::loops::{BATCH, Row, line_depth, rows_depth};
 use super::reader::{Input, Reader};
 use super::sink::Sink;
@@ -133,25 +133,19 @@ impl Global {
 
     fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [u8], staging: &mut [u8]) {
         let (fold, Cut { pixels, part, .. }) = (&self.fold, self.cut);
-        let mut lines = self.parts_from(first).map(|(start, pixel, length)| Line {
-            start,
-            length,
-            position: pixel as u32,
-        });
-        if !self.reader.undecoded {
-            for (partial, line) in partials.chunks_mut(fold.acc_size).zip(lines) {
-                self.reader.decode(bytes, line.start, &mut staging[..line.length * fold.element_size]);
-                fold.fold_lines(partial, staging, Lines::Listed(&[Line { start: 0, ..line }]));
-            }
-        } else if part == pixels && self.planes_follow_on {
-            let start = self.reader.input.address(self.planes.row(first, 0, 0));
-            fold.fold_lines(partials, &bytes[start * fold.element_size..], Lines::Even(pixels));
-        } else {
-            let mut batch = [Line::default(); BATCH];
-            for partials in partials.chunks_mut(BATCH * fold.acc_size) {
-                batch.iter_mut().zip(&mut lines).for_each(|(place, line)| *place = line);
-                fold.fold_lines(partials, bytes, Lines::Listed(&batch));
-            }
+        let mut parts = self.parts_from(first).peekable();
+        if self.reader.undecoded && part == pixels && self.planes_follow_on {
+            let start = parts.peek().map_or(0, |(start, ..)| start * fold.element_size);
+            return fold.fold_lines(partials, &bytes[start..], pixels, 0);
+        }
+        for (partial, (start, pixel, count)) in partials.chunks_mut(fold.acc_size).zip(parts) {
+            let line = if self.reader.undecoded {
+                &bytes[start * fold.element_size..]
+            } else {
+                self.reader.decode(bytes, start, &mut staging[..count * fold.element_size]);
+                &*staging
+            };
+            fold.fold_lines(partial, line, count, pixel as u32);
         }
     }
 

@@ -102,7 +102,11 @@ fn fold_vectors<S: Simd, F: Fold>(
         }
         Some(vector)
     };
-    let at = fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0);
+    // A vector of bytes is so short that twice as many fit in the registers.
+    let at = match size_of::<F::Acc>() {
+        1 => fold_chunks::<S, F, { 2 * WIDE }>(simd, fold, into, source, rows, adding, 0),
+        _ => fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0),
+    };
     fold_chunks::<S, F, 1>(simd, fold, into, source, rows, adding, at);
     if let Some(vector) = overlapping {
         into[last..].copy_from_slice(&F::Acc::store(vector));

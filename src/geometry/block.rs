@@ -42,6 +42,13 @@ impl Block {
         self
     }
 
+    /// The same elements, counted from the start of `outer`.
+    pub fn within(self, outer: Self) -> Self {
+        let [start, end] =
+            [self.start, self.end].map(|at| std::array::from_fn(|axis| at[axis] - outer.start[axis]));
+        Self { start, end }
+    }
+
     /// Cuts the block in two along `axis`. A long one is cut a multiple of 16 elements from its start,
     /// so that the second half is as well aligned as the first.
     pub fn halves(self, axis: usize) -> [Self; 2] {

@@ -18,18 +18,39 @@ pub(crate) enum Piece<T> {
 pub(crate) struct Cuts<'a> {
     job: &'a Job,
     waiting: Vec<Block>,
+    /// Whether a piece may write more than its own block, which is then [`kept`](Self::kept).
+    widens: bool,
+    kept: Block,
 }
 
 impl<'a> Cuts<'a> {
     pub fn new(job: &'a Job) -> Self {
-        Self { job, waiting: if job.output().element_count() == 0 { vec![] } else { vec![job.written()] } }
+        let waiting = if job.output().element_count() == 0 { vec![] } else { vec![job.written()] };
+        Self { job, waiting, widens: false, kept: job.written() }
+    }
+
+    /// For a backward job that pools its input again. A piece then takes the whole of each window that
+    /// touches its block, and its gradient is right only in that block.
+    pub fn widening(job: &'a Job) -> Self {
+        Self { widens: job.reads_whole_windows_going_back(), ..Self::new(job) }
+    }
+
+    /// The block of the output that the last piece was for.
+    pub fn kept(&self) -> Block {
+        self.kept
     }
 
     /// The next piece that `attempt` takes.
     pub fn next<T>(&mut self, attempt: impl Fn(Job) -> Result<T>) -> Option<Piece<T>> {
         let mut written = self.waiting.pop()?;
         loop {
-            let blocks = self.job.blocks_for(written);
+            let mut blocks = self.job.blocks_for(written);
+            for (along, axis) in self.job.axes.iter().enumerate().filter(|_| self.widens) {
+                let (own, under) = (written.range(along), axis.inputs_under(blocks.pooled.range(along)));
+                blocks.unpooled =
+                    blocks.unpooled.with(along, own.start.min(under.start)..own.end.max(under.end));
+            }
+            self.kept = written;
             match (attempt(self.job.part(blocks)), self.axis_to_cut(written)) {
                 (Ok(value), _) => return Some(Piece::Fits(blocks, value)),
                 (Err(error), None) => return Some(Piece::Stuck(blocks, error)),
@@ -53,7 +74,7 @@ impl<'a> Cuts<'a> {
             .into_iter()
             .rfind(|&axis| job.written().len(axis) > 1 || axis < CHANNEL && job.axes[axis].size > 1);
         let least = |axis: usize, coarse: bool| match job.axes.get(axis) {
-            Some(_) if job.reads_whole_windows_going_back() => usize::MAX,
+            Some(_) if job.reads_whole_windows_going_back() && !self.widens => usize::MAX,
             Some(along) if coarse && job.direction == Direction::Forward => {
                 2 * (along.extent() / along.stride.max(1)) as usize
             }

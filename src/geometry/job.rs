@@ -310,11 +310,16 @@ impl Job {
         if self.unpooled.dtype().size() == 8 { DType::F64 } else { DType::F32 }
     }
 
+    /// The forward job over a backward job's windows, with these indices.
+    pub(crate) fn forward_again(&self, indices: Option<Indices>) -> Self {
+        let (op, indices) = (Pool { indices, ..self.op.clone() }, self.indices.dense(self.indices.shape()));
+        Self { direction: Direction::Forward, indices, ..self.clone() }.giving(op, self.pooled.dtype())
+    }
+
     /// The forward job that gives the norms which a backward job needs. They aren't divided.
-    pub(crate) fn norms(&self) -> Result<Self> {
+    pub(crate) fn norms(&self) -> Self {
         let reduce = if self.op.reduce == Reduce::Rms { Reduce::L2 } else { self.op.reduce };
-        let op = Pool { reduce, divisor: None, ..self.op.clone() };
-        Ok(Self::forward(&op, &self.unpooled)?.giving(op, self.real_type()))
+        self.forward_again(None).giving(Pool { reduce, divisor: None, ..self.op.clone() }, self.real_type())
     }
 
     /// The numbering that is cheapest to compute, among those that break ties as the descriptor's does.

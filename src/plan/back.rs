@@ -43,12 +43,13 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
     if job.reads_whole_windows_going_back() {
         let aux = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
         gather.indices = job.op.reduce.selects().then(|| job.cheapest_indices());
-        let again = || Job::forward(&Pool { indices: gather.indices, ..job.op.clone() }, &job.unpooled);
         let (forward, ending, output) = match slope(job) {
-            Slope::Even if job.op.reduce.selects() => (again()?, Ending::Result, [None, aux]),
-            Slope::Even => (again()?, Ending::Accumulators, [None, aux]),
-            _ if job.divides_by_tally() => (job.norms()?, Ending::TalliedNorm, [aux, None]),
-            _ => (job.norms()?, Ending::Result, [aux, None]),
+            Slope::Even if job.op.reduce.selects() => {
+                (job.forward_again(gather.indices), Ending::Result, [None, aux])
+            }
+            Slope::Even => (job.forward_again(gather.indices), Ending::Accumulators, [None, aux]),
+            _ if job.divides_by_tally() => (job.norms(), Ending::TalliedNorm, [aux, None]),
+            _ => (job.norms(), Ending::Result, [aux, None]),
         };
         passes = forward::passes(&forward, target, Slot::Input, ending, output, scratch)?;
         gather.aux = aux;

@@ -40,7 +40,7 @@ async fn forward(runner: Runner<'_>, job: &Job, input: TensorView<'_>, output: O
 
 async fn back(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
-    let mut cuts = Cuts::new(job);
+    let mut cuts = Cuts::widening(job);
     while let Some(piece) = cuts.next(|slab| runner.admit(slab)) {
         let (blocks, slab) = match piece {
             Piece::Fits(blocks, slab) => (blocks, slab),
@@ -53,8 +53,12 @@ async fn back(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) ->
         for ((slot, part), copy) in parts.iter().zip(&mut copies) {
             data.push((*slot, dense(part, copy)?));
         }
-        let made = runner.engine.execute(&Call { job: slab, data }, runner.wait).await?;
-        paste(job, &mut output, &ranges(job, blocks.unpooled), &made)?;
+        let mut made = runner.engine.execute(&Call { job: slab, data }, runner.wait).await?;
+        let kept = cuts.kept();
+        if kept != blocks.unpooled {
+            made.values = made.values.view().crop(&ranges(job, kept.within(blocks.unpooled)))?.to_tensor()?;
+        }
+        paste(job, &mut output, &ranges(job, kept), &made)?;
     }
     Ok(())
 }

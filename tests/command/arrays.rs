@@ -147,3 +147,29 @@ fn the_output_may_be_the_input_and_a_failure_leaves_it_as_it_was() {
     folder.fails(&format!("run --op {MAX} late.npy late.npy --slab-mib 1"), "holds 2147483647");
     assert!(folder.load::<i32>("late.npy").1 == late);
 }
+
+#[test]
+fn wide_types_become_float32_unless_they_are_kept() {
+    let (folder, labels) = (Folder::new(), [(1_u64 << 60) + 1, (1 << 60) + 1, 3, 1 << 60]);
+    folder.save("labels.npy", &[1, 1, 4], &labels);
+    folder.fails(&format!("run --op {MAX} labels.npy out.npy"), "--keep-type");
+    folder.succeeds(&format!("run --op {MAX} labels.npy out.npy --keep-type"));
+    assert_eq!(folder.load::<u64>("out.npy").1, [labels[0], labels[3]]);
+    folder.fails(&format!("run --op {MAX} labels.npy gpu.npy --keep-type --backend gpu"), "u64");
+
+    folder.save("times.npy", &[1, 1, 2], &[1_700_000_000.001_f64, 1_700_000_000.002]);
+    assert!(folder.succeeds(&format!("run --op {MAX} times.npy out.npy")).err.contains("--keep-type"));
+    assert_eq!(folder.load::<f32>("out.npy").1, [1.7e9]);
+    assert!(!folder.succeeds(&format!("run --op {MAX} times.npy out.npy --keep-type")).err.contains("note"));
+    assert_eq!(folder.load::<f64>("out.npy").1, [1_700_000_000.002]);
+}
+
+#[test]
+fn a_median_or_a_mode_always_keeps_the_type() {
+    let folder = Folder::new();
+    folder.save("labels.npy", &[4], &[16_777_217_i32, -5, 16_777_217, 9]);
+    for reduce in ["median", "mode"] {
+        folder.succeeds(&format!(r#"run --bare --op {{"reduce":"{reduce}","window":4}} labels.npy out.npy"#));
+        assert_eq!(folder.load::<i32>("out.npy").1, [16_777_217]);
+    }
+}

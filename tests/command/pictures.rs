@@ -148,3 +148,25 @@ fn the_argmax_of_a_picture_with_alpha_is_opaque() {
     folder.succeeds("image alpha.png out.png --argmax 1x2 --sheet sheet.png");
     assert_eq!(image::open(folder.path("out.png")).unwrap().as_luma8().unwrap().as_raw(), &[0, 9]);
 }
+
+#[test]
+fn medians_modes_borders_and_nodata_have_flags() {
+    let folder = Folder::new();
+    image::GrayImage::from_raw(4, 1, vec![90, 0, 30, 30]).unwrap().save(folder.path("in.png")).unwrap();
+    let pooled = |flags: &str| {
+        folder.succeeds(&format!("image in.png out.png {flags}"));
+        image::open(folder.path("out.png")).unwrap().into_bytes()
+    };
+    assert_eq!(pooled("--median 1x3 --stride 1 --border edge"), [90, 30, 30, 30]);
+    assert_eq!(pooled("--mode 1x4"), [30]);
+    assert_eq!(pooled("--avg 1x3 --stride 1 --border reflect"), [30, 40, 20, 30]);
+    assert_eq!(pooled("--avg 1x3 --stride 1 --border 210"), [100, 40, 20, 90]);
+    assert_eq!(pooled("--avg 1x2 --nodata 0"), [90, 30]);
+    assert_eq!(pooled("--avg 1x2 --nodata 30 --linear"), [64, 30]);
+    folder.fails("image in.png new.png --avg 1x2 --nodata -1", "u8 can't hold -1");
+    folder.fails("image in.png new.png --avg 1x2 --border wrap", "edge, reflect, symmetric or a number");
+
+    // A transparent border fades the edge, and doesn't darken it.
+    image::GrayAlphaImage::from_raw(1, 1, vec![200, 255]).unwrap().save(folder.path("in.png")).unwrap();
+    assert_eq!(pooled("--avg 1x3 --border 0"), [200, 85]);
+}

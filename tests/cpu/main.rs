@@ -8,8 +8,8 @@ use fastrand::Rng;
 use support::draw::{self, shaped};
 use support::harness::{Direction, Problem};
 use wgpu_pooling::{
-    Backend, CpuPrepared, DType, Error, Family, Job, Layout, Padding, Pool, Pooler, Reduce, Slices, Slot,
-    TensorInfo, TensorView, Window,
+    Backend, Border, CpuPrepared, DType, Error, Family, Job, Layout, Padding, Pool, Pooler, Reduce, Slices,
+    Slot, TensorInfo, TensorView, Window,
 };
 
 fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
@@ -74,6 +74,8 @@ fn large_problems() -> Vec<Problem> {
         Pool::avg([13, 9]).stride([2, 1]).padding(4),
         Pool::avg(Window::Global),
         Pool::argmin(Window::Global),
+        Pool::avg([9, 5]).stride(1).padding([4, 7]).border(Border::Reflect).nodata(0),
+        Pool::median(3).stride([1, 2]),
         Pool::new(Reduce::L2, Window::adaptive([7, 300])),
     ];
     let shapes = [
@@ -181,4 +183,34 @@ fn no_output_gives_indices_only_and_bad_slices_are_refused() {
     refused(Slices::new().input(&input[..3]), Slot::Input, "needs 16 bytes, and has 12");
     refused(Slices::new().input(&[0_i16; 8]), Slot::Input, "it is i16, but the job's is f32");
     refused(Slices::new().input(&input).gradient(&input), Slot::Gradient, "no use");
+}
+
+/// Wide and tall enough for several tiles, and shared among threads.
+#[test]
+fn medians_and_modes_are_right_by_every_method_across_tiles() {
+    let windows: [(Window, u32, Option<Border>); 6] = [
+        (3.into(), 1, Some(Border::Edge)),
+        (5.into(), 1, None),
+        (2.into(), 2, None),
+        ([4, 2].into(), 2, Some(Border::Constant(1.into()))),
+        ([12, 11].into(), 1, Some(Border::Reflect)),
+        ([33, 32].into(), 9, None),
+    ];
+    let (mut kernels, mut rng) = (std::collections::BTreeSet::new(), Rng::with_seed(5));
+    for (window, stride, border) in windows {
+        for (dtype, width) in [(DType::I8, 900), (DType::U16, 300), (DType::F32, 200), (DType::I64, 90)] {
+            for reduce in [Reduce::Median, Reduce::Mode] {
+                let op = Pool::new(reduce, window.clone()).stride(stride).padding(Padding::Same);
+                let op = border.into_iter().fold(if rng.bool() { op.nodata(0) } else { op }, Pool::border);
+                let (layout, channels) =
+                    if rng.bool() { (Layout::ChannelsLast, 2) } else { (Layout::ChannelsFirst, 1) };
+                let input = TensorInfo::new(dtype, shaped(layout, channels, &[70, width / channels]));
+                let problem = Problem { views: rng.u8(..4) == 0, ..Problem::new(op.layout(layout), input) };
+                if problem.is_valid() {
+                    kernels.insert(in_pool(3, || problem.check_on_cpu(&mut rng)));
+                }
+            }
+        }
+    }
+    assert_eq!(kernels.len(), 6, "{kernels:?}");
 }

@@ -1,4 +1,4 @@
-//! A GPU that is too old for compute shaders.
+//! A GPU that is too old for compute shaders, and one that passes for real.
 
 use wgpu_pooling::{Backend, GpuPooler, Job, Pool, Pooler, TensorView, wgpu};
 
@@ -57,5 +57,26 @@ fn demanding_it_or_bringing_its_device_gives_an_error_that_names_the_cause() {
         for error in [prepared.unwrap_err(), Pooler::from(gpu).run_blocking(&op, input).unwrap_err()] {
             assert!(error.code() == "device" && error.to_string().contains("no compute shaders"), "{error}");
         }
+    });
+}
+
+#[test]
+fn a_pooler_that_chose_a_real_gpu_runs_what_it_lacks_on_the_cpu() {
+    let real =
+        [("WGPU_BACKEND", "gl"), ("LIBGL_ALWAYS_SOFTWARE", "1"), ("force_gl_renderer", "AMD Radeon RX 6800")];
+    Machine::inside(&real, || {
+        let pooler = Pooler::new_blocking().unwrap();
+        assert_eq!(pooler.backend(), Backend::Gpu);
+        let long = TensorView::new(&[i64::MAX - 1, i64::MAX], [1, 1, 2]).unwrap();
+        let pooled = pooler.run_blocking(&Pool::max(2), &long).unwrap();
+        assert_eq!(pooled.values.as_slice::<i64>().unwrap(), [i64::MAX]);
+
+        let wide = TensorView::new(&[7_u8; 2000], [1, 1, 2000]).unwrap();
+        assert_eq!(pooler.run_blocking(&Pool::median(2000), &wide).unwrap().values.as_bytes(), [7]);
+        let kernels = |op: Pool| pooler.kernels(&Job::forward(&op, wide.info()).unwrap()).unwrap().concat();
+        assert!(
+            kernels(Pool::median(2000)).starts_with("gather")
+                && kernels(Pool::median(3)).starts_with("tiled")
+        );
     });
 }

@@ -23,4 +23,5 @@ mod slabs;
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;
 mod textures;
+mod wider;
 mod worked;

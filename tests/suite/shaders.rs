@@ -41,6 +41,8 @@ fn translate(wgsl: &str) {
 /// Safari turns WGSL into C++, in which signed overflow is undefined. So arithmetic that may wrap is
 /// done in `u32`, and only these functions may add, subtract, multiply, negate or shift an `i32`.
 const SIGNED_ARITHMETIC_CANT_OVERFLOW_IN: &[&str] = &[
+    // It takes 1 only from a rank that is above the lowest.
+    "bits_of_rank",
     // It clamps its estimate to 2^17 first.
     "exact_quotient",
     // A rank is below 2^31 in size, so it can be negated. An integer's rank and zero point have 16 bits.

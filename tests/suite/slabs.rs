@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use wgpu_pooling::{
-    DType, DeviceClass, Error, Family, Job, Layout, Output, Pool, Pooler, Store, Target, TensorInfo,
-    TensorView, Window,
+    Border, DType, DeviceClass, Error, Family, Job, Layout, Nan, Output, Pool, Pooler, Reduce, Store, Target,
+    TensorInfo, TensorView, Window,
 };
 
 use crate::support::draw::{self, setting};
 use crate::support::harness::{Direction, Instance, Problem};
-use crate::support::{data, depth, gpu, poolers};
+use crate::support::{depth, gpu, poolers};
 
 const DIRECTIONS: [Direction; 6] = [
     Direction::Forward,
@@ -23,11 +23,30 @@ const DIRECTIONS: [Direction; 6] = [
 
 /// Problems whose larger tensor has at least this many bytes, and that size.
 fn problems(seed: u64, count: u64, least: u64, directions: &[Direction]) -> Vec<(Problem, u64, Rng)> {
+    problems_from(seed, count, least, |number, rng, family| {
+        draw::problem(rng, family, directions[number % directions.len()])
+    })
+}
+
+/// Forward problems of which only those that [`uses_gpu`] need suit one.
+fn problems_of_any_type(seed: u64, count: u64, least: u64) -> Vec<(Problem, u64, Rng)> {
+    problems_from(seed, count, least, |number, rng, family| match uses_gpu(number) {
+        true => draw::problem(rng, family, Direction::Forward),
+        false => draw::problem_of(rng, DType::ALL, family, Direction::Forward),
+    })
+}
+
+fn problems_from(
+    seed: u64,
+    count: u64,
+    least: u64,
+    one: impl Fn(usize, &mut Rng, Family) -> Problem,
+) -> Vec<(Problem, u64, Rng)> {
     let draw = |number: u64| {
         let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | seed << 32 | number);
         loop {
             let family = *rng.choice(Family::ALL).unwrap();
-            let problem = draw::problem(&mut rng, family, directions[number as usize % directions.len()]);
+            let problem = one(number as usize, &mut rng, family);
             let size = problem
                 .input
                 .buffer_size()
@@ -55,7 +74,7 @@ fn uses_gpu(number: usize) -> bool {
 struct Chunks<'a> {
     input: TensorView<'a>,
     output: TensorInfo,
-    values: Vec<f64>,
+    values: Vec<u8>,
     indices: Option<Vec<u32>>,
     writes: Vec<u8>,
     largest_read: u64,
@@ -68,7 +87,7 @@ impl<'a> Chunks<'a> {
         Self {
             input: instance.input(),
             output,
-            values: vec![0.0; count],
+            values: vec![0; count * instance.job.output().dtype().size()],
             indices: None,
             writes: vec![0; count],
             largest_read: 0,
@@ -77,7 +96,7 @@ impl<'a> Chunks<'a> {
 
     fn check(&self, instance: &Instance<'_>, pooler: &Pooler) {
         assert!(self.writes.iter().all(|&writes| writes == 1));
-        instance.compare(&self.values, self.indices.as_deref(), pooler.backend().name());
+        instance.compare_bytes(&self.values, self.indices.as_deref(), pooler.backend().name());
     }
 }
 
@@ -92,13 +111,14 @@ impl Store for Chunks<'_> {
     }
 
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Error> {
-        let values = data::values(&output.values);
+        let (bytes, size) = (output.values.as_bytes(), output.values.info().dtype().size());
         for (number, place) in
             self.output.crop(region)?.runs().flatten().map(|place| place as usize).enumerate()
         {
-            (self.values[place], self.writes[place]) = (values[number], self.writes[place] + 1);
+            self.values[place * size..][..size].copy_from_slice(&bytes[number * size..][..size]);
+            self.writes[place] += 1;
             if let Some(indices) = &output.indices {
-                self.indices.get_or_insert_with(|| vec![0; self.values.len()])[place] = indices[number];
+                self.indices.get_or_insert_with(|| vec![0; self.writes.len()])[place] = indices[number];
             }
         }
         Ok(())
@@ -107,8 +127,7 @@ impl Store for Chunks<'_> {
 
 #[test]
 fn regions_add_up_to_the_whole_on_every_back_end() {
-    for (number, (problem, _, mut rng)) in problems(1, 400, 0, &[Direction::Forward]).into_iter().enumerate()
-    {
+    for (number, (problem, _, mut rng)) in problems_of_any_type(1, 600, 0).into_iter().enumerate() {
         let instance = problem.instance(&mut rng);
         let mut regions = vec![vec![]];
         for &size in instance.job.output().shape() {
@@ -152,9 +171,7 @@ fn a_region_needs_its_windows_and_no_more() {
 
 #[test]
 fn streamed_slabs_stay_within_their_size_and_add_up_to_the_whole() {
-    for (number, (problem, size, mut rng)) in
-        problems(2, 400, 1500, &[Direction::Forward]).into_iter().enumerate()
-    {
+    for (number, (problem, size, mut rng)) in problems_of_any_type(2, 800, 1500).into_iter().enumerate() {
         let (instance, slab_size) = (problem.instance(&mut rng), (size / rng.u64(2..12)).max(600));
         let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
         let mut chunks = Chunks::new(&instance);
@@ -165,10 +182,11 @@ fn streamed_slabs_stay_within_their_size_and_add_up_to_the_whole() {
     }
 }
 
-/// Going back, an ignored NaN's share of an average is known only from whole planes.
-fn needs_whole_planes(problem: &Problem) -> bool {
-    let json = problem.op.to_json();
-    problem.direction == Direction::Backward && json.contains("ignore") && json.contains("avg")
+/// Going back, a norm or a tally is known only from a whole window, so a slab must hold one.
+fn needs_whole_windows(problem: &Problem) -> bool {
+    let is_norm = matches!(problem.op.get_reduce(), Reduce::L2 | Reduce::Rms | Reduce::Lp(_));
+    let is_tallied = problem.op.get_reduce() == Reduce::Avg && problem.op.get_nan() == Nan::Ignore;
+    problem.direction == Direction::Backward && (is_norm || is_tallied)
 }
 
 #[test]
@@ -176,14 +194,14 @@ fn host_calls_in_every_direction_keep_to_a_small_budget() {
     let problems = problems(3, 60, 4000, &DIRECTIONS);
     let (count, mut refused) = (problems.len(), 0);
     for (number, (problem, size, mut rng)) in problems.into_iter().enumerate() {
-        if !depth::takes(number, 11) && !needs_whole_planes(&problem) {
+        if !depth::takes(number, 11) && !needs_whole_windows(&problem) {
             continue;
         }
         let pooler = Pooler::from(gpu().with_target(target(&mut rng)));
         let (instance, budget) = (problem.instance(&mut rng), size * 3 / 2);
         if let Err(error) = instance.try_check_on(&pooler.clone().with_memory_budget(budget)) {
             let over_budget = matches!(error, Error::Limit { limit, .. } if limit == budget);
-            assert!(over_budget && needs_whole_planes(&problem), "{error}: {problem:?}");
+            assert!(over_budget && needs_whole_windows(&problem), "{error}: {problem:?}");
             refused += 1;
             instance.check_on(&pooler);
         }
@@ -225,6 +243,8 @@ fn a_global_window_is_cut_on_the_device_and_on_the_host() {
     for (op, dtype) in [
         (Pool::argmax(Window::Global), DType::U8),
         (Pool::avg(Window::Global), DType::I16),
+        (Pool::avg(Window::Global).nodata(-1), DType::I32),
+        (Pool::avg([101, 81]).padding(6).border(Border::Symmetric).stride(9), DType::F32),
         (by_columns, DType::F16),
     ] {
         for (layout, shape) in
@@ -268,4 +288,37 @@ fn the_device_holds_no_more_than_the_budget() {
 
     let error = Pooler::from(gpu).with_memory_budget(8).run_blocking(&Pool::max(2), store.0).unwrap_err();
     assert!(matches!(error, Error::Limit { limit: 8, .. }), "{error}");
+}
+
+#[test]
+fn norms_and_tallies_go_back_through_slabs_of_one_channel() {
+    let (mut rng, input) = (Rng::with_seed(6), TensorInfo::new(DType::F32, [1, 1, 90, 70]));
+    let small = Pooler::from(gpu().with_target(Target::default().with_family(Family::General)))
+        .with_memory_budget(20_000);
+    for reduce in [Reduce::L2, Reduce::Rms, Reduce::Lp(3.0), Reduce::Avg] {
+        let op = Pool::new(reduce, [3, 5]).stride([1, 2]).padding([1, 3]).nan(Nan::Ignore);
+        Problem { direction: Direction::Backward, ..Problem::new(op, input.clone()) }
+            .instance(&mut rng)
+            .check_on(&small);
+    }
+}
+
+#[test]
+fn a_window_that_is_larger_than_a_slab_is_exact_in_every_reduction_and_type() {
+    let mut rng = Rng::with_seed(8);
+    for (&dtype, pooler) in DType::ALL.iter().zip(poolers()[1..].iter().cycle()) {
+        for reduce in [Reduce::Min, Reduce::Avg, Reduce::Rms, Reduce::Median, Reduce::Mode] {
+            let bordered = Pool::new(reduce, [29, 33]).padding([[2, 9], [12, 0]]).border(Border::Reflect);
+            for op in [Pool::new(reduce, Window::Global), bordered.clone(), bordered.nodata(1)] {
+                let problem = Problem::new(op, TensorInfo::new(dtype, [1, 2, 20, 31]));
+                if problem.is_valid() {
+                    let instance = problem.instance(&mut rng);
+                    let mut chunks = Chunks::new(&instance);
+                    pooler.stream_blocking(&instance.job, 300, &mut chunks).unwrap();
+                    assert!(chunks.largest_read <= 300);
+                    chunks.check(&instance, pooler);
+                }
+            }
+        }
+    }
 }

@@ -26,6 +26,8 @@ const LEAST_LANES: usize = 4;
 /// About how many bytes the rows under a tile take, and the least that one of them does.
 const TILE_BYTES: usize = 20 << 10;
 const LEAST_ROW_BYTES: usize = 1024;
+/// The most rows of outputs in a tile. Each keeps the input rows that it shares with the one before.
+const TILE_ROWS: usize = 32;
 /// Windows that lack some taps go through a copy, this many bytes of each tap at a time.
 const CHUNK: usize = 256;
 
@@ -41,17 +43,21 @@ pub struct Sorted {
     /// The outputs of a tile, and the keys from one strand to the next.
     width: usize,
     pitch: usize,
-    /// The first key of each tap among the strands, and in the copy.
-    taps: Vec<usize>,
+    /// The first key of each tap along x among the strands of a row, and of every tap in the copy.
+    row_taps: Vec<usize>,
     copied_taps: Vec<usize>,
 }
 
 pub struct Workspace {
     line: Aligned,
     strands: Aligned,
-    /// For each tap, the lanes in which it is inside the input. Then the same for the lanes of a chunk.
+    /// For each row's place among the strands: the y that it holds, and whether any key is a NaN or is missing.
+    held: Vec<Option<(i64, bool)>>,
+    /// For each tap along x, the lanes in which it is inside the input.
+    along_x: Vec<Range<usize>>,
+    /// For each tap, its first key and those lanes. Each has a twin for the lanes of a chunk.
+    firsts: [Vec<usize>; 2],
     inside: [Vec<Range<usize>>; 2],
-    firsts: Vec<usize>,
     copy: Aligned,
     spare: Aligned,
     /// For a chunk: its [`Survey`] and its results.
@@ -78,8 +84,7 @@ impl Sorted {
         let pitch =
             ((width + (x.extent() as usize - 1) / stride) * inner * size).next_multiple_of(SLACK) / size;
         let first = |tap: usize| {
-            let (row, reach) = (tap / x.taps as usize, tap % x.taps as usize * x.dilation as usize);
-            (row * stride + reach % stride) * pitch + reach / stride * inner
+            tap * x.dilation as usize % stride * pitch + tap * x.dilation as usize / stride * inner
         };
         Some(Self {
             order,
@@ -91,53 +96,65 @@ impl Sorted {
             inner,
             width,
             pitch,
-            taps: (0..count as usize).map(first).collect(),
+            row_taps: (0..x.taps as usize).map(first).collect(),
             copied_taps: (0..count as usize).map(|tap| tap * CHUNK / size).collect(),
         })
     }
 
-    /// Fills the strands, and says where each tap is inside the input and whether any key is a NaN or is missing.
-    fn stage(&self, input: &[u8], tile: &Tile, workspace: &mut Workspace) -> bool {
-        let ([x, y, z], pixel) = (self.axes, self.inner * self.size);
-        let (stride, outputs) = (x.stride as usize, tile.xs.len());
-        let [start, top, front] = [0, 1, 2].map(|along| self.axes[along].window(tile.at[along] as u32).start);
-        let span = (outputs - 1) * stride + x.extent() as usize;
-        let [first, end] = [start, start + span as i64].map(|place| place.clamp(0, x.size.into()));
-        let lead = (first - start).clamp(0, span as i64) as usize;
-
-        let (mut is_odd, inside) = (false, &mut workspace.inside[0]);
-        for (tap, inside) in inside[..x.taps as usize].iter_mut().enumerate() {
-            let place = start + (tap * x.dilation as usize) as i64;
-            let before = |edge: i64| {
-                ((edge - place).max(0) as u64).div_ceil(stride as u64).min(outputs as u64) as usize
-            };
-            *inside = before(0) * self.inner..before(x.size.into()) * self.inner;
+    /// Deals the tile's part of an input row into the strands at `place`, and says whether any key is a NaN or
+    /// is missing.
+    fn stage(
+        &self,
+        input: &[u8],
+        tile: &Tile,
+        [y, z]: [usize; 2],
+        place: usize,
+        workspace: &mut Workspace,
+    ) -> bool {
+        let (x, pixel) = (self.axes[0], self.inner * self.size);
+        let (stride, start) = (x.stride as usize, x.window(tile.xs.start as u32).start);
+        let span = (tile.xs.len() - 1) * stride + x.extent() as usize;
+        let [first, end] = [start, start + span as i64].map(|at| at.clamp(0, x.size.into()) as usize);
+        if first == end {
+            return false;
         }
-        // The first row comes last, because the others copy its ranges.
-        for row in (0..(y.taps * z.taps) as usize).rev() {
-            let at_y = top + (row % y.taps as usize * y.dilation as usize) as i64;
-            let at_z = front + (row / y.taps as usize * z.dilation as usize) as i64;
-            let exists =
-                first < end && (0..y.size.into()).contains(&at_y) && (0..z.size.into()).contains(&at_z);
-            for tap in 0..x.taps as usize {
-                inside[row * x.taps as usize + tap] = if exists { inside[tap].clone() } else { 0..0 };
-            }
-            if !exists {
-                continue;
-            }
-            let strands = &mut workspace.strands.get()[row * stride * self.pitch * self.size..];
-            let line = if stride == 1 { &mut *strands } else { workspace.line.get() };
-            let keys = &mut line[lead * pixel..][..(end - first) as usize * pixel];
-            let at = [0, at_y as usize, at_z as usize, tile.at[3], tile.at[4]];
-            self.padded.copy_row(input, at, first as usize..end as usize, self.inner, keys);
-            is_odd |= self.loops.to_keys(keys);
-            for step in (0..stride.min(x.extent() as usize)).filter(|_| stride > 1) {
-                let count = (span - step).div_ceil(stride);
-                let from = &workspace.line.get()[step * pixel..][..((count - 1) * stride + 1) * pixel];
-                thin_out(from, pixel, stride, &mut strands[step * self.pitch * self.size..][..count * pixel]);
-            }
+        let strands = &mut workspace.strands.get()[place * stride * self.pitch * self.size..];
+        let line = if stride == 1 { &mut *strands } else { workspace.line.get() };
+        let keys = &mut line[(first as i64 - start) as usize * pixel..][..(end - first) * pixel];
+        self.padded.copy_row(input, [0, y, z, tile.at[3], tile.at[4]], first..end, self.inner, keys);
+        let is_odd = self.loops.to_keys(keys);
+        for step in (0..stride.min(x.extent() as usize)).filter(|_| stride > 1) {
+            let count = (span - step).div_ceil(stride);
+            let from = &workspace.line.get()[step * pixel..][..((count - 1) * stride + 1) * pixel];
+            thin_out(from, pixel, stride, &mut strands[step * self.pitch * self.size..][..count * pixel]);
         }
         is_odd
+    }
+
+    /// Finds each tap of a row of outputs, and stages the input rows that aren't held yet. It says whether
+    /// every row exists, and has no NaN and nothing missing.
+    fn find_taps(&self, input: &[u8], tile: &Tile, output_y: usize, workspace: &mut Workspace) -> bool {
+        let [x, y, z] = self.axes;
+        let (top, front) = (y.window(output_y as u32).start, z.window(tile.at[2] as u32).start);
+        let (mut is_plain, mut tap) = (true, 0);
+        for (deep, tall) in (0..z.taps).flat_map(|deep| (0..y.taps).map(move |tall| (deep, tall))) {
+            let (at_y, at_z) = (top + i64::from(tall * y.dilation), front + i64::from(deep * z.dilation));
+            let exists = (0..y.size.into()).contains(&at_y) && (0..z.size.into()).contains(&at_z);
+            // Neighbouring rows take the places in turn, so each stays where it is while it is needed.
+            let turn = if y.dilation == 1 && exists { at_y as u32 % y.taps } else { tall };
+            let place = (deep * y.taps + turn) as usize;
+            if exists && workspace.held[place].is_none_or(|(held, _)| held != at_y) {
+                let is_odd = self.stage(input, tile, [at_y as usize, at_z as usize], place, workspace);
+                workspace.held[place] = Some((at_y, is_odd));
+            }
+            is_plain &= exists && workspace.held[place] == Some((at_y, false));
+            for (first, inside) in self.row_taps.iter().zip(&workspace.along_x) {
+                workspace.firsts[0][tap] = place * x.stride as usize * self.pitch + first;
+                workspace.inside[0][tap] = if exists { inside.clone() } else { 0..0 };
+                tap += 1;
+            }
+        }
+        is_plain
     }
 
     /// Finds the keys of some lanes whose windows may lack taps.
@@ -145,7 +162,7 @@ impl Sorted {
         let Workspace {
             strands,
             inside: [inside, in_chunk],
-            firsts,
+            firsts: [taps, firsts],
             copy,
             spare,
             chunk: [counts, nans, picked],
@@ -156,7 +173,7 @@ impl Sorted {
             let count = (CHUNK / size).min(lanes.end - start);
             for (tap, inside) in inside.iter().enumerate() {
                 in_chunk[tap] = inside.start.saturating_sub(start)..inside.end.saturating_sub(start);
-                firsts[tap] = self.taps[tap] + start;
+                firsts[tap] = taps[tap] + start;
             }
             let (staged, survey) = (
                 Lanes { keys: strands.get(), taps: firsts, count },
@@ -190,18 +207,20 @@ impl Method for Sorted {
     type Workspace = Workspace;
 
     fn tile(&self) -> [usize; 2] {
-        [self.width, 1]
+        [self.width, TILE_ROWS.min(self.axes[1].outputs as usize)]
     }
 
     fn workspace(&self) -> Result<Workspace> {
-        let ([x, y, z], taps) = (self.axes, self.taps.len());
+        let ([x, y, z], taps) = (self.axes, self.copied_taps.len());
         let row = u64::from(x.stride) * (self.pitch * self.size) as u64;
         let room = |bytes: u64| Aligned::new(bytes + SLACK as u64);
         Ok(Workspace {
             line: room(row)?,
             strands: room(row * u64::from(y.taps * z.taps))?,
             inside: [vec![0..0; taps], vec![0..0; taps]],
-            firsts: vec![0; taps],
+            firsts: [vec![0; taps], vec![0; taps]],
+            held: vec![None; (y.taps * z.taps) as usize],
+            along_x: vec![0..0; x.taps as usize],
             copy: room((taps * CHUNK) as u64)?,
             spare: room((taps * SLACK) as u64)?,
             chunk: [room(CHUNK as u64)?, room(CHUNK as u64)?, room(CHUNK as u64)?],
@@ -209,23 +228,42 @@ impl Method for Sorted {
     }
 
     fn pool(&self, input: &[u8], tile: &Tile, workspace: &mut Workspace, out: &mut Writer<'_, '_>) {
-        let (is_odd, count) = (self.stage(input, tile, workspace), tile.xs.len() * self.inner);
-        let whole = workspace.inside[0]
+        let (x, count) = (self.axes[0], tile.xs.len() * self.inner);
+        for (tap, inside) in (0..).zip(&mut workspace.along_x) {
+            let place = x.window(tile.xs.start as u32).start + i64::from(tap * x.dilation);
+            let before = |edge: i64| {
+                ((edge - place).max(0) as u64).div_ceil(x.stride.into()).min(tile.xs.len() as u64)
+            };
+            *inside = before(0) as usize * self.inner..before(x.size.into()) as usize * self.inner;
+        }
+        let inner = workspace
+            .along_x
             .iter()
             .fold(0..count, |all, tap| all.start.max(tap.start)..all.end.min(tap.end));
-        let whole = if is_odd || whole.is_empty() { 0..0 } else { whole };
-        if !whole.is_empty() {
-            let lanes = Lanes { keys: workspace.strands.get(), taps: &self.taps, count: whole.end };
-            self.loops.pick(
-                (self.order, &self.exchanges),
-                &lanes,
-                None,
-                workspace.spare.get(),
-                out.results.keys.get(),
-            );
+        workspace.held.fill(None);
+
+        let [first_x, _, z, channel, batch] = tile.at;
+        for y in tile.ys.clone() {
+            let whole = if self.find_taps(input, tile, y, workspace) && !inner.is_empty() {
+                inner.clone()
+            } else {
+                0..0
+            };
+            if !whole.is_empty() {
+                let lanes =
+                    Lanes { keys: workspace.strands.get(), taps: &workspace.firsts[0], count: whole.end };
+                self.loops.pick(
+                    (self.order, &self.exchanges),
+                    &lanes,
+                    None,
+                    workspace.spare.get(),
+                    out.results.keys.get(),
+                );
+            }
+            for lanes in [0..whole.start, whole.end..count].into_iter().filter(|lanes| !lanes.is_empty()) {
+                self.pick_carefully(lanes, workspace, out);
+            }
+            out.write([first_x, y, z, channel, batch], tile.xs.len(), self.inner);
         }
-        self.pick_carefully(0..whole.start, workspace, out);
-        self.pick_carefully(whole.end..count, workspace, out);
-        out.write(tile.at, tile.xs.len(), self.inner);
     }
 }

@@ -1,0 +1,169 @@
+//! Folds the input's rows down into one row of accumulators for each row of outputs.
+
+use super::folding::{Folding, Grid, Stack};
+use super::loops::{Row, Source};
+use super::reader::{Input, Reader};
+use super::segment::Segment;
+use super::tensors::Coordinates;
+use super::vectors::AHEAD;
+use super::windows::{Numbering, Side, Windows};
+use crate::geometry::Frame;
+use crate::{Border, Indices, Job, Result};
+
+pub struct Down {
+    reader: Reader,
+    windows: Windows,
+    frame: Option<Frame>,
+    /// A row of a constant border's elements.
+    constants: Vec<u8>,
+    position_strides: [u32; 3],
+    columns: Vec<u32>,
+}
+
+/// The part of the input that some rows of outputs are made from, and room to decode one of its rows.
+pub struct Under<'a> {
+    pub bytes: &'a [u8],
+    pub staging: &'a mut [u8],
+    pub segment: &'a Segment,
+    /// The first of the outputs, and their taps along z.
+    pub at: Coordinates,
+    pub deep: Side,
+}
+
+impl Down {
+    /// Its rows have at most this many pixels.
+    pub fn new(job: &Job, fold: &Folding, reader: Reader, pixels: usize) -> Result<Self> {
+        let frame = job.frame();
+        let position_strides = Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane)).position_strides;
+        let constants = match frame {
+            Some(Frame { border: Border::Constant(_), constant, .. }) => {
+                reader.constant_row(constant, pixels * reader.inner)?
+            }
+            _ => Vec::new(),
+        };
+        let columns = reader.columns(fold.has_positions, pixels, position_strides[0])?;
+        Ok(Self { reader, windows: Windows::of(job), frame, constants, position_strides, columns })
+    }
+
+    /// Folds each of `talls` into the segment's pixels in a row of `into`. Those rows are `pitch` bytes apart,
+    /// and the rest of their border is left to [`complete`](Self::complete).
+    #[inline]
+    pub fn fold(
+        &self,
+        fold: &Folding,
+        into: &mut [u8],
+        pitch: usize,
+        under: &mut Under<'_>,
+        talls: &[Side],
+        adding: bool,
+    ) {
+        let pixel = self.reader.inner * fold.acc_size;
+        let grid = self.reader.undecoded.then(|| self.shifts(talls, under.deep)).flatten();
+        for (places, x) in &under.segment.reads {
+            let (into, length) = (&mut into[places.start * pixel..], places.len() * pixel);
+            let Some([y, z]) = grid else {
+                for (into, &tall) in into.chunks_mut(pitch).zip(talls) {
+                    self.fold_row_by_row(fold, &mut into[..length], (under, *x), tall, adding);
+                }
+                continue;
+            };
+            // Where the padded tensor's first row would be, which may be before the input.
+            let [_, y_stride, z_stride, ..] = self.reader.input.strides;
+            let [_, y_step, z_step] = self.position_strides;
+            let along_y = Row { start: y_stride, position: y_step };
+            let along_z = Row { start: z_stride, position: z_step };
+            let [_, y_dilation, z_dilation] = self.windows.axes.map(|axis| axis.dilation as usize);
+            let grid = Grid {
+                first: self
+                    .row(under.at, [*x, 0, 0])
+                    .moved(along_y, y)
+                    .moved(along_z, under.deep.first.wrapping_add(z)),
+                along_y,
+                taps: [Row::default().moved(along_y, y_dilation), Row::default().moved(along_z, z_dilation)],
+                planes: under.deep.count,
+            };
+            let source = Source { elements: under.bytes, columns: &self.columns, ahead: Some(AHEAD) };
+            fold.fold_stack(
+                into,
+                Stack { rows: talls.len(), length, pitch },
+                &source,
+                (&grid, talls),
+                adding,
+            );
+        }
+    }
+
+    /// What takes the y and the z of these taps to where they are stored, unless some are in a border.
+    #[inline]
+    fn shifts(&self, talls: &[Side], deep: Side) -> Option<[usize; 2]> {
+        let Some(frame) = &self.frame else { return Some([0; 2]) };
+        let is_inside = |along: usize, side: &Side| {
+            let taps = side.first
+                ..side.first + side.count.saturating_sub(1) * self.windows.axes[along].dilation as usize + 1;
+            frame.inside(along, taps.clone()) == taps
+        };
+        let shift = |along: usize| (frame.corner[along] - frame.origin[along]) as usize;
+        (talls.iter().all(|tall| is_inside(1, tall)) && is_inside(2, &deep)).then(|| [shift(1), shift(2)])
+    }
+
+    /// The stored row of the plane of `at` that begins at this place.
+    #[inline]
+    fn row(&self, at: Coordinates, [x, y, z]: [usize; 3]) -> Row {
+        let steps = [x, y, z].into_iter().zip(self.position_strides);
+        let position = steps.fold(0_u32, |sum, (at, step)| sum.wrapping_add((at as u32).wrapping_mul(step)));
+        Row { start: self.reader.input.address([x, y, z, at[3], at[4]]), position }
+    }
+
+    /// For rows that have to be decoded, or that aren't evenly spaced.
+    #[inline(never)]
+    fn fold_row_by_row(
+        &self,
+        fold: &Folding,
+        into: &mut [u8],
+        (under, x): (&mut Under<'_>, usize),
+        tall: Side,
+        adding: bool,
+    ) {
+        let source =
+            |along: usize, at: usize| self.frame.as_ref().map_or(Some(at), |frame| frame.source(along, at));
+        let (at, deep) = (under.at, under.deep);
+        let rows = || {
+            let planes = self.windows.taps(2, deep).filter_map(|z| source(2, z));
+            planes.flat_map(move |z| {
+                self.windows.taps(1, tall).filter_map(move |y| Some(self.row(at, [x, source(1, y)?, z])))
+            })
+        };
+        let input = Input { bytes: under.bytes, columns: &self.columns, staging: under.staging };
+        self.reader.fold(fold, into, input, rows(), adding);
+        if !self.constants.is_empty() {
+            self.fold_constants(fold, into, tall.count * deep.count - rows().count(), true);
+        }
+    }
+
+    fn fold_constants(&self, fold: &Folding, into: &mut [u8], rows: usize, adding: bool) {
+        let source = Source { elements: &self.constants, columns: &self.columns, ahead: None };
+        fold.fold_rows(into, &source, std::iter::repeat_n(Row::default(), rows), adding);
+    }
+
+    /// Fills in the border and the padding of whole rows of a segment, which are of these taps.
+    #[inline]
+    pub fn complete(&self, fold: &Folding, rows: &mut [u8], under: &Under<'_>, talls: &[Side]) {
+        let (segment, pixel) = (under.segment, self.reader.inner * fold.acc_size);
+        let (pitch, end) = (segment.span * pixel, (segment.lead + segment.pixels.len()) * pixel);
+        if self.frame.is_some() && pitch > 0 {
+            for (row, tall) in rows.chunks_mut(pitch).zip(talls) {
+                let inside = &mut row[segment.lead * pixel..];
+                for &[to, from] in &segment.repeats {
+                    inside.copy_within(from * pixel..(from + 1) * pixel, to * pixel);
+                }
+                for places in &segment.constants {
+                    let border = &mut inside[places.start * pixel..places.end * pixel];
+                    self.fold_constants(fold, &mut border[..pixel], tall.count * under.deep.count, false);
+                    (1..places.len()).for_each(|place| border.copy_within(..pixel, place * pixel));
+                }
+            }
+        }
+        fold.fill_empty(rows, Stack { rows: talls.len(), length: segment.lead * pixel, pitch });
+        fold.fill_empty(&mut rows[end..], Stack { rows: talls.len(), length: pitch - end, pitch });
+    }
+}
