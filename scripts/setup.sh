@@ -79,3 +79,8 @@ need_python_linters() {
     python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet ruff mypy
 }
+
+# The case files under these folders that a GPU can run, each followed by a zero byte.
+gpu_cases() {
+    find "$@" -name '*.jsonl' -not -path '*/cpu-only/*' -print0 | sort -z
+}

@@ -53,6 +53,7 @@ impl Frame {
     }
 
     /// Those of these elements of the padded tensor that aren't in the border.
+    #[cfg(feature = "cpu")]
     pub fn inside(&self, along: usize, range: Range<usize>) -> Range<usize> {
         let [start, end] = [0, self.whole[along]]
             .map(|edge| (edge - self.corner[along]).clamp(range.start as i64, range.end as i64) as usize);

@@ -28,6 +28,7 @@ pub(crate) use region::Blocks;
 pub use region::Region;
 pub(crate) use rules::spatial_sizes;
 pub(crate) use textures::{Level, Textures};
+#[cfg(feature = "cpu")]
 pub(crate) use values::{Finish, Missing};
 
 use crate::Layout;

@@ -1,9 +1,12 @@
 //! From a kernel key to WGSL text, as a pure function: one fragment of `shaders/` for each role.
 
-/// The text of a file in `shaders/`.
+/// The text of a file in `shaders/`. A page has to download it, so there it has no lines of comment.
 macro_rules! fragment {
     ($name:literal) => {
-        include_str!(concat!("../../shaders/", $name, ".wgsl"))
+        cfg_select! {
+            target_family = "wasm" => { crate::shader::terse::terse!(include_str!(concat!("../../shaders/", $name, ".wgsl"))) }
+            _ => { include_str!(concat!("../../shaders/", $name, ".wgsl")) }
+        }
     };
 }
 
@@ -14,6 +17,8 @@ mod equivalence;
 mod outline;
 mod ports;
 mod specialize;
+#[cfg(any(test, target_family = "wasm"))]
+mod terse;
 
 use crate::descriptor::Order;
 use crate::geometry::CHANNEL;

@@ -17,6 +17,8 @@ const MEANINGS = {
   sum: "the sum, up to 255,",
   l2: "the root of the sum of squares, up to 255,",
   rms: "the root of the mean square",
+  median: "the median",
+  mode: "the most frequent value",
 };
 
 export function magnify({ settings, source, job, pooled, winners }: Result, spot: Spot): void {

@@ -5,26 +5,38 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSyn
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
+import { withBarePanics } from "./panics.js";
 import { bind, dependencies, findTools, run, selection } from "./rust.js";
-
-const MOST_GZIPPED_BYTES = 250_000;
 
 interface Module {
   readonly name: string;
   readonly profile: string;
   readonly feature: string;
   readonly optimise: readonly string[];
+  /** The most bytes, gzipped, that a page may fetch to run this module. */
+  readonly limit: number;
   readonly env?: Record<string, string>;
 }
 
+/** The inner loops are inlined and unrolled in the source. Doing the same to the rest would only add to the size. */
+const RESTRAINTS = [
+  "inline-threshold=10",
+  "inlinehint-threshold=40",
+  "unroll-runtime=false",
+  "unroll-allow-partial=false",
+  "unroll-allow-peeling=false",
+];
+const CPU_FLAGS = ["-Ctarget-feature=+simd128", ...RESTRAINTS.map((option) => `-Cllvm-args=-${option}`)];
+
 const MODULES: readonly Module[] = [
-  { name: "pooling", profile: "web", feature: "gpu", optimise: ["-Oz"] },
+  { name: "pooling", profile: "web", feature: "gpu", optimise: ["-Oz"], limit: 250_000 },
   {
     name: "pooling_cpu",
     profile: "web-cpu",
     feature: "cpu",
     optimise: ["-O3"],
-    env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: "-Ctarget-feature=+simd128" },
+    limit: 520_000,
+    env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: CPU_FLAGS.join(" ") },
   },
 ];
 
@@ -36,7 +48,7 @@ async function buildModule({ name, profile, feature, optimise, env }: Module): P
   }
   await run("cargo", ["build", ...selection(feature), "--profile", profile], env);
   const compiled = join(tools.built, profile, "wgpu_pooling_web.wasm");
-  const options = [...optimise, "--strip-debug", "--strip-producers"];
+  const options = [...optimise, "--zero-filled-memory", "--strip-debug", "--strip-producers"];
 
   // Binding and optimising are slow, so their results stay beside cargo's, with a hash of what they came from.
   const kept = join(tools.built, profile, "package");
@@ -44,11 +56,13 @@ async function buildModule({ name, profile, feature, optimise, env }: Module): P
   const hash = createHash("sha256")
     .update(readFileSync(compiled))
     .update(readFileSync("node_modules/binaryen/package.json"))
+    .update(readFileSync("scripts/panics.ts"))
     .update(JSON.stringify([name, tools.wasmBindgen, options]))
     .digest("hex");
   if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== hash) {
     rmSync(kept, { recursive: true, force: true });
     await bind(tools, compiled, kept, name);
+    writeFileSync(module, withBarePanics(readFileSync(module)));
     await run("node", ["node_modules/binaryen/bin/wasm-opt", ...options, module, "-o", module]);
     writeFileSync(stamp, hash);
   }
@@ -84,7 +98,10 @@ for (const folder of ["dist", "dist/inline"]) {
 for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(join("..", licence), join("dist", licence));
 
 const gzipped = (file: string): number => gzipSync(readFileSync(join("dist", file)), { level: 9 }).length;
-const [wasm, text] = [gzipped("pooling_bg.wasm"), gzipped("index.js")];
-console.error(`Gzipped: ${wasm} bytes of WebAssembly and ${text} of JavaScript, ${wasm + text} in all.`);
-console.error(`The CPU back end, which is fetched only where it is needed, is ${gzipped("pooling_cpu_bg.wasm")} more.`);
-if (wasm + text > MOST_GZIPPED_BYTES) throw new Error(`the package is over its limit of ${MOST_GZIPPED_BYTES} bytes`);
+const text = gzipped("index.js");
+for (const { name, feature, limit } of MODULES) {
+  const wasm = gzipped(`${name}_bg.wasm`);
+  const page = `A page on the ${feature.toUpperCase()} fetches ${wasm + text} bytes, gzipped`;
+  console.error(`${page}: ${wasm} of WebAssembly and ${text} of JavaScript.`);
+  if (wasm + text > limit) throw new Error(`${page}, which is over its limit of ${limit}`);
+}

@@ -1,8 +1,17 @@
 /** One number for every spatial axis, or one for each: depth, height, width. */
 export type PerAxis = number | readonly number[];
 
-/** `l2` is the root of the sum of squares, and `rms` the root of their mean. */
-export type Reduce = "max" | "min" | "avg" | "sum" | "l2" | "rms" | { readonly lp: number };
+/** An element's value. A `bigint` names a 64-bit integer exactly. */
+export type Scalar = number | bigint;
+
+/**
+ * `l2` is the root of the sum of squares, and `rms` the root of their mean. Of an even number of taps, `median` is the
+ * upper middle one. `mode` is the most frequent integer, and the smallest of those that tie.
+ */
+export type Reduce = "max" | "min" | "avg" | "sum" | "l2" | "rms" | "median" | "mode" | { readonly lp: number };
+
+/** What fills the padding, with the meanings of `numpy.pad`. A constant is a real value. */
+export type Border = "edge" | "reflect" | "symmetric" | { readonly constant: Scalar };
 
 /** Taps on each axis, the whole input, or as many windows as give an output of this size. */
 export type PoolWindow = PerAxis | "global" | { readonly adaptive: PerAxis };
@@ -42,6 +51,8 @@ export interface Pool {
   readonly dilation?: PerAxis | undefined;
   /** The default is 0. */
   readonly padding?: Padding | undefined;
+  /** Fills the padding, whose taps then count as the input's do. By default it is empty. */
+  readonly border?: Border | undefined;
   /** The default is `floor`. */
   readonly rounding?: Rounding | undefined;
   /** For `avg` and `rms`. The default is `valid`. */
@@ -52,6 +63,8 @@ export interface Pool {
   readonly indices?: Indices | undefined;
   /** The default is `propagate`. */
   readonly nan?: Nan | undefined;
+  /** A stored value that marks missing elements. They are left out, and a window with no others gives it. */
+  readonly nodata?: Scalar | undefined;
   /** In real values, applied last. `[0, null]` is a fused ReLU. */
   readonly clamp?: readonly [low: number | null, high: number | null] | undefined;
   /** The default is the input's. */

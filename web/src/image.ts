@@ -1,14 +1,16 @@
 import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
-import { infoOf, type Output, type Tensor } from "./tensor.js";
+import { type AnyTensorData, infoOf, type Output, type Tensor } from "./tensor.js";
 
-type Run = (op: Pool, input: Tensor) => Promise<Output>;
+type Picture = Tensor<AnyTensorData>;
+type Pooled = Output<AnyTensorData>;
+type Run = (op: Pool, input: Picture) => Promise<Pooled>;
 
 /** @internal Pools a picture as the tensor that it stands for: one batch item, with its channels last. */
-export async function poolImage(op: Pool, image: ImageData | Tensor, run: Run): Promise<ImageData | Output> {
+export async function poolImage(op: Pool, image: ImageData | Picture, run: Run): Promise<ImageData | Pooled> {
   const channelsLast: Pool = { ...op, layout: "channelsLast" };
   const isImageData = typeof image === "object" && image !== null && "width" in image && !("shape" in image);
-  return isImageData ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image as Tensor, run);
+  return isImageData ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image as Picture, run);
 }
 
 async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<ImageData> {
@@ -24,7 +26,7 @@ async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<Imag
   return new ImageData(data as Uint8ClampedArray<ArrayBuffer>, width, height, settings);
 }
 
-async function poolPlane(op: Pool, image: Tensor, run: Run): Promise<Output> {
+async function poolPlane(op: Pool, image: Picture, run: Run): Promise<Pooled> {
   const { shape, strides, ...info } = infoOf(image);
   const rank = shape?.length;
   if (rank !== 2 && rank !== 3) {

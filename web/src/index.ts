@@ -31,6 +31,14 @@ export {
   type Target,
   type TextureBinding,
 } from "./program.js";
-export { type DType, type Output, slice, type Tensor, type TensorData, type TensorInfo } from "./tensor.js";
+export {
+  type AnyTensorData,
+  type DType,
+  type Output,
+  slice,
+  type Tensor,
+  type TensorData,
+  type TensorInfo,
+} from "./tensor.js";
 export { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "./texture.js";
 export { init } from "./wasm.js";

@@ -1,5 +1,5 @@
 import type { Pool, Reduce } from "./descriptor.js";
-import { infoOf, type Tensor, type TensorInfo } from "./tensor.js";
+import { type Described, infoOf, type TensorInfo } from "./tensor.js";
 import { type TexelFormat, type TextureInfo, textureInfoOf } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
 
@@ -76,17 +76,17 @@ export class Job {
   }
 
   /** Pools `input`, which may be a view. */
-  static forward(op: Pool, input: TensorInfo | Tensor): Job {
+  static forward(op: Pool, input: Described): Job {
     return new Job({ call: "pool", op: toJson(op), input: infoOf(input) });
   }
 
   /** Turns the `gradient` of the pooled output into the gradient of `input`. */
-  static backward(op: Pool, input: TensorInfo | Tensor, gradient: TensorInfo | Tensor): Job {
+  static backward(op: Pool, input: Described, gradient: Described): Job {
     return new Job({ call: "backward", op: toJson(op), input: infoOf(input), gradient: infoOf(gradient) });
   }
 
   /** Writes each of `values` at its index into zeros of `shape`, the shape that was pooled. */
-  static unpool(op: Pool, values: TensorInfo | Tensor, shape: readonly number[]): Job {
+  static unpool(op: Pool, values: Described, shape: readonly number[]): Job {
     return new Job({ call: "unpool", op: toJson(op), input: infoOf(values), shape });
   }
 

@@ -7,13 +7,13 @@ import { poolImage } from "./image.js";
 import type { Job, JobRequest, Region } from "./job.js";
 import type { Runner } from "./runner.js";
 import {
+  type AnyTensorData,
   arrayKind,
   bytesOf,
   elements,
   infoOf,
   type Output,
   type Tensor,
-  type TensorData,
   type TensorInfo,
 } from "./tensor.js";
 import { rust, toJson } from "./wasm.js";
@@ -29,10 +29,10 @@ export interface Saved {
 }
 
 /** The same kind of array, over memory of its own. */
-type Fresh<D extends TensorData> = D extends { slice(): infer Copy extends TensorData } ? Copy : never;
+type Fresh<D extends AnyTensorData> = D extends { slice(): infer Copy extends AnyTensorData } ? Copy : never;
 
 /** A result comes in its input's kind of array, unless the descriptor has `outputType`. */
-type Pooled<O extends Pool, D extends TensorData> = Output<
+type Pooled<O extends Pool, D extends AnyTensorData> = Output<
   O extends { readonly outputType: "f32" }
     ? Float32Array<ArrayBuffer>
     : "outputType" extends keyof O
@@ -48,6 +48,8 @@ type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Pool>]: never };
 export interface Parts {
   readonly engine: Engine;
   readonly run: Runner;
+  /** Whether `run` hands this job to the CPU, because the engine is a GPU that can't run it. */
+  readonly leavesToCpu?: (request: JobRequest) => boolean;
   readonly reason?: string | undefined;
   readonly gpu?: GpuPooler;
   /** Whether the device is the caller's, and so isn't ours to destroy. */
@@ -84,7 +86,7 @@ export class Pooler {
   }
 
   /** Pools `input`. */
-  async run<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
+  async run<const O extends Pool, D extends AnyTensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
     const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
     return (await this.#execute(request, input.data)) as Pooled<O, D>;
   }
@@ -94,13 +96,15 @@ export class Pooler {
    * `[height, width]` or `[height, width, channels]`, and so does its result. Channels are pooled independently.
    */
   runImage(op: Omit<Pool, "indices" | "outputType">, image: ImageData): Promise<ImageData>;
-  runImage<const O extends Pool, D extends TensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
-  runImage(op: Pool, image: ImageData | Tensor): Promise<ImageData | Output> {
-    return poolImage(op, image, (op, input) => this.run(op, input) as Promise<Output>);
+  runImage<const O extends Pool, D extends AnyTensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
+  runImage(op: Pool, image: ImageData | Tensor<AnyTensorData>): Promise<ImageData | Output<AnyTensorData>> {
+    return poolImage(op, image, (op, input) => this.run(op, input));
   }
 
   /** Makes one region of an output. `input` holds just the elements that `region.input` names. */
-  async runRegion(region: Region, input: Tensor): Promise<Output> {
+  runRegion(region: Region, input: Tensor): Promise<Output>;
+  runRegion(region: Region, input: Tensor<AnyTensorData>): Promise<Output<AnyTensorData>>;
+  async runRegion(region: Region, input: Tensor<AnyTensorData>): Promise<Output<AnyTensorData>> {
     const { whole, output } = region;
     return this.#execute({ call: "region", op: whole.op, input: withData(input), whole, region: output }, input.data);
   }
@@ -113,11 +117,12 @@ export class Pooler {
       input: infoOf(saved?.input),
       gradient: withData(gradient),
     };
-    return this.#execute(request, "data" in saved.input ? saved.input.data : undefined, gradient.data, saved.indices);
+    const input = "data" in saved.input ? saved.input.data : undefined;
+    return (await this.#execute(request, input, gradient.data, saved.indices)) as Output;
   }
 
   /** Writes each value at its index into zeros of `shape`, the shape that was pooled. */
-  async unpool<D extends TensorData>(
+  async unpool<D extends AnyTensorData>(
     op: Pool,
     values: Tensor<D>,
     indices: Uint32Array,
@@ -129,7 +134,8 @@ export class Pooler {
 
   /** The names of the kernels that this back end would run `job` with, for labels and logs. */
   kernels(job: Job): string[] {
-    return rust(() => this.#open().engine.kernels(toJson(job.request)));
+    const { engine, leavesToCpu } = this.#open();
+    return leavesToCpu?.(job.request) ? ["cpu"] : rust(() => engine.kernels(toJson(job.request)));
   }
 
   /**
@@ -150,10 +156,10 @@ export class Pooler {
 
   async #execute(
     request: JobRequest,
-    input?: TensorData,
-    gradient?: TensorData,
+    input?: AnyTensorData,
+    gradient?: AnyTensorData,
     indices?: Uint32Array,
-  ): Promise<Output> {
+  ): Promise<Output<AnyTensorData>> {
     if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
@@ -168,7 +174,7 @@ export class Pooler {
   }
 }
 
-function withData(tensor: Tensor): TensorInfo {
+function withData(tensor: Tensor<AnyTensorData>): TensorInfo {
   const info = infoOf(tensor);
   if ("data" in tensor) return info;
   throw new PoolingError("tensor", "invalid data: there is none; a tensor on the GPU is pooled through pooler.gpu");

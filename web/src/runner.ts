@@ -1,4 +1,5 @@
 import type { Engine, HostCall } from "../wasm-out/pooling_cpu.js";
+import { PoolingError } from "./error.js";
 import type { JobRequest } from "./job.js";
 
 /** @internal The bytes of a call's input, gradient and indices. */
@@ -17,5 +18,14 @@ export function runHere(engine: Engine, request: string, data: CallData): Answer
     return call.advance() as Answer;
   } finally {
     call.free();
+  }
+}
+
+/** @internal For a runner that can't start at once. */
+export function copyOf(bytes: Uint8Array | undefined): Uint8Array | undefined {
+  try {
+    return bytes?.slice();
+  } catch (cause) {
+    throw new PoolingError("outOfMemory", `not enough memory for a tensor of ${bytes?.length} bytes`, { cause });
   }
 }

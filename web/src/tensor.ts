@@ -2,15 +2,27 @@ import type { Quantization } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { ask, toJson } from "./wasm.js";
 
-/** The type of a tensor's elements. */
-export type DType = "f32" | "f16" | "bf16" | "u8" | "i8" | "u16" | "i16";
+/** The type of a tensor's elements. WebGPU has no 64-bit types, so those run on the CPU. */
+export type DType = "f32" | "f16" | "bf16" | "u8" | "i8" | "u16" | "i16" | "u32" | "i32" | "f64" | "u64" | "i64";
 
 /** `Float16Array`, for programs whose TypeScript library has it. */
 type HalfArray = typeof globalThis extends { Float16Array: { prototype: infer T } } ? T : never;
 
 /** The arrays that hold elements. With a `dtype` of `f16` or `bf16`, a `Uint16Array` holds their bits. */
 export type TensorData =
-  Float32Array | HalfArray | Uint8Array | Uint8ClampedArray | Int8Array | Uint16Array | Int16Array;
+  | Float32Array
+  | HalfArray
+  | Uint8Array
+  | Uint8ClampedArray
+  | Int8Array
+  | Uint16Array
+  | Int16Array
+  | Uint32Array
+  | Int32Array
+  | Float64Array;
+
+/** Those, and the arrays of 64-bit integers, whose elements are `bigint`s. */
+export type AnyTensorData = TensorData | BigUint64Array | BigInt64Array;
 
 /** A tensor's description, apart from its data. */
 export interface TensorInfo {
@@ -27,14 +39,17 @@ export interface TensorInfo {
 }
 
 /** A tensor in host memory. */
-export interface Tensor<D extends TensorData = TensorData> extends Omit<TensorInfo, "dtype"> {
+export interface Tensor<D extends AnyTensorData = TensorData> extends Omit<TensorInfo, "dtype"> {
   readonly data: D;
   /** The default is the array's own type. */
   readonly dtype?: DType | undefined;
 }
 
+/** A tensor of any type, or its description alone. */
+export type Described = Tensor<AnyTensorData> | TensorInfo;
+
 /** A dense result, which can go straight into another call. */
-export interface Output<D extends TensorData = TensorData> extends Tensor<D> {
+export interface Output<D extends AnyTensorData = TensorData> extends Tensor<D> {
   readonly dtype: DType;
   readonly shape: number[];
   /** One for each element, when pooling with `indices`. */
@@ -50,6 +65,11 @@ const HOLDS: Readonly<Record<string, readonly DType[]>> = {
   Uint16Array: ["u16", "f16", "bf16"],
   Int16Array: ["i16"],
   Float16Array: ["f16"],
+  Uint32Array: ["u32"],
+  Int32Array: ["i32"],
+  Float64Array: ["f64"],
+  BigUint64Array: ["u64"],
+  BigInt64Array: ["i64"],
 };
 
 /** Also right for subclasses, and for arrays from another frame. */
@@ -58,7 +78,7 @@ export function arrayKind(data: unknown): string {
 }
 
 /** Just the description, with the type taken from the data where there is some. */
-export function infoOf(tensor: Tensor | TensorInfo): TensorInfo {
+export function infoOf(tensor: Described): TensorInfo {
   if (typeof tensor !== "object" || tensor === null) {
     throw new PoolingError("argument", `a tensor is an object with data and a shape, not ${String(tensor)}`);
   }
@@ -67,7 +87,7 @@ export function infoOf(tensor: Tensor | TensorInfo): TensorInfo {
   return { dtype, shape, strides, offset, quantization, ...(typeof layout === "string" && { layout }) };
 }
 
-function typeOf({ data, dtype }: Tensor): DType {
+function typeOf({ data, dtype }: Tensor<AnyTensorData>): DType {
   const kind = arrayKind(data);
   const held = HOLDS[kind]?.find((type) => dtype === undefined || type === dtype);
   if (held !== undefined) return held;
@@ -81,13 +101,17 @@ export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Ui
 }
 
 /** Elements in the `preferred` kind of array if that can hold them, and otherwise in their usual one. */
-export function elements(buffer: ArrayBuffer, dtype: DType, preferred: string): TensorData {
+export function elements<D extends AnyTensorData = TensorData>(
+  buffer: ArrayBuffer,
+  dtype: DType,
+  preferred: string,
+): D {
   const kind = [preferred, ...Object.keys(HOLDS)].find((name) => HOLDS[name]?.includes(dtype)) ?? preferred;
-  return new (Reflect.get(globalThis, kind) as new (buffer: ArrayBuffer) => TensorData)(buffer);
+  return new (Reflect.get(globalThis, kind) as new (buffer: ArrayBuffer) => D)(buffer);
 }
 
 /** A view of part of one axis, over the same data: a channel slice or a crop. A `GpuTensor` has a `slice` of its own. */
-export function slice<T extends (Tensor | TensorInfo) & { readonly buffer?: never }>(
+export function slice<T extends Described & { readonly buffer?: never }>(
   tensor: T,
   axis: number,
   start: number,

@@ -1,7 +1,7 @@
-// The repository's conformance cases, and those under the folder that POOLING_CASES names, through the JavaScript API.
+// The repository's conformance cases, and those under the folders that POOLING_CASES names, through the JavaScript API.
 
 import { expect } from "@playwright/test";
-import { check, filesIn, folders } from "./cases.js";
+import { check, filesIn, folders, runnableOn } from "./cases.js";
 import { slow, test, withoutWebGpu } from "./support.js";
 
 /** About how many of each folder's cases the everyday set runs on WebGPU, where each one compiles kernels. */
@@ -33,7 +33,8 @@ async function expectToPass(page, lines, demanded, backend) {
 for (const { title, folder, recursive } of folders) {
   const files = filesIn(folder, recursive);
   const all = files.flatMap(({ lines }) => lines);
-  const spread = spreadOf(all);
+  const onGpu = runnableOn("gpu", files);
+  const spread = spreadOf(onGpu.flatMap(({ lines }) => lines));
 
   test(`all ${all.length} cases of ${title} pass with WebGPU off`, async ({ playwright, launchOptions, baseURL }) => {
     expect(files.length, `the number of .jsonl files in ${folder}`).toBeGreaterThan(0);
@@ -46,7 +47,7 @@ for (const { title, folder, recursive } of folders) {
   test(`a spread of ${spread.length} cases of ${title} passes on WebGPU`, ({ plain }) =>
     expectToPass(plain, spread, "gpu", "gpu"));
 
-  for (const { name, lines } of files) {
+  for (const { name, lines } of onGpu) {
     slow(test)(`the ${lines.length} cases of ${title}/${name} pass on WebGPU`, ({ plain }) =>
       expectToPass(plain, lines, "gpu", "gpu"),
     );

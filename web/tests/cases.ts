@@ -1,12 +1,16 @@
-// Finds the repository's conformance cases, and those under the folder that POOLING_CASES names, and runs them in a page.
+// Finds the repository's conformance cases, and those under the folders that POOLING_CASES names, and runs them in a page.
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { WEB } from "./support.js";
 
 export const folders = [{ title: "tests/cases", folder: join(WEB, "../tests/cases"), recursive: false }];
-if (process.env.POOLING_CASES)
-  folders.push({ title: "POOLING_CASES", folder: process.env.POOLING_CASES, recursive: true });
+for (const folder of process.env.POOLING_CASES?.split(":") ?? []) {
+  if (folder) folders.push({ title: basename(folder), folder, recursive: true });
+}
+
+/** Those of the files that a back end can run. */
+export const runnableOn = (backend, files) => files.filter(({ name }) => backend !== "gpu" || !/cpu-only/.test(name));
 
 /** The name and the lines of each case file in a folder. */
 export function filesIn(folder, recursive) {
@@ -30,6 +34,10 @@ export async function check({ lines, backend }) {
     u16: Uint16Array,
     i16: Int16Array,
     u32: Uint32Array,
+    i32: Int32Array,
+    f64: Float64Array,
+    u64: BigUint64Array,
+    i64: BigInt64Array,
   };
   const decode = (tensor) =>
     tensor && { ...tensor, data: new arrays[tensor.dtype](Uint8Array.fromBase64(tensor.data).buffer) };

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "@playwright/test";
-import { check, filesIn, folders } from "./cases.js";
+import { check, filesIn, folders, runnableOn } from "./cases.js";
 import { test } from "./project.js";
 import { serve, slow } from "./support.js";
 import { EACH_SOURCE, poolEachSource } from "./uploads.js";
@@ -51,8 +51,8 @@ slow(test)("Firefox uploads every kind of image", async ({ project }) => {
 });
 
 for (const { title, folder, recursive } of folders) {
-  const lines = filesIn(folder, recursive).flatMap(({ lines }) => lines);
   for (const backend of ["gpu", "cpu"]) {
+    const lines = runnableOn(backend, filesIn(folder, recursive)).flatMap(({ lines }) => lines);
     slow(test)(`the ${lines.length} cases of ${title} pass in Firefox on the ${backend}`, async ({ project }) => {
       test.slow();
       expect(lines.length).toBeGreaterThan(0);

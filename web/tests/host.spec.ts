@@ -185,7 +185,7 @@ for (const source of ["URL", "bytes"]) {
     const seen = await plain.evaluate((source) => {
       const script = `import { createPooler } from "${location.origin}/dist/index.js";
         const address = "${location.origin}/dist/pooling_bg.wasm";
-        const first = await createPooler({ wasm: new Uint8Array(8) }).catch((error) => error.code);
+        const first = await createPooler({ backend: "gpu", wasm: new Uint8Array(8) }).catch((error) => error.code);
         const pooler = await createPooler({ backend: "gpu", wasm: ${source === "URL" ? "address" : "await (await fetch(address)).arrayBuffer()"} });
         postMessage([first, ...(await pooler.run({ reduce: "min", window: 2 }, { data: new Int8Array([3, -4]), shape: [1, 1, 2] })).data]);`;
       const worker = new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), {
@@ -228,4 +228,61 @@ test("the default is the CPU unless there is a real GPU, and only then is its mo
     "cpu, because the only GPU adapter is a software driver",
     "pooling_cpu_bg.wasm",
   ]);
+});
+
+test("a pooler that chose the GPU leaves to the CPU what no GPU can run, and one that demanded it refuses", async ({
+  plain,
+}) => {
+  const seen = await plain.evaluate(async () => {
+    Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false });
+    const [chosen, demanded] = [await pooling.createPooler(), await pooling.createPooler({ backend: "gpu" })];
+    const most = 2n ** 64n - 1n;
+    const op = { reduce: "max", window: 2, nodata: most };
+    const input = { data: new BigUint64Array([most, most - 1n, most, most]), shape: [1, 1, 4] };
+    const refusal = await failure(() => demanded.run(op, input));
+    const running = chosen.run(op, input);
+    input.data.fill(0n);
+    const line = { data: Int32Array.from({ length: 2001 }, (_, n) => (n * 7) % 2001), shape: [1, 1, 2001] };
+    const median = await chosen.run({ reduce: "median", window: "global" }, line);
+    const kernels = [2, "global"].map((window) =>
+      chosen.kernels(pooling.Job.forward({ reduce: "median", window }, line)),
+    );
+    return { backend: chosen.backend, refusal, wide: `${(await running).data}`, median: `${median.data}`, kernels };
+  });
+  expect(seen).toEqual({
+    backend: "gpu",
+    refusal: expect.stringMatching(/^tensor: .*u64 runs only on the cpu/),
+    wide: "18446744073709551614,18446744073709551615",
+    median: "1000",
+    kernels: [[expect.stringContaining("median")], ["cpu"]],
+  });
+});
+
+test("an infinite nodata and border constant reach Rust as they are", async ({ plain }) => {
+  const seen = await plain.evaluate(async () => {
+    const pooler = await pooling.createPooler({ backend: "cpu" });
+    const input = { data: new Float64Array([1, -Infinity, 3, 1e305]), shape: [1, 1, 4] };
+    const ops = [
+      { reduce: "min", window: 2, nodata: -Infinity, clamp: [0, Infinity] },
+      { reduce: "max", window: 3, padding: [[2, 0]], border: { constant: Infinity } },
+    ];
+    return Promise.all(ops.map(async (op) => `${(await pooler.run(op, input)).data}`));
+  });
+  expect(seen).toEqual(["1,3", "Infinity,1e+305"]);
+});
+
+test("a page on the CPU fetches one module, which serves the rest of the package too", async ({ plain }) => {
+  const fetched = [];
+  plain.on("request", (request) => fetched.push(request.url().split("/").at(-1)));
+  const seen = await plain.evaluate(async () => {
+    const { backend } = await pooling.createPooler();
+    const [op, input] = [
+      { reduce: "max", window: 2 },
+      { data: new Float32Array([1, 9, 2, 4]), shape: [1, 1, 4] },
+    ];
+    const { wgsl } = pooling.createProgram(pooling.Job.forward(op, input)).dispatches[0];
+    const gpu = await pooling.createPooler({ backend: "gpu" });
+    return [backend, wgsl.includes("fn main"), `${(await gpu.run(op, input)).data}`];
+  });
+  expect([seen, fetched]).toEqual([["cpu", true, "9,4"], ["pooling_cpu_bg.wasm"]]);
 });

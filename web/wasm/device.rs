@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::external::{DEFAULT_MEMORY_BUDGET, Runtime};
+use wgpu_pooling::external::{DEFAULT_MEMORY_BUDGET, Runtime, check_gpu_supports};
 use wgpu_pooling::{Job, Pooler, Program, Slot, Target};
 
 use crate::call::HostCall;
 use crate::error::Result;
 use crate::planning::{buffer_sizes, describe_program, target};
 use crate::pooler::Engine;
-use crate::request::{parse, whole};
+use crate::request::{job, parse, whole};
 
 // The slices are views of this module's memory, which are valid only until the method returns.
 // Neither method may throw, because an exception would pass through Rust without cleaning up.
@@ -81,6 +81,12 @@ impl Engine {
             memory_budget,
         })))
     }
+}
+
+/// Whether a `JobRequest` is valid, but of a kind that no GPU can run.
+#[wasm_bindgen(js_name = isBeyondGpus)]
+pub fn is_beyond_gpus(request: &str) -> Result<bool> {
+    Ok(job(&parse(request)?).is_ok_and(|job| check_gpu_supports(&job).is_err()))
 }
 
 #[wasm_bindgen(js_name = checkMemoryBudget)]

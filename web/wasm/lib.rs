@@ -3,12 +3,9 @@
 #![cfg(target_family = "wasm")]
 
 mod call;
-#[cfg(feature = "gpu")]
 mod device;
 mod error;
-#[cfg(feature = "gpu")]
 mod planning;
 mod pooler;
 mod request;
-#[cfg(feature = "gpu")]
 mod shaders;

@@ -56,7 +56,7 @@ impl Histogram {
     pub fn new(job: &Job, order: Order) -> Option<Self> {
         let [x, y, z] = job.axes;
         let column = u64::from(y.taps_inside()) * u64::from(z.taps_inside());
-        let is_worthwhile = column >= LEAST_COLUMN.into() || x.taps_inside() >= 32 * x.stride;
+        let is_worthwhile = column >= LEAST_COLUMN.into() || x.taps_inside() / 32 >= x.stride;
         let fits =
             column <= u16::MAX.into() && x.taps_inside() <= WIDEST && x.dilation == 1 && y.dilation == 1;
         if job.unpooled.dtype().size() > 1 || !fits || !is_worthwhile {

@@ -20,6 +20,7 @@ TYPES: dict[str, Any] = {
     "u16": np.uint16,
     "i16": np.int16,
     "u32": np.uint32,
+    "i32": np.int32,
 }
 # One unit in the last place of a float is at most this share of it.
 LAST_PLACE = {"f32": 2.0**-23, "f16": 2.0**-10, "bf16": 2.0**-7}

@@ -52,6 +52,9 @@ POOLS: list[Row] = [
     ("an even power", "f32", [1, 3, 14], "LPPool1d",
      {"norm_type": 4, "kernel_size": 3, "stride": 2},
      {"reduce": {"lp": 4}, "window": 3, "stride": 2}),
+    ("overlapping Euclidean norms", "f32", [1, 2, 7, 8], "LPPool2d",
+     {"norm_type": 2, "kernel_size": [3, 2], "stride": 1},
+     {"reduce": "l2", "window": [3, 2], "stride": 1, **LAST}),
 ]
 WITH_GRADIENTS = {
     "max with every option",
@@ -61,6 +64,8 @@ WITH_GRADIENTS = {
     "a divisor of one is a sum",
     "adaptive means that overlap",
     "more adaptive windows than elements",
+    "an even power",
+    "overlapping Euclidean norms",
 }
 # Each row has a name, a type, an input shape, and the window, stride and padding.
 UNPOOLS: list[tuple[str, str, list[int], list[int], list[int], list[int]]] = [
@@ -89,7 +94,7 @@ def pool(name: str, dtype: str, shape: list[int], module: str, arguments: Json, 
         gradient = draw(f"{name}, gradient", dtype, output.shape)
         (magnitudes,) = torch.autograd.grad(output, variable, wide(gradient).abs(), retain_graph=True)
         (result,) = torch.autograd.grad(output, variable, wide(gradient))
-        tolerance = float_bound(dtype, float(magnitudes.max()))
+        tolerance = float_bound(dtype, float(magnitudes.abs().max()))
         yield case(f"pytorch/{name}, backward", SOURCE, "backward", op, dtype, tolerance,
                    input=array, gradient=gradient, output=result.numpy())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 from case import EXACT, Array, Json, case, draw, float_bound
-from scipy import ndimage
+from scipy import ndimage, stats
 
 SOURCE = f"SciPy {scipy.__version__}"
 LAST = {"layout": "channelsLast"}
@@ -20,12 +20,34 @@ FILTERS: list[tuple[str, str, list[int], list[int], Json]] = [
     ("a moving root mean square", "f32", [1, 2, 5, 8], [3, 2], {"reduce": "rms", "divisor": "full"}),
     ("a moving mean that ignores NaN", "f32", [1, 2, 6, 9], [2, 3], {"reduce": "avg", "nan": "ignore"}),
     ("a clamped dilation", "i8", [1, 1, 5, 11], [1, 4], {"reduce": "max", "clamp": [0, 100]}),
+    ("a median of a picture", "u8", [1, 3, 7, 9], [3, 3], {"reduce": "median", "border": "edge", **LAST}),
+    ("a median of an even window", "f32", [1, 2, 6, 7], [2, 4], {"reduce": "median", "border": "symmetric"}),
+    ("a median of a large window", "i32", [1, 1, 9, 8], [7, 6], {"reduce": "median", "border": "reflect"}),
+    ("a border wider than the input", "f32", [1, 2, 4], [19], {"reduce": "avg", "border": "symmetric"}),
+    ("a constant border", "i16", [1, 2, 5, 6], [3, 2], {"reduce": "min", "border": {"constant": -20000}}),
+    ("a mode of labels", "u32", [1, 1, 4, 5, 6], [2, 2, 2], {"reduce": "mode", "border": "edge"}),
+    ("a dilation that skips nodata", "u16", [1, 2, 6, 7], [2, 3], {"reduce": "max", "nodata": 65535}),
 ]
+MODES = {"edge": "nearest", "reflect": "mirror", "symmetric": "reflect"}
+
+
+def bordered(array: Array, size: list[int], op: Json) -> Array:
+    border = op["border"]
+    outside = {"mode": "constant", "cval": border["constant"]} if isinstance(border, dict) else {"mode": MODES[border]}
+    if op["reduce"] == "mode":
+        return ndimage.generic_filter(array, lambda taps: stats.mode(taps).mode, size, **outside)
+    filters = {"median": ndimage.median_filter, "avg": ndimage.uniform_filter, "min": ndimage.minimum_filter}
+    return filters[op["reduce"]](array.astype(np.float64), size, **outside)
 
 
 def filtered(array: Array, window: list[int], op: Json) -> Array:
     size, wide = [1, 1, *window], array.astype(np.float64)
+    if "border" in op:
+        return bordered(array, size, op)
     match op["reduce"]:
+        case "max" if "nodata" in op:
+            largest = ndimage.maximum_filter(np.where(array == op["nodata"], -np.inf, wide), size, mode="nearest")
+            return np.where(np.isinf(largest), op["nodata"], largest)
         # Repeating the edge can't change an extreme, so it stands for padding that never wins.
         case "min":
             return ndimage.minimum_filter(array, size, mode="nearest")
@@ -48,6 +70,10 @@ def cases() -> Iterator[Json]:
         array = draw(name, dtype, shape)
         if "nan" in options:
             array.flat[3::7] = np.nan
+        if "nodata" in options:
+            array.flat[::3] = array[..., :3, :4] = options["nodata"]
+        if options["reduce"] == "mode":
+            array |= np.uint32(2**32 - 4)
         output = filtered(array, window, options)
         if "clamp" in options:
             output = output.clip(*options["clamp"])

@@ -1,6 +1,6 @@
 import { Engine } from "../../wasm-out/pooling_cpu.js";
 import { PoolingError } from "../error.js";
-import { type Answer, type CallData, runHere } from "../runner.js";
+import { type Answer, type CallData, copyOf, runHere } from "../runner.js";
 import { rethrow, rust } from "../wasm.js";
 import { buffersOf, type Order, type Reply } from "./messages.js";
 
@@ -25,7 +25,7 @@ export class Offload {
   }
 
   run(request: string, data: CallData): Promise<Answer> {
-    const order = { request, data: data.map(copy) };
+    const order = { request, data: data.map(copyOf) };
     const answer = this.#last.then(() => this.#run(order));
     this.#last = answer.then(ignore, ignore);
     return answer;
@@ -61,14 +61,6 @@ export class Offload {
 }
 
 function ignore(): void {}
-
-function copy(bytes: Uint8Array | undefined): Uint8Array | undefined {
-  try {
-    return bytes?.slice();
-  } catch (cause) {
-    throw new PoolingError("outOfMemory", `not enough memory for a tensor of ${bytes?.length} bytes`, { cause });
-  }
-}
 
 function ask(worker: Worker, message: WebAssembly.Module | Order, transfer: ArrayBuffer[]): Promise<Reply> {
   return new Promise((resolve) => {

@@ -1,21 +1,19 @@
 import * as cpu from "../../wasm-out/pooling_cpu.js";
 import type { JobRequest } from "../job.js";
-import { loader, type WasmSource } from "../loading.js";
+import type { WasmSource } from "../loading.js";
 import type { Parts } from "../pooler.js";
 import { type Runner, runHere } from "../runner.js";
-import { rust, toJson } from "../wasm.js";
+import { initCpu, rust, toJson } from "../wasm.js";
 import { Offload } from "./offload.js";
 
 /** Below this many elements even the slowest reduction takes only some milliseconds, and a worker would add to that. */
 const LARGE_CALL = 1 << 14;
 
-// This is a module of its own, so that those with a GPU needn't fetch it.
-const load = loader(() => new URL("pooling_cpu_bg.wasm", import.meta.url), cpu.default);
 let offload: Offload | undefined;
 
 /** @internal */
 export async function openCpu(source?: WasmSource): Promise<Parts> {
-  const module = await load(source);
+  const module = await initCpu(source);
   // Only a page's main thread has anything to keep moving. In a worker or on a server, calls stay where they are made.
   if ("document" in globalThis && "Worker" in globalThis) offload ??= new Offload(module);
   const engine = rust(() => cpu.Engine.open("cpu"));
