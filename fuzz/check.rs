@@ -59,21 +59,22 @@ pub fn bytes(bytes: &[u8]) -> bool {
     } else {
         roomy.clone()
     };
+    // A border's taps are all visited, so they count as a job's elements do.
+    let taps = |sides: Vec<WindowSide>| {
+        sides.iter().fold(1_u64, |taps, side| {
+            taps.saturating_mul(side.taps.max(side.padding[0]).max(side.padding[1]).into())
+        })
+    };
+    let is_small = is_small
+        && (op.get_border().is_none()
+            || forward.window_at(&vec![0; rank]).map(taps).is_ok_and(|taps| taps < SMALL));
     if let Some(job) = draw.job(&forward, &info).filter(|job| check_gpu_supports(job).is_ok()) {
         let refusal = plan(&job, &target).err();
         if is_small && refusal.is_some() {
             assert_eq!(plan(&job, &roomy), Ok(()), "{job:?}");
         }
     }
-    // A border's taps are all visited, however many there are.
-    let taps = |sides: Vec<WindowSide>| {
-        sides.iter().fold(1_u64, |taps, side| {
-            taps.saturating_mul(side.taps.max(side.padding[0]).max(side.padding[1]).into())
-        })
-    };
-    let is_quick = op.get_border().is_none()
-        || forward.window_at(&vec![0; rank]).map(taps).is_ok_and(|taps| taps < SMALL);
-    if is_small && is_quick && info.element_count() > 0 {
+    if is_small && info.element_count() > 0 {
         compare::cpu_with_reference(&op, &info);
     }
     true

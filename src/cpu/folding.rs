@@ -74,12 +74,12 @@ pub trait Loops: Send + Sync {
         &self,
         accs: &[u8],
         stack: Stack,
-        window: Window,
+        window: &Window,
         limits: &Limits,
         elements_and_pitch: (&mut [u8], usize),
     );
     /// Gives each window's result in the input's steps, and whether all its taps were missing.
-    fn reals(&self, accs: &[u8], window: Window, reals: &mut [f64], missing: &mut [bool]);
+    fn reals(&self, accs: &[u8], window: &Window, reals: &mut [f64], missing: &mut [bool]);
     fn positions(&self, accs: &[u8], positions: &mut [u32]);
 }
 
@@ -247,7 +247,7 @@ impl<F: Fold> Loops for Typed<F> {
         &self,
         accs: &[u8],
         stack: Stack,
-        window: Window,
+        window: &Window,
         limits: &Limits,
         (into, pitch): (&mut [u8], usize),
     ) {
@@ -256,20 +256,20 @@ impl<F: Fold> Loops for Typed<F> {
         if F::VECTORS && stack.length >= LANES * size_of::<F::Acc>() {
             return vectorized!(simd => {
                 for (number, row) in rows {
-                    finish_row(simd, fold, &accs[row.clone()], window, *limits, &mut into[number * pitch..][..row.len()]);
+                    finish_row(simd, fold, &accs[row.clone()], *window, *limits, &mut into[number * pitch..][..row.len()]);
                 }
             });
         }
         for (number, row) in rows {
             for (element, &acc) in into[number * pitch..].iter_mut().zip(&accs[row]) {
-                *element = fold.element(acc, window, *limits);
+                *element = fold.element(acc, *window, *limits);
             }
         }
     }
 
-    fn reals(&self, accs: &[u8], window: Window, reals: &mut [f64], missing: &mut [bool]) {
+    fn reals(&self, accs: &[u8], window: &Window, reals: &mut [f64], missing: &mut [bool]) {
         let accs = cast_slice::<_, F::Acc>(accs);
-        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = self.0.real(acc, window));
+        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = self.0.real(acc, *window));
         missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = self.0.is_missing(acc));
     }
 

@@ -86,7 +86,7 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
 
 fn float_sum(job: &Job, squares: bool) -> Result<Box<dyn Engine>> {
     let form = if job.unpooled.dtype().is_wide() { DOUBLES } else { FLOATS };
-    // Decoded rows are added one after another, so their sum is shallow only if they are few.
+    // Long decoded rows are added one after another, so their sum is shallow only if they are few.
     let is_within = |deepest: usize| match Reader::new(job, form).undecoded {
         true => Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth) <= deepest,
         false => job.most_taps() <= deepest as u64 * 4 / 5,

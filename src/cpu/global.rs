@@ -96,8 +96,8 @@ impl Global {
             sink: Sink::new(job, reader.form),
             planes,
             cut,
-            planes_follow_on: reader.input.strides[CHANNEL..]
-                == [cut.pixels, cut.pixels * reader.input.sizes[CHANNEL]],
+            planes_follow_on: reader.input.strides[0] == 1
+                && reader.input.strides[CHANNEL..] == [cut.pixels, cut.pixels * reader.input.sizes[CHANNEL]],
             window: Window::new([0, 1, 2].map(|along| windows.side(along, 0))),
             columns: reader.columns(fold.has_positions, cut.row, 1)?,
             partials: Aligned::new(units as u64 * (cut.inner * fold.acc_size) as u64)?,
@@ -134,9 +134,18 @@ impl Global {
     fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [u8], staging: &mut [u8]) {
         let (fold, Cut { pixels, part, .. }) = (&self.fold, self.cut);
         let mut parts = self.parts_from(first).peekable();
-        if self.reader.undecoded && part == pixels && self.planes_follow_on {
-            let start = parts.peek().map_or(0, |(start, ..)| start * fold.element_size);
-            return fold.fold_lines(partials, &bytes[start..], pixels, 0);
+        if part == pixels && self.planes_follow_on {
+            let start = parts.peek().map_or(0, |(start, ..)| *start);
+            if self.reader.undecoded {
+                return fold.fold_lines(partials, &bytes[start * fold.element_size..], pixels, 0);
+            }
+            let together = staging.len() / (pixels * fold.element_size);
+            for (number, partials) in partials.chunks_mut(together * fold.acc_size).enumerate() {
+                let lines = &mut staging[..partials.len() / fold.acc_size * pixels * fold.element_size];
+                self.reader.decode(bytes, start + number * together * pixels, lines);
+                fold.fold_lines(partials, lines, pixels, 0);
+            }
+            return;
         }
         for (partial, (start, pixel, count)) in partials.chunks_mut(fold.acc_size).zip(parts) {
             let line = if self.reader.undecoded {
@@ -230,7 +239,7 @@ impl Engine for Global {
                 &self.fold,
                 (item, Stack::one(item.len())),
                 ([0, 0, 0, 0, batch], channels, channels),
-                self.window,
+                &self.window,
                 &mut into,
             );
         }

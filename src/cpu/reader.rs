@@ -1,11 +1,14 @@
 //! Folds rows of the input, straight from memory where it can and otherwise through a copy.
 
 use super::folding::{Folding, Stack};
-use super::loops::{Row, Source};
+use super::loops::{BATCH, Row, Source};
 use super::tensors::{Planes, Strided};
 use super::vectors::AHEAD;
 use crate::tensor::zeroed;
 use crate::{DType, Job, Result, Slot};
+
+/// Rows are decoded a batch at a time, as far as they fit in this many bytes.
+const STAGING_BYTES: usize = 16 << 10;
 
 /// How a fold takes its elements.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,9 +50,10 @@ impl Reader {
         }
     }
 
-    /// Room to decode a row of this many elements.
+    /// Room to decode a row of this many elements, or several short ones.
     pub fn staging(&self, length: usize) -> Result<Vec<u8>> {
-        zeroed(if self.undecoded { 0 } else { (length * self.element_size()) as u64 })
+        let row = length as u64 * self.element_size() as u64;
+        zeroed(if self.undecoded { 0 } else { row.max((row * BATCH as u64).min(STAGING_BYTES as u64)) })
     }
 
     /// A row of `length` elements that all have these bits, in the form that the fold takes.
@@ -92,14 +96,30 @@ impl Reader {
             let source = Source { elements: bytes, columns, ahead: self.prefetches.then_some(AHEAD) };
             return fold.fold_rows(into, &source, rows, adding);
         }
+        let length = into.len() / fold.acc_size;
+        let (row_size, mut rows, mut adding) = (length * fold.element_size, rows, adding);
+        loop {
+            let (mut batch, mut count) = ([Row::default(); BATCH], 0);
+            while count < BATCH
+                && let Some(room) = staging.get_mut(count * row_size..(count + 1) * row_size)
+                && let Some(row) = rows.next()
+            {
+                self.decode(bytes, row.start, room);
+                (batch[count], count) = (Row { start: count * length, ..row }, count + 1);
+            }
+            if count == 0 || length == 0 {
+                break;
+            }
+            fold.fold_batch(
+                into,
+                &Source { elements: staging, columns, ahead: None },
+                &batch[..count],
+                adding,
+            );
+            adding = true;
+        }
         if !adding {
             fold.fill_empty(into, Stack::one(into.len()));
-        }
-        let staging = &mut staging[..into.len() / fold.acc_size * fold.element_size];
-        for row in rows {
-            self.decode(bytes, row.start, staging);
-            let source = Source { elements: &*staging, columns, ahead: None };
-            fold.fold_batch(into, &source, &[Row { start: 0, ..row }], true);
         }
     }
 }

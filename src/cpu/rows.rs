@@ -19,7 +19,7 @@ use crate::{Job, Result};
 
 /// Neighbouring rows of outputs reuse each other's work if each input row is in this many windows.
 const SHARED_OVERLAP: u32 = 6;
-/// That takes several calls for each row, which pay only if they save folding this many vectors.
+/// That takes several calls for each row, which pay only if they save folding this many vectors, or any decoding.
 const SHARED_VECTORS: u64 = 64;
 /// The most rows of outputs that are made from one core.
 const LONGEST_RUN: u32 = 32;
@@ -57,26 +57,28 @@ struct Workspace {
 
 /// How many neighbouring rows of outputs are made from one core of input rows. It is 1 if their
 /// windows overlap too little for that to pay.
-fn run_length(job: &Job) -> usize {
+fn run_length(job: &Job, undecoded: bool) -> usize {
     let [x, y, z] = job.axes;
     let overlap = y.taps_inside() / y.stride.max(1);
     let vectors = (u64::from(x.size) * Planes::of(job).inner as u64).div_ceil(LANES as u64);
     let saved = vectors.saturating_mul(u64::from(y.taps_inside()) * u64::from(z.taps_inside()));
-    let has_core = !y.adaptive && y.dilation == 1 && overlap >= SHARED_OVERLAP && saved >= SHARED_VECTORS;
+    let pays = overlap >= SHARED_OVERLAP && (saved >= SHARED_VECTORS || !undecoded);
+    let has_core = !y.adaptive && y.dilation == 1 && pays;
     if has_core { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
 }
 
-/// The most additions that any one tap goes through, which bounds a sum's rounding error.
+/// The most additions that any one undecoded tap goes through, which bounds a sum's rounding error.
 pub fn depth(job: &Job) -> usize {
     let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
-    let run = run_length(job);
+    let run = run_length(job, true);
     let in_run = if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(BATCH) } else { 0 };
     rows_depth(y.saturating_mul(z)) + in_run + Across::new(Windows::of(job), Planes::of(job).inner).depth()
 }
 
 impl Rows {
     pub fn new(job: &Job, fold: Folding, reader: Reader) -> Result<Self> {
-        let (planes, windows, has_core) = (Planes::of(job), Windows::of(job), run_length(job) > 1);
+        let (planes, windows, has_core) =
+            (Planes::of(job), Windows::of(job), run_length(job, reader.undecoded) > 1);
         let across = Across::new(windows, planes.inner);
         let segments = across.segments(fold.acc_size, job.frame().as_ref());
         let most_taps = if job.op.reduce.selects() { 1 } else { usize::MAX };
@@ -84,7 +86,7 @@ impl Rows {
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
         let stack = across.stack(pixels, fold.acc_size).min(job.axes[1].outputs as usize);
-        let run = if has_core { run_length(job) } else { stack };
+        let run = if has_core { run_length(job, reader.undecoded) } else { stack };
         let length = pixels as u64 * (planes.inner * fold.acc_size) as u64;
         let workspace = || {
             Ok(Workspace {
@@ -220,7 +222,7 @@ impl Rows {
                 let accs = &pooled[row * stack.pitch + (x - start) * pixel..];
                 let (at, window) =
                     ([x, y + row, z, channel, batch], Window::new([*wide, talls[0], under.deep]));
-                self.sink.write(&self.fold, (accs, block), (at, pixels * inner, inner), window, into);
+                self.sink.write(&self.fold, (accs, block), (at, pixels * inner, inner), &window, into);
             }
             row += talls.len();
         }

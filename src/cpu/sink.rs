@@ -69,7 +69,7 @@ impl Sink {
         fold: &Folding,
         (accs, stack): (&[u8], Stack),
         (at, count, inner): (Coordinates, usize, usize),
-        window: Window,
+        window: &Window,
         (values, indices): &mut Destination<'_>,
     ) {
         let (value_address, index_address) = self.addresses(at);
@@ -110,7 +110,7 @@ impl Sink {
         }
     }
 
-    fn write_in_pieces(&self, fold: &Folding, accs: &[u8], inner: usize, window: Window, bytes: &mut [u8]) {
+    fn write_in_pieces(&self, fold: &Folding, accs: &[u8], inner: usize, window: &Window, bytes: &mut [u8]) {
         let (count, dtype) = (accs.len() / fold.acc_size, self.values.dtype);
         // Whole pixels at a time, or else parts of one.
         let span = if inner <= AT_A_TIME { count } else { inner };
@@ -139,7 +139,7 @@ impl Sink {
         fold: &Folding,
         accs: &[u8],
         [length, channels]: [usize; 2],
-        window: Window,
+        window: &Window,
         bytes: &mut [u8],
     ) {
         let (reals, missing) = (&mut [0.0; AT_A_TIME][..length], &mut [false; AT_A_TIME][..length]);
@@ -160,7 +160,7 @@ fn write_indices(
     numbering: &Numbering,
     accs: &[u8],
     (at, inner): (Coordinates, usize),
-    window: Window,
+    window: &Window,
     indices: &mut [u32],
 ) {
     if window.taps == 0.0 {

@@ -88,8 +88,10 @@ impl Strided {
     /// Calls `visit` with each run of neighbours in such a row, and where it is from the row's start.
     #[inline(always)]
     fn runs(&self, inner: usize, length: usize, mut visit: impl FnMut(std::ops::Range<usize>, usize)) {
-        let run =
-            [length, inner, 1].into_iter().find(|&run| run == 1 || self.is_run(inner, run)).unwrap_or(1);
+        if self.is_run(inner, length) {
+            return visit(0..length, 0);
+        }
+        let run = if self.is_run(inner, inner) { inner } else { 1 };
         for first in (0..length).step_by(run) {
             visit(first..first + run, self.offset(first, inner));
         }
@@ -213,9 +215,7 @@ impl Strided {
         let integer = |value: f64| round(value + f64::from(self.zero_point));
         match self.dtype {
             DType::F32 => self.encode_with(bytes, inner, values, |value| (value as f32).to_le_bytes()),
-            DType::F16 => {
-                self.encode_with(bytes, inner, values, |value| f16::from_f32(value as f32).to_le_bytes())
-            }
+            DType::F16 => self.encode_with(bytes, inner, values, |value| narrow_half(value as f32)),
             DType::Bf16 => {
                 self.encode_with(bytes, inner, values, |value| bf16::from_f32(value as f32).to_le_bytes())
             }
@@ -275,10 +275,12 @@ fn widen_bfloat([low, high]: [u8; 2]) -> f32 {
     f32::from_le_bytes([0, 0, low, high])
 }
 
+/// The difference between the biases of the exponents of `f32` and `f16`.
+const REBIAS: u32 = 112 << 23;
+
 /// Converts an `f16`. Unlike the `half` crate's conversion it has no branch, so a row is vectorised.
 #[inline(always)]
 fn widen_half(pair: [u8; 2]) -> f32 {
-    const REBIAS: u32 = 112 << 23;
     let bits = u32::from(u16::from_le_bytes(pair));
     let magnitude = bits & 0x7fff;
     let normal = (magnitude << 13) + if magnitude >= 0x7c00 { 2 * REBIAS } else { REBIAS };
@@ -286,9 +288,30 @@ fn widen_half(pair: [u8; 2]) -> f32 {
     f32::from_bits(if magnitude < 0x400 { subnormal } else { normal } | (bits & 0x8000) << 16)
 }
 
+/// The reverse, which rounds to the nearest and ties to even.
+#[inline(always)]
+fn narrow_half(value: f32) -> [u8; 2] {
+    let magnitude = value.abs().to_bits();
+    let rounded = magnitude.wrapping_sub(REBIAS).wrapping_add(0xfff + (magnitude >> 13 & 1));
+    let normal = if value.is_nan() { 0x7e00 } else { (rounded >> 13).min(0x7c00) };
+    // The last place of a half is an `f16`'s smallest step, so the addition does the rounding.
+    let subnormal = (value.abs() + 0.5).to_bits().wrapping_sub(0.5_f32.to_bits());
+    let bits = if magnitude < REBIAS + (1 << 23) { subnormal } else { normal };
+    ((bits | value.to_bits() >> 16 & 0x8000) as u16).to_le_bytes()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn floats_at_and_beside_every_tie_narrow_as_the_half_crate_has_it() {
+        for bits in (0..=u32::MAX).step_by(1 << 12).flat_map(|tie| [tie.wrapping_sub(1), tie, tie + 1]) {
+            let value = f32::from_bits(bits);
+            let (got, want) = (f16::from_le_bytes(narrow_half(value)), f16::from_f32(value));
+            assert!(got.to_bits() == want.to_bits() || (got.is_nan() && want.is_nan()), "{bits:#x}");
+        }
+    }
 
     #[test]
     fn every_half_widens_as_the_half_crate_has_it() {

@@ -13,6 +13,7 @@ macro_rules! terse {
     };
 }
 
+#[cfg(target_family = "wasm")]
 pub(super) use terse;
 
 pub const fn to_array<const N: usize>(text: &str) -> [u8; N] {

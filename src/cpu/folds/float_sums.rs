@@ -202,6 +202,22 @@ impl<T: Real> Fold for WideSum<T> {
     }
 
     #[inline(always)]
+    fn lift_all<S: Simd>(self, elements: &[T; LANES], _: u32x16<S>) -> Vector<S, Self> {
+        let mut accs = [[0.0, 1.0]; LANES];
+        // Most jobs skip nothing, and shouldn't pay for the test.
+        if self.skipped.nan || !self.skipped.nodata.is_nan() {
+            accs.iter_mut().zip(elements).for_each(|(acc, &element)| *acc = self.lift(element, 0));
+        } else if self.squares {
+            accs.iter_mut()
+                .zip(elements)
+                .for_each(|(acc, element)| acc[0] = element.value() * element.value());
+        } else {
+            accs.iter_mut().zip(elements).for_each(|(acc, element)| acc[0] = element.value());
+        }
+        accs
+    }
+
+    #[inline(always)]
     fn combine_all<S: Simd>(self, mut a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
         for lane in 0..LANES {
             a[lane] = self.combine(a[lane], b[lane]);
