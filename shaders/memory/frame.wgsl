@@ -6,16 +6,22 @@ fn place_of(at: vec4<u32>) -> vec3<u32> {
     return (at + params.frame.corner).xyz;
 }
 
+// Copies of the input run forwards and backwards in turn. They share their end elements unless REPEATS_EDGE.
+fn mirrored(place: vec3<i32>) -> vec3<i32> {
+    let before = select(vec3(0u), vec3(0xffffffffu), place < vec3(0));
+    let distance = (bitcast<vec3<u32>>(place) ^ before) - select(before, vec3(0u), REPEATS_EDGE);
+    let copy = divide(vec4(distance, 0u), params.frame.copy).xyz;
+    let within = distance - copy * params.frame.copy.by.xyz;
+    return bitcast<vec3<i32>>(select(within, params.frame.whole.xyz - 1u - within, copy % 2u == vec3(1u)));
+}
+
 // Places outside the padded tensor are masked later. They too get an element that exists.
 fn source_of(at: vec4<u32>) -> vec4<u32> {
     var place = bitcast<vec3<i32>>(place_of(at));
     if MIRRORS {
-        // Copies of the input run forwards and backwards in turn. They share their end elements unless REPEATS_EDGE.
-        let before = select(vec3(0u), vec3(0xffffffffu), place < vec3(0));
-        let distance = (bitcast<vec3<u32>>(place) ^ before) - select(before, vec3(0u), REPEATS_EDGE);
-        let copy = divide(vec4(distance, 0u), params.frame.copy).xyz;
-        let within = distance - copy * params.frame.copy.by.xyz;
-        place = bitcast<vec3<i32>>(select(within, params.frame.whole.xyz - 1u - within, copy % 2u == vec3(1u)));
+        if any(place_of(at) >= params.frame.whole.xyz) {
+            place = mirrored(place);
+        }
     }
     let first = params.frame.origin.xyz;
     let stored = min(max(place, bitcast<vec3<i32>>(first)), bitcast<vec3<i32>>(params.frame.last.xyz));
@@ -31,12 +37,14 @@ fn stored_x(at: vec4<u32>) -> u32 {
     return at.x + (params.frame.corner.x - params.frame.origin.x) * INTERLEAVED;
 }
 
-// Lanes that lie in one pixel, or in a row with no border among them, are read together.
+// Reads all the lanes at once. If they span pixels, those in the border along x hold anything.
 fn read_together(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
     let tensor_at = in_tensor(at);
-    var source = source_of(tensor_at);
+    var source: vec4<u32>;
     if SPANS_PIXELS {
-        source = vec4(stored_x(at), source.yz, at.w);
+        source = vec4(stored_x(at), source_of(vec4(0u - params.frame.corner.x, tensor_at.yzw)).yz, at.w);
+    } else {
+        source = source_of(tensor_at);
     }
     var words = read_input(source);
     if CONSTANT {
@@ -49,34 +57,35 @@ fn read_together(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
     return words;
 }
 
-// The lanes are read one by one, from the last, and each pushes the others up. So no register is indexed.
-fn read_apart(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
-    var words: array<u32, INPUT_WORDS>;
-    var lane = INPUT_PHASE + INPUT_LANES;
-    loop {
-        lane--;
-        let tensor_at = in_tensor(at + lane_offset(excess(lane, INPUT_PHASE)));
-        var source = source_of(tensor_at);
-        if INTERLEAVED > 1u {
-            source = vec4(source.x * INTERLEAVED + source.w, source.yz, 0u);
-        }
-        for (var back = 1u; back < INPUT_WORDS; back++) { // unrolled
-            let word = INPUT_WORDS - back;
-            words[word] = ((words[word] << 1u) << (INPUT_BITS - 1u)) | (words[word - 1u] >> (32u - INPUT_BITS));
-        }
-        let element = select(read_element(source), params.frame.filling, is_constant(tensor_at));
-        words[0] = ((words[0] << 1u) << (INPUT_BITS - 1u)) | element;
-        if lane == 0u { break; }
+// The element of one lane, wherever it is.
+fn read_lane(at: vec4<u32>, lane: u32) -> u32 {
+    let tensor_at = in_tensor(at + lane_offset(lane));
+    var source = source_of(tensor_at);
+    if INTERLEAVED > 1u {
+        source = vec4(source.x * INTERLEAVED + source.w, source.yz, 0u);
     }
-    return words;
+    return select(read_element(source), params.frame.filling, is_constant(tensor_at));
 }
 
+// Nearly every wave has a thread at one end of a row, so only the lanes that are in the border are read again.
 fn read_padded(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
-    if SPANS_PIXELS && CROSSES_BORDER {
+    var words = read_together(at);
+    if LOADS_STRAY {
         let length = (params.frame.last.x + 1u - params.frame.origin.x) * INTERLEAVED;
-        if stored_x(at) >= excess(length + 1u, INPUT_LANES / CHANNELS) {
-            return read_apart(at);
+        let is_early = bitcast<i32>(stored_x(at)) < 0;
+        let first_inside = min(select(0u, 0u - stored_x(at), is_early), INPUT_LANES / CHANNELS) * CHANNELS;
+        let end_inside = min(select(excess(length, stored_x(at)), length - stored_x(at), is_early), INPUT_LANES / CHANNELS) * CHANNELS;
+        var lane = select(end_inside, 0u, is_early);
+        loop {
+            if lane >= INPUT_LANES { break; }
+            let element = read_lane(at, lane);
+            let shift = (INPUT_PHASE + lane) % INPUT_PER_WORD * INPUT_BITS;
+            for (var word = 0u; word < INPUT_WORDS; word++) { // unrolled
+                let place = select(0u, INPUT_ONES << shift, (INPUT_PHASE + lane) / INPUT_PER_WORD == word);
+                words[word] = (words[word] & ~place) | ((element << shift) & place);
+            }
+            lane = select(lane + 1u, end_inside, lane + 1u == first_inside);
         }
     }
-    return read_together(at);
+    return words;
 }

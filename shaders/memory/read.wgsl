@@ -12,8 +12,8 @@ fn read_port(at: vec4<u32>) -> array<u32, PORT_WORDS> {
     var loaded: array<u32, PORT_WORDS + 4u>;
     for (var block = 0u; block < blocks; block++) { // unrolled
         var index = first + block;
-        // A block that may hold nothing but margin is read from anywhere in the binding.
-        if (block + 1u) * PORT_PER_BLOCK <= latest_start + MARGIN_BEFORE || block * PORT_PER_BLOCK + MARGIN_AFTER >= PORT_PHASE + PORT_LANES {
+        // A block that may hold nothing but margin or border is read from anywhere in the binding.
+        if LOADS_STRAY || (block + 1u) * PORT_PER_BLOCK <= latest_start + MARGIN_BEFORE || block * PORT_PER_BLOCK + MARGIN_AFTER >= PORT_PHASE + PORT_LANES {
             index = min(index, params.port.last);
         }
         let words = load_port_block(index);

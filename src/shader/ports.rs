@@ -28,6 +28,9 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
             "@group(0) @binding({index}) var<storage, {access}> buffer{index}: array<{block}>;"
         ));
     }
+    // A load that spans pixels may reach into a border, and so past the ends of the binding.
+    let has_border = kernel.recipe.framing.is_some_and(|framing| framing.along_x);
+    module.flag("LOADS_STRAY", has_border && kernel.recipe.shape.loads_span_pixels());
     module.include(fragment!("memory/blocks"));
     for port in Port::ALL {
         one_port(module, kernel, port);
@@ -100,14 +103,13 @@ fn texture(module: &mut Module, port: Port, format: TexelFormat) {
 
 /// Defines `read_padded`, which reads the input together with its border.
 pub fn frame(module: &mut Module, kernel: &Kernel) {
-    let Some(Framing { border, along_x }) = kernel.recipe.framing else {
+    let Some(Framing { border, .. }) = kernel.recipe.framing else {
         return module.include(fragment!("memory/unframed"));
     };
     module.flag("CONSTANT", matches!(border, Border::Constant(_)));
     module.flag("MIRRORS", matches!(border, Border::Reflect | Border::Symmetric));
     module.flag("REPEATS_EDGE", border == Border::Symmetric);
     module.flag("SPANS_PIXELS", kernel.recipe.shape.loads_span_pixels());
-    module.flag("CROSSES_BORDER", along_x);
     if kernel.ports[Port::Input as usize].is_some() {
         module.include(fragment!("memory/element"));
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use wgpu_pooling::{DType, Divisor, Job, Layout, Pool, TensorInfo, Window};
 
 #[derive(Clone, Deserialize)]
@@ -19,6 +20,8 @@ pub struct Workload {
     #[serde(default)]
     count_include_pad: bool,
     call: Option<String>,
+    border: Option<Value>,
+    nodata: Option<Value>,
 }
 
 impl Workload {
@@ -78,11 +81,16 @@ impl Workload {
             "argmax" => Pool::argmax(window),
             "avg" if self.count_include_pad => Pool::avg(window).divisor(Divisor::Padded),
             "avg" => Pool::avg(window),
-            other => bail!("\"{other}\" is not max, min, avg or argmax"),
+            "median" => Pool::median(window),
+            "mode" => Pool::mode(window),
+            other => bail!("\"{other}\" is not max, min, avg, argmax, median or mode"),
         };
         let op = self.stride.clone().into_iter().fold(op.layout(layout), Pool::stride);
         let op = self.dilation.clone().into_iter().fold(op, Pool::dilation);
         let op = self.pad.clone().into_iter().fold(op, Pool::padding);
+        let mut op = json!(op);
+        (op["border"], op["nodata"]) = (json!(self.border), json!(self.nodata));
+        let op: Pool = serde_json::from_value(op)?;
 
         let mut shape = self.shape.clone();
         if layout == Layout::ChannelsLast {
