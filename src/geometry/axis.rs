@@ -247,6 +247,18 @@ impl Axis {
         if self.adaptive { Self { shares, ..part } } else { part }
     }
 
+    /// The same windows, without the first and last taps that are outside the input in all of them.
+    pub fn shortened(self) -> Self {
+        let (first, last) = (self.window(0), self.window(self.outputs - 1));
+        let (skipped, end) = (last.taps_before(0), first.taps_before(self.size.into()));
+        let before =
+            skipped.checked_mul(self.dilation).and_then(|distance| self.before.checked_sub(distance));
+        match before.filter(|_| !self.adaptive && skipped < end) {
+            Some(before) => Self { taps: end - skipped, before, after: 0, cut: [0; 2], ..self },
+            None => self,
+        }
+    }
+
     /// The distance from a window's first tap to just past its last.
     pub fn extent(&self) -> u32 {
         (self.taps - 1) * self.dilation + 1

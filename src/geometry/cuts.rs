@@ -7,10 +7,13 @@ use crate::{Error, Job, Result};
 /// Neighbouring channels are read together, so up to this many stay together if at all possible.
 const CHANNEL_RUN: usize = 1024;
 
+/// Windows are kept together if that saves reading their taps this many times.
+const SHARED_OVERLAP: usize = 8;
+
 /// A piece of a job, and what trying it gave.
 pub(crate) enum Piece<T> {
     Fits(Blocks, T),
-    /// It has one window to a channel, and still doesn't fit.
+    /// It doesn't fit, and has one window to a channel, or windows that are [kept together](Cuts::sharing).
     Stuck(Blocks, Error),
 }
 
@@ -21,18 +24,26 @@ pub(crate) struct Cuts<'a> {
     /// Whether a piece may write more than its own block, which is then [`kept`](Self::kept).
     widens: bool,
     kept: Block,
+    /// The most outputs that are kept together although they don't fit.
+    shared: usize,
 }
 
 impl<'a> Cuts<'a> {
     pub fn new(job: &'a Job) -> Self {
         let waiting = if job.output().element_count() == 0 { vec![] } else { vec![job.written()] };
-        Self { job, waiting, widens: false, kept: job.written() }
+        Self { job, waiting, widens: false, kept: job.written(), shared: 0 }
     }
 
     /// For a backward job that pools its input again. A piece then takes the whole of each window that
     /// touches its block, and its gradient is right only in that block.
     pub fn widening(job: &'a Job) -> Self {
         Self { widens: job.reads_whole_windows_going_back(), ..Self::new(job) }
+    }
+
+    /// For a forward job whose windows can be pooled a part at a time. Cutting between windows that mostly
+    /// overlap hardly shrinks a piece, so up to this many such outputs are left together in one that is stuck.
+    pub fn sharing(job: &'a Job, outputs: usize) -> Self {
+        Self { shared: outputs, ..Self::new(job) }
     }
 
     /// The block of the output that the last piece was for.
@@ -82,14 +93,27 @@ impl<'a> Cuts<'a> {
             None if Some(axis) == innermost && (coarse || job.direction == Direction::Forward) => CHANNEL_RUN,
             _ => 1,
         };
-        [true, false]
-            .into_iter()
-            .find_map(|coarse| order.into_iter().find(|&axis| written.len(axis) > least(axis, coarse).max(1)))
+        let first = |coarse| order.into_iter().find(|&axis| written.len(axis) > least(axis, coarse).max(1));
+        first(true).or_else(|| {
+            match self.shared >= SHARED_OVERLAP && self.overlap(written) >= SHARED_OVERLAP {
+                true if (0..5).map(|axis| written.len(axis)).product::<usize>() <= self.shared => None,
+                true => [0, 1, 2, CHANNEL].into_iter().max_by_key(|&axis| written.len(axis)),
+                false => first(false),
+            }
+        })
+    }
+
+    /// How many of these outputs' windows an element can be in.
+    fn overlap(&self, written: Block) -> usize {
+        let sliding = self.job.axes.iter().enumerate().filter(|(_, axis)| !axis.adaptive);
+        let along =
+            sliding.map(|(along, axis)| written.len(along).min((axis.taps / axis.stride.max(1)) as usize));
+        along.fold(1, |overlap, along| overlap.saturating_mul(along.max(1)))
     }
 }
 
-/// Cuts the input of a forward job that has one window to a channel into parts that `attempt`
-/// takes. They come in row-major order, and each begins and ends on a tap.
+/// Cuts the input of a stuck piece into parts that `attempt` takes. They come in row-major order.
+/// Along an axis that has one window, each begins and ends on a tap.
 pub(crate) struct WindowParts<'a> {
     job: &'a Job,
     waiting: Vec<Block>,
@@ -103,8 +127,9 @@ impl<'a> WindowParts<'a> {
     pub fn next<T>(&mut self, mut attempt: impl FnMut(Blocks) -> Result<T>) -> Option<Result<(Blocks, T)>> {
         loop {
             let block = self.waiting.pop()?;
-            let trim = |block: Block, along: usize| {
-                Some(block.with(along, self.job.axes[along].window(0).trim(block.range(along))?))
+            let trim = |block: Block, along: usize| match &self.job.axes[along] {
+                axis if axis.outputs > 1 => Some(block),
+                axis => Some(block.with(along, axis.window(0).trim(block.range(along))?)),
             };
             let Some(unpooled) = (0..3).try_fold(block, trim) else { continue };
             let blocks = Blocks { unpooled, pooled: self.job.written() };

@@ -2,6 +2,7 @@
 
 mod memory;
 mod order;
+mod overlapping;
 mod totals;
 mod window;
 
@@ -10,9 +11,13 @@ use std::ops::Range;
 pub(crate) use memory::execute;
 
 use crate::call::{Call, Wait};
+use crate::descriptor::Combine;
 use crate::engine::Engine;
 use crate::geometry::{Block, Cuts, Direction, Piece};
-use crate::{Error, Job, Output, Result, Slot, Tensor, TensorView};
+use crate::{DType, Error, Job, Output, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
+
+/// The most outputs whose running totals are kept at a time.
+const MOST_TOTALS: usize = 1 << 20;
 
 /// A tensor that is read and written a region at a time, such as a file or a chunked array. See
 /// [`Pooler::stream`](crate::Pooler::stream).
@@ -46,7 +51,10 @@ impl Runner<'_> {
         if job.direction != Direction::Forward {
             return Err(Error::tensor("region", "only a forward job can be streamed").into());
         }
-        let mut cuts = Cuts::new(job);
+        let mut cuts = match job.op.reduce.combine() {
+            Combine::Extreme { .. } | Combine::Total(_) => Cuts::sharing(job, self.most_totals()),
+            Combine::Order(_) => Cuts::new(job),
+        };
         while let Some(piece) = cuts.next(|slab| self.admit(slab)) {
             let (blocks, output) = match piece {
                 Piece::Fits(blocks, slab) => {
@@ -61,6 +69,13 @@ impl Runner<'_> {
             store.write(&ranges(job, blocks.pooled), output)?;
         }
         Ok(())
+    }
+
+    /// How many running totals take no more room than a slab. Each is as large as eight `f32`s.
+    fn most_totals(self) -> usize {
+        let copy = |count| Job::forward(&Pool::max(1), &TensorInfo::new(DType::F32, [1, 1, 4 * count]));
+        let mut counts = std::iter::successors(Some(MOST_TOTALS), |&count| (count > 1).then_some(count / 2));
+        counts.find(|&count| copy(count).and_then(|job| self.admit(job)).is_ok()).unwrap_or(0)
     }
 
     /// Gives `slab` on dense tensors, if that fits.

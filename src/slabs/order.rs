@@ -28,7 +28,7 @@ struct Search {
 /// Each reading of the window finds one more byte of each median's key, so memory doesn't grow with it.
 fn medians<S: Store>(window: &mut Window<'_, S>) -> Result<Vec<Option<u64>>, S::Error> {
     let dtype = window.job.unpooled.dtype();
-    let (keys, mut searches) = (dtype.keys(), vec![Search::default(); window.channels()]);
+    let (keys, mut searches) = (dtype.keys(), vec![Search::default(); window.count()]);
     for shift in (0..dtype.size()).rev().map(|byte| 8 * byte) {
         let mut counts = vec![[0_u64; 256]; searches.len()];
         window.scan(&mut |owner, bits| {
@@ -53,7 +53,7 @@ fn medians<S: Store>(window: &mut Window<'_, S>) -> Result<Vec<Option<u64>>, S::
 /// It holds a count for each different value, of which labels have few.
 fn modes<S: Store>(window: &mut Window<'_, S>) -> Result<Vec<Option<u64>>, S::Error> {
     let keys = window.job.unpooled.dtype().keys();
-    let mut counts = vec![BTreeMap::<u64, u64>::new(); window.channels()];
+    let mut counts = vec![BTreeMap::<u64, u64>::new(); window.count()];
     window.scan(&mut |owner, bits| *counts[owner].entry(keys.key(bits)).or_default() += 1)?;
     // Of equal maxima the last is kept, which is the lowest key.
     Ok(counts.iter().map(|counts| Some(*counts.iter().rev().max_by_key(|(_, count)| **count)?.0)).collect())

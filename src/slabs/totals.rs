@@ -1,10 +1,10 @@
 //! The winner, the sum or the norm of a window that is larger than a slab. The back end pools each
-//! part, and the few results are combined here.
+//! part, and the results are combined here.
 
 use std::cmp::Ordering;
 
-use super::Store;
-use super::window::{Pooled, Window, visit_taps};
+use super::window::{Pooled, Window, has_taps, part_of, places, visit_taps};
+use super::{Store, overlapping};
 use crate::descriptor::Term;
 use crate::geometry::{Blocks, WindowParts, normalize};
 use crate::{DType, Divisor, Indices, Job, Output, Pool, Quantization, Reduce, Result, Rounding, TensorInfo};
@@ -17,7 +17,7 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     let (dtype, missing) = (job.unpooled.dtype(), job.missing());
     let op = Pool { clamp: None, output_quantization: None, output_type: None, ..job.op.clone() };
     let unconverted = |blocks| {
-        let mut part = job.part(blocks).giving(op.clone(), dtype);
+        let mut part = part_of(job, blocks).giving(op.clone(), dtype);
         part.unpooled = TensorInfo::new(dtype, part.unpooled.shape());
         runner.admit(part)
     };
@@ -29,12 +29,14 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
         standing(a).cmp(&standing(b)).then(if standing(a) == 1 { values } else { Ordering::Equal })
     };
 
-    let mut winners: Vec<Option<(u64, u32)>> = vec![None; window.channels()];
+    let mut winners: Vec<Option<(u64, u32)>> = vec![None; window.count()];
     let mut parts = WindowParts::new(job);
     while let Some(next) = parts.next(unconverted) {
         let (blocks, part) = next?;
         let Output { values, indices } = runner.forward(&part, window.read(blocks)?).await?;
-        for (number, winner) in winners.iter_mut().enumerate() {
+        for ((number, winner), _) in
+            winners.iter_mut().enumerate().zip(has_taps(&part)).filter(|(_, has)| *has)
+        {
             let (bits, index) =
                 (dtype.load(values.as_bytes(), number), indices.as_ref().map_or(0, |it| it[number]));
             // Parts arrive in row-major order, so an earlier part wins a tie. Only column-major
@@ -50,26 +52,31 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     }
     let finish = job.finish();
     let element = |bits: u64| (!missing.has(bits)).then(|| finish.stored(dtype.value(bits)));
-    Ok(winners.into_iter().flatten().map(|(bits, index)| (element(bits), index)).collect())
+    Ok(winners
+        .into_iter()
+        .map(|winner| winner.map_or((None, 0), |(bits, index)| (element(bits), index)))
+        .collect())
 }
 
-/// What one channel's parts have come to so far, in the input's steps.
+/// What one window's parts have come to so far, in the input's steps.
 #[derive(Clone, Copy, Default)]
-struct Total {
+pub struct Total {
     /// A float sum or a norm.
-    real: f64,
+    pub real: f64,
     /// An integer sum.
-    whole: i128,
+    pub whole: i128,
     /// How many taps have counted. It is kept only if some may be missing.
-    tally: u64,
+    pub tally: u64,
 }
 
 pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {
     let (job, runner) = (window.job, window.runner);
     let (dtype, may_miss) = (job.unpooled.dtype(), job.missing().any());
     let is_exact = term == Term::Value && !dtype.is_float();
-    let mut totals = vec![Total::default(); window.channels()];
-    if is_exact && (may_miss || dtype.is_wide()) {
+    let mut totals = vec![Total::default(); window.count()];
+    if job.axes.iter().any(|axis| axis.outputs > 1) {
+        overlapping::add_parts(window, term, &mut totals).await?;
+    } else if is_exact && (may_miss || dtype.is_wide()) {
         // No element type holds these sums together with their tallies, so they are made here.
         let zero = i128::from(job.unpooled.quantization().unwrap_or_default().zero_point());
         window.scan(&mut |owner, bits| {
@@ -101,36 +108,59 @@ pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Ve
     }
 
     let finish = job.finish();
-    let element = |total: Total| match (term, divisor(job, total.tally)) {
+    let element = |total: Total, at| match (term, divisor(job, at, total.tally)) {
         (_, divisor) if is_exact => finish.quotient(total.whole, divisor),
         (Term::Value, divisor) => finish.steps(total.real / divisor as f64),
         // A norm's root has been taken already, so the divisor's is too. Only squares have one.
         (Term::Square | Term::Power(_), divisor) => finish.steps(total.real / (divisor as f64).sqrt()),
     };
-    Ok(totals.into_iter().map(|total| ((total.tally > 0).then(|| element(total)), 0)).collect())
+    Ok(totals
+        .into_iter()
+        .zip(places(job))
+        .map(|(total, at)| ((total.tally > 0).then(|| element(total, at)), 0))
+        .collect())
 }
 
-fn divisor(job: &Job, tally: u64) -> i128 {
+fn divisor(job: &Job, at: [usize; 5], tally: u64) -> i128 {
     match job.op.divisor.unwrap_or_default() {
         _ if !job.op.reduce.divides() => 1,
         _ if job.divides_by_tally() => tally.into(),
         Divisor::Fixed(divisor) => divisor.into(),
-        kind => job.axes.iter().map(|axis| i128::from(axis.counted(&axis.window(0), kind))).product(),
+        kind => job
+            .axes
+            .iter()
+            .zip(at)
+            .map(|(axis, at)| i128::from(axis.counted(&axis.window(at as u32), kind)))
+            .product(),
     }
 }
 
-/// The job that reduces a part's taps to floats, with no quantisation scale, divisor or clamp. A part begins
-/// and ends on a tap. Integers are added up in many short windows, so that they stay exact.
-fn partial(job: &Job, blocks: Blocks, term: Term) -> Result<Job> {
+/// The job that reduces a part's taps to floats, with no quantisation scale, divisor or clamp.
+pub fn undivided(job: &Job, blocks: Blocks, term: Term) -> Job {
     let reduce = match term {
         Term::Value => Reduce::Sum,
         Term::Square => Reduce::L2,
         Term::Power(power) => Reduce::Lp(power),
     };
-    let Job { mut unpooled, origin, whole, corner, .. } = job.part(blocks);
-    if let Some(quantization) = unpooled.quantization() {
-        unpooled = unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
+    let mut part = part_of(job, blocks);
+    if let Some(quantization) = part.unpooled.quantization() {
+        part.unpooled = part.unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
     }
+    let op = Pool {
+        reduce,
+        divisor: None,
+        clamp: None,
+        output_quantization: None,
+        output_type: None,
+        ..job.op.clone()
+    };
+    part.giving(op, job.real_type())
+}
+
+/// The same for one window to a channel, whose part begins and ends on a tap.
+/// Integers are added up in many short windows, so that they stay exact.
+fn partial(job: &Job, blocks: Blocks, term: Term) -> Result<Job> {
+    let Job { unpooled, origin, whole, corner, op: Pool { reduce, .. }, .. } = undivided(job, blocks, term);
     let (layout, rank) = (job.op.layout, unpooled.shape().len());
     let mut room = if term == Term::Value && !unpooled.dtype().is_float() { EXACT_TERMS } else { usize::MAX };
     let [mut taps, mut strides, mut dilations] = [(); 3].map(|()| Vec::new());
@@ -158,7 +188,7 @@ fn owners(job: &Job) -> impl Iterator<Item = usize> + use<> {
 }
 
 /// The sum or the norm of two sets of taps, from that of each.
-fn join(term: Term, a: f64, b: f64) -> f64 {
+pub fn join(term: Term, a: f64, b: f64) -> f64 {
     let (high, low) = (a.max(b), a.min(b));
     match term {
         Term::Square => (a * a + b * b).sqrt(),

@@ -1,11 +1,11 @@
-//! Windows that are larger than a slab, read a part at a time.
+//! Windows that are larger than a slab, alone or together, read a part at a time.
 
 use super::{Runner, Store, order, ranges, totals};
 use crate::descriptor::Combine;
-use crate::geometry::{BATCH, Block, Blocks, CHANNEL, WindowParts, normalize};
-use crate::{Job, NO_INDEX, Output, Result, TensorView};
+use crate::geometry::{Axis, BATCH, Block, Blocks, CHANNEL, WindowParts, normalize};
+use crate::{Indices, Job, Layout, NO_INDEX, Output, Result, TensorView};
 
-/// A job with one window to a channel, and where in a store its input is.
+/// A piece of a job that is stuck, and where in a store its input is.
 pub struct Window<'a, S> {
     pub runner: Runner<'a>,
     pub job: &'a Job,
@@ -13,21 +13,21 @@ pub struct Window<'a, S> {
     pub store: &'a mut S,
 }
 
-/// One channel's element, unless all its taps are missing, and its index.
+/// One window's element, unless all its taps are missing, and its index.
 pub type Pooled = (Option<u64>, u32);
 
 impl<S: Store> Window<'_, S> {
     pub async fn pool(mut self) -> Result<Output, S::Error> {
         let (job, finish) = (self.job, self.job.finish());
         let mut output = Output::zeroed(&job.clone().dense())?;
-        let has_taps = job.axes.iter().all(|axis| axis.window(0).trim(0..axis.size as usize).is_some());
         let results = match job.op.reduce.combine() {
-            _ if !has_taps => vec![(Some(finish.empty), NO_INDEX); self.channels()],
+            _ if !has_taps(job).any(|has| has) => vec![(None, NO_INDEX); self.count()],
             Combine::Extreme { lowest } => totals::extremes(&mut self, lowest).await?,
             Combine::Total(term) => totals::sums(&mut self, term).await?,
             Combine::Order(order) => order::pick(&mut self, order)?,
         };
-        for (number, (bits, index)) in results.into_iter().enumerate() {
+        for (number, (pooled, has_taps)) in results.into_iter().zip(has_taps(job)).enumerate() {
+            let (bits, index) = if has_taps { pooled } else { (Some(finish.empty), NO_INDEX) };
             finish.dtype.store(output.values.bytes_mut(), number, bits.unwrap_or(finish.missing));
             if let Some(indices) = &mut output.indices {
                 indices[number] = index;
@@ -36,8 +36,8 @@ impl<S: Store> Window<'_, S> {
         Ok(output)
     }
 
-    /// How many windows there are: one for each channel of each item.
-    pub fn channels(&self) -> usize {
+    /// How many windows there are.
+    pub fn count(&self) -> usize {
         self.job.pooled.element_count() as usize
     }
 
@@ -60,21 +60,75 @@ impl<S: Store> Window<'_, S> {
     }
 }
 
-/// Calls `visit` with `item * channels + channel` and the bits of each tap of a part that isn't missing.
+/// The x, y, z, channel and batch of each of a job's outputs, in their order.
+pub fn places(job: &Job) -> impl Iterator<Item = [usize; 5]> + use<> {
+    let (sizes, mut at) = (normalize(job.pooled.shape(), job.op.layout, 1), [0; 5]);
+    let order = if job.op.layout == Layout::ChannelsLast {
+        [CHANNEL, 0, 1, 2, BATCH]
+    } else {
+        [0, 1, 2, CHANNEL, BATCH]
+    };
+    (0..job.pooled.element_count()).map(move |_| {
+        let place = at;
+        for axis in order {
+            at[axis] = if at[axis] + 1 < sizes[axis] { at[axis] + 1 } else { 0 };
+            if at[axis] > 0 {
+                break;
+            }
+        }
+        place
+    })
+}
+
+/// For each of a job's outputs, whether its window has a tap inside the input.
+pub fn has_taps(job: &Job) -> impl Iterator<Item = bool> + use<> {
+    let [x, y, z]: [Vec<_>; 3] = job.axes.map(|axis| {
+        (0..axis.outputs).map(|output| axis.window(output).trim(0..axis.size as usize).is_some()).collect()
+    });
+    places(job).map(move |at| x[at[0]] && y[at[1]] && z[at[2]])
+}
+
+/// The job on one part of the input. A long window costs less if it isn't much longer than the part.
+pub fn part_of(job: &Job, blocks: Blocks) -> Job {
+    let part = job.part(blocks);
+    match job.op.indices {
+        Some(Indices::Window | Indices::WindowColumnMajor) => part,
+        _ => Job { axes: part.axes.map(Axis::shortened), ..part },
+    }
+}
+
+/// For a job with one window to a channel, calls `visit` with `item * channels + channel` and the bits of
+/// each tap of a part that isn't missing.
 pub fn visit_taps(
     job: &Job,
     blocks: Blocks,
     input: &TensorView<'_>,
     visit: &mut dyn FnMut(usize, u64),
 ) -> Result<()> {
+    // Such a part begins and ends on a tap.
+    let (steps, missing) = (job.axes.map(|axis| axis.dilation as usize), job.missing());
+    visit_elements(job, blocks, input, steps, |owner, bits| {
+        if !missing.has(bits) {
+            visit(owner, bits);
+        }
+    })
+}
+
+/// The same for all the elements of a part that are these steps apart, a plane at a time in row-major order.
+pub fn visit_elements(
+    job: &Job,
+    blocks: Blocks,
+    input: &TensorView<'_>,
+    steps: [usize; 3],
+    mut visit: impl FnMut(usize, u64),
+) -> Result<()> {
     let (info, bytes) = input.trimmed();
     let part = job.part(blocks).with_input(&info)?;
-    let (frame, missing) = (part.frame(), job.missing());
+    let frame = part.frame();
     let sizes = normalize(info.shape(), job.op.layout, 1);
     let strides = normalize(info.strides(), job.op.layout, 0).map(|stride| stride as usize);
-    // A part begins and ends on a tap.
     let offsets = |along: usize| {
-        let taps = (0..blocks.unpooled.len(along)).step_by(job.axes[along].dilation as usize);
+        let taps = (0..blocks.unpooled.len(along)).step_by(steps[along]);
         taps.map(move |at| Some(frame.map_or(Some(at), |frame| frame.source(along, at))? * strides[along]))
     };
     for owner in 0..sizes[BATCH] * sizes[CHANNEL] {
@@ -85,9 +139,7 @@ pub fn visit_taps(
                     Some((row, x)) => info.dtype().load(bytes, row + x),
                     None => frame.map_or(0, |frame| frame.constant),
                 };
-                if !missing.has(bits) {
-                    visit(owner, bits);
-                }
+                visit(owner, bits);
             }
         }
     }

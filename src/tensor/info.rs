@@ -89,13 +89,17 @@ impl TensorInfo {
         while let Some((size, _)) = outer.pop_if(|(_, stride)| *stride == length) {
             length = length.saturating_mul(size);
         }
-        let offset = self.offset;
-        (0..self.element_count() / length).map(move |mut number| {
-            let start = outer.iter().rev().fold(offset, |start, &(size, stride)| {
-                let at = number % size;
-                number /= size;
-                start.saturating_add(at.saturating_mul(stride))
-            });
+        // It counts instead of dividing, because a run may be just one element long.
+        let (mut next, mut counters) = (self.offset, vec![0; outer.len()]);
+        (0..self.element_count() / length).map(move |_| {
+            let start = next;
+            for (at, &(size, stride)) in counters.iter_mut().zip(&outer).rev() {
+                (*at, next) = (*at + 1, next.wrapping_add(stride));
+                if *at < size {
+                    break;
+                }
+                (*at, next) = (0, next.wrapping_sub(size.wrapping_mul(stride)));
+            }
             start..start.saturating_add(length)
         })
     }

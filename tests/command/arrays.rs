@@ -173,3 +173,38 @@ fn a_median_or_a_mode_always_keeps_the_type() {
         assert_eq!(folder.load::<i32>("out.npy").1, [16_777_217]);
     }
 }
+
+#[test]
+fn arrays_as_other_programs_save_them_are_read_or_refused_plainly() {
+    let folder =
+        Folder::with(&["pillow-mask.npy", "one-array.npz", "python2-shape.npy", "nested-header.npy"]);
+    folder.succeeds("run --bare pillow-mask.npy out.npy --max 2");
+    assert_eq!(folder.load::<u8>("out.npy").1, [1; 4]);
+    folder.succeeds("run --bare one-array.npz out.npy --max 4");
+    assert_eq!(folder.load::<u8>("out.npy").1, [27, 31, 59, 63]);
+    folder.succeeds("run --bare python2-shape.npy out.npy --max 2");
+    assert_eq!(folder.load::<f32>("out.npy").1, [9.0, 8.0]);
+    folder.fails("run nested-header.npy out.npy --max 2", "save it again with numpy.save");
+}
+
+#[test]
+fn fortran_order_and_slices_of_channels_stream_to_the_same_result() {
+    let folder = Folder::new();
+    let value =
+        |[item, y, x, channel]: [usize; 4]| ((item * 7 + y * 31 + x * 131 + channel * 1009) % 997) as f32;
+    let c_order: Vec<_> =
+        (0..6 * 150 * 130 * 4).map(|n| value([n / 78_000, n / 520 % 150, n / 4 % 130, n % 4])).collect();
+    let fortran: Vec<_> =
+        (0..c_order.len()).map(|n| value([n % 6, n / 6 % 150, n / 900 % 130, n / 117_000])).collect();
+    folder.save("c.npy", &[6, 150, 130, 4], &c_order);
+    fs::write(
+        folder.path("f.npy"),
+        npy(1, "'<f4'", true, "(6, 150, 130, 4)", bytemuck::cast_slice(&fortran)),
+    )
+    .unwrap();
+    let want: Vec<_> = c_order.chunks(4).flat_map(|pixel| &pixel[1..]).copied().collect();
+    for name in ["c.npy", "f.npy"] {
+        folder.succeeds(&format!("run {name} out.npy --max 1 --channels-last --slice 3=1..4 --slab-mib 1"));
+        assert!(folder.load::<f32>("out.npy").1 == want, "{name}");
+    }
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use npyz::WriterBuilder;
+use tiff_reader::{TagValue, TiffFile};
 
 pub const PHOTO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/chelsea.png");
 
@@ -22,6 +23,46 @@ impl Folder {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.save("in.npy", &[1, 1, 2, 4], &[1.0_f32, 9.0, 2.0, 4.0, 5.0, 3.0, 8.0, 6.0]);
         folder
+    }
+
+    /// With these files of `tests/command/faults`.
+    pub fn with(names: &[&str]) -> Self {
+        let folder = Self::new();
+        for name in names {
+            fs::copy(
+                format!("{}/tests/command/faults/{name}", env!("CARGO_MANIFEST_DIR")),
+                folder.path(name),
+            )
+            .unwrap();
+        }
+        folder
+    }
+
+    pub fn tiff(&self, name: &str) -> TiffFile {
+        TiffFile::open(self.path(name)).unwrap()
+    }
+
+    /// The samples of all of a TIFF's pages.
+    pub fn samples<T: bytemuck::Pod>(&self, name: &str) -> Vec<T> {
+        let file = self.tiff(name);
+        let bytes: Vec<_> =
+            (0..file.ifd_count()).flat_map(|page| file.read_image_bytes(page).unwrap()).collect();
+        bytemuck::pod_collect_to_vec(&bytes)
+    }
+
+    /// A tag of a TIFF's first page.
+    pub fn tag(&self, name: &str, code: u16) -> TagValue {
+        self.tiff(name).ifds()[0].tag(code).unwrap().value.clone()
+    }
+
+    /// The names in the folder, hidden ones too.
+    pub fn names(&self, folder: &str) -> Vec<String> {
+        let mut names: Vec<_> = fs::read_dir(self.path(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -1,9 +1,14 @@
 //! The `wgpu-pooling` command, run as people run it.
 
 mod arrays;
+mod batches;
 mod cases;
 mod folder;
 mod pictures;
+mod pyramids;
+#[cfg(unix)]
+mod streams;
+mod tiffs;
 
 use std::fs;
 
@@ -186,14 +191,22 @@ fn devices_marks_the_one_in_use_and_says_why() {
 }
 
 #[test]
-fn with_no_driver_the_default_is_the_cpu() {
-    let ran = Folder::new().run_with("image PHOTO out.png --max 2", &[("WGPU_BACKEND", "noop")]);
+fn by_default_only_a_heavy_job_looks_for_a_gpu_and_no_driver_is_heard() {
+    let folder = Folder::new();
+    let light = folder.run_with("image PHOTO out.png --max 2", &[("XDG_RUNTIME_DIR", "")]).err;
+    assert!(light.contains("device: CPU") && light.contains("done sooner than a GPU"), "{light}");
+
+    // Nearly all of its taps are in the padding, so it only looks heavy.
+    folder.save("line.npy", &[1, 1, 4], &[1.0_f32; 4]);
+    let heavy = r#"run line.npy out.npy --op {"reduce":{"lp":3},"window":1000000000,"padding":500000000}"#;
+    let ran = folder.run_with(heavy, &[("WGPU_BACKEND", "noop")]);
+    assert!(ran.code == 0 && ran.err.contains("because there is no GPU adapter"), "{}", ran.err);
+
+    let demanded =
+        folder.run_with("image PHOTO out.png --max 300 --backend gpu", &[("XDG_RUNTIME_DIR", "")]).err;
     assert!(
-        ran.code == 0
-            && ran.err.contains("device: CPU")
-            && ran.err.contains("because there is no GPU adapter"),
-        "{}",
-        ran.err
+        demanded.lines().all(|line| ["device: ", "note: ", "wrote "].iter().any(|it| line.starts_with(it))),
+        "{demanded}"
     );
 }
 

@@ -38,13 +38,10 @@ fn every_format_gives_the_same_picture() {
 }
 
 #[test]
-fn several_pages_or_frames_are_refused_by_name() {
-    for (name, why) in [
-        ("pages.tif", "multi-page TIFF"),
-        ("frames.gif", "animated GIF"),
-        ("frames.webp", "animated WebP"),
-        ("frames.png", "animated PNG"),
-    ] {
+fn several_frames_are_refused_by_name() {
+    for (name, why) in
+        [("frames.gif", "animated GIF"), ("frames.webp", "animated WebP"), ("frames.png", "animated PNG")]
+    {
         with_sample(name).fails(&format!("image {name} out.png --max 2"), why);
     }
 }
@@ -169,4 +166,36 @@ fn medians_modes_borders_and_nodata_have_flags() {
     // A transparent border fades the edge, and doesn't darken it.
     image::GrayAlphaImage::from_raw(1, 1, vec![200, 255]).unwrap().save(folder.path("in.png")).unwrap();
     assert_eq!(pooled("--avg 1x3 --border 0"), [200, 85]);
+}
+
+#[test]
+fn odd_files_are_turned_or_refused_quickly() {
+    let folder = Folder::with(&["exif-prefix.webp", "huge-canvas.gif"]);
+    assert!(folder.succeeds("image exif-prefix.webp out.png --max 1").err.contains("its EXIF data"));
+    assert_eq!(image::open(folder.path("out.png")).unwrap().dimensions(), (2, 4));
+    folder.fails("image huge-canvas.gif out.gif --max 2", "its 35 bytes");
+}
+
+#[test]
+fn steps_are_applied_in_their_order_by_image_and_by_run() {
+    let folder = Folder::new();
+    let line = [0_u8, 9, 0, 0, 7, 7, 0, 7, 7, 7];
+    image::GrayImage::from_raw(10, 1, line.to_vec()).unwrap().save(folder.path("in.png")).unwrap();
+    folder.save("in.npy", &[1, 10], &line);
+    for (flags, want) in [
+        ("--open 1x2", &[0, 0, 0, 0, 7, 7, 0, 7, 7, 7][..]),
+        ("--close 1x2", &[0, 9, 0, 0, 7, 7, 7, 7, 7, 7]),
+        ("--close 1x2 --open 1x3", &[0, 0, 0, 0, 7, 7, 7, 7, 7, 7]),
+        ("--open 1x3 --close 1x2 --max 1x5", &[0, 7]),
+        ("--max 1x2 --min 1x5", &[0]),
+        ("--avg 1x2 --max 1x2", &[5, 7]),
+    ] {
+        folder.succeeds(&format!("image in.png out.png {flags}"));
+        assert_eq!(image::open(folder.path("out.png")).unwrap().as_bytes(), want, "{flags}");
+        folder.succeeds(&format!("run --bare in.npy out.npy {flags}"));
+        assert_eq!(folder.load::<u8>("out.npy").1, want, "{flags}");
+    }
+    folder.fails("image in.png out.png --open 3 --stride 2", "keep the size");
+    folder.fails("image in.png out.png", "say how to pool");
+    folder.fails(r#"run in.npy out.npy --max 2 --op {"reduce":"max","window":2}"#, "none of the short flags");
 }

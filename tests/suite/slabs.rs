@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use wgpu_pooling::{
-    Border, DType, DeviceClass, Error, Family, Job, Layout, Nan, Output, Pool, Pooler, Reduce, Store, Target,
-    TensorInfo, TensorView, Window,
+    Border, DType, DeviceClass, Error, Family, Indices, Job, Layout, Nan, Output, Pool, Pooler, Reduce,
+    Store, Target, TensorInfo, TensorView, Window,
 };
 
 use crate::support::draw::{self, setting};
@@ -78,6 +78,7 @@ struct Chunks<'a> {
     indices: Option<Vec<u32>>,
     writes: Vec<u8>,
     largest_read: u64,
+    elements_read: u64,
 }
 
 impl<'a> Chunks<'a> {
@@ -91,6 +92,7 @@ impl<'a> Chunks<'a> {
             indices: None,
             writes: vec![0; count],
             largest_read: 0,
+            elements_read: 0,
         }
     }
 
@@ -107,6 +109,7 @@ impl Store for Chunks<'_> {
         let view = self.input.crop(region)?;
         self.largest_read =
             self.largest_read.max(view.info().element_count() * view.info().dtype().size() as u64);
+        self.elements_read += view.info().element_count();
         Ok(view)
     }
 
@@ -317,6 +320,38 @@ fn a_window_that_is_larger_than_a_slab_is_exact_in_every_reduction_and_type() {
                     pooler.stream_blocking(&instance.job, 300, &mut chunks).unwrap();
                     assert!(chunks.largest_read <= 300);
                     chunks.check(&instance, pooler);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn overlapping_windows_that_nearly_fill_a_slab_are_pooled_together() {
+    let mut rng = Rng::with_seed(9);
+    for (&dtype, pooler) in DType::ALL.iter().zip(poolers()[1..].iter().cycle()) {
+        for reduce in [Reduce::Max, Reduce::Avg, Reduce::L2] {
+            let square = Pool::new(reduce, [25, 27]).stride(1).padding([[3, 30], [9, 2]]);
+            let line = Pool::new(reduce, 301).stride(2).dilation(2).padding(40);
+            let problems = [
+                (square.clone(), &[1, 2, 40, 44][..]),
+                (square.clone().border(Border::Symmetric).layout(Layout::ChannelsLast), &[1, 40, 44, 2]),
+                (square.clone().indices(Indices::Window), &[1, 1, 40, 44]),
+                (square.nodata(1), &[1, 1, 40, 44]),
+                (line.clone().indices(Indices::Plane), &[2, 1, 1500]),
+                (line, &[2, 1, 1500]),
+            ];
+            for (op, shape) in problems {
+                let problem = Problem::new(op, TensorInfo::new(dtype, shape));
+                if problem.is_valid() {
+                    let (instance, slab_size) =
+                        (problem.instance(&mut rng), 1100 + 250 * dtype.size() as u64);
+                    let mut chunks = Chunks::new(&instance);
+                    pooler.stream_blocking(&instance.job, slab_size, &mut chunks).unwrap();
+                    chunks.check(&instance, pooler);
+                    // Alone, each window would read some 600 elements.
+                    let read_for_each = chunks.elements_read / instance.job.output().element_count();
+                    assert!(chunks.largest_read <= slab_size && read_for_each < 100, "{read_for_each}");
                 }
             }
         }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use wgpu_pooling::half::{bf16, f16};
-use wgpu_pooling::{DType, Element, Scalar, TensorInfo, TensorView};
+use wgpu_pooling::{DType, Element, Scalar, Tensor, TensorInfo, TensorView};
 
 pub struct Array {
     pub info: TensorInfo,
@@ -15,8 +15,29 @@ impl Array {
         Self { info: TensorInfo::new(T::DTYPE, shape), bytes: bytemuck::cast_slice(elements).to_vec() }
     }
 
+    /// A dense copy of the elements of `view`, which is a view of `bytes`.
+    pub fn copy_of(bytes: &[u8], view: &TensorInfo) -> Result<Self> {
+        let (size, mut copy) = (view.dtype().size() as u64, Vec::new());
+        copy.try_reserve_exact((view.element_count() * size).try_into()?)?;
+        view.runs()
+            .for_each(|run| copy.extend(&bytes[(run.start * size) as usize..(run.end * size) as usize]));
+        Ok(Self::dense(view, copy))
+    }
+
+    /// The elements of `view`, which are `bytes` in row-major order.
+    pub fn dense(view: &TensorInfo, bytes: Vec<u8>) -> Self {
+        let info = TensorInfo::new(view.dtype(), view.shape());
+        Self { info: view.quantization().into_iter().fold(info, TensorInfo::with_quantization), bytes }
+    }
+
     pub fn view(&self) -> Result<TensorView<'_>> {
         Ok(TensorView::from_bytes(&self.bytes, self.info.clone())?)
+    }
+}
+
+impl From<Tensor> for Array {
+    fn from(tensor: Tensor) -> Self {
+        Self { info: tensor.info().clone(), bytes: tensor.as_bytes().to_vec() }
     }
 }
 

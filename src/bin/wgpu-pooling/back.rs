@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use wgpu_pooling::{Saved, Tensor, TensorInfo};
 
 use crate::array::Array;
-use crate::files::Outputs;
+use crate::files::{Outputs, extension};
 use crate::npy::{self, Reader};
 use crate::options::Sizes;
+use crate::sink::Format;
 use crate::tensors::{Axes, Common, report};
 
 /// Turn the gradient of a pooled tensor into the gradient of its input.
@@ -52,7 +53,7 @@ impl Backward {
         let saved = indices.as_deref().into_iter().fold(saved, Saved::with_indices);
         let gradient = load((gradient, whole), axes)?;
         save(
-            &self.common.backend.open()?.backward_blocking(&op, gradient.view()?, saved)?.values,
+            &self.common.backend.for_light_work()?.backward_blocking(&op, gradient.view()?, saved)?.values,
             axes,
             &self.output,
         )
@@ -81,8 +82,12 @@ impl Unpool {
         let indices = npy::read_indices(&self.indices, values.1.shape())?;
         let (whole, values) =
             (axes.add(&TensorInfo::new(values.1.dtype(), self.shape.0)), load(values, axes)?);
-        let output =
-            self.common.backend.open()?.unpool_blocking(&op, values.view()?, &indices, whole.shape())?;
+        let output = self.common.backend.for_light_work()?.unpool_blocking(
+            &op,
+            values.view()?,
+            &indices,
+            whole.shape(),
+        )?;
         save(&output.values, axes, &self.output)
     }
 }
@@ -93,6 +98,8 @@ fn load((mut reader, view): (Reader, TensorInfo), axes: Axes) -> Result<Array> {
 }
 
 fn save(values: &Tensor, axes: Axes, path: &Path) -> Result<()> {
+    let is_npy = Format::named(&extension(path)).is_none_or(|format| format == Format::Npy);
+    ensure!(is_npy, "cannot write {}: this command writes only .npy files", path.display());
     let (mut files, dtype, shape) = (Outputs::default(), values.info().dtype(), axes.of_file(values.shape()));
     npy::write(&mut files, path, dtype, shape, values.as_bytes())?;
     files.commit()?;

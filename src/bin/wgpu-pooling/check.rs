@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use wgpu_pooling::{GpuPooler, Pooler, wgpu};
 
+use crate::backend::BackendFlag;
 use crate::case::{self, Case};
 use crate::files::read_text;
-use crate::options::BackendFlag;
+use crate::messages::say;
 
 /// Run files of conformance cases, one JSON object a line.
 #[derive(Args)]
@@ -49,7 +50,7 @@ impl Check {
         if let Some(problem) =
             problem.or((passed + failed == 0).then(|| "there are no cases in these files".into()))
         {
-            eprintln!("error: {problem}");
+            say!("error: {problem}");
         }
         writeln!(stdout(), "{passed} passed, {failed} failed")?;
         ensure!(failed == 0 && passed > 0, crate::AlreadyReported);
@@ -65,6 +66,6 @@ fn downlevel() -> Result<Pooler> {
         wgpu::DeviceDescriptor { required_limits: wgpu::Limits::downlevel_defaults(), ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
     let pooler = Pooler::from(GpuPooler::with_device(&device, &queue));
-    eprintln!("device: {}, at downlevel limits", pooler.device_name());
+    say!("device: {}, at downlevel limits", pooler.device_name());
     Ok(pooler)
 }

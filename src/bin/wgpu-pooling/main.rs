@@ -2,24 +2,35 @@
 
 mod array;
 mod back;
+mod backend;
+mod batch;
 mod bench;
 mod case;
 mod check;
 mod devices;
 mod files;
+mod messages;
+mod meta;
 mod npy;
 mod options;
+mod panics;
 mod picture;
+mod pyramid;
 mod rounding;
 mod run;
 mod shader;
+mod sink;
+mod source;
+mod steps;
 mod tensors;
+mod tiff;
 mod trial;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::Parser;
+use messages::say;
 
 /// Max, average and argmax pooling in 1D, 2D and 3D, on the GPU.
 #[derive(Parser)]
@@ -27,6 +38,7 @@ use clap::Parser;
 enum Command {
     Image(picture::Image),
     Run(run::Run),
+    Pyramid(pyramid::Pyramid),
     Backward(back::Backward),
     Unpool(back::Unpool),
     Shader(shader::Shader),
@@ -45,22 +57,12 @@ enum Command {
 #[error("failed")]
 struct AlreadyReported;
 
-/// wgpu reports a lost device by panicking. The library turns that panic into an error, so printing
-/// it as well would only look like a crash.
-fn silence_device_loss() {
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !panic.payload_as_str().is_some_and(|message| message.starts_with("Error in Device::poll")) {
-            usual(panic);
-        }
-    }));
-}
-
 fn main() -> ExitCode {
-    silence_device_loss();
+    panics::silence_expected();
     let result = match Command::parse() {
         Command::Image(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Pyramid(command) => command.run(),
         Command::Backward(command) => command.run(),
         Command::Unpool(command) => command.run(),
         Command::Shader(command) => command.run(),
@@ -74,7 +76,7 @@ fn main() -> ExitCode {
     // Someone who pipes into `head` has seen all that they want.
     let closed = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
     if !closed && !error.is::<AlreadyReported>() {
-        eprintln!("error: {error:#}");
+        say!("error: {error:#}");
     }
     ExitCode::FAILURE
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{Backend, Pool, Pooler, Quantization, Reduce, TensorInfo};
+use wgpu_pooling::{Pool, Quantization, Reduce, TensorInfo};
 
 /// Parses one of an enum's names, and lists them in the help.
 pub fn one_of<T>(all: &'static [T]) -> impl TypedValueParser<Value = T>
@@ -16,24 +16,6 @@ where
     T: FromStr<Err = wgpu_pooling::Error> + Display + Clone + Send + Sync,
 {
     PossibleValuesParser::new(all.iter().map(T::to_string)).try_map(|name| name.parse())
-}
-
-#[derive(Args)]
-pub struct BackendFlag {
-    /// What to compute on, with no falling back. The default is a real GPU, or else the CPU.
-    #[arg(long, value_parser = one_of(Backend::ALL))]
-    backend: Option<Backend>,
-}
-
-impl BackendFlag {
-    /// Opens the back end and says which device it is.
-    pub fn open(&self) -> Result<Pooler> {
-        let pooler = self.backend.map_or_else(Pooler::new_blocking, Pooler::with_backend_blocking)?;
-        let why =
-            if self.backend.is_some() { String::new() } else { format!(", because {}", pooler.reason()) };
-        eprintln!("device: {}{why}", pooler.device_name());
-        Ok(pooler)
-    }
 }
 
 #[derive(Args)]
@@ -54,6 +36,10 @@ pub struct Operation {
 }
 
 impl Operation {
+    pub fn is_given(&self) -> bool {
+        [&self.op, &self.pytorch, &self.onnx, &self.webnn].iter().any(|json| json.is_some())
+    }
+
     /// Whether it is a median or a mode, which none of the frameworks has.
     pub fn picks_a_tap(&self) -> bool {
         let op = self.op.as_deref().and_then(|json| Pool::from_json(json).ok());

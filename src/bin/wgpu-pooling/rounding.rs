@@ -3,6 +3,7 @@
 use clap::Args;
 use wgpu_pooling::{Job, Layout, Padding, Pool, Rounding};
 
+use crate::messages::note;
 use crate::options::one_of;
 
 #[derive(Args)]
@@ -48,6 +49,6 @@ pub fn note_left_out(job: &Job) {
         }
     }
     if !parts.is_empty() {
-        eprintln!("note: rounding down leaves out {}; --rounding ceil keeps the edge", parts.join(" and "));
+        note(&format!("rounding down leaves out {}; --rounding ceil keeps the edge", parts.join(" and ")));
     }
 }

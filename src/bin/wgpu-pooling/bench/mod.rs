@@ -19,7 +19,9 @@ use clap::Args;
 use serde::Serialize;
 use wgpu_pooling::{Backend, DType, Family, GpuPooler, Layout, Pooler, Target};
 
-use crate::options::{BackendFlag, one_of};
+use crate::backend::BackendFlag;
+use crate::messages::say;
+use crate::options::one_of;
 use timing::Contest;
 use workload::{COMPARED_TYPES, MODELS, OPERATOR, Workload};
 
@@ -169,7 +171,7 @@ impl Bench {
         }
         rows.retain(|row| row.compared);
         for line in dtypes.iter().filter_map(|dtype| summary(&rows, *dtype)) {
-            if self.json { eprintln!("{line}") } else { writeln!(stdout(), "{line}")? }
+            if self.json { say!("{line}") } else { writeln!(stdout(), "{line}")? }
         }
         Ok(())
     }

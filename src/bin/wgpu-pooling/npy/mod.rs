@@ -4,4 +4,4 @@ mod read;
 mod write;
 
 pub use read::{Reader, Reading, read_indices};
-pub use write::{Writer, write, write_indices};
+pub use write::{begin, write};

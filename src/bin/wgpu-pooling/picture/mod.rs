@@ -1,193 +1,227 @@
-//! `image`: pools a picture.
+//! `image`: pools a picture, or a stack of them page by page.
 
 mod average;
-mod codecs;
+mod decode;
+mod encode;
 mod pixels;
 mod sheet;
 
-use std::path::PathBuf;
-use std::str::FromStr;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+pub use average::pool;
 use clap::Args;
-use wgpu_pooling::{Border, Divisor, Indices, Job, Layout, Padding, PerAxis, Pool, Reduce, Window};
+pub use decode::{EXPANDED, FORMATS, decode, format};
+pub use encode::encode;
+pub use pixels::{MOST_BYTES, check_size, turn, unpack};
+use wgpu_pooling::{DType, Indices, Job, Layout, Pool, Reduce, TensorInfo};
 
+use crate::array::Array;
+use crate::backend::BackendFlag;
+use crate::batch::{Paths, Work};
 use crate::files::Outputs;
-use crate::npy;
-use crate::options::{BackendFlag, Sizes};
+use crate::messages::{progress, wrote};
+use crate::meta::{Colour, Meta};
 use crate::rounding::{RoundingFlag, note_left_out};
+use crate::sink::{Format, Sink};
+use crate::source::Source;
+use crate::steps::{Kind, Steps};
+use crate::tensors::Axes;
+use crate::tiff::Samples;
 
-/// Pool a PNG, JPEG, TIFF, WebP, BMP or GIF.
+/// Pool PNG, JPEG, TIFF, WebP, BMP or GIF pictures.
 #[derive(Args)]
 pub struct Image {
-    /// The picture to pool.
-    input: PathBuf,
-    /// Where to write the result, in the format that its name ends in.
-    #[arg(required_unless_present = "sheet")]
-    output: Option<PathBuf>,
     #[command(flatten)]
-    reduction: Reduction,
-    /// How far the window moves: 2, or 2x3 for height and width. The default is the window.
-    #[arg(long)]
-    stride: Option<Sizes<u32>>,
-    /// A margin, which is left out of each window unless --border fills it: 1, 1x2, same, sameLower or valid.
-    #[arg(long, value_parser = padding)]
-    padding: Option<Padding>,
-    /// What fills the padding: edge, reflect, symmetric or a number. With it, the padding is "same" by default.
-    #[arg(long, value_parser = border, allow_negative_numbers = true, conflicts_with_all = ["argmax", "indices_out", "sheet"])]
-    border: Option<Border>,
-    /// A sample value that is left out of each window, in each channel by itself.
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
-    nodata: Option<f64>,
-    /// The distance between the window's taps.
-    #[arg(long)]
-    dilation: Option<Sizes<u32>>,
+    paths: Paths,
+    #[command(flatten)]
+    steps: Steps,
     #[command(flatten)]
     rounding: RoundingFlag,
-    /// What an average divides by: valid, padded, full or a number.
-    #[arg(long, value_parser = divisor)]
-    divisor: Option<Divisor>,
     /// Average light instead of sRGB values, so that fine detail keeps its brightness.
     #[arg(long)]
     linear: bool,
+    /// Pool the labels of a PNG or a TIFF that has a palette, and keep the palette. --mode does so by itself.
+    #[arg(long, conflicts_with_all = ["avg", "sheet"])]
+    labels: bool,
     /// Also write a labelled sheet: the input, its max, min and average, and where the argmax fell.
-    #[arg(long, value_name = "SHEET.png")]
+    #[arg(long, value_name = "SHEET.png", conflicts_with_all = ["border", "open", "close"])]
     sheet: Option<PathBuf>,
-    /// Where to write the winners' indices, y * width + x, as uint32 [1, height, width, channels].
-    #[arg(long, value_name = "IDX.npy", conflicts_with_all = ["avg", "median", "mode"])]
+    /// Where to write the last step's winners, y * width + x, as uint32 [pages, height, width, channels].
+    #[arg(long, value_name = "IDX.npy")]
     indices_out: Option<PathBuf>,
     #[command(flatten)]
     backend: BackendFlag,
 }
 
-/// Each takes a window: 3, 3x5 for height and width, or global.
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-struct Reduction {
-    /// The brightest value in each window. A window is 3, 3x5 for height and width, or global.
-    #[arg(long, value_name = "WINDOW", value_parser = window)]
-    max: Option<Window>,
-    /// The darkest value in each window.
-    #[arg(long, value_name = "WINDOW", value_parser = window)]
-    min: Option<Window>,
-    /// The mean of each window.
-    #[arg(long, value_name = "WINDOW", value_parser = window)]
-    avg: Option<Window>,
-    /// The middle value of each window, which removes specks and keeps edges.
-    #[arg(long, value_name = "WINDOW", value_parser = window)]
-    median: Option<Window>,
-    /// The most frequent value in each window, for labels. Each channel is counted by itself.
-    #[arg(long, value_name = "WINDOW", value_parser = window)]
-    mode: Option<Window>,
-    /// A picture of the input's size, black but for each window's brightest value, where it was.
-    #[arg(long, value_name = "WINDOW", value_parser = window)]
-    argmax: Option<Window>,
+/// One pooling of a page.
+struct Step {
+    job: Job,
+    /// Whether the winners are put back where they were found.
+    unpools: bool,
 }
 
 impl Image {
     pub fn run(self) -> Result<()> {
-        let Reduction { max, min, avg, median, mode, argmax } = &self.reduction;
-        let flags = [max, min, avg, median, mode, argmax];
-        let reductions = [Reduce::Max, Reduce::Min, Reduce::Avg, Reduce::Median, Reduce::Mode, Reduce::Max];
-        let given =
-            flags.into_iter().zip(reductions).find_map(|(window, reduce)| Some((window.as_ref()?, reduce)));
-        let (window, reduce) = given.expect("clap requires one");
-        let averages = avg.is_some() || self.sheet.is_some();
-        ensure!(averages || self.divisor.is_none(), "--divisor is for --avg");
-        ensure!(averages || !self.linear, "--linear is for --avg");
-        let pool = |reduce| self.pool(reduce, window.clone());
-        let op = if argmax.is_some() || self.indices_out.is_some() {
-            pool(reduce).indices(Indices::Plane)
-        } else {
-            pool(reduce)
-        };
+        self.steps.check(self.sheet.is_some())?;
+        ensure!(self.steps.has(Reduce::Avg) || self.sheet.is_some() || !self.linear, "--linear is for --avg");
+        ensure!(self.sheet.is_none() || self.steps.given().len() == 1, "--sheet shows one step");
+        let selects =
+            matches!(self.steps.given(), [.., (Kind::Argmax | Kind::Plain(Reduce::Max | Reduce::Min), _)]);
+        ensure!(
+            selects || self.indices_out.is_none(),
+            "--indices-out needs --max, --min or --argmax as the last step"
+        );
+        match self.paths.work()? {
+            Work::One(input, output) => {
+                ensure!(output.is_some() || self.sheet.is_some(), "name the output after the input");
+                self.pool_file(input, output)
+            }
+            Work::Many(batch) => {
+                ensure!(
+                    self.sheet.is_none() && self.indices_out.is_none(),
+                    "--sheet and --indices-out are for one input"
+                );
+                self.backend.for_light_work()?;
+                batch.run(|format| format != Format::Npy, |input, output| self.pool_file(input, Some(output)))
+            }
+        }
+    }
 
-        let picture = codecs::read(&self.input)?;
+    fn pool_file(&self, input: &Path, output: Option<&Path>) -> Result<()> {
+        let has_labels = self.labels
+            || (self.steps.has(Reduce::Mode) && !self.steps.has(Reduce::Avg) && self.sheet.is_none());
+        let mut source =
+            Source::open(input, if has_labels { Samples::Labels } else { Samples::Colours }, None)?;
+        let (pages, axes) = source.pages().expect("it is a picture");
+        let (count, mut meta) = (pages.shape()[0], source.meta.clone());
+        let page = TensorInfo::new(pages.dtype(), [&[1], &pages.shape()[1..]].concat());
+        check_size(&page).with_context(|| format!("cannot read {}", input.display()))?;
+        ensure!(
+            self.sheet.is_none() || count == 1,
+            "--sheet shows one picture, and {} has {count}",
+            input.display()
+        );
+
         // Unpooled like a colour, alpha would hide nearly all of the colours' winners.
-        let picture = if argmax.is_some() { pixels::without_alpha(picture) } else { picture };
-        let input = pixels::as_tensor(&picture)?;
-        note_left_out(&Job::forward(&op, input.info())?);
-        let pooler = self.backend.open()?;
+        let has_argmax = self.steps.given().iter().any(|(kind, _)| *kind == Kind::Argmax);
+        let bands = meta.alpha().filter(|_| has_argmax).map_or(page.shape()[3], |(band, _)| band);
+        meta.extra.truncate(bands - meta.colour.bands());
+        let (page_meta, kept) = (meta.clone(), page.slice(3, 0..bands)?);
+        let steps = self.plan(&kept, &mut meta)?;
 
-        let mut files = Outputs::default();
-        let mut written = Vec::new();
-        let result = if avg.is_some() {
-            average::pool(&pooler, &op, &picture, self.linear)?
-        } else {
-            let mut pooled = pooler.run_blocking(&op, &input)?;
-            if let (Some(path), Some(indices)) = (&self.indices_out, &pooled.indices) {
-                npy::write_indices(&mut files, path, pooled.values.shape(), indices)?;
+        let (mut files, last) = (Outputs::default(), steps.last().expect("there is a step"));
+        let of_all_pages =
+            |dtype, page: &TensorInfo| TensorInfo::new(dtype, [&[count], &page.shape()[1..]].concat());
+        let result =
+            of_all_pages(page.dtype(), if last.unpools { last.job.input() } else { last.job.output() });
+        let usual = self.paths.format.as_deref().unwrap_or(source.extension);
+        let mut values = output
+            .map(|path| Sink::new(&mut files, (path, Format::of(path, usual)?), &result, axes, meta))
+            .transpose()?;
+        let (winners, all) = (of_all_pages(DType::U32, last.job.output()), Axes::all(Layout::ChannelsLast));
+        let indices = self
+            .indices_out
+            .as_deref()
+            .map(|path| Sink::new(&mut files, (path, Format::Npy), &winners, all, Meta::default()));
+        let (mut indices, mut drawn) = (indices.transpose()?, None);
+
+        let bar = progress(count as u64);
+        for number in 0..count {
+            let mut page = source.take_page(&pages, number)?;
+            if bands < page.info.shape()[3] {
+                page = Array::copy_of(&page.bytes, &kept)?;
             }
-            if let (Some(_), Some(indices)) = (argmax, &pooled.indices) {
-                pooled = pooler.unpool_blocking(&op, &pooled.values, indices, input.info().shape())?;
+            if let Some(path) = &self.sheet {
+                drawn = Some((path, self.draw_sheet(&mut files, path, &page, &page_meta)?));
             }
-            pixels::to_image(&pooled.values)?
-        };
-        written.extend(self.output.as_ref().map(|path| (path, result)));
-        if let Some(path) = &self.sheet {
-            written.push((path, sheet::draw(&pooler, &picture, pool, self.linear)?));
+            let mut found = Vec::new();
+            for step in &steps {
+                page = self.apply(step, &page, &page_meta, &mut found)?;
+            }
+            for (sink, info, bytes) in [
+                (&mut values, &result, &page.bytes[..]),
+                (&mut indices, &winners, bytemuck::cast_slice(&found)),
+            ] {
+                let region: Vec<_> = [number..number + 1]
+                    .into_iter()
+                    .chain(info.shape()[1..].iter().map(|&size| 0..size))
+                    .collect();
+                sink.iter_mut().try_for_each(|sink| sink.write(&region, bytes))?;
+            }
+            bar.inc(1);
         }
-        for (path, picture) in &written {
-            codecs::write(&mut files, path, picture)?;
-        }
+        // Windows can't replace a file that is open, and the output may be the input.
+        drop((bar, source));
+        values.into_iter().chain(indices).try_for_each(Sink::finish)?;
         files.commit()?;
-        for (path, picture) in &written {
-            eprintln!("wrote {}: {} x {}", path.display(), picture.width(), picture.height());
-        }
+        let pages = if count > 1 { format!(", {count} pages") } else { String::new() };
+        output.inspect(|path| {
+            wrote(path, format_args!("{} x {}{pages}", result.shape()[2], result.shape()[1]))
+        });
+        drawn.inspect(|(path, [width, height])| wrote(path, format_args!("{width} x {height}")));
         Ok(())
     }
 
-    fn pool(&self, reduce: Reduce, window: Window) -> Pool {
-        let pool = Pool::new(reduce, window).layout(Layout::ChannelsLast);
-        let pool = self.stride.clone().map(per_axis).into_iter().fold(pool, Pool::stride);
-        let pool = self.dilation.clone().map(per_axis).into_iter().fold(pool, Pool::dilation);
-        // A border with no padding to fill would do nothing.
-        let is_sliding = matches!(pool.get_window(), Window::Sliding(_));
-        let padding = self.padding.clone().or((self.border.is_some() && is_sliding).then_some(Padding::Same));
-        let pool = padding.into_iter().fold(pool, Pool::padding);
-        let pool = self.border.into_iter().fold(pool, Pool::border);
-        let pool = self.nodata.into_iter().fold(pool, Pool::nodata);
-        let pool = self.rounding.apply(pool);
-        self.divisor.filter(|_| reduce == Reduce::Avg).into_iter().fold(pool, Pool::divisor)
+    fn complete(&self, op: Pool, meta: &Meta) -> Pool {
+        meta.complete(self.rounding.apply(op).layout(Layout::ChannelsLast))
     }
-}
 
-fn per_axis(Sizes(sizes): Sizes<u32>) -> PerAxis {
-    if let [all] = sizes[..] { all.into() } else { sizes.into() }
-}
-
-fn window(text: &str) -> Result<Window> {
-    Ok(if text == "global" { Window::Global } else { per_axis(Sizes::from_str(text)?).into() })
-}
-
-fn padding(text: &str) -> Result<Padding> {
-    Ok(match text {
-        "same" => Padding::Same,
-        "sameLower" => Padding::SameLower,
-        "valid" => Padding::Valid,
-        sizes => {
-            per_axis(sizes.parse().context("expected a number, HEIGHTxWIDTH, same, sameLower or valid")?)
-                .into()
+    /// Checks each step against what the one before it gives, and makes `meta` describe the last one's result.
+    fn plan(&self, page: &TensorInfo, meta: &mut Meta) -> Result<Vec<Step>> {
+        let (pools, mut steps, mut info) =
+            (self.steps.pools(), Vec::new(), TensorInfo::new(page.dtype(), page.shape()));
+        for (number, op) in (1..).zip(&pools) {
+            let (unpools, op) = (op.get_indices().is_some(), self.complete(op.clone(), meta));
+            let op = if number == pools.len() && self.indices_out.is_some() {
+                op.indices(Indices::Plane)
+            } else {
+                op
+            };
+            let job = Job::forward(&op, &info)?;
+            note_left_out(&job);
+            if !unpools {
+                meta.pool(&job);
+                info = job.output().clone();
+            }
+            steps.push(Step { job, unpools });
         }
-    })
-}
+        Ok(steps)
+    }
 
-fn border(text: &str) -> Result<Border> {
-    Ok(match text {
-        "edge" => Border::Edge,
-        "reflect" => Border::Reflect,
-        "symmetric" => Border::Symmetric,
-        number => Border::Constant(
-            number.parse::<f64>().context("expected edge, reflect, symmetric or a number")?.into(),
-        ),
-    })
-}
+    fn apply(
+        &self,
+        Step { job, unpools }: &Step,
+        page: &Array,
+        meta: &Meta,
+        found: &mut Vec<u32>,
+    ) -> Result<Array> {
+        let (pooler, op) = (self.backend.for_job(job)?, job.op());
+        if op.get_indices().is_none() {
+            return pool(&pooler, op, page, meta, self.linear);
+        }
+        let pooled = pooler.run_blocking(op, page.view()?)?;
+        *found = pooled.indices.unwrap_or_default();
+        if !unpools {
+            return Ok(pooled.values.into());
+        }
+        Ok(pooler.unpool_blocking(op, &pooled.values, found, page.info.shape())?.values.into())
+    }
 
-fn divisor(text: &str) -> Result<Divisor> {
-    Ok(match text {
-        "valid" => Divisor::Valid,
-        "padded" => Divisor::Padded,
-        "full" => Divisor::Full,
-        number => Divisor::Fixed(number.parse().context("expected valid, padded, full or a number")?),
-    })
+    /// Gives its width and height.
+    fn draw_sheet(&self, files: &mut Outputs, path: &Path, page: &Array, meta: &Meta) -> Result<[usize; 2]> {
+        let picture = pixels::to_image(Array::copy_of(&page.bytes, &page.info)?, meta)
+            .context("cannot draw a sheet")?;
+        let pool = |reduce| self.complete(self.steps.pool(reduce, &self.steps.given()[0].1), meta);
+        let (sheet, _) =
+            pixels::from_image(sheet::draw(&self.backend.for_light_work()?, &picture, pool, self.linear)?);
+        let (axes, meta) = (
+            Axes { has_batch: false, ..Axes::all(Layout::ChannelsLast) },
+            Meta { colour: Colour::Rgb, ..Meta::default() },
+        );
+        let mut sink = Sink::new(files, (path, Format::of(path, "png")?), &sheet.info, axes, meta)?;
+        sink.write(&sheet.info.shape().iter().map(|&size| 0..size).collect::<Vec<_>>(), &sheet.bytes)?;
+        sink.finish()?;
+        Ok([sheet.info.shape()[2], sheet.info.shape()[1]])
+    }
 }

@@ -39,12 +39,10 @@ pub fn draw(
         .map(|side| (u64::from(side) * u64::from(PANEL)).div_ceil(longer.into()) as u32);
     let size = |picture: &DynamicImage| format!("{} x {}", picture.width(), picture.height());
 
+    let (array, meta) = pixels::from_image(picture.clone());
     let mut panels = vec![("input", size(picture), fit(&picture.to_rgb8(), width, height))];
     for (title, reduce) in [("max", Reduce::Max), ("min", Reduce::Min), ("avg", Reduce::Avg)] {
-        let pooled = match reduce {
-            Reduce::Avg => super::average::pool(pooler, &pool(reduce), picture, linear)?,
-            _ => pixels::to_image(&pooler.run_blocking(&pool(reduce), pixels::as_tensor(picture)?)?.values)?,
-        };
+        let pooled = pixels::to_image(super::pool(pooler, &pool(reduce), &array, &meta, linear)?, &meta)?;
         panels.push((title, size(&pooled), fit(&pooled.to_rgb8(), width, height)));
     }
     let winners = winners(pooler, picture, pool(Reduce::Max))?;
@@ -74,8 +72,8 @@ pub fn draw(
 
 /// The column and row of each pixel that is the brightest of some window.
 fn winners(pooler: &Pooler, picture: &DynamicImage, max: Pool) -> Result<Vec<(u32, u32)>> {
-    let brightness = picture.to_luma16().into();
-    let found = pooler.run_blocking(&max.indices(Indices::Plane), pixels::as_tensor(&brightness)?)?;
+    let (brightness, _) = pixels::from_image(picture.to_luma16().into());
+    let found = pooler.run_blocking(&max.indices(Indices::Plane), brightness.view()?)?;
     let indices: BTreeSet<_> =
         found.indices.into_iter().flatten().filter(|&index| index != NO_INDEX).collect();
     Ok(indices.into_iter().map(|index| (index % picture.width(), index / picture.width())).collect())

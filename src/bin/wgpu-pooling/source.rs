@@ -1,0 +1,120 @@
+//! An input of any format, as an array that is read a view at a time.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use wgpu_pooling::{Layout, TensorInfo};
+
+use crate::array::Array;
+use crate::files::Input;
+use crate::meta::Meta;
+use crate::npy::{self, Reading};
+use crate::panics::decoding;
+use crate::picture;
+use crate::tensors::Axes;
+use crate::tiff::{self, Samples, Stack};
+
+pub struct Source {
+    path: PathBuf,
+    elements: Elements,
+    pub meta: Meta,
+    /// What its format's names usually end in.
+    pub extension: &'static str,
+}
+
+enum Elements {
+    Npy(Box<npy::Reader>),
+    Tiff(Box<tiff::Reader>),
+    /// Planes, rows, columns and bands.
+    Decoded(Array),
+}
+
+impl Source {
+    /// Tells the format by the content, whatever the file is called. Without a `reading`, it must be a picture.
+    pub fn open(path: &Path, samples: Samples, reading: Option<Reading>) -> Result<Self> {
+        let open = || {
+            let input = Input::open(path)?;
+            let is_picture = input.is_tiff() || picture::format(&input).is_some();
+            let (elements, meta, extension) = match reading {
+                Some(reading) if !is_picture => {
+                    (Elements::Npy(npy::Reader::of(path, input, reading)?.into()), Meta::default(), "npy")
+                }
+                Some(Reading { bf16: true, .. }) => bail!("--bf16 is for .npy files"),
+                _ if input.is_tiff() => {
+                    let (reader, meta) = tiff::Reader::open(path, input, samples)?;
+                    (Elements::Tiff(reader.into()), meta, "tif")
+                }
+                _ => {
+                    let format =
+                        picture::format(&input).context("it is not a PNG, JPEG, TIFF, WebP, BMP or GIF")?;
+                    let (array, meta) = picture::decode(path, &input, format, samples != Samples::Colours)?;
+                    (
+                        Elements::Decoded(array),
+                        Meta { stack: Stack::plain(1), ..meta },
+                        format.extensions_str()[0],
+                    )
+                }
+            };
+            Ok(Self { path: path.into(), elements, meta, extension })
+        };
+        let source = decoding(open).with_context(|| format!("cannot read {}", path.display()))?;
+        if samples == Samples::Stored { Ok(source) } else { source.upright() }
+    }
+
+    /// Turns a TIFF as its orientation says. Other pictures have been turned already.
+    fn upright(mut self) -> Result<Self> {
+        let Some(orientation) = tiff::take_orientation(&mut self.meta) else { return Ok(self) };
+        let (pages, _) = self.pages().expect("it is a TIFF");
+        picture::check_size(&pages).with_context(|| format!("cannot turn {}", self.path.display()))?;
+        let array = picture::turn(&self.read(&pages)?, orientation, &mut self.meta);
+        Ok(Self { elements: Elements::Decoded(array), ..self })
+    }
+
+    /// A `.npy` file's array.
+    pub fn array(&self) -> Option<&TensorInfo> {
+        if let Elements::Npy(reader) = &self.elements { Some(&reader.info) } else { None }
+    }
+
+    /// A picture as a batch of pages whose channels come last, and the axes that its file has.
+    pub fn pages(&self) -> Option<(TensorInfo, Axes)> {
+        self.with_planes(&[self.meta.stack.planes()])
+    }
+
+    /// The same with slices as a spatial axis, if there are several.
+    pub fn volume(&self) -> Option<(TensorInfo, Axes)> {
+        match self.meta.stack.sizes {
+            [_, _, ..2] => self.pages(),
+            [frames, channels, slices] => self.with_planes(&[frames * channels, slices]),
+        }
+    }
+
+    fn with_planes(&self, planes: &[usize]) -> Option<(TensorInfo, Axes)> {
+        let (dtype, page) = match &self.elements {
+            Elements::Npy(_) => return None,
+            Elements::Tiff(reader) => (reader.page.dtype(), reader.page.shape()),
+            Elements::Decoded(array) => (array.info.dtype(), &array.info.shape()[1..]),
+        };
+        let axes = Axes { layout: Layout::ChannelsLast, has_batch: planes[0] > 1, has_channels: page[2] > 1 };
+        Some((TensorInfo::new(dtype, [planes, page].concat()), axes))
+    }
+
+    /// Reads a view of one of the tensors above, and keeps its quantisation.
+    pub fn read(&mut self, view: &TensorInfo) -> Result<Array> {
+        let array = match &mut self.elements {
+            Elements::Npy(reader) => return reader.read(view),
+            Elements::Tiff(reader) => decoding(|| reader.read(view)),
+            Elements::Decoded(array) => Array::copy_of(&array.bytes, view),
+        };
+        array.with_context(|| format!("cannot read {}", self.path.display()))
+    }
+
+    /// Reads one of [`pages`](Self::pages), for the only time.
+    pub fn take_page(&mut self, pages: &TensorInfo, page: usize) -> Result<Array> {
+        match &mut self.elements {
+            Elements::Decoded(array) if pages.shape()[0] == 1 => {
+                Ok(Array { info: pages.clone(), bytes: std::mem::take(&mut array.bytes) })
+            }
+            _ => self.read(&pages.slice(0, page..page + 1)?),
+        }
+    }
+}

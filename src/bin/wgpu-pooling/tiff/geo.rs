@@ -1,0 +1,42 @@
+//! GeoTIFF's tags, which tie pixels to places.
+
+use tiff_core::{Tag, TagValue};
+
+use crate::meta::Sampling;
+
+const PIXEL_SCALE: u16 = 33550;
+const TIE_POINTS: u16 = 33922;
+const TRANSFORMATION: u16 = 34264;
+const KEYS: u16 = 34735;
+/// Those, and the numbers and text that the keys refer to.
+pub const TAGS: [u16; 6] = [PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, KEYS, 34736, 34737];
+/// The key which says that a pixel's coordinates are those of its centre, and not of its corner.
+const PIXEL_IS_POINT: [u16; 4] = [1025, 0, 1, 2];
+
+pub fn resample(tags: &mut [Tag], axes: [Sampling; 2]) {
+    let keys = tags.iter().find(|tag| tag.code == KEYS).and_then(|tag| tag.value.as_u16_slice());
+    let is_point = keys.is_some_and(|keys| keys.chunks(4).any(|key| key == PIXEL_IS_POINT));
+    // The input's coordinate is `origin + step * the output's`.
+    let [x, y] = axes.map(|Sampling { origin, step }| Sampling {
+        origin: if is_point { origin + (step - 1.0) / 2.0 } else { origin },
+        step,
+    });
+    for tag in tags {
+        let TagValue::Double(values) = &mut tag.value else { continue };
+        match tag.code {
+            PIXEL_SCALE => values.iter_mut().zip([x, y]).for_each(|(scale, axis)| *scale *= axis.step),
+            TIE_POINTS => {
+                for (at, axis) in values.chunks_mut(6).flat_map(|point| point.iter_mut().zip([x, y])) {
+                    *at = (*at - axis.origin) / axis.step;
+                }
+            }
+            TRANSFORMATION => {
+                for [along_x, along_y, _, place] in values.as_chunks_mut().0 {
+                    *place += *along_x * x.origin + *along_y * y.origin;
+                    (*along_x, *along_y) = (*along_x * x.step, *along_y * y.step);
+                }
+            }
+            _ => {}
+        }
+    }
+}
