@@ -143,8 +143,7 @@ impl Image {
                 (&mut values, &result, &page.bytes[..]),
                 (&mut indices, &winners, bytemuck::cast_slice(&found)),
             ] {
-                let region: Vec<_> = [number..number + 1]
-                    .into_iter()
+                let region: Vec<_> = std::iter::once(number..number + 1)
                     .chain(info.shape()[1..].iter().map(|&size| 0..size))
                     .collect();
                 sink.iter_mut().try_for_each(|sink| sink.write(&region, bytes))?;

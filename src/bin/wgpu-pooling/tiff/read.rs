@@ -86,6 +86,11 @@ impl Reader {
             );
         }
 
+        ensure!(!matches!(model, ColorModel::CieLab { .. }), "its colours are CIELab; save it as RGB");
+        // Writers disagree about how these are packed.
+        let is_mixed =
+            stored.bits_per_sample < 8 && stored.samples_per_pixel > 1 && stored.planar_configuration == 1;
+        ensure!(!is_mixed, "its bands have {} bits each; save them with 8", stored.bits_per_sample);
         let (colour, decodes) = colour(&model, &stored, samples);
         let page = page_info(&if decodes { first.decoded_raster_layout().context(ADVICE)? } else { stored })?;
         let description = tags::text(first, tags::DESCRIPTION).unwrap_or_default();
@@ -112,7 +117,7 @@ impl Reader {
         match model {
             _ if !decodes => {}
             ColorModel::Palette { .. } => note_about(path, EXPANDED),
-            ColorModel::Cmyk { .. } | ColorModel::CieLab { .. } => {
+            ColorModel::Cmyk { .. } => {
                 note_about(path, "has its colours turned into RGB");
                 meta.tags.retain(|tag| tag.code != tags::COLOUR_PROFILE);
             }
@@ -217,11 +222,10 @@ fn page_info(layout: &RasterLayout) -> Result<TensorInfo> {
         (2, 16) => DType::I16,
         (2, 32) => DType::I32,
         (2, 64) => DType::I64,
-        (3, 16) => DType::F16,
         (3, 32) => DType::F32,
         (3, 64) => DType::F64,
         (format, bits) => bail!(
-            "its samples have {bits} bits and the format {format}; save them as integers or floats of 8, 16, 32 or 64 bits"
+            "its samples have {bits} bits and the format {format}; save them as integers of 8, 16, 32 or 64 bits, or as floats of 32 or 64"
         ),
     };
     let info = TensorInfo::new(dtype, [layout.height, layout.width, layout.samples_per_pixel]);
@@ -246,7 +250,6 @@ fn colour(model: &ColorModel, layout: &RasterLayout, samples: Samples) -> (Colou
             (Colour::Palette((0..map.len()).map(entry).collect()), false)
         }
         ColorModel::Cmyk { .. } if !converts => (Colour::Cmyk, false),
-        // Lab's chroma is signed whatever the samples' format says, so it can't be pooled as it is stored.
         ColorModel::Cmyk { .. } | ColorModel::CieLab { .. } | ColorModel::YCbCr { .. } => (Colour::Rgb, true),
     }
 }
