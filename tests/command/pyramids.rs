@@ -34,6 +34,7 @@ fn every_level_of_a_volume_is_its_own_pooling_of_the_input() {
         }
     }
     folder.fails("pyramid labels.npy out.npy --levels 2 --factor 2x2", "has 3 axes");
+    folder.fails("pyramid max/1.tif max --levels 2", "would replace the input");
     folder.fails("pyramid labels.npy out.npy --levels 2 --factor 1", "more on one");
 }
 

@@ -199,3 +199,15 @@ fn what_cannot_be_read_is_refused_with_what_to_do() {
         }
     }
 }
+
+#[test]
+fn a_stack_is_never_taken_for_another_kind() {
+    let folder = Folder::with(&["shaped.tif", "masked.tif", "imagej-stack.tif", "hyperstack.tif"]);
+    // tifffile wrote it with one directory, and named its axes ZCYX. Each element is 10 times its channel, and its slice.
+    folder.succeeds("run shaped.tif out.tif --max 2");
+    assert_eq!(folder.samples::<u16>("out.tif"), [1, 11]);
+    folder.succeeds("run hyperstack.tif out.tif --max 2 --slice 0=0..2");
+    assert!(description(&folder, "out.tif").contains("channels=2\nslices=1\nframes=1"));
+    folder.fails("run imagej-stack.tif out.tif --max 2 --slice 0=0..1", "larger than the depth");
+    assert!(folder.succeeds("run masked.tif out.tif --max 2").err.contains("has a mask"));
+}

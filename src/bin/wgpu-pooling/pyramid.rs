@@ -11,7 +11,7 @@ use wgpu_pooling::{Job, Layout, Output, Pool, Reduce, Rounding, Scalar, TensorIn
 
 use crate::array::Array;
 use crate::backend::BackendFlag;
-use crate::files::{Outputs, STANDARD, extension};
+use crate::files::{Outputs, STANDARD, extension, resolve};
 use crate::messages::progress;
 use crate::npy::Reading;
 use crate::options::Sizes;
@@ -95,6 +95,13 @@ impl Pyramid {
             let job =
                 Job::forward(&source.meta.complete(self.nodata.into_iter().fold(op, Pool::nodata)), &tensor)?;
             let (path, mut meta) = (self.path(number, source.extension)?, source.meta.clone());
+            let is_input =
+                resolve(&path).is_ok_and(|level| resolve(&self.input).is_ok_and(|input| input == level));
+            ensure!(
+                !is_input,
+                "level {number} would replace the input, {}; name another output",
+                path.display()
+            );
             meta.pool(&job);
             let sink = Sink::new(
                 &mut outputs,

@@ -38,7 +38,7 @@ pub struct Run {
     #[command(flatten)]
     steps: Steps,
     /// With --max and its like: the channels of a .npy file come last.
-    #[arg(long, conflicts_with = "Operation")]
+    #[arg(long, conflicts_with_all = ["Operation", "bare"])]
     channels_last: bool,
     #[command(flatten)]
     common: Common,
@@ -171,11 +171,17 @@ impl Run {
             op.output_shape(view.shape())?;
             anyhow::Ok((whole, view, axes, op))
         };
-        // A pooling with two sizes, and so not for a volume, is for each page.
-        let has_two_axes =
-            |(.., op): &(_, _, _, Pool)| op.output_shape(&[1, 1 << 20, 1 << 20, 1 << 20, 1]).is_err();
-        let (whole, view, axes, op) = suit(source.volume())
-            .or_else(|error| suit(source.pages()).ok().filter(has_two_axes).ok_or(error))?;
+        // A pooling that suits no volume, however deep, is for each page.
+        let is_for_volumes = || {
+            let mut shape = source.volume().expect("it is a picture").0.shape().to_vec();
+            shape[1..].rotate_right(1);
+            shape[2] = 1 << 16;
+            self.first(&shape).is_ok_and(|op| op.layout(Layout::ChannelsFirst).output_shape(&shape).is_ok())
+        };
+        let (whole, view, axes, op) = match suit(source.volume()) {
+            Err(error) if !is_for_volumes() => suit(source.pages()).map_err(|_| error)?,
+            suited => suited?,
+        };
         let start = |axis: usize| (view.offset() / whole.strides()[axis]) % whole.shape()[axis] as u64;
         let spatial = (1..whole.shape().len() - 1).rev();
         meta.resample(

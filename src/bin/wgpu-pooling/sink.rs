@@ -87,7 +87,9 @@ impl Sink {
             meta.stack = meta.stack.with_sizes(match items {
                 _ if items == frames * channels => [frames, channels, slices],
                 _ if slices == 1 && items == frames * channels * depth => [frames, channels, depth],
-                _ if slices == 1 => [1, 1, items],
+                // Some of the planes have been left out. Those that were kept apart stay so.
+                _ if channels > 1 => [1, items, slices],
+                _ if frames == 1 && slices == 1 => [1, 1, items],
                 _ => [items, 1, slices],
             });
             let has_labels = matches!(meta.colour, Colour::Palette(_));

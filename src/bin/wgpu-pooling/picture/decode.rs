@@ -18,8 +18,7 @@ use crate::meta::{Colour, Meta, Resolution};
 
 pub const FORMATS: [ImageFormat; 5] =
     [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::WebP, ImageFormat::Bmp, ImageFormat::Gif];
-pub const EXPANDED: &str =
-    "has a palette, which is expanded to colours; --labels pools the labels of a PNG or a TIFF";
+pub const EXPANDED: &str = "has a palette, which is expanded to colours; `image --labels` and a mode pool the labels of a PNG or a TIFF";
 /// A GIF's compression puts fewer pixels than this in a byte. Its canvas may be larger than its picture, but not vastly.
 const GIF_PIXELS_IN_A_BYTE: u64 = 1 << 14;
 

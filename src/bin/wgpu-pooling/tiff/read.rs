@@ -22,8 +22,9 @@ const ADVICE: &str =
     "this TIFF can't be decoded; save it again with Deflate or LZW compression, or as a .npy array";
 /// Decoded strips and tiles are kept up to this many bytes, or one of them if that is more.
 const CACHE_BYTES: usize = 16 << 20;
-/// The bits of a page's subfile type that make it a reduced copy or a mask of another.
-const NOT_A_PAGE: u64 = 0b101;
+/// The bits of a directory's subfile type that make it a reduced copy or a mask of a page.
+const REDUCED: u64 = 1;
+const MASK: u64 = 4;
 
 /// What the samples of a file are wanted as.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +37,7 @@ pub enum Samples {
     Stored,
 }
 
-/// ImageJ gives a large stack one directory, and its other pages follow the first. So each of those is the
+/// ImageJ and tifffile may give a large stack one directory, and its other pages follow the first. So each of those is the
 /// first page of a file whose samples are further on.
 struct Shifted(FileSource, AtomicU64);
 
@@ -68,7 +69,7 @@ pub struct Reader {
 impl Reader {
     pub fn open(path: &Path, input: Input, samples: Samples) -> Result<(Self, Meta)> {
         let file = open(&input.path, 0)?;
-        let is_page = |ifd: &Ifd| tags::number(ifd, tags::SUBFILE_TYPE).unwrap_or(0) & NOT_A_PAGE == 0;
+        let is_page = |ifd: &Ifd| tags::number(ifd, tags::SUBFILE_TYPE).unwrap_or(0) & (REDUCED | MASK) == 0;
         let mut pages: Vec<_> = (0..file.ifd_count()).filter(|&index| is_page(&file.ifds()[index])).collect();
         // A reduced copy that has been saved by itself is all that there is.
         if pages.is_empty() && file.ifd_count() == 1 {
@@ -94,13 +95,15 @@ impl Reader {
         let (colour, decodes) = colour(&model, &stored, samples);
         let page = page_info(&if decodes { first.decoded_raster_layout().context(ADVICE)? } else { stored })?;
         let description = tags::text(first, tags::DESCRIPTION).unwrap_or_default();
-        let described = Stack::read(description, stored.samples_per_pixel)?;
-        // tifffile describes an array's shape in JSON.
+        let shaped = || Stack::from_shape(description, page_info(&stored).ok()?.element_count());
+        let described = Stack::read(description, stored.samples_per_pixel)?.or_else(shaped);
         let mut meta =
             tags::read(first, page.dtype(), described.is_some() || description.starts_with("{\"shape\""));
-        let stack = described.filter(|stack| stack.planes() > 1 || pages.len() == 1 || stack.is_ome());
+        // Pages may have been added since the first was described.
+        let stack = described
+            .filter(|stack| stack.planes() >= pages.len() || stack.sizes[..2] != [1, 1] || stack.is_ome());
         let stack = stack.unwrap_or_else(|| Stack::plain(pages.len()));
-        let follow_on = stack.is_imagej() && pages.len() == 1 && !meta.is_compressed;
+        let follow_on = !stack.is_ome() && pages.len() == 1 && !meta.is_compressed;
         let (planes, count) = (stack.planes(), pages.len());
         ensure!(
             planes == count
@@ -110,6 +113,12 @@ impl Reader {
 
         if stack.is_ome() {
             meta.dropped.push("all of its OME metadata but the sizes".into());
+        }
+        if description.starts_with("ImageJ=") && description.contains("origin=") {
+            meta.dropped.push("its ImageJ origin".into());
+        }
+        if file.ifds().iter().any(|ifd| tags::number(ifd, tags::SUBFILE_TYPE).unwrap_or(0) & MASK != 0) {
+            note_about(path, "has a mask, which is neither used nor kept; mark the gaps with a nodata value");
         }
         // Writers put a resolution of one pixel to no unit where they have none.
         meta.resolution

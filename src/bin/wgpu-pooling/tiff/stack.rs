@@ -1,4 +1,4 @@
-//! What a stack's pages are, as ImageJ and OME-TIFF describe it: frames, channels and slices.
+//! What a stack's pages are, as ImageJ, OME-TIFF and tifffile describe it: frames, channels and slices.
 
 use std::fmt::Write;
 
@@ -48,6 +48,28 @@ impl Stack {
         }
     }
 
+    /// tifffile describes an array's shape in JSON, and perhaps names its axes. A page has this many samples.
+    pub fn from_shape(description: &str, page: u64) -> Option<Self> {
+        let json: serde_json::Value = serde_json::from_str(description).ok()?;
+        let shape: Vec<u64> = serde_json::from_value(json.get("shape")?.clone()).ok()?;
+        let names = json["axes"].as_str().unwrap_or_default().as_bytes();
+        let (mut stack, mut inner) = (Self::plain(1), 1_u64);
+        for (axis, &size) in shape.iter().enumerate().rev() {
+            if inner >= page && size > 1 {
+                // An axis with no name that we know is the slices, or else the frames, or else the channels.
+                let named = b"TCZ".iter().position(|name| names.get(axis) == Some(name));
+                let is_free = |&place: &usize| {
+                    stack.sizes[place] == 1 && !names[..axis.min(names.len())].contains(&b"TCZ"[place])
+                };
+                let place = named.into_iter().chain([2, 0, 1]).find(is_free)?;
+                (stack.sizes[place], stack.strides[place]) =
+                    (size.try_into().ok()?, (inner / page).try_into().ok()?);
+            }
+            inner = inner.checked_mul(size)?;
+        }
+        (page.checked_mul(stack.planes() as u64) == Some(inner)).then_some(stack)
+    }
+
     fn from_imagej(description: &str) -> Self {
         const REWRITTEN: [&str; 9] =
             ["ImageJ", "images", "frames", "channels", "slices", "spacing", "xorigin", "yorigin", "zorigin"];
@@ -91,10 +113,6 @@ impl Stack {
         let unit = |text: Option<&str>| text.filter(|text| !text.contains(['<', '&', '"'])).map(String::from);
         let voxel = physical("").map(|size| size?.parse().ok());
         Ok(Self { sizes, strides, dialect: Dialect::Ome(physical("Unit").map(unit)), voxel })
-    }
-
-    pub fn is_imagej(&self) -> bool {
-        matches!(self.dialect, Dialect::ImageJ(_))
     }
 
     pub fn is_ome(&self) -> bool {
