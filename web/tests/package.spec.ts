@@ -33,7 +33,7 @@ export async function typesOnly(image: ImageData, op: Pool, error: PoolingError)
   // @ts-expect-error
   await pooler.run({ reduce: "max", window: 2, strides: 2 }, input);
   // @ts-expect-error
-  await pooler.run(op, { data: new Float64Array(4), shape });
+  await pooler.run(op, { data: [1, 2, 3, 4], shape });
   return [real, buffer, half, error.code === "limit"];
 }
 `;
