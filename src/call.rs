@@ -1,7 +1,7 @@
 //! A job with its data in host memory, and what comes back.
 
 use crate::tensor::zeroed;
-use crate::{Element, Error, Job, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
+use crate::{Element, Error, Job, Peaks, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
 
 /// The result of pooling, of a backward pass or of unpooling.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,7 +115,12 @@ impl<'a> Call<'a> {
         Ok(Self { job: Job::forward(op, &info)?, data: vec![(Slot::Input, bytes)] })
     }
 
-    /// A forward job that has been made already. Its quantisation holds, whatever the view's.
+    pub fn peaks(peaks: &Peaks, input: &'a TensorView<'_>) -> Result<Self> {
+        let (info, bytes) = input.trimmed();
+        Ok(Self { job: Job::searching(peaks, &info, true)?, data: vec![(Slot::Input, bytes)] })
+    }
+
+    /// A forward job or a search that has been made already. Its quantisation holds, whatever the view's.
     pub fn of(job: &Job, input: &'a TensorView<'_>) -> Result<Self> {
         let (info, bytes) = input.trimmed();
         Ok(Self { job: job.with_input(&info)?, data: vec![(Slot::Input, bytes)] })

@@ -7,6 +7,7 @@
 //! | pool data in host memory | [`Pooler`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
 //! | pool a texture, or build a depth pyramid | [`Job::from_texture`] or [`Job::pyramid`], then [`GpuPooler`] |
+//! | list the best local maxima of a heat map | [`Peaks`], then [`Pooler::peaks`] or [`Job::peaks`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
 //! | share a device of wgpu 30 | the `wgpu30` feature and module |
@@ -42,6 +43,7 @@ pub mod frameworks;
 mod geometry;
 mod interop;
 mod names;
+mod peaks;
 mod plan;
 mod pooler;
 mod program;
@@ -56,11 +58,12 @@ pub use call::{Output, Saved};
 #[cfg(feature = "cpu")]
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{
-    Border, Divisor, Indices, Layout, NO_INDEX, Nan, Padding, PerAxis, Pool, Reduce, Rounding, Window,
+    Border, Divisor, Indices, Layout, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Reduce, Rounding, Window,
 };
 pub use error::{Error, Result};
 pub use geometry::{Direction, Job, Region, Slot, WindowSide};
 pub use half;
+pub use peaks::{Peak, PeakLists};
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::{Backend, Pooler};
 pub use program::{BufferBinding, Dispatch, Program, TextureBinding};

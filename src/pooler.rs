@@ -9,7 +9,7 @@ use crate::names::named_enum;
 use crate::slabs::Runner;
 #[cfg(feature = "_gpu")]
 use crate::versions::Gpu;
-use crate::{Element, Error, Job, Output, Pool, Region, Result, Saved, Store, TensorView};
+use crate::{Element, Error, Job, Output, PeakLists, Peaks, Pool, Region, Result, Saved, Store, TensorView};
 
 named_enum! {
     /// What a [`Pooler`] computes on.
@@ -210,6 +210,12 @@ impl Pooler {
         self.execute(Call::unpool(op, &values.into(), indices, shape)?, Wait::Async).await
     }
 
+    /// Lists the best local maxima or minima of `input`. Room is taken only for as many as it can have,
+    /// so a limit of `u32::MAX` gives them all.
+    pub async fn peaks<'a>(&self, peaks: &Peaks, input: impl Into<TensorView<'a>>) -> Result<PeakLists> {
+        self.search(Call::peaks(peaks, &input.into())?, Wait::Async).await
+    }
+
     /// Makes one [`Region`] of an output. `input` holds just the elements that [`Region::input`] names.
     pub async fn run_region<'a>(&self, region: &Region, input: impl Into<TensorView<'a>>) -> Result<Output> {
         self.execute(Call::of(region.job(), &input.into())?, Wait::Async).await
@@ -217,6 +223,8 @@ impl Pooler {
 
     /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
     /// whose input and output together have at most `slab_size` bytes, even if a window is larger.
+    ///
+    /// It runs a [`Job::peaks`] too, whose slabs must hold a window. The lists are written once, at the end.
     pub async fn stream<S: Store>(&self, job: &Job, slab_size: u64, store: &mut S) -> Result<(), S::Error> {
         Runner { engine: self.engine_for(job)?, wait: Wait::Async, slab_size }.stream(job, store).await
     }
@@ -225,6 +233,11 @@ impl Pooler {
         let mut output = Output::zeroed(&call.job)?;
         self.execute_into(&call, wait, output.as_mut()).await?;
         Ok(output)
+    }
+
+    async fn search(&self, call: Call<'_>, wait: Wait) -> Result<PeakLists> {
+        let (job, search) = (call.job.clone(), call.job.search.expect("the call is a search"));
+        Ok(PeakLists::new(&job, search, self.execute(call, wait).await?.values))
     }
 
     async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
@@ -275,6 +288,11 @@ impl Pooler {
         let call = Call::forward(op, &input)?;
         let output = OutputMut::checked(&call.job, values, indices)?;
         pollster::block_on(self.execute_into(&call, Wait::Blocking, output))
+    }
+
+    /// [`peaks`](Self::peaks), blocking.
+    pub fn peaks_blocking<'a>(&self, peaks: &Peaks, input: impl Into<TensorView<'a>>) -> Result<PeakLists> {
+        pollster::block_on(self.search(Call::peaks(peaks, &input.into())?, Wait::Blocking))
     }
 
     /// [`run_region`](Self::run_region), blocking.

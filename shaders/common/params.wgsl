@@ -53,6 +53,27 @@ struct Frame {
     filling: u32,
 }
 
+// A search for peaks, in a piece of the input.
+struct Search {
+    // Peaks lie from `first` up to `end`, in a piece of this `size` that begins at `origin`.
+    first: vec4<u32>,
+    end: vec4<u32>,
+    size: vec4<u32>,
+    origin: vec4<u32>,
+    // The side of a block, how many blocks a cell has, and how many blocks apart they are.
+    side: Divider,
+    blocks: vec4<u32>,
+    pitch: vec4<u32>,
+    // The lowest rank of a peak, and the most peaks of a list.
+    least: u32,
+    kept: u32,
+    // How many keys of each list the pass reads, and how many of those one workgroup does.
+    keys: u32,
+    stretch: u32,
+    // How many digits of four bits tell positions apart.
+    position_digits: u32,
+}
+
 struct Params {
     // The threads of the pass that this dispatch runs.
     first_thread: u32,
@@ -124,6 +145,7 @@ struct Params {
     // The bounds, as ranks of the output type.
     clamp: vec2<i32>,
 
+    search: Search,
     frame: Frame,
     // The input's nodata element, the bits in which an element must equal it, and the output's.
     nodata: u32,

@@ -12,6 +12,7 @@ mod global;
 mod limits;
 mod loops;
 mod order;
+mod peaks;
 mod reader;
 mod rows;
 mod segment;
@@ -71,6 +72,7 @@ impl CpuPrepared {
         let engine: Option<Box<dyn Engine>> = match job.direction {
             _ if job.output().element_count() == 0 => None,
             Direction::Forward => Some(forward::engine(job)?),
+            Direction::Peaks => Some(Box::new(peaks::Finder::new(job, job.search.expect("it is a search"))?)),
             Direction::Backward { .. } | Direction::Unpool => Some(Box::new(back::Back::new(job)?)),
         };
         Ok(Self { job: job.clone(), needs: Needs::of(job), engine })

@@ -2,11 +2,13 @@
 
 pub(crate) mod json;
 mod options;
+mod peaks;
 mod reduce;
 pub(crate) mod values;
 
 pub(crate) use options::Clamp;
 pub use options::{Border, Divisor, Indices, Layout, Nan, Padding, PerAxis, Rounding, Window};
+pub use peaks::Peaks;
 pub use reduce::Reduce;
 pub(crate) use reduce::{Combine, Order, Term};
 

@@ -37,6 +37,10 @@ impl Block {
         self.range(axis).len()
     }
 
+    pub fn is_empty(self) -> bool {
+        (0..5).any(|axis| self.len(axis) == 0)
+    }
+
     pub fn with(mut self, axis: usize, range: Range<usize>) -> Self {
         (self.start[axis], self.end[axis]) = (range.start, range.end);
         self

@@ -1,6 +1,6 @@
 //! An operation together with the tensors that it is applied to.
 
-use super::{Axis, Textures, WindowSide, axis_places, normalize, rules};
+use super::{Axis, Search, Textures, WindowSide, axis_places, normalize, rules};
 use crate::names::named_enum;
 use crate::{DType, Divisor, Error, Indices, Pool, Reduce, Result, TensorInfo};
 
@@ -34,6 +34,8 @@ pub enum Direction {
     },
     /// It writes pooled values back at their indices.
     Unpool,
+    /// It lists the best of the elements that win their own windows.
+    Peaks,
 }
 
 /// An operation, its direction and its tensors' descriptions, known to be valid.
@@ -69,6 +71,7 @@ pub struct Job {
     /// Where `axes` begin in that tensor. It is the origin, unless the job has a border.
     pub(crate) corner: [i64; 3],
     pub(crate) textures: Textures,
+    pub(crate) search: Option<Search>,
 }
 
 impl Job {
@@ -120,6 +123,7 @@ impl Job {
             whole,
             corner,
             textures: Textures::default(),
+            search: None,
         })
     }
 
@@ -175,6 +179,9 @@ impl Job {
         if self.textures.output.is_some() {
             return Err(Error::tensor("output", "it is a texture, which has no strides"));
         }
+        if self.search.is_some() {
+            return Err(Error::tensor("output", "lists of peaks are always dense"));
+        }
         rules::check_matches("output view", view, &self.output)?;
         if !view.is_ascending() {
             let (strides, shape) = (view.strides(), view.shape());
@@ -201,7 +208,7 @@ impl Job {
     /// from a texture, it is the tensor that the shader reads the texels as.
     pub fn input(&self) -> &TensorInfo {
         match self.direction {
-            Direction::Forward | Direction::Backward { .. } => &self.unpooled,
+            Direction::Forward | Direction::Backward { .. } | Direction::Peaks => &self.unpooled,
             Direction::Unpool => &self.pooled,
         }
     }
@@ -253,7 +260,7 @@ impl Job {
         let indices = || self.indices.clone();
         match (slot, self.direction) {
             (Slot::Output, _) => Some(self.output.clone()),
-            (Slot::Input, Direction::Forward) => Some(self.unpooled.clone()),
+            (Slot::Input, Direction::Forward | Direction::Peaks) => Some(self.unpooled.clone()),
             (Slot::Indices, Direction::Forward) => self.op.indices.map(|_| indices()),
             (Slot::Input, Direction::Backward { .. }) => {
                 let reads = self.ignores_nan() || self.reads_whole_windows_going_back();
@@ -264,7 +271,7 @@ impl Job {
                 Some(self.pooled.clone())
             }
             (Slot::Indices, Direction::Unpool) => Some(indices()),
-            (Slot::Gradient | Slot::Scratch, _) => None,
+            (Slot::Gradient | Slot::Scratch, _) | (Slot::Indices, Direction::Peaks) => None,
         }
     }
 

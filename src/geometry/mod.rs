@@ -13,6 +13,7 @@ mod numbering;
 mod region;
 mod resolve;
 mod rules;
+mod search;
 mod textures;
 mod values;
 
@@ -27,6 +28,9 @@ pub(crate) use numbering::IndexStrides;
 pub(crate) use region::Blocks;
 pub use region::Region;
 pub(crate) use rules::spatial_sizes;
+pub(crate) use search::{PLACE_WORDS, Search};
+#[cfg(feature = "cpu")]
+pub(crate) use search::Ranks;
 pub(crate) use textures::{Level, Textures};
 #[cfg(feature = "cpu")]
 pub(crate) use values::{Finish, Missing};

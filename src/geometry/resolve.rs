@@ -82,6 +82,15 @@ impl Axis {
     }
 }
 
+/// The values of `key` along x, y and z of a tensor with `rank` spatial axes, and `missing` along the others.
+pub fn along_each(key: &str, values: &PerAxis, rank: usize, missing: u32) -> Result<[u32; 3]> {
+    let mut each = [missing; 3];
+    for index in 0..rank {
+        each[rank - 1 - index] = Place { index, rank }.pick(key, values)?;
+    }
+    Ok(each)
+}
+
 /// One spatial axis of a shape, counted from the outermost.
 #[derive(Clone, Copy)]
 struct Place {

@@ -222,6 +222,20 @@ pub enum Traversal {
     Gather {
         by_words: bool,
     },
+    /// A step of a search for peaks. It knows the `window` if that is small enough for straight-line code.
+    Peaks {
+        finding: Finding,
+        window: Option<[u32; 3]>,
+    },
+}
+
+/// The steps of a search for peaks. Each is a file of `shaders/peaks/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Finding {
+    Cells,
+    Select,
+    Blocks,
+    List,
 }
 
 /// How much arithmetic it takes to find a window's taps.
@@ -394,6 +408,10 @@ impl fmt::Display for Recipe {
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),
             Traversal::Gather { by_words: false } => write!(f, "gather_{what}"),
             Traversal::Gather { by_words: true } => write!(f, "gather_{what}_words"),
+            Traversal::Peaks { finding, window } => {
+                write!(f, "peaks_{}_{}", ["cells", "select", "blocks", "list"][finding as usize], self.input)?;
+                window.map_or(Ok(()), |[x, y, z]| write!(f, "_k{z}x{y}x{x}"))
+            }
         }?;
         match self.shape.tile {
             [1, 1, 1, 1] => Ok(()),

@@ -12,6 +12,7 @@ pub(crate) mod operand;
 mod order;
 pub(crate) mod params;
 mod pass;
+mod peaks;
 mod pieces;
 pub(crate) mod place;
 pub(crate) mod reduction;

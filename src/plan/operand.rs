@@ -1,7 +1,7 @@
 //! Tensors as passes read and write them: the caller's, and pieces of scratch.
 
 use super::{MAX_COUNT, Target};
-use crate::geometry::{Arrangement, BATCH, CHANNEL, Level, normalize};
+use crate::geometry::{Arrangement, BATCH, Block, CHANNEL, Level, normalize};
 use crate::{Error, Job, Result, Slot, TextureInfo};
 
 /// Storage bindings begin at multiples of this many bytes, which suits every WebGPU device.
@@ -28,6 +28,13 @@ impl Operand {
         Some(Self { slot, element_size, offset, sizes, strides, texture, has_spare_ends: false })
     }
 
+    /// Dense words, in a row for each channel of each batch item.
+    pub fn in_rows(slot: Slot, words: u64, channels: u32, batch: u32) -> Self {
+        let sizes = [u32::try_from(words).unwrap_or(u32::MAX), 1, 1, channels, batch];
+        let strides = [1, 0, 0, words, words * u64::from(channels)];
+        Self { slot, element_size: 4, offset: 0, sizes, strides, texture: None, has_spare_ends: false }
+    }
+
     pub fn in_buffer(self) -> Option<Self> {
         self.texture.is_none().then_some(self)
     }
@@ -36,6 +43,11 @@ impl Operand {
     pub fn origin_in(&self, texture: TextureInfo) -> [u32; 4] {
         let sizes = [texture.width, texture.height, 1, texture.format.channels() as u32];
         std::array::from_fn(|axis| (self.offset / self.strides[axis].max(1)) as u32 % sizes[axis])
+    }
+
+    pub fn crop(mut self, block: Block) -> Self {
+        self.offset += (0..5).map(|axis| block.start[axis] as u64 * self.strides[axis]).sum::<u64>();
+        Self { sizes: std::array::from_fn(|axis| block.len(axis) as u32), ..self }
     }
 
     /// Its elements at this `x`.
@@ -126,6 +138,11 @@ impl Scratch {
 
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Gives the tensors that are taken from now on this many channels.
+    pub fn set_channels(&mut self, channels: u32) {
+        self.channels = channels;
     }
 
     /// A dense tensor of 32-bit elements.

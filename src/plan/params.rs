@@ -103,6 +103,24 @@ impl Frame {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
+pub struct Search {
+    pub first: [u32; 4],
+    pub end: [u32; 4],
+    pub size: [u32; 4],
+    pub origin: [u32; 4],
+    pub side: Divider,
+    pub blocks: [u32; 4],
+    pub pitch: [u32; 4],
+    pub least: u32,
+    pub kept: u32,
+    pub keys: u32,
+    pub stretch: u32,
+    pub position_digits: u32,
+    pub gap: [u32; 3],
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Params {
     pub first_thread: u32,
     pub end_thread: u32,
@@ -144,6 +162,7 @@ pub struct Params {
     pub scale: f32,
     pub power: f32,
     pub clamp: [i32; 2],
+    pub search: Search,
     pub frame: Frame,
     pub nodata: u32,
     pub nodata_compared: u32,
@@ -190,11 +209,15 @@ mod tests {
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
         assert_eq!(wgsl_layout("Frame"), rust_layout!(Frame: corner origin last whole copy filling));
+        assert_eq!(
+            wgsl_layout("Search"),
+            rust_layout!(Search: first end size origin side blocks pitch least kept keys stretch position_digits)
+        );
         let mut params = rust_layout!(Params: first_thread end_thread lines_per_thread zero grid written
             walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row team runners
             position_stride plane index_stride index_batch_stride position_base index_base element_count
             counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp
-            frame nodata nodata_compared output_nodata);
+            search frame nodata nodata_compared output_nodata);
         for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));
         }

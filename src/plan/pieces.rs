@@ -3,7 +3,7 @@
 use super::kernel::Family;
 use super::operand::{BINDING_ALIGNMENT, Operand, Scratch};
 use super::pass::Pass;
-use super::{MAX_COUNT, Target, back, forward};
+use super::{MAX_COUNT, Target, back, forward, peaks};
 use crate::descriptor::Combine;
 use crate::geometry::{Cuts, Direction, Piece, WindowParts};
 use crate::{Error, Job, Result, Slot};
@@ -22,6 +22,9 @@ pub fn passes(job: &Job, target: &Target) -> Result<Passes> {
             let what = format_args!("the size in bytes of the {slot} buffer");
             Error::check_limit(what, job.buffer_size(slot).unwrap_or(0), target.max_buffer_size)?;
         }
+        if let Some(search) = job.search {
+            return peaks::passes(job, search, target, false);
+        }
         // Slots that are interleaved in one buffer share a binding, so pieces leave room for that.
         let half = Target { max_binding_size: target.max_binding_size / 2, ..target.clone() };
         in_pieces(job, &half).or_else(|_| in_pieces(job, target))
@@ -32,14 +35,16 @@ pub fn in_one_piece(job: &Job, target: &Target) -> Result<Passes> {
     if job.output().element_count() == 0 {
         return Ok(Passes::default());
     }
+    if let Some(search) = job.search {
+        return peaks::passes(job, search, target, true);
+    }
     check_bindings(job, target)?;
     let mut scratch = Scratch::new(job, target);
-    let passes = match job.direction {
-        Direction::Forward => {
-            let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
-            forward::passes(job, target, Slot::Input, forward::Ending::Result, output, &mut scratch)?
-        }
-        Direction::Backward { .. } | Direction::Unpool => back::passes(job, target, &mut scratch)?,
+    let passes = if job.direction == Direction::Forward {
+        let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
+        forward::passes(job, target, Slot::Input, forward::Ending::Result, output, &mut scratch)?
+    } else {
+        back::passes(job, target, &mut scratch)?
     };
     Ok((passes, scratch.size()))
 }
@@ -52,12 +57,14 @@ fn check_bindings(job: &Job, target: &Target) -> Result<()> {
     // Kernels number the elements of a padded row or plane, as they do a stored one's.
     let padded = job.axes.iter().map(|axis| axis.size.into()).fold(1, u64::saturating_mul);
     Error::check_limit("the number of elements in a channel and its border", padded, MAX_COUNT)?;
-    for operand in Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)?.in_buffer()) {
-        let what = format_args!("the size in bytes of the {}'s binding", operand.slot);
-        let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
-        Error::check_limit(what, operand.span() * operand.element_size, most)?;
-    }
-    Ok(())
+    let mut operands = Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)?.in_buffer());
+    operands.try_for_each(|operand| check_binding(operand, target))
+}
+
+pub fn check_binding(operand: Operand, target: &Target) -> Result<()> {
+    let what = format_args!("the size in bytes of the {}'s binding", operand.slot);
+    let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
+    Error::check_limit(what, operand.span() * operand.element_size, most)
 }
 
 fn in_pieces(job: &Job, target: &Target) -> Result<Passes> {

@@ -1,6 +1,6 @@
 //! What no kernel can do, however a job is cut.
 
-use super::order;
+use super::{order, peaks};
 use crate::descriptor::{Combine, Term};
 use crate::{Divisor, Error, Job, Result};
 
@@ -10,6 +10,9 @@ pub fn check_supported(job: &Job) -> Result<()> {
         let reason =
             format!("WebGPU has no 64-bit types, so {dtype} runs only on the cpu and reference back ends");
         return Err(Error::tensor("dtype", reason));
+    }
+    if let Some(search) = job.search {
+        return peaks::check_supported(search);
     }
     match job.op.reduce.combine() {
         Combine::Order(order) => {

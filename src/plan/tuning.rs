@@ -31,10 +31,12 @@ pub struct Tuning {
     turn: (u32, u32),
     /// The most elements that one thread gathers, going back.
     pub gather_elements: u32,
+    /// The most blocks that one thread searches for peaks.
+    pub cell_blocks: u64,
 }
 
-/// The lengths of strips, columns and runs come from the counts of `benches/gpu-stats`. The rest were
-/// compared with their neighbouring values on an NVIDIA H200, through Vulkan.
+/// The lengths of strips, columns and runs come from the counts of `benches/gpu-stats`, and that of cells is
+/// an estimate. The rest were compared with their neighbouring values on an NVIDIA H200, through Vulkan.
 const HARDWARE: Tuning = Tuning {
     group_size: 128,
     coalesces: true,
@@ -49,6 +51,7 @@ const HARDWARE: Tuning = Tuning {
     reduce_loads: (32, 64),
     turn: (8, 4),
     gather_elements: 8,
+    cell_blocks: 16,
 };
 
 /// Measured on lavapipe (Mesa 26, two cores). It gathers and scatters every element singly, so fewer
@@ -67,6 +70,7 @@ const SOFTWARE: Tuning = Tuning {
     reduce_loads: (1024, 64),
     turn: (4, 4),
     gather_elements: 16,
+    cell_blocks: 64,
 };
 
 impl Tuning {

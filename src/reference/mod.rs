@@ -4,6 +4,7 @@
 mod back;
 mod forward;
 mod numbers;
+mod peaks;
 mod taps;
 mod windows;
 
@@ -16,5 +17,9 @@ pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
         Direction::Forward => forward::pool(call, output),
         Direction::Backward { .. } => back::backward(call, output.values),
         Direction::Unpool => back::unpool(call, output.values),
+        Direction::Peaks => {
+            peaks::find(call, call.job.search.expect("it is a search"), output.values);
+            Ok(())
+        }
     }
 }

@@ -15,6 +15,7 @@ mod constants;
 #[cfg(all(test, feature = "native"))]
 mod equivalence;
 mod outline;
+mod peaks;
 mod ports;
 mod specialize;
 #[cfg(any(test, target_family = "wasm"))]
@@ -58,6 +59,10 @@ fn module(kernel: &Kernel) -> Module {
         fragment!("memory/read_on_demand")
     });
     ports::element(&mut module, Port::Input, recipe.input);
+    if let Traversal::Peaks { finding, window } = recipe.traversal {
+        peaks::include(&mut module, recipe, finding, window);
+        return module;
+    }
     module.include(fragment!("windows/window"));
     if let Some(sink) = recipe.sink {
         ports::element(&mut module, Port::Output, sink.output);
@@ -262,6 +267,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.include(fragment!("back/gather"));
             module.include(if by_words { fragment!("back/words") } else { fragment!("back/tiles") });
         }
+        Traversal::Peaks { .. } => unreachable!("it has no accumulators"),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{Error, Job, Output, Result, Slot, Tensor, TensorInfo, TensorView};
 
 pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
-    if job.direction == Direction::Forward {
+    if matches!(job.direction, Direction::Forward | Direction::Peaks) {
         return forward(runner, job, view(call, Slot::Input)?, output).await;
     }
     if !job.op.reduce.selects() || call.bytes(Slot::Indices).is_some() {

@@ -3,6 +3,7 @@
 mod memory;
 mod order;
 mod overlapping;
+mod peaks;
 mod totals;
 mod window;
 
@@ -45,14 +46,19 @@ pub(crate) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Runs a forward `job`.
+    /// Runs a forward `job`, or a search.
     pub async fn stream<S: Store>(self, job: &Job, store: &mut S) -> Result<(), S::Error> {
         job.refuse_textures("streaming")?;
+        if let Some(search) = job.search {
+            return peaks::find(self, job, search, store).await;
+        }
         if job.direction != Direction::Forward {
             return Err(Error::tensor("region", "only a forward job can be streamed").into());
         }
         let mut cuts = match job.op.reduce.combine() {
-            Combine::Extreme { .. } | Combine::Total(_) => Cuts::sharing(job, self.most_totals()),
+            Combine::Extreme { .. } | Combine::Total(_) => {
+// Working out the room takes several plans, which a job that fits needn't wait for.
+Cuts::sharing(job, if self.admit(job.clone()).is_ok() { 0 } else { self.most_totals() })}
             Combine::Order(_) => Cuts::new(job),
         };
         while let Some(piece) = cuts.next(|slab| self.admit(slab)) {

@@ -54,6 +54,11 @@ impl DType {
         self.integer_range().is_none()
     }
 
+    /// How many 32-bit words it takes to hold one element.
+    pub(crate) fn words(self) -> usize {
+        self.size().div_ceil(4)
+    }
+
     /// Whether some of its values don't fit in an `f32`.
     pub(crate) fn is_wide(self) -> bool {
         self.size() >= 4 && self != Self::F32

@@ -1,0 +1,261 @@
+//! The passes of a search for peaks.
+//!
+//! A *cell* is a column of blocks. The best peaks of a list all lie in the cells whose own best peaks are
+//! the best. So the first pass leaves one key for each cell, and only the cells that are then selected are
+//! searched again for all of their peaks. No pass's work depends on how many peaks there are.
+
+use super::kernel::{Family, Finding, Recipe, Spacing, ThreadShape, Traversal};
+use super::operand::{Operand, Scratch};
+use super::params::{self, Divider, Params, with_channel};
+use super::pass::{Lattice, Pass};
+use super::pieces::{Passes, check_binding};
+use super::reduction::Reduction;
+use super::{MAX_COUNT, Target};
+use crate::geometry::{BATCH, Block, CHANNEL, Search};
+use crate::{Error, Job, Result, Slot};
+
+/// The most taps of a window. A thread's loops then stay inside Mesa 22's silent limit of 65,535 turns.
+const MOST_TAPS: u64 = 1 << 15;
+/// The longest list. Each of its peaks is compared with every other.
+const MOST_KEPT: u64 = 1 << 14;
+/// A window of up to this many taps is straight-line code.
+const MOST_UNROLLED: u64 = 27;
+/// The fewest keys that a workgroup selects from, if there are that many.
+const STRETCH: u32 = 8192;
+/// How many neighbouring threads take neighbouring blocks, where cells run along x.
+const INTERLEAVED_CELLS: usize = 32;
+
+/// The two words of some keys, with a row for each list.
+type Keys = [Operand; 2];
+
+fn taps(search: Search) -> u64 {
+    search.radius.iter().fold(1, |taps, &radius| taps.saturating_mul(2 * radius as u64 + 1))
+}
+
+pub fn check_supported(search: Search) -> Result<()> {
+    Error::check_limit("on a GPU, the number of taps in the window of a peak", taps(search), MOST_TAPS)?;
+    Error::check_limit("on a GPU, the limit of a list of peaks", search.most_kept().into(), MOST_KEPT)
+}
+
+/// Unless it must be `whole`, the input is searched in as many pieces as it takes to bind it.
+pub fn passes(job: &Job, search: Search, target: &Target, whole: bool) -> Result<Passes> {
+    let listed = job.whole[..if search.per_channel { CHANNEL } else { BATCH }].iter();
+    let elements = listed.fold(1, |count: u64, &size| count.saturating_mul(size as u64));
+    Error::check_limit("the number of elements that one list of peaks is from", elements, MAX_COUNT)?;
+    let [lists, batch] = [search.lists_in_an_item(), search.area.len(BATCH)].map(|count| count as u32);
+    let words = job.output().shape()[1] as u64;
+    let output = Operand::in_rows(Slot::Output, words, lists, batch);
+    check_binding(output, target)?;
+
+    let least = search.least_rank(&job.unpooled).filter(|_| !search.area.is_empty());
+    let mut builder = Builder::new(job, search, target, elements as u32, least.unwrap_or(0) as u32);
+    let mut keys = None;
+    if least.is_some() {
+        let fits = |piece: Job| {
+            check_binding(Operand::of(&piece, Slot::Input).expect("a search has an input"), target).map(|()| piece)
+        };
+        let unit = builder.unit();
+        let pieces = job.cut_search(search, if whole { [usize::MAX; 5] } else { unit }, &fits)?;
+        let cells = builder.find(&pieces)?;
+        let mut best = builder.select(cells)?;
+        if builder.blocks > 1 {
+            let peaks = builder.rescan(&pieces, best)?;
+            best = builder.select(peaks)?;
+        }
+        keys = Some(best);
+    }
+    builder.list(keys, output)?;
+    Ok((builder.passes, builder.scratch.size()))
+}
+
+struct Builder<'a> {
+    job: &'a Job,
+    search: Search,
+    target: &'a Target,
+    /// A cell has this many `blocks`, which are `pitch` apart `along` an axis. Both are powers of two.
+    blocks: usize,
+    pitch: usize,
+    along: usize,
+    params: Params,
+    scratch: Scratch,
+    passes: Vec<Pass>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(job: &'a Job, search: Search, target: &'a Target, elements: u32, least: u32) -> Self {
+        // Longer cells leave fewer keys to select from the first time, and more the second.
+        let balanced = (search.blocks_in_a_list() / u64::from(search.most_kept())).isqrt();
+        let most = balanced.min(target.class.tuning().cell_blocks).min(MOST_TAPS / taps(search)) as usize;
+        let counts = search.blocks();
+        let along = [0, 2, 1].into_iter().max_by_key(|&along| counts[along].min(most)).expect("there are three");
+        let blocks = 1 << counts[along].min(most).max(1).ilog2();
+        let interleaves = along == 0 && !job.channels_last() && counts[0] >= INTERLEAVED_CELLS * blocks;
+        let pitch = if interleaves { INTERLEAVED_CELLS } else { 1 };
+
+        let on_axis = |value: usize| std::array::from_fn(|axis| if axis == along { value as u32 } else { 1 });
+        let [width, height, depth, ..] = job.whole.map(|size| size as u32);
+        let plane = if search.per_channel { 0 } else { width.wrapping_mul(height).wrapping_mul(depth) };
+        let params = Params {
+            position_stride: [1, width, width * height, plane],
+            plane: Divider::new([width, height, depth, 1]),
+            search: params::Search {
+                side: Divider::new(with_channel(search.radius.map(|radius| radius as u32 + 1), 1)),
+                blocks: on_axis(blocks),
+                pitch: on_axis(pitch),
+                least,
+                kept: search.most_kept(),
+                position_digits: elements.next_power_of_two().ilog2().div_ceil(4),
+                ..Default::default()
+            },
+            ..Default::default()
+        };
+        let (scratch, passes) = (Scratch::new(job, target), Vec::new());
+        Self { job, search, target, blocks, pitch, along, params, scratch, passes }
+    }
+
+    /// The elements along each axis of the cells that take turns with each other's blocks.
+    fn unit(&self) -> [usize; 5] {
+        let mut unit = [0, 1, 2, 3, 4].map(|axis| self.search.radius.get(axis).map_or(1, |radius| radius + 1));
+        unit[self.along] *= self.blocks * self.pitch;
+        unit
+    }
+
+    /// The cells that cover `area`, which is part of the whole search's.
+    fn cells(&self, area: Block) -> Block {
+        let (area, unit) = (area.within(self.search.area), self.unit());
+        let [start, end] = [area.start, area.end].map(|at| {
+            std::array::from_fn(|axis| at[axis].div_ceil(unit[axis]) * if axis == self.along { self.pitch } else { 1 })
+        });
+        Block { start, end }
+    }
+
+    fn take(&mut self, sizes: [u64; 3]) -> Result<Keys> {
+        Ok([self.scratch.take(sizes)?, self.scratch.take(sizes)?])
+    }
+
+    /// Leaves the best peak of each cell.
+    fn find(&mut self, pieces: &[Job]) -> Result<Keys> {
+        let [x, y, z, ..] = self.cells(self.search.area).end.map(|count| count as u64);
+        let keys = self.take([x, y, z])?;
+        for piece in pieces {
+            let own = keys.map(|keys| keys.crop(self.cells(area_of(piece))));
+            self.scan(piece, Finding::Cells, None, own)?;
+        }
+        // The order of a list's keys doesn't matter, so each list is taken as one row.
+        let channels = self.search.lists_in_an_item() as u32;
+        self.scratch.set_channels(channels);
+        Ok(keys.map(|mut keys| {
+            let count = (x * y * z) as u32 * (keys.sizes[CHANNEL] / channels);
+            keys.sizes = [count, 1, 1, channels, keys.sizes[BATCH]];
+            keys.strides[0] = if self.search.per_channel { keys.strides[0] } else { 1 };
+            keys
+        }))
+    }
+
+    /// Leaves the peak of each block of the `chosen` cells.
+    fn rescan(&mut self, pieces: &[Job], chosen: Keys) -> Result<Keys> {
+        let keys = self.take([u64::from(chosen[0].sizes[0]) * self.blocks as u64, 1, 1])?;
+        for piece in pieces {
+            let area = area_of(piece);
+            let channels = if self.search.per_channel { area.range(CHANNEL) } else { 0..1 };
+            let own = |keys: Operand| {
+                let row = Block { start: [0; 5], end: [keys.sizes[0] as usize, 1, 1, 0, 0] };
+                keys.crop(row.with(CHANNEL, channels.clone()).with(BATCH, area.range(BATCH)))
+            };
+            self.scan(piece, Finding::Blocks, Some(own(chosen[1])), keys.map(own))?;
+        }
+        Ok(keys)
+    }
+
+    /// A pass that reads a piece of the input, with a thread for each of `keys`.
+    fn scan(&mut self, piece: &Job, finding: Finding, chosen: Option<Operand>, keys: Keys) -> Result<()> {
+        let (area, taps) = (piece.search.expect("it is a search").area, taps(self.search));
+        let four = |values: [usize; 5]| std::array::from_fn(|axis| values[axis] as u32);
+        let mut origin: [u32; 4] = four(piece.origin);
+        origin[CHANNEL] *= u32::from(!self.search.per_channel);
+        let mut params = self.params;
+        (params.search.first, params.search.end) = (four(area.start), four(area.end));
+        (params.search.size, params.search.origin) = (four(piece.whole), origin);
+        let window = (taps <= MOST_UNROLLED).then(|| self.search.radius.map(|radius| 2 * radius as u32 + 1));
+        let operands = [Operand::of(piece, Slot::Input), None, chosen, Some(keys[0]), Some(keys[1])];
+        let loads = 2 * taps * if finding == Finding::Cells { self.blocks as u64 } else { 1 };
+        self.push(Traversal::Peaks { finding, window }, operands, params, keys[0].sizes, loads)
+    }
+
+    /// Leaves the best of `keys`, in any order.
+    fn select(&mut self, mut keys: Keys) -> Result<Keys> {
+        let kept = self.search.most_kept();
+        let stretch = STRETCH.max(4 * kept);
+        while keys[0].sizes[0] > kept {
+            let [count, _, _, channels, batch] = keys[0].sizes;
+            let teams = count.div_ceil(stretch);
+            let (best, mut params) = (self.take([(teams * kept).into(), 1, 1])?, self.params);
+            (params.search.keys, params.search.stretch) = (count, count.div_ceil(teams));
+            let operands = [Some(keys[0]), Some(keys[1]), None, Some(best[0]), Some(best[1])];
+            let traversal = Traversal::Peaks { finding: Finding::Select, window: None };
+            self.push(traversal, operands, params, [teams, 1, 1, channels, batch], (stretch / 4).into())?;
+            keys = best;
+        }
+        Ok(keys)
+    }
+
+    /// Writes `keys` to the caller's lists, in order.
+    fn list(&mut self, keys: Option<Keys>, output: Operand) -> Result<()> {
+        let (count, mut params) = (keys.map_or(0, |keys| keys[0].sizes[0]), self.params);
+        params.search.keys = count;
+        let operands = [keys.map(|keys| keys[0]), keys.map(|keys| keys[1]), None, Some(output), None];
+        let grid = [self.search.limit, 1, 1, output.sizes[CHANNEL], output.sizes[BATCH]];
+        let traversal = Traversal::Peaks { finding: Finding::List, window: None };
+        self.push(traversal, operands, params, grid, u64::from(count) + 1)
+    }
+
+    fn push(
+        &mut self,
+        traversal: Traversal,
+        operands: [Option<Operand>; 5],
+        params: Params,
+        [x, y, z, channels, batch]: [u32; 5],
+        loads: u64,
+    ) -> Result<()> {
+        let tuning = self.target.class.tuning();
+        let is = |wanted| matches!(traversal, Traversal::Peaks { finding, .. } if finding == wanted);
+        let (rank, finds) = (self.job.unpooled.shape().len() - 2, is(Finding::Cells));
+        let recipe = Recipe {
+            traversal,
+            reduction: Reduction::Key { lowest: self.search.lowest && !is(Finding::Select) },
+            shape: ThreadShape::strip(1, 1),
+            spacing: Spacing::Dense,
+            split: false,
+            clipped: false,
+            repeats: false,
+            margins: [0; 2],
+            blocked: false,
+            turn: tuning.turn(ThreadShape::strip(1, 1)),
+            reads_ahead: false,
+            group_size: tuning.group_size,
+            channels_last: finds && self.job.channels_last(),
+            grid_axes: [true, finds && rank > 1, finds && rank > 2, true],
+            input: self.job.unpooled.dtype(),
+            from_scratch: is(Finding::Select) || is(Finding::List),
+            framing: None,
+            sink: None,
+        };
+        let (family, team) =
+            if is(Finding::Select) { (Family::Reduce, tuning.group_size) } else { (Family::General, 1) };
+        let (loads_at, stores_at) = (Lattice::new(1, 1), Lattice::new(1, 1));
+        let mut pass =
+            Pass { family, recipe, operands, loads_at, stores_at, params, threads: 0, loads, by_words: None };
+        pass.set_grid([x, y, z, channels], batch);
+        pass.threads *= u64::from(team);
+        Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
+        self.passes.push(pass);
+        Ok(())
+    }
+}
+
+/// The area of a piece, in the whole input.
+fn area_of(piece: &Job) -> Block {
+    let area = piece.search.expect("it is a search").area;
+    let [start, end] = [area.start, area.end].map(|at| std::array::from_fn(|axis| at[axis] + piece.origin[axis]));
+    Block { start, end }
+}

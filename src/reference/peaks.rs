@@ -1,0 +1,69 @@
+//! Peaks: every element is compared with every other tap of its window.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use crate::call::Call;
+use crate::geometry::{BATCH, CHANNEL, Search, normalize};
+use crate::peaks::write_list;
+use crate::{Scalar, Slot};
+
+/// An element's value, and its channel, z, y and x. The greater of two is the better peak.
+#[derive(PartialEq, Eq)]
+struct Element {
+    value: Scalar,
+    place: [usize; 4],
+    lowest: bool,
+}
+
+impl Ord for Element {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let order = self.value.compare(other.value);
+        (if self.lowest { order.reverse() } else { order }).then(Reverse(self.place).cmp(&Reverse(other.place)))
+    }
+}
+
+impl PartialOrd for Element {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// The channel, z, y and x of each element of a box, which is given in the usual order of axes.
+fn places(start: [usize; 4], end: [usize; 4]) -> impl Iterator<Item = [usize; 4]> {
+    let count = (0..4).map(|axis| end[axis] - start[axis]).product();
+    (0..count).map(move |mut rest: usize| {
+        let mut place = [0; 4];
+        for axis in 0..4 {
+            place[3 - axis] = start[axis] + rest % (end[axis] - start[axis]);
+            rest /= end[axis] - start[axis];
+        }
+        place
+    })
+}
+
+pub fn find(call: &Call<'_>, search: Search, output: &mut [u8]) {
+    let (job, Search { area, radius, lowest, .. }) = (&call.job, search);
+    let (input, bytes) = (&job.unpooled, call.bytes(Slot::Input).unwrap_or_default());
+    let (dtype, strides) = (input.dtype(), normalize(input.strides(), job.op.layout, 0));
+    for (list, row) in output.chunks_exact_mut(4 * job.output().shape()[1]).enumerate() {
+        let (batch, channel) = (list / search.lists_in_an_item(), list % search.lists_in_an_item());
+        let element = |place: [usize; 4]| {
+            let steps = (0..4).map(|axis| place[3 - axis] as u64 * strides[axis]).sum::<u64>();
+            let offset = input.offset() + batch as u64 * strides[BATCH] + steps;
+            Element { value: dtype.value(dtype.load(bytes, offset as usize)), place, lowest }
+        };
+        let is_peak = |own: &Element| {
+            let at = |axis: usize| (own.place[3 - axis], radius.get(axis).copied().unwrap_or(0));
+            let start = std::array::from_fn(|axis| at(axis).0.saturating_sub(at(axis).1));
+            let end = std::array::from_fn(|axis| (at(axis).0 + at(axis).1 + 1).min(job.whole[axis]));
+            search.admits(input, own.value)
+                && places(start, end).map(element).all(|tap| tap.value.is_nan() || tap <= *own)
+        };
+        let area = if search.per_channel { area.with(CHANNEL, channel..channel + 1) } else { area };
+        let [start, end] = [area.start, area.end].map(|[x, y, z, channel, _]| [x, y, z, channel]);
+        let mut peaks: BinaryHeap<_> = places(start, end).map(element).filter(is_peak).collect();
+        let listed = |Element { value, place: [channel, z, y, x], .. }| ([x, y, z, channel], dtype.nearest(value));
+        write_list(row, dtype, &mut std::iter::from_fn(|| peaks.pop()).map(listed));
+    }
+}

@@ -1,0 +1,31 @@
+//! The fragments of the kernels that find peaks.
+
+use super::compose::Module;
+use crate::plan::kernel::{Finding, Recipe};
+use crate::plan::params::with_channel;
+use crate::plan::reduction::Reduction;
+
+pub fn include(module: &mut Module, recipe: &Recipe, finding: Finding, window: Option<[u32; 3]>) {
+    module.number("TURN", recipe.turn);
+    module.number("RANK_BITS", 8 * recipe.input.size() as u32);
+    module.flag("LOWEST_WINS", recipe.reduction == Reduction::Key { lowest: true });
+    module.include(fragment!("peaks/keys"));
+    if !recipe.from_scratch {
+        module.include(fragment!("memory/element"));
+        module.include(fragment!("peaks/block"));
+        if let Some(taps) = window {
+            module.vector("WINDOW_TAPS", with_channel(taps, 1));
+            module.vector("BLOCK_TAPS", with_channel(taps.map(|taps| taps.div_ceil(2)), 1));
+        }
+        let fragment = if window.is_some() { fragment!("peaks/small_box") } else { fragment!("peaks/any_box") };
+        for role in ["block", "window"] {
+            module.include_renamed(fragment, &[("role", role)]);
+        }
+    }
+    module.include(match finding {
+        Finding::Cells => fragment!("peaks/cells"),
+        Finding::Select => fragment!("peaks/select"),
+        Finding::Blocks => fragment!("peaks/blocks"),
+        Finding::List => fragment!("peaks/list"),
+    });
+}
