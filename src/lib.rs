@@ -6,7 +6,8 @@
 //! | describe an operation | [`Pool`], or [`frameworks`] for PyTorch's, ONNX's or WebNN's parameters |
 //! | pool data in host memory | [`Pooler`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
-//! | pool a texture, or build a depth pyramid | [`Job::from_texture`] or [`Job::pyramid`], then [`GpuPooler`] |
+//! | pool from or into a texture | [`Job::from_texture`] or [`Job::with_output_texture`], then [`GpuPooler`] |
+//! | build mipmaps or a depth pyramid | [`GpuPooler::generate_mipmaps`], or [`Job::pyramid`] |
 //! | list the best local maxima of a heat map | [`Peaks`], then [`Pooler::peaks`] or [`Job::peaks`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
@@ -28,6 +29,7 @@
 #[cfg(all(doctest, feature = "native"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/peaks.md")]
 #[doc = include_str!("../docs/textures.md")]
 struct Manual;
 
@@ -69,7 +71,8 @@ pub use pooler::{Backend, Pooler};
 pub use program::{BufferBinding, Dispatch, Program, TextureBinding};
 pub use slabs::Store;
 pub use tensor::{
-    DType, Element, Float64, Quantization, Scalar, Tensor, TensorInfo, TensorView, TexelFormat, TextureInfo,
+    DType, Element, Float64, Paint, Quantization, Scalar, Tensor, TensorInfo, TensorView, TexelFormat,
+    TextureInfo,
 };
 #[cfg(feature = "wgpu30")]
 pub use versions::wgpu30;

@@ -1,6 +1,7 @@
 //! A job as WGSL, bindings, uniform bytes and grids, for any WebGPU implementation to run.
 
 use crate::plan::Plan;
+use crate::plan::kernel::TextureAccess;
 use crate::plan::place::Launch;
 use crate::{Family, Job, Placement, Result, Slot, Target, TextureInfo, shader};
 
@@ -103,7 +104,7 @@ impl Dispatch {
     pub fn textures(&self) -> Vec<TextureBinding> {
         let levels = self.0.kernel.texture_bindings().zip(&self.0.levels);
         levels
-            .map(|((port, index, format), level)| TextureBinding {
+            .map(|((port, index, TextureAccess { format, .. }), level)| TextureBinding {
                 index,
                 slot: level.slot,
                 mip_level: level.number,
@@ -145,7 +146,7 @@ pub struct BufferBinding {
     pub writable: bool,
 }
 
-/// A 2D view of one mip level that a [`Dispatch`] binds.
+/// A view of one mip level that a [`Dispatch`] binds. It is 2D, or a 2D array if it has several layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextureBinding {

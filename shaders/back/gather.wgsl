@@ -5,7 +5,8 @@
 //   accumulator/ or back/: Acc blank
 //   back/: offer outputs_over portion receive
 //   common/indices: index_of
-//   memory/: read_input read_input_aux
+//   memory/: read_input_aux
+//   memory/ or texture/: read_input
 //   memory/port: INPUT_PER_WORD input_bits
 //   src/shader/: BLOCK BLOCKED CHANNELS INDEXED LANES TILE
 //   windows/: whole_is_tap whole_next_output whole_window

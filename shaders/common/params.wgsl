@@ -17,7 +17,7 @@ struct View {
     // The binding's last array index.
     last: u32,
     zero_point: i32,
-    // A texture has no strides, but the coordinates of the first element.
+    // A texture has no strides, but the x, y, layer and channel of the first element.
     origin: vec4<u32>,
 }
 

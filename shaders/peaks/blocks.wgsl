@@ -1,7 +1,12 @@
 // A thread leaves the key of the peak in one block of a cell that has been selected. The `mask` port has
 // the position of that cell's best peak. A cell in another piece of the input is left to that piece's pass.
 //
-// NEEDS
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   common/grid: divide locate
+//   memory/: read_mask
+//   peaks/block: block_step blocks_in_a_cell with_block
+//   peaks/keys: NO_PEAK peak_place write_key
+//   src/shader/: GROUP_SIZE
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -11,7 +16,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let own = locate(thread);
     let chosen = read_mask(vec4(own.x >> countTrailingZeros(blocks_in_a_cell()), own.yzw))[0];
-    let place = place_of(chosen) + vec4(0u, 0u, 0u, own.w) - params.search.origin;
+    let place = peak_place(chosen) + vec4(0u, 0u, 0u, own.w) - params.search.origin;
     if chosen == NO_PEAK.y {
         write_key(own, NO_PEAK);
     } else if all((place >= params.search.first) & (place < params.search.end)) {

@@ -1,6 +1,10 @@
 // A thread walks along the blocks of one cell, and leaves the key of its best peak.
 //
-// NEEDS
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   common/grid: locate
+//   peaks/block: block_step blocks_in_a_cell corner_of with_block
+//   peaks/keys: NO_PEAK write_key
+//   src/shader/: GROUP_SIZE
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {

@@ -18,7 +18,7 @@ fn bits_of(key: Key) -> u32 {
 }
 
 // The coordinates of a key's peak in the whole input. A list for one channel doesn't tell which that is.
-fn place_of(flipped_position: u32) -> vec4<u32> {
+fn peak_place(flipped_position: u32) -> vec4<u32> {
     return digits(~flipped_position, params.plane);
 }
 

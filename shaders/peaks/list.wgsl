@@ -1,7 +1,11 @@
 // Writes the caller's lists. A thread has one key, whose place in its list is the number of keys that beat it.
 // It also has one place of the list, which it clears if there are too few peaks to fill it.
 //
-// NEEDS
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   common/grid: locate
+//   memory/ or texture/: write_output
+//   peaks/keys: NO_PEAK beats bits_of peak_place read_key
+//   src/shader/: GROUP_SIZE TURN
 
 fn write_word(number: u32, list: u32, word: u32) {
     write_output(vec4(number, 0u, 0u, list), array(word), 1u);
@@ -32,7 +36,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         }
     }
     if key.y != NO_PEAK.y {
-        write_peak(better, own.w, place_of(key.y) + vec4(0u, 0u, 0u, own.w), bits_of(key));
+        write_peak(better, own.w, peak_place(key.y) + vec4(0u, 0u, 0u, own.w), bits_of(key));
     }
     if own.x >= count {
         write_peak(own.x, own.w, vec4(0u), 0u);

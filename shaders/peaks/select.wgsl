@@ -1,7 +1,10 @@
 // A workgroup keeps the best keys of a stretch of a list, in any order. It finds the worst key to keep one
 // digit at a time, from the highest: each round counts the keys that match so far by their next digit.
 //
-// NEEDS
+// It needs these, from a file, from one file of a folder, or from the prelude:
+//   common/grid: locate
+//   peaks/keys: Key NO_PEAK beats read_key write_key
+//   src/shader/: GROUP_SIZE RANK_BITS TURN
 
 const RANK_DIGITS = RANK_BITS / 4u;
 

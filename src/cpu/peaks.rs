@@ -1,23 +1,27 @@
-//! Peaks. Vector code sifts a line of elements at a time for those that are good enough for their list
+//! Peaks. Vector code sifts sixteen elements at a time for those that are good enough for their list
 //! and beat their nearest neighbours. Only the few that are left have their windows searched.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use fearless_simd::i32x16;
+use fearless_simd::prelude::*;
+
 use super::engine::{Buffers, Engine};
 use super::threads::Team;
-use super::vectors::vectorized;
+use super::vectors::{LANES, vectorized};
 use crate::geometry::{Arrangement, BATCH, CHANNEL, Ranks, Search};
 use crate::peaks::{Best, Candidate};
 use crate::{DType, Job, Result, Slot};
 
-/// About the most elements of a line. A few lines of grades then stay in the first cache.
+/// About the most elements of a line, which is the unit of work.
 const LINE: usize = 1024;
-/// What an element's grade becomes once it is known not to be a peak. A real one may be as low.
+/// The grade of a NaN, and of the lowest integer.
 const LOWEST: i32 = i32::MIN;
 
 pub struct Finder {
     plan: Plan,
-    team: Team<Lines>,
+    /// A workspace has a bit for each element of a line that may be a peak.
+    team: Team<Vec<u16>>,
 }
 
 struct Plan {
@@ -34,13 +38,6 @@ struct Plan {
     /// How many lines there are along x, y, z, the channels and the batch.
     counts: [usize; 5],
     lists: Vec<Mutex<Best>>,
-}
-
-/// The grades of a line and of one beside it, and which of the first may be peaks.
-struct Lines {
-    own: Vec<i32>,
-    other: Vec<i32>,
-    alive: Vec<u8>,
 }
 
 impl Finder {
@@ -64,8 +61,7 @@ impl Finder {
             counts,
             lists: lists.collect::<Result<_>>()?,
         };
-        let length = pixels.min(area.len(0)) * channels;
-        let lines = || Ok(Lines { own: vec![0; length], other: vec![0; length], alive: vec![0; length] });
+        let lines = || Ok(vec![0; (pixels * channels).div_ceil(LANES)]);
         Ok(Self { plan, team: Team::new(counts.iter().product(), job.unpooled.element_count(), lines)? })
     }
 }
@@ -78,7 +74,11 @@ impl Engine for Finder {
     fn run(&mut self, buffers: Buffers<'_>) {
         let plan = &self.plan;
         if let Some(least) = plan.least.filter(|_| !plan.search.area.is_empty()) {
-            self.team.run((), |(), _| ((), ()), |lines, (), room| plan.search(buffers.input, lines, least, room));
+            self.team.run(
+                (),
+                |(), _| ((), ()),
+                |lines, (), room| plan.search(buffers.input, lines, least, room),
+            );
         }
         let rows = buffers.output.unwrap_or_default().chunks_exact_mut(4 * plan.job.output().shape()[1]);
         for (list, row) in (0..plan.lists.len()).zip(rows) {
@@ -93,10 +93,12 @@ impl Plan {
     }
 
     fn address(&self, at: [usize; 5]) -> usize {
-        (0..5).fold(self.input.offset as usize, |address, axis| address + at[axis] * self.input.strides[axis] as usize)
+        (0..5).fold(self.input.offset as usize, |address, axis| {
+            address + at[axis] * self.input.strides[axis] as usize
+        })
     }
 
-    fn search(&self, input: &[u8], lines: std::ops::Range<usize>, least: Candidate, room: &mut Lines) {
+    fn search(&self, input: &[u8], lines: std::ops::Range<usize>, least: Candidate, room: &mut [u16]) {
         let (Search { area, per_channel, .. }, dtype) = (self.search, self.job.unpooled.dtype());
         let (mut rest, steps) = (lines.start, [self.pixels, 1, 1, self.channels, 1]);
         let mut first: [usize; 5] = std::array::from_fn(|axis| {
@@ -107,14 +109,17 @@ impl Plan {
         // Other threads raise a list's floor too. An earlier one only lets more elements through.
         let (mut known_list, mut floor, mut bar) = (usize::MAX, least, LOWEST);
         for _ in lines {
-            let list = first[BATCH] * self.search.lists_in_an_item() + if per_channel { first[CHANNEL] } else { 0 };
+            let list =
+                first[BATCH] * self.search.lists_in_an_item() + if per_channel { first[CHANNEL] } else { 0 };
             if known_list != list {
                 (known_list, floor) = (list, self.list(list).floor().unwrap_or(least));
                 bar = self.grades.of(self.ranks.bits(floor.rank));
             }
-            let alive = self.sift(input, first, bar, room);
-            for (group, flags) in alive.chunks(8).enumerate().filter(|(_, flags)| *flags != [0; 8]) {
-                for lane in (0..flags.len()).filter(|&lane| flags[lane] != 0).map(|lane| 8 * group + lane) {
+            for (group, &flags) in
+                self.sift(input, first, bar, room).iter().enumerate().filter(|(_, flags)| **flags != 0)
+            {
+                for lane in (0..LANES).filter(|lane| flags >> lane & 1 != 0).map(|lane| LANES * group + lane)
+                {
                     let [x, y, z, channel, batch] = first;
                     let at = [x + lane / self.channels, y, z, channel + lane % self.channels, batch];
                     let rank = self.ranks.of(dtype.load(input, self.address(at)));
@@ -138,32 +143,44 @@ impl Plan {
     }
 
     /// Flags the elements of the line at `first` that may be peaks with a grade of at least `bar`.
-    fn sift<'a>(&self, input: &[u8], first: [usize; 5], bar: i32, room: &'a mut Lines) -> &'a [u8] {
+    fn sift<'a>(&self, input: &[u8], first: [usize; 5], bar: i32, flags: &'a mut [u16]) -> &'a [u16] {
         let (length, address) =
             (self.pixels.min(self.search.area.end[0] - first[0]) * self.channels, self.address(first));
-        let (own, other, alive) = (&mut room.own[..length], &mut room.other[..length], &mut room.alive[..length]);
+        let (flags, grades) = (&mut flags[..length.div_ceil(LANES)], self.grades);
         let step = if self.channels > 1 { 1 } else { self.input.strides[0] as usize };
-        if self.grades.read(input, address, step, own) < bar {
-            return &[];
-        }
-        // An earlier neighbour wins a tie, if grades are exact enough to tell one.
-        let (radius, ties_lose) = (self.search.radius, self.grades.size < 8);
-        vectorized!(_ => alive.iter_mut().zip(&*own).for_each(|(alive, &own)| *alive = u8::from(own >= bar)));
-        if radius[0] > 0 {
-            let others = length - self.channels;
-            compare(&mut alive[self.channels..], &own[self.channels..], &own[..others], ties_lose);
-            compare(&mut alive[..others], &own[..others], &own[self.channels..], false);
-        }
-        for along in (1..3).filter(|&along| radius[along] > 0) {
-            let stride = self.input.strides[along] as usize;
-            let before = (first[along] > 0).then(|| (address - stride, ties_lose));
-            let after = (first[along] + 1 < self.job.whole[along]).then_some((address + stride, false));
-            for (address, ties_lose) in before.into_iter().chain(after) {
-                self.grades.read(input, address, step, other);
-                compare(alive, own, other, ties_lose);
+        let mut any = 0;
+        vectorized!(simd => for (group, flags) in flags.iter_mut().enumerate() {
+            let (lane, start) = (group * LANES, address + group * LANES * step);
+            let own = grades.load(simd, input, start, step);
+            *flags = own.simd_ge(bar).to_bitmask() as u16 & lanes_before(length - lane);
+            for along in 0..3 {
+                if *flags == 0 {
+                    break;
+                }
+                if self.search.radius[along] == 0 {
+                    continue;
+                }
+                let (stride, [at, size]) = (self.input.strides[along] as usize, [first[along], self.job.whole[along]]);
+                let (has_earlier, has_later) = match along {
+                    0 => (
+                        !lanes_before(if at == 0 { self.channels.saturating_sub(lane) } else { 0 }),
+                        lanes_before(((size - 1 - at) * self.channels).saturating_sub(lane)),
+                    ),
+                    _ => (u16::MAX * u16::from(at > 0), u16::MAX * u16::from(at + 1 < size)),
+                };
+                // An earlier neighbour wins a tie, if grades are exact enough to tell one.
+                if let Some(earlier) = start.checked_sub(stride).map(#[inline(always)] |at| grades.load(simd, input, at, step)) {
+                    let wins = if grades.size < 8 { earlier.simd_ge(own) } else { earlier.simd_gt(own) };
+                    *flags &= !(wins.to_bitmask() as u16 & has_earlier);
+                }
+                if *flags != 0 {
+                    let later = grades.load(simd, input, start + stride, step);
+                    *flags &= !(later.simd_gt(own).to_bitmask() as u16 & has_later);
+                }
             }
-        }
-        alive
+            any |= *flags;
+        });
+        if any == 0 { &[] } else { flags }
     }
 
     /// Whether the element wins its window. Near taps are tried first, since few elements outlast those.
@@ -194,12 +211,10 @@ impl Plan {
     }
 }
 
-/// Clears the flags of the elements that lose to their neighbours.
-#[inline(never)]
-fn compare(alive: &mut [u8], own: &[i32], neighbours: &[i32], ties_lose: bool) {
-    vectorized!(_ => for ((alive, &own), &other) in alive.iter_mut().zip(own).zip(neighbours) {
-        *alive &= u8::from((own > other) | ((own == other) & !ties_lose));
-    });
+/// A bit for each of the first `count` lanes.
+#[inline(always)]
+fn lanes_before(count: usize) -> u16 {
+    ((1_u32 << count.min(LANES)) - 1) as u16
 }
 
 /// Turns elements of any type into `i32`s in the order of their ranks. Those of 64 bits may tie where their ranks don't.
@@ -223,45 +238,40 @@ impl Grades {
         }
     }
 
+    /// The grade of one number.
     fn of(self, bits: u64) -> i32 {
-        self.of_high_bits(high_bits(bits, self.size))
-    }
-
-    #[inline(always)]
-    fn of_high_bits(self, bits: i32) -> i32 {
+        let bits = high_bits(bits, self.size);
         let negative = (bits >> 31) & self.magnitude;
         let signed = (bits ^ negative).wrapping_add(negative & 1);
-        if bits & self.magnitude > self.infinity { LOWEST } else { signed ^ self.flip }
+        signed ^ self.flip
     }
 
-    /// Grades the elements that are `step` apart from `address`, and gives the highest grade.
-    #[inline(never)]
-    fn read(self, input: &[u8], address: usize, step: usize, into: &mut [i32]) -> i32 {
-        let input = &input[address * self.size..];
-        match (step, self.size) {
-            (1, 1) => self.read_neighbours::<1>(input, into),
-            (1, 2) => self.read_neighbours::<2>(input, into),
-            (1, 4) => self.read_neighbours::<4>(input, into),
-            _ => into.iter_mut().enumerate().fold(LOWEST, |highest, (lane, grade)| {
-                let element = &input[lane * step * self.size..][..self.size];
-                *grade = self.of(element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
-                highest.max(*grade)
-            }),
-        }
-    }
-
+    /// The grades of the elements that are `step` apart from `address`. Those past the end of `input` are any.
     #[inline(always)]
-    fn read_neighbours<const SIZE: usize>(self, input: &[u8], into: &mut [i32]) -> i32 {
-        vectorized!(_ => {
-            let mut highest = LOWEST;
-            for (grade, element) in into.iter_mut().zip(input.as_chunks::<SIZE>().0) {
-                let mut word = [0; 4];
-                word[..SIZE].copy_from_slice(element);
-                *grade = self.of_high_bits(i32::from_le_bytes(word) << (32 - 8 * SIZE));
-                highest = highest.max(*grade);
-            }
-            highest
-        })
+    fn load<S: Simd>(self, simd: S, input: &[u8], address: usize, step: usize) -> i32x16<S> {
+        let rest = input.get(address * self.size..).unwrap_or_default();
+        let bits: [i32; LANES] = match (step, self.size, rest.first_chunk::<{ 4 * LANES }>()) {
+            (1, 4, Some(bytes)) => bytemuck::cast(*bytes),
+            (1, 2, Some(bytes)) => bytemuck::pod_read_unaligned::<[u16; LANES]>(&bytes[..2 * LANES])
+                .map(|half| i32::from(half) << 16),
+            (1, 1, Some(bytes)) => std::array::from_fn(|lane| i32::from(bytes[lane]) << 24),
+            _ => self.gather(rest, step),
+        };
+        let bits = i32x16::load_array_ref(simd, &bits);
+        let negative = (bits >> 31) & self.magnitude;
+        let signed = (bits ^ negative) + (negative & 1);
+        (bits & self.magnitude).simd_gt(self.infinity).select(i32x16::splat(simd, LOWEST), signed ^ self.flip)
+    }
+
+    #[inline(never)]
+    fn gather(self, input: &[u8], step: usize) -> [i32; LANES] {
+        let element = |at: usize| match self.size {
+            1 => input.get(at).map(|&byte| byte.into()),
+            2 => input.as_chunks().0.get(at).map(|&bytes| u16::from_le_bytes(bytes).into()),
+            4 => input.as_chunks().0.get(at).map(|&bytes| u32::from_le_bytes(bytes).into()),
+            _ => input.as_chunks().0.get(at).map(|&bytes| u64::from_le_bytes(bytes)),
+        };
+        std::array::from_fn(|lane| high_bits(element(lane * step).unwrap_or(0), self.size))
     }
 }
 

@@ -90,6 +90,7 @@ impl<'a> Cuts<'a> {
                 2 * (along.extent() / along.stride.max(1)) as usize
             }
             Some(along) if coarse => 2 * along.extent() as usize,
+            None if axis == CHANNEL && job.textures.output.is_some() => usize::MAX,
             None if Some(axis) == innermost && (coarse || job.direction == Direction::Forward) => CHANNEL_RUN,
             _ => 1,
         };

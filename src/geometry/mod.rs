@@ -28,10 +28,10 @@ pub(crate) use numbering::IndexStrides;
 pub(crate) use region::Blocks;
 pub use region::Region;
 pub(crate) use rules::spatial_sizes;
-pub(crate) use search::{PLACE_WORDS, Search};
 #[cfg(feature = "cpu")]
 pub(crate) use search::Ranks;
-pub(crate) use textures::{Level, Textures};
+pub(crate) use search::{PLACE_WORDS, Search};
+pub(crate) use textures::{Level, Mapping, Textures};
 #[cfg(feature = "cpu")]
 pub(crate) use values::{Finish, Missing};
 

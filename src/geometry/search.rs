@@ -86,7 +86,11 @@ impl Job {
         let words = 1 + u64::from(search.limit) * (PLACE_WORDS + self.unpooled.dtype().words()) as u64;
         let lists = search.area.len(BATCH).saturating_mul(search.lists_in_an_item());
         let all = words.saturating_mul(lists.max(1) as u64);
-        Error::check_limit("the number of words in the lists of peaks", all, (usize::MAX as u64).min(1 << 56))?;
+        Error::check_limit(
+            "the number of words in the lists of peaks",
+            all,
+            (usize::MAX as u64).min(1 << 56),
+        )?;
         let output = TensorInfo::new(DType::U32, [lists, words as usize]);
         Ok(Self { direction: Direction::Peaks, search: Some(search), output, ..self })
     }

@@ -24,6 +24,8 @@ pub async fn open_device() -> Result<(wgpu::Device, wgpu::Queue)> {
             max_buffer_size: most.max_buffer_size,
             ..wgpu::Limits::default().or_worse_values_from(&most)
         },
+        // Many surfaces have this format.
+        required_features: adapter.features() & wgpu::Features::BGRA8UNORM_STORAGE,
         ..Default::default()
     };
     adapter.request_device(&descriptor).await.map_err(device_error)

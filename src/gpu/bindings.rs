@@ -1,14 +1,14 @@
 //! The caller's buffers and textures, by slot.
 
-use super::textures::{self, Texels};
+use super::textures::{Places, Texels};
 use super::wgpu;
 use crate::plan::Plan;
-use crate::{Error, Placement, Result, Slot};
+use crate::{Error, Job, Placement, Result, Slot};
 
 /// What a slot is bound to. `into` makes one from a `&wgpu::Buffer`, a `wgpu::BufferSlice`, a
 /// `&wgpu::Texture` (its first mip level) or a `&wgpu::TextureView`.
 ///
-/// A view must be 2D, with one mip level and the job's size and format. wgpu doesn't tell those,
+/// A view must be 2D, with one mip level and the job's size, layers and format. wgpu doesn't tell those,
 /// so only its texture is checked.
 #[derive(Clone, Copy, Debug)]
 pub struct Resource<'a>(Kind<'a>);
@@ -23,6 +23,10 @@ impl<'a> Resource<'a> {
     /// One mip level of a texture, or the first of those that a pyramid fills.
     pub fn mip_level(texture: &'a wgpu::Texture, level: u32) -> Self {
         Self(Kind::Texels(Texels::Level(texture, level)))
+    }
+
+    pub(super) fn texels(self) -> Option<Texels<'a>> {
+        if let Kind::Texels(texels) = self.0 { Some(texels) } else { None }
     }
 }
 
@@ -102,30 +106,35 @@ impl<'a> Bindings<'a> {
         self.0[slot as usize].is_some()
     }
 
-    pub(super) fn share_a_texture(&self) -> bool {
-        let [input, output] = [Slot::Input, Slot::Output].map(|slot| self.texels(slot).map(Texels::texture));
-        input.is_some() && input == output
-    }
-
     pub(super) fn buffer(&self, slot: Slot) -> Option<&'a wgpu::Buffer> {
         if let Kind::Buffer { buffer, .. } = self.0[slot as usize]?.0 { Some(buffer) } else { None }
     }
 
     pub(super) fn texels(&self, slot: Slot) -> Option<Texels<'a>> {
-        if let Kind::Texels(texels) = self.0[slot as usize]?.0 { Some(texels) } else { None }
+        self.0[slot as usize]?.texels()
     }
 
-    /// Checks what only wgpu's side knows about the resources, and numbers the buffers for the planner.
+    /// Checks the textures.
+    pub(super) fn places(&self, job: &Job) -> Result<Places> {
+        let mut places = Places::default();
+        for &slot in Slot::ALL {
+            match self.texels(slot) {
+                Some(texels) => places.set(job, slot, texels)?,
+                None if job.texture(slot).is_some() => {
+                    return Err(Error::binding(slot, "this job needs a texture for it"));
+                }
+                None => {}
+            }
+        }
+        Ok(places)
+    }
+
+    /// Checks what only wgpu's side knows about the buffers, and numbers the buffers for the planner.
     pub(super) fn placements(&self, plan: &Plan) -> Result<Vec<Placement>> {
-        textures::check(&plan.job, self.texels(Slot::Input), self.texels(Slot::Output))?;
         let mut placements = Vec::new();
         for &slot in Slot::ALL {
-            let (buffer, offset, size) = match self.0[slot as usize] {
-                Some(Resource(Kind::Buffer { buffer, offset, size })) => (buffer, offset, size),
-                Some(_) if plan.job.texture(slot).is_none() => {
-                    return Err(Error::binding(slot, "this job takes no texture for it"));
-                }
-                _ => continue,
+            let Some(Resource(Kind::Buffer { buffer, offset, size })) = self.0[slot as usize] else {
+                continue;
             };
             if !buffer.usage().contains(wgpu::BufferUsages::STORAGE) {
                 return Err(Error::binding(slot, "its buffer lacks STORAGE usage"));

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use lru::LruCache;
 
 use super::scopes::checked;
+use super::textures::view_dimension;
 use super::wgpu;
 use crate::plan::kernel::Kernel;
 use crate::{Result, shader};
@@ -78,9 +79,9 @@ fn compile(device: &wgpu::Device, kernel: &Kernel) -> Pipeline {
         .into_iter()
         .chain(storage)
         .map(|ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None });
-    let textures = kernel.texture_bindings().map(|(port, index, format)| {
-        let view_dimension = wgpu::TextureViewDimension::D2;
-        let ty = match format.stored_as().filter(|_| port.is_written()) {
+    let textures = kernel.texture_bindings().map(|(port, index, access)| {
+        let view_dimension = view_dimension(access.layered);
+        let ty = match access.format.stored_as().filter(|_| port.is_written()) {
             Some(stored) => {
                 let access = wgpu::StorageTextureAccess::WriteOnly;
                 wgpu::BindingType::StorageTexture { access, format: stored.into(), view_dimension }

@@ -5,7 +5,9 @@
 
 mod adapter;
 mod bindings;
+mod bound;
 mod cache;
+mod mipmaps;
 mod prepared;
 mod receipt;
 mod scopes;
@@ -17,12 +19,13 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, OnceLock};
 
 pub use bindings::{Bindings, Resource};
+pub use bound::Bound;
 pub use cache::CacheStats;
-pub use prepared::{Bound, Prepared};
+pub use prepared::Prepared;
 
-use super::wgpu;
+use super::{BLANK_TEXTURE, wgpu};
 use crate::plan::Plan;
-use crate::{DeviceClass, Dispatch, Error, Job, Program, Result, Target};
+use crate::{DeviceClass, Dispatch, Error, Job, Program, Result, Target, TexelFormat};
 use cache::PipelineCache;
 
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -177,6 +180,12 @@ impl GpuPooler {
 
     fn plan(&self, job: &Job) -> Result<(Plan, Program)> {
         self.check_computes()?;
+        let stores_bgra =
+            job.output_texture().and_then(|it| it.format.stored_as()) == Some(TexelFormat::Bgra8Unorm);
+        if stores_bgra && !self.device.features().contains(wgpu::Features::BGRA8UNORM_STORAGE) {
+            let reason = "bgra8unorm can be written only on a device with the BGRA8UNORM_STORAGE feature";
+            return Err(Error::tensor("format", reason));
+        }
         let plan = Plan::new(job, &self.target)?;
         let program = Program::from_plan(&plan, &plan.separate_buffers())?;
         let limits = self.device.limits();

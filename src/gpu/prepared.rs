@@ -1,7 +1,8 @@
-//! A job's life on a device: prepared, then bound, then recorded.
+//! A job whose kernels are compiled, and how it is bound.
 
-use std::num::NonZeroU64;
+use std::sync::Arc;
 
+use super::bound::{Bound, Step};
 use super::cache::Pipeline;
 use super::scopes::{checked, device_error};
 use super::{Bindings, GpuPooler, wgpu};
@@ -64,51 +65,26 @@ impl Prepared {
     }
 
     fn bind_all(&self, bindings: Bindings<'_>) -> Result<Bound> {
+        let (device, places) = (&self.gpu.device, bindings.places(&self.plan.job)?);
         let program = Program::from_plan(&self.plan, &bindings.placements(&self.plan)?)?;
         let uniforms = self.uniforms(program.dispatches())?;
-        let range = |binding, buffer, offset, size| wgpu::BindGroupEntry {
-            binding,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer,
-                offset,
-                size: NonZeroU64::new(size),
-            }),
-        };
-
         let mut steps = Vec::new();
         for (number, dispatch) in program.dispatches().iter().enumerate() {
             let view = |binding: TextureBinding| {
                 let texels = bindings.texels(binding.slot).expect("the textures were checked");
-                Ok((binding.index, texels.view(&self.gpu.device, binding)?))
+                Ok((binding, texels.view(device, binding)?))
             };
-            let views: Vec<_> = dispatch.textures().into_iter().map(view).collect::<Result<_>>()?;
-            let mut entries =
-                vec![range(0, &uniforms, (number * UNIFORM_STRIDE) as u64, size_of::<Params>() as u64)];
+            let views = dispatch.textures().into_iter().map(view).collect::<Result<_>>()?;
+            let mut ranges =
+                vec![(uniforms.clone(), (number * UNIFORM_STRIDE) as u64, size_of::<Params>() as u64)];
             for storage in dispatch.buffers() {
                 let buffer = bindings.buffer(storage.slot).expect("the program was placed in these buffers");
-                entries.push(range(storage.index, buffer, storage.offset, storage.size));
+                ranges.push((buffer.clone(), storage.offset, storage.size));
             }
-            entries.extend(views.iter().map(|(binding, view)| wgpu::BindGroupEntry {
-                binding: *binding,
-                resource: wgpu::BindingResource::TextureView(view),
-            }));
-            let Pipeline { pipeline, layout } = self.pipeline(&dispatch.0.kernel)?;
-            let descriptor =
-                wgpu::BindGroupDescriptor { label: Some("pooling"), layout: &layout, entries: &entries };
-            steps.push(Step {
-                pipeline,
-                group: self.gpu.device.create_bind_group(&descriptor),
-                workgroups: dispatch.workgroups(),
-                cost: dispatch.cost(),
-            });
+            steps.push(Step::new(device, dispatch, self.pipeline(&dispatch.0.kernel)?, ranges, views));
         }
-        let bound = Bound { steps };
-        // Views of one texture may overlap, which wgpu finds only when an encoder is finished.
-        if bindings.share_a_texture() {
-            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-            bound.record(&mut encoder);
-            encoder.finish();
-        }
+        let bound = Bound { device: device.clone(), job: Arc::new(self.plan.job.clone()), places, steps };
+        bound.try_recording();
         Ok(bound)
     }
 
@@ -134,62 +110,5 @@ impl Prepared {
         buffer.get_mapped_range_mut(..).map_err(device_error)?.copy_from_slice(&bytes);
         buffer.unmap();
         Ok(buffer)
-    }
-}
-
-/// A prepared job with its buffers. Recording it submits nothing and creates nothing, and it may
-/// be dropped before the commands are submitted.
-#[derive(Clone, Debug)]
-pub struct Bound {
-    steps: Vec<Step>,
-}
-
-#[derive(Clone, Debug)]
-struct Step {
-    pipeline: wgpu::ComputePipeline,
-    group: wgpu::BindGroup,
-    workgroups: [u32; 3],
-    cost: f64,
-}
-
-impl Bound {
-    /// Records the job as a compute pass of its own.
-    pub fn record(&self, encoder: &mut wgpu::CommandEncoder) {
-        self.record_in_pass(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default()));
-    }
-
-    /// Records the job into an open pass. It replaces the pass's pipeline and bind group 0.
-    pub fn record_in_pass(&self, pass: &mut wgpu::ComputePass<'_>) {
-        for Step { pipeline, group, workgroups: [x, y, z], .. } in &self.steps {
-            pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, group, &[]);
-            pass.dispatch_workgroups(*x, *y, *z);
-        }
-    }
-
-    /// The sum of its dispatches' [costs](Dispatch::cost). Keep what you record into one submission
-    /// to a total of 1, and [`split`](Self::split) a job that costs more.
-    pub fn cost(&self) -> f64 {
-        self.steps.iter().map(|step| step.cost).sum()
-    }
-
-    /// Cuts the job into as few pieces as will each [`cost`](Self::cost) at most 1. Record each piece
-    /// into a submission of its own, in order, and let nothing else write the job's buffers or its
-    /// scratch between them.
-    ///
-    /// A dispatch is never cut, so one that costs more than 1 is a piece by itself.
-    pub fn split(&self) -> Vec<Self> {
-        let (mut pieces, mut room) = (Vec::<Self>::new(), 0.0);
-        for step in &self.steps {
-            match pieces.last_mut() {
-                Some(piece) if step.cost <= room => piece.steps.push(step.clone()),
-                _ => {
-                    pieces.push(Self { steps: vec![step.clone()] });
-                    room = 1.0;
-                }
-            }
-            room -= step.cost;
-        }
-        pieces
     }
 }

@@ -20,6 +20,7 @@ macro_rules! same_formats {
 same_formats!(
     Rgba8Unorm Rgba8UnormSrgb Bgra8Unorm Bgra8UnormSrgb Rgba16Float Rgba32Float R32Float
     Depth16Unorm Depth24Plus Depth24PlusStencil8 Depth32Float Depth32FloatStencil8
+    R8Unorm R16Float Rg8Unorm Rg16Float Rg32Float
 );
 
 impl TryFrom<TextureFormat> for TexelFormat {
@@ -33,7 +34,7 @@ impl TryFrom<TextureFormat> for TexelFormat {
     }
 }
 
-/// Describes the texture's first mip level.
+/// Describes one layer of the texture's first mip level.
 impl TryFrom<&wgpu::Texture> for TextureInfo {
     type Error = Error;
 
@@ -70,13 +71,19 @@ impl<'a> Texels<'a> {
             Some(stored) => base.format == stored,
             None => texture.format().add_srgb_suffix() == TextureFormat::from(info.format).add_srgb_suffix(),
         };
+        let layers = texture.depth_or_array_layers();
+        // A view may have only some of its texture's layers.
+        let base =
+            base.with_layers(if matches!(self, Self::View(_)) { layers.min(info.layers) } else { layers });
         let has_size = |&level: &u32| base.mip_level(level).with_format(info.format) == info;
         let level = match self {
             Self::Level(_, level) if level >= texture.mip_level_count() => {
                 return refuse(format!("its texture has no mip level {level}"));
             }
-            Self::Level(..) if texture.depth_or_array_layers() > 1 => {
-                return refuse("its texture has several layers; bind a view of one".into());
+            Self::Level(..) if layers > 1 && info.layers == 1 => {
+                return refuse(
+                    "its texture has several layers; bind a view of one, or describe them all".into(),
+                );
             }
             Self::Level(_, level) => level,
             Self::View(_) => (0..texture.mip_level_count()).find(has_size).unwrap_or(0),
@@ -86,7 +93,7 @@ impl<'a> Texels<'a> {
             return refuse(format!("the job is for {wanted}, but the texture is {given}"));
         }
 
-        let pyramid = job.textures.pyramid && slot == Slot::Output;
+        let pyramid = job.is_pyramid() && slot == Slot::Output;
         let needs = [
             (slot == Slot::Output, TextureUsages::STORAGE_BINDING, "STORAGE_BINDING"),
             (slot == Slot::Input || pyramid, TextureUsages::TEXTURE_BINDING, "TEXTURE_BINDING"),
@@ -96,11 +103,15 @@ impl<'a> Texels<'a> {
                 return refuse(format!("its texture lacks {name} usage"));
             }
         }
-        let (levels, has) = (level + info.mip_level_count(), texture.mip_level_count());
+        let (levels, has) = (level + job.textures.levels, texture.mip_level_count());
         match self {
             Self::View(_) if pyramid => refuse("a pyramid needs a texture, and not a view of one".into()),
             _ if pyramid && has < levels => {
-                refuse(format!("its texture needs {levels} mip levels to reach 1x1, and has {has}"))
+                let last = info.mip_level(job.textures.levels - 1);
+                refuse(format!(
+                    "its texture needs {levels} mip levels to reach {}x{}, and has {has}",
+                    last.width, last.height
+                ))
             }
             _ => Ok(level),
         }
@@ -125,6 +136,7 @@ impl<'a> Texels<'a> {
                 false => TextureUsages::TEXTURE_BINDING,
             }),
             aspect: if is_depth { wgpu::TextureAspect::DepthOnly } else { wgpu::TextureAspect::All },
+            dimension: Some(view_dimension(binding.info.layers > 1)),
             base_mip_level: first + binding.mip_level,
             mip_level_count: Some(1),
             ..Default::default()
@@ -139,20 +151,34 @@ impl<'a> Texels<'a> {
     }
 }
 
-/// Checks what is bound to the slots that `job` has textures in.
-pub fn check(job: &Job, input: Option<Texels<'_>>, output: Option<Texels<'_>>) -> Result<()> {
-    let level = |slot, given: Option<Texels<'_>>| match (job.texture(slot), given) {
-        (Some(wanted), Some(given)) => given.check(job, wanted).map(Some),
-        (Some(_), None) => Err(Error::binding(slot, "this job needs a texture for it")),
-        (None, _) => Ok(None),
-    };
-    let levels = level(Slot::Input, input)?.zip(level(Slot::Output, output)?);
-    if let Some(((read, written), (input, output))) = levels.zip(input.zip(output))
-        && input.texture() == output.texture()
-        && input.texture().depth_or_array_layers() == 1
-        && (read == written || (job.textures.pyramid && read > written))
-    {
-        return Err(Error::binding(Slot::Output, format!("it overlaps the input, at mip level {read}")));
+pub fn view_dimension(layered: bool) -> wgpu::TextureViewDimension {
+    if layered { wgpu::TextureViewDimension::D2Array } else { wgpu::TextureViewDimension::D2 }
+}
+
+/// The texture and the mip level that are bound as the input, and as the output.
+#[derive(Clone, Debug, Default)]
+pub struct Places([Option<(wgpu::Texture, u32)>; 2]);
+
+impl Places {
+    /// Checks that `texels` suit their slot, and that nothing is both read and written.
+    pub fn set(&mut self, job: &Job, slot: Slot, texels: Texels<'_>) -> Result<()> {
+        let wanted =
+            job.texture(slot).ok_or_else(|| Error::binding(slot, "this job takes no texture for it"))?;
+        self.0[usize::from(slot == Slot::Output)] =
+            Some((texels.texture().clone(), texels.check(job, wanted)?));
+        match &self.0 {
+            [Some((input, read)), Some((output, written))]
+                if input == output
+                    && input.depth_or_array_layers() == wanted.info.layers
+                    && (*written..written + job.textures.levels.max(1)).contains(read) =>
+            {
+                Err(Error::binding(Slot::Output, format!("it overlaps the input, at mip level {read}")))
+            }
+            _ => Ok(()),
+        }
     }
-    Ok(())
+
+    pub fn share_a_texture(&self) -> bool {
+        matches!(&self.0, [Some((input, _)), Some((output, _))] if input == output)
+    }
 }

@@ -16,6 +16,7 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     /// Every element that has this rank is better than it.
+    #[cfg(feature = "cpu")]
     pub fn below(rank: u64) -> Self {
         Self { rank, position: Reverse(u64::MAX) }
     }
@@ -53,6 +54,7 @@ impl Best {
     }
 
     /// What a peak must be better than to be kept, once the list is full.
+    #[cfg(feature = "cpu")]
     pub fn floor(&self) -> Option<Candidate> {
         self.kept.peek().filter(|_| self.kept.len() == self.room).map(|worst| worst.0)
     }

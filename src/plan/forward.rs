@@ -149,7 +149,7 @@ impl<'a> Builder<'a> {
             has_idle_border: job.has_border_along(0) && job.axes[0].is_identity(),
             lift_cost: reduction.element_costs(dtype).0,
             finish_cost: reduction.element_costs(dtype).1 + sink.extra_cost(),
-            has_texels: job.textures.input.is_some() && Contiguous::of(job).channel_count() > 1,
+            has_texels: job.has_textures() && Contiguous::of(job).channel_count() > 1,
             roomy_channel: target.max_binding_size / 16,
         };
         (Self { job, target, context, params, tallies: None }, sink)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::reduction::Reduction;
 use crate::descriptor::Order;
-use crate::geometry::Axis;
+use crate::geometry::{Axis, Mapping};
 use crate::names::named_enum;
 use crate::{Border, DType, TexelFormat};
 
@@ -38,16 +38,23 @@ pub struct Kernel {
     /// The storage bindings, from index 1.
     pub bindings: Vec<Storage>,
     /// The textures that stand in for the buffers of [`Port::TEXTURES`].
-    pub textures: [Option<TexelFormat>; 2],
+    pub textures: [Option<TextureAccess>; 2],
 }
 
 impl Kernel {
-    /// Each port that has a texture, with the index of its binding and its format.
-    pub fn texture_bindings(&self) -> impl Iterator<Item = (Port, u32, TexelFormat)> {
-        let indices = 1 + self.bindings.len() as u32..;
-        let all = Port::TEXTURES.into_iter().zip(indices).zip(self.textures);
-        all.filter_map(|((port, index), format)| Some((port, index, format?)))
+    /// The port and the index of each texture binding. A pyramid's output has one for each level.
+    pub fn texture_bindings(&self) -> impl Iterator<Item = (Port, u32, TextureAccess)> {
+        let ports = std::iter::once(Port::Input).chain((0..self.recipe.levels()).map(|_| Port::Output));
+        let all = ports.zip(1 + self.bindings.len() as u32..);
+        all.filter_map(|(port, index)| Some((port, index, self.textures[usize::from(port.is_written())]?)))
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureAccess {
+    pub format: TexelFormat,
+    pub layered: bool,
+    pub mapping: Mapping,
 }
 
 /// The part of the key that doesn't depend on the buffers.
@@ -197,6 +204,28 @@ impl Staging {
     }
 }
 
+/// The `levels` of a pyramid that a workgroup makes, down to a `tile` of the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Halving {
+    pub levels: u32,
+    pub tile: [u32; 2],
+    /// Whether the input has an odd side, and whether any of the levels that are kept has.
+    pub odd: [bool; 2],
+}
+
+impl Halving {
+    /// The most texels of a level, counted from 1, that are kept for the next. They include a rim at odd sizes.
+    pub fn texels(self, level: u32) -> u32 {
+        let side = |side: u32| ((side + 1) << (self.levels - level)) - 1;
+        if level < self.levels { side(self.tile[0]) * side(self.tile[1]) } else { 0 }
+    }
+
+    /// Only two levels are kept at a time.
+    pub fn kept_texels(self) -> u32 {
+        self.texels(1) + self.texels(2)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Traversal {
     General,
@@ -208,6 +237,7 @@ pub enum Traversal {
         strided: bool,
     },
     Staged(Staging),
+    Pyramid(Halving),
     /// A `flat` window is one line along x.
     Reduce {
         team: u32,
@@ -353,6 +383,8 @@ pub enum Alignment {
     /// Always this many elements in.
     Phase(u32),
     Anywhere,
+    /// Anywhere, and so does each other lane.
+    Apart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -364,6 +396,41 @@ pub struct Storage {
 }
 
 impl Recipe {
+    /// A kernel that has none of the options of a pooling's stages.
+    pub fn plain(
+        traversal: Traversal,
+        reduction: Reduction,
+        shape: ThreadShape,
+        input: DType,
+        group_size: u32,
+    ) -> Self {
+        Self {
+            traversal,
+            reduction,
+            shape,
+            spacing: Spacing::Dense,
+            split: false,
+            clipped: false,
+            repeats: false,
+            margins: [0; 2],
+            blocked: false,
+            turn: 1,
+            reads_ahead: false,
+            group_size,
+            channels_last: false,
+            grid_axes: [true; 4],
+            input,
+            from_scratch: false,
+            framing: None,
+            sink: None,
+        }
+    }
+
+    /// How many mip levels it writes, if its output is a texture.
+    pub fn levels(&self) -> u32 {
+        if let Traversal::Pyramid(halving) = self.traversal { halving.levels } else { 1 }
+    }
+
     /// Whether no store is ever partial. A tile's last strip overlaps the one before it, and both store
     /// the overlap if nothing in it has been rounded.
     pub fn stores_every_lane(&self) -> bool {
@@ -405,11 +472,17 @@ impl fmt::Display for Recipe {
             | Traversal::Singly { sorted: Some([x, y, z]), .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
             Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
             Traversal::Staged(Staging { run, .. }) => return write!(f, "staged_{what}_run{run}"),
+            Traversal::Pyramid(Halving { levels, .. }) => write!(f, "pyramid_{what}_levels{levels}"),
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),
             Traversal::Gather { by_words: false } => write!(f, "gather_{what}"),
             Traversal::Gather { by_words: true } => write!(f, "gather_{what}_words"),
             Traversal::Peaks { finding, window } => {
-                write!(f, "peaks_{}_{}", ["cells", "select", "blocks", "list"][finding as usize], self.input)?;
+                write!(
+                    f,
+                    "peaks_{}_{}",
+                    ["cells", "select", "blocks", "list"][finding as usize],
+                    self.input
+                )?;
                 window.map_or(Ok(()), |[x, y, z]| write!(f, "_k{z}x{y}x{x}"))
             }
         }?;

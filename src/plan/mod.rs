@@ -15,6 +15,7 @@ mod pass;
 mod peaks;
 mod pieces;
 pub(crate) mod place;
+mod pyramid;
 pub(crate) mod reduction;
 mod runs;
 mod sink;
@@ -48,11 +49,15 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(job: &Job, target: &Target) -> Result<Self> {
         check_supported(job)?;
-        let (mut passes, mut scratch_size) = pieces::passes(job, target)?;
-        for level in std::iter::successors(job.next_level(), |above| above.as_ref().ok()?.next_level()) {
-            let (more, size) = pieces::passes(&level?, target)?;
+        let (mut passes, mut scratch_size, mut next) = (Vec::new(), 0, Some(job.clone()));
+        // Only a pyramid has more than one turn.
+        while let Some(level) = next {
+            let ((more, size), made) = match pyramid::pass(&level, target) {
+                Some((pass, levels)) => ((vec![pass], 0), levels),
+                None => (pieces::passes(&level, target)?, 1),
+            };
             passes.extend(more);
-            scratch_size = scratch_size.max(size);
+            (scratch_size, next) = (scratch_size.max(size), level.level_below(made).transpose()?);
         }
         Ok(Self { job: job.clone(), target: target.clone(), scratch_size, passes })
     }

@@ -2,7 +2,7 @@
 
 use super::{MAX_COUNT, Target};
 use crate::geometry::{Arrangement, BATCH, Block, CHANNEL, Level, normalize};
-use crate::{Error, Job, Result, Slot, TextureInfo};
+use crate::{Error, Job, Result, Slot};
 
 /// Storage bindings begin at multiples of this many bytes, which suits every WebGPU device.
 pub const BINDING_ALIGNMENT: u64 = 256;
@@ -19,30 +19,47 @@ pub struct Operand {
     pub texture: Option<Level>,
     /// Whether the gap after each row is ours too, so that a store may run on into it.
     pub has_spare_ends: bool,
+    /// Whether the lanes of a load aren't neighbours, and so are read one by one.
+    pub lies_apart: bool,
 }
 
 impl Operand {
     pub fn of(job: &Job, slot: Slot) -> Option<Self> {
         let Arrangement { offset, sizes, strides } = Arrangement::of(job, slot)?;
         let (element_size, texture) = (job.tensor(slot)?.dtype().size() as u64, job.texture(slot));
-        Some(Self { slot, element_size, offset, sizes, strides, texture, has_spare_ends: false })
+        let lies_apart = slot == Slot::Input && job.gathers_channels();
+        Some(Self { slot, element_size, offset, sizes, strides, texture, has_spare_ends: false, lies_apart })
     }
 
     /// Dense words, in a row for each channel of each batch item.
     pub fn in_rows(slot: Slot, words: u64, channels: u32, batch: u32) -> Self {
         let sizes = [u32::try_from(words).unwrap_or(u32::MAX), 1, 1, channels, batch];
         let strides = [1, 0, 0, words, words * u64::from(channels)];
-        Self { slot, element_size: 4, offset: 0, sizes, strides, texture: None, has_spare_ends: false }
+        Self {
+            slot,
+            element_size: 4,
+            offset: 0,
+            sizes,
+            strides,
+            texture: None,
+            has_spare_ends: false,
+            lies_apart: false,
+        }
     }
 
     pub fn in_buffer(self) -> Option<Self> {
         self.texture.is_none().then_some(self)
     }
 
-    /// The coordinates of its first element in the whole of `texture`.
-    pub fn origin_in(&self, texture: TextureInfo) -> [u32; 4] {
-        let sizes = [texture.width, texture.height, 1, texture.format.channels() as u32];
-        std::array::from_fn(|axis| (self.offset / self.strides[axis].max(1)) as u32 % sizes[axis])
+    /// The x, y, layer and channel of its first element in the whole of `level`.
+    pub fn origin_in(&self, level: Level) -> [u32; 4] {
+        let sizes = [
+            (0, level.info.width),
+            (1, level.info.height),
+            (BATCH, level.info.layers),
+            (CHANNEL, level.channels as u32),
+        ];
+        sizes.map(|(axis, size)| (self.offset / self.strides[axis].max(1) % u64::from(size)) as u32)
     }
 
     pub fn crop(mut self, block: Block) -> Self {
@@ -91,7 +108,7 @@ impl Contiguous {
     pub fn of(job: &Job) -> Self {
         let operands: Vec<_> = Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)).collect();
         let all = |axis: usize, stride: u32| {
-            operands.iter().all(|operand| operand.strides[axis] == u64::from(stride))
+            operands.iter().all(|operand| operand.lies_apart || operand.strides[axis] == u64::from(stride))
         };
         let count = operands[0].sizes[CHANNEL];
         match job.channels_last() {
@@ -186,6 +203,7 @@ impl Scratch {
             strides,
             texture: None,
             has_spare_ends: row_alignment > 1,
+            lies_apart: false,
         })
     }
 }

@@ -4,7 +4,7 @@
 //! the best. So the first pass leaves one key for each cell, and only the cells that are then selected are
 //! searched again for all of their peaks. No pass's work depends on how many peaks there are.
 
-use super::kernel::{Family, Finding, Recipe, Spacing, ThreadShape, Traversal};
+use super::kernel::{Family, Finding, Recipe, ThreadShape, Traversal};
 use super::operand::{Operand, Scratch};
 use super::params::{self, Divider, Params, with_channel};
 use super::pass::{Lattice, Pass};
@@ -52,7 +52,8 @@ pub fn passes(job: &Job, search: Search, target: &Target, whole: bool) -> Result
     let mut keys = None;
     if least.is_some() {
         let fits = |piece: Job| {
-            check_binding(Operand::of(&piece, Slot::Input).expect("a search has an input"), target).map(|()| piece)
+            check_binding(Operand::of(&piece, Slot::Input).expect("a search has an input"), target)
+                .map(|()| piece)
         };
         let unit = builder.unit();
         let pieces = job.cut_search(search, if whole { [usize::MAX; 5] } else { unit }, &fits)?;
@@ -87,7 +88,8 @@ impl<'a> Builder<'a> {
         let balanced = (search.blocks_in_a_list() / u64::from(search.most_kept())).isqrt();
         let most = balanced.min(target.class.tuning().cell_blocks).min(MOST_TAPS / taps(search)) as usize;
         let counts = search.blocks();
-        let along = [0, 2, 1].into_iter().max_by_key(|&along| counts[along].min(most)).expect("there are three");
+        let along =
+            [0, 2, 1].into_iter().max_by_key(|&along| counts[along].min(most)).expect("there are three");
         let blocks = 1 << counts[along].min(most).max(1).ilog2();
         let interleaves = along == 0 && !job.channels_last() && counts[0] >= INTERLEAVED_CELLS * blocks;
         let pitch = if interleaves { INTERLEAVED_CELLS } else { 1 };
@@ -115,7 +117,8 @@ impl<'a> Builder<'a> {
 
     /// The elements along each axis of the cells that take turns with each other's blocks.
     fn unit(&self) -> [usize; 5] {
-        let mut unit = [0, 1, 2, 3, 4].map(|axis| self.search.radius.get(axis).map_or(1, |radius| radius + 1));
+        let mut unit =
+            [0, 1, 2, 3, 4].map(|axis| self.search.radius.get(axis).map_or(1, |radius| radius + 1));
         unit[self.along] *= self.blocks * self.pitch;
         unit
     }
@@ -124,7 +127,9 @@ impl<'a> Builder<'a> {
     fn cells(&self, area: Block) -> Block {
         let (area, unit) = (area.within(self.search.area), self.unit());
         let [start, end] = [area.start, area.end].map(|at| {
-            std::array::from_fn(|axis| at[axis].div_ceil(unit[axis]) * if axis == self.along { self.pitch } else { 1 })
+            std::array::from_fn(|axis| {
+                at[axis].div_ceil(unit[axis]) * if axis == self.along { self.pitch } else { 1 }
+            })
         });
         Block { start, end }
     }
@@ -220,25 +225,14 @@ impl<'a> Builder<'a> {
         let tuning = self.target.class.tuning();
         let is = |wanted| matches!(traversal, Traversal::Peaks { finding, .. } if finding == wanted);
         let (rank, finds) = (self.job.unpooled.shape().len() - 2, is(Finding::Cells));
+        let reduction = Reduction::Key { lowest: self.search.lowest && !is(Finding::Select) };
+        let shape = ThreadShape::strip(1, 1);
         let recipe = Recipe {
-            traversal,
-            reduction: Reduction::Key { lowest: self.search.lowest && !is(Finding::Select) },
-            shape: ThreadShape::strip(1, 1),
-            spacing: Spacing::Dense,
-            split: false,
-            clipped: false,
-            repeats: false,
-            margins: [0; 2],
-            blocked: false,
-            turn: tuning.turn(ThreadShape::strip(1, 1)),
-            reads_ahead: false,
-            group_size: tuning.group_size,
+            turn: tuning.turn(shape),
             channels_last: finds && self.job.channels_last(),
             grid_axes: [true, finds && rank > 1, finds && rank > 2, true],
-            input: self.job.unpooled.dtype(),
             from_scratch: is(Finding::Select) || is(Finding::List),
-            framing: None,
-            sink: None,
+            ..Recipe::plain(traversal, reduction, shape, self.job.unpooled.dtype(), tuning.group_size)
         };
         let (family, team) =
             if is(Finding::Select) { (Family::Reduce, tuning.group_size) } else { (Family::General, 1) };
@@ -256,6 +250,7 @@ impl<'a> Builder<'a> {
 /// The area of a piece, in the whole input.
 fn area_of(piece: &Job) -> Block {
     let area = piece.search.expect("it is a search").area;
-    let [start, end] = [area.start, area.end].map(|at| std::array::from_fn(|axis| at[axis] + piece.origin[axis]));
+    let [start, end] =
+        [area.start, area.end].map(|at| std::array::from_fn(|axis| at[axis] + piece.origin[axis]));
     Block { start, end }
 }

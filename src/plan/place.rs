@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{Alignment, Family, Kernel, Port, PortAccess, Storage, Traversal};
+use super::kernel::{Alignment, Family, Kernel, Port, PortAccess, Storage, TextureAccess, Traversal};
 use super::operand::{BINDING_ALIGNMENT, Operand};
 use super::params::Params;
 use super::pass::Pass;
@@ -197,7 +197,11 @@ impl Plan {
             for &Claim { port, operand, first_byte, block_words: own_block, .. } in group {
                 let (binding, bits) = (launch.ranges.len(), 8 * operand.element_size as u32);
                 let phase = pass.phase(port, &operand, 4 * block_words / operand.element_size);
-                let alignment = own_block.map_or(Alignment::Anywhere, |_| Alignment::Phase(phase));
+                let alignment = match own_block {
+                    Some(_) => Alignment::Phase(phase),
+                    None if operand.lies_apart => Alignment::Apart,
+                    None => Alignment::Anywhere,
+                };
                 launch.kernel.ports[port as usize] = Some(PortAccess { binding, bits, alignment });
                 let view = &mut launch.params.views[port as usize];
                 [view.stride[0], view.stride[1], view.stride[2], view.stride[3], view.batch_stride] =
@@ -223,9 +227,15 @@ impl Launch {
         let textures = Port::TEXTURES.map(|port| {
             let operand = pass.operands[port as usize]?;
             let level = operand.texture?;
-            params.views[port as usize].origin = operand.origin_in(level.info);
-            levels.push(level);
-            Some(level.info.format)
+            params.views[port as usize].origin = operand.origin_in(level);
+            let below =
+                |steps| Level { number: level.number + steps, info: level.info.mip_level(steps), ..level };
+            levels.extend((0..if port.is_written() { pass.recipe.levels() } else { 1 }).map(below));
+            Some(TextureAccess {
+                format: level.info.format,
+                layered: level.info.layers > 1,
+                mapping: level.mapping,
+            })
         });
         let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new(), textures };
         Self { family: pass.family, kernel, params, ranges: Vec::new(), levels, workgroups: 0, cost: 0.0 }
@@ -239,7 +249,8 @@ impl Claim {
         let first_byte = place.offset + operand.offset * operand.element_size;
         let end = first_byte + operand.span() * operand.element_size;
         let block_words = [4, 2, 1].into_iter().find(|words| {
-            first_byte.is_multiple_of(4 * words)
+            !operand.lies_apart
+                && first_byte.is_multiple_of(4 * words)
                 && end.next_multiple_of(4 * words) <= place.buffer_size
                 && pass.keeps_phase(port, &operand, 4 * words / operand.element_size)
         });

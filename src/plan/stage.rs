@@ -76,7 +76,7 @@ pub struct Context {
     /// Roughly how many instructions turn a loaded element into an accumulator, and that into an output.
     pub lift_cost: u32,
     pub finish_cost: u32,
-    /// Whether a texture of four channels is read or written. One thread must have all four.
+    /// Whether a texture of several channels is read or written. One thread must have them all.
     pub has_texels: bool,
     /// A channel of this many elements leaves room for scratch that is several times its size.
     pub roomy_channel: u64,

@@ -61,7 +61,7 @@ impl StagePass<'_> {
             Traversal::Tiled(tile) => self.tiled(&mut pass, cells, &axes, &tile),
             Traversal::Separable { along, run, .. } => separable(&mut pass, cells, &axes, along, run),
             Traversal::Staged(staging) => self.staged(&mut pass, cells, &axes[0], staging),
-            Traversal::Peaks { .. } => unreachable!("it is no stage of a pooling"),
+            Traversal::Pyramid(_) | Traversal::Peaks { .. } => unreachable!("it is no stage of a pooling"),
         };
         if pass.recipe.framing.is_some() {
             let frame = pass.params.frame;
@@ -88,7 +88,7 @@ impl StagePass<'_> {
             Traversal::General | Traversal::Gather { .. } => (true, chunk[0]),
             Traversal::Reduce { team, .. } => (true, self.loads_per_part().iter().product::<u32>() / team),
             Traversal::Singly { .. } => (true, 0),
-            Traversal::Tiled(_) | Traversal::Peaks { .. } => (false, 0),
+            Traversal::Tiled(_) | Traversal::Pyramid(_) | Traversal::Peaks { .. } => (false, 0),
             // One kernel serves every length of window.
             Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
         };

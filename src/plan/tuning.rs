@@ -33,6 +33,8 @@ pub struct Tuning {
     pub gather_elements: u32,
     /// The most blocks that one thread searches for peaks.
     pub cell_blocks: u64,
+    /// The most texels of a level from which one kernel makes several more.
+    pub halved_together: u64,
 }
 
 /// The lengths of strips, columns and runs come from the counts of `benches/gpu-stats`, and that of cells is
@@ -52,6 +54,7 @@ const HARDWARE: Tuning = Tuning {
     turn: (8, 4),
     gather_elements: 8,
     cell_blocks: 16,
+    halved_together: u64::MAX,
 };
 
 /// Measured on lavapipe (Mesa 26, two cores). It gathers and scatters every element singly, so fewer
@@ -71,6 +74,7 @@ const SOFTWARE: Tuning = Tuning {
     turn: (4, 4),
     gather_elements: 16,
     cell_blocks: 64,
+    halved_together: 1 << 19,
 };
 
 impl Tuning {

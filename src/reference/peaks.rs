@@ -19,7 +19,8 @@ struct Element {
 impl Ord for Element {
     fn cmp(&self, other: &Self) -> Ordering {
         let order = self.value.compare(other.value);
-        (if self.lowest { order.reverse() } else { order }).then(Reverse(self.place).cmp(&Reverse(other.place)))
+        (if self.lowest { order.reverse() } else { order })
+            .then(Reverse(self.place).cmp(&Reverse(other.place)))
     }
 }
 
@@ -63,7 +64,8 @@ pub fn find(call: &Call<'_>, search: Search, output: &mut [u8]) {
         let area = if search.per_channel { area.with(CHANNEL, channel..channel + 1) } else { area };
         let [start, end] = [area.start, area.end].map(|[x, y, z, channel, _]| [x, y, z, channel]);
         let mut peaks: BinaryHeap<_> = places(start, end).map(element).filter(is_peak).collect();
-        let listed = |Element { value, place: [channel, z, y, x], .. }| ([x, y, z, channel], dtype.nearest(value));
+        let listed =
+            |Element { value, place: [channel, z, y, x], .. }| ([x, y, z, channel], dtype.nearest(value));
         write_list(row, dtype, &mut std::iter::from_fn(|| peaks.pop()).map(listed));
     }
 }

@@ -24,7 +24,7 @@ mod terse;
 use crate::descriptor::Order;
 use crate::geometry::CHANNEL;
 use crate::plan::kernel::{
-    Divide, Kernel, Numbering, Port, Quotient, Recipe, SHORT_SUM, Sink, Spacing, Tile, Traversal,
+    Divide, Halving, Kernel, Numbering, Port, Quotient, Recipe, SHORT_SUM, Sink, Spacing, Tile, Traversal,
 };
 use crate::plan::params::with_channel;
 use crate::plan::reduction::{Reduction, Slope};
@@ -41,7 +41,13 @@ fn module(kernel: &Kernel) -> Module {
     module.number("GROUP_SIZE", recipe.group_size);
     module.number("FASTEST_AXIS", if recipe.channels_last { CHANNEL as u32 } else { 0 });
     module.number("GRID_AXES", (0..).zip(recipe.grid_axes).map(|(axis, has)| u32::from(has) << axis).sum());
-    module.vector("TILE", recipe.shape.tile);
+    module.vector(
+        "TILE",
+        match recipe.traversal {
+            Traversal::Pyramid(Halving { tile: [x, y], .. }) => [x, y, 1, 1],
+            _ => recipe.shape.tile,
+        },
+    );
     module.number("CHANNELS", recipe.shape.tile[CHANNEL]);
     module.number("INTERLEAVED", recipe.shape.interleaved);
     module.number("MARGIN_BEFORE", recipe.margins[0]);
@@ -153,7 +159,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
         _ => {}
     }
     if !matches!(recipe.reduction, Reduction::Key { .. }) {
-        divisor(module, sink);
+        divisor(module, recipe, sink);
     }
     module.flag("CONVERTS", sink.converts);
     module.flag("CLAMPED", sink.clamped);
@@ -164,7 +170,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
 /// What a gather's elements receive from their windows.
 fn going_back(module: &mut Module, recipe: &Recipe) {
     let sink = recipe.sink.expect("a gather writes elements");
-    divisor(module, sink);
+    divisor(module, recipe, sink);
     indices(module, sink);
     let Reduction::Gradient { slope, .. } = recipe.reduction else {
         module.include(fragment!("back/evenly"));
@@ -176,11 +182,11 @@ fn going_back(module: &mut Module, recipe: &Recipe) {
     module.include(fragment!("back/gradient"));
 }
 
-fn divisor(module: &mut Module, sink: Sink) {
+fn divisor(module: &mut Module, recipe: &Recipe, sink: Sink) {
     module.flag("DIVIDES", sink.divide != Divide::One);
     module.flag("COUNTED", sink.divide == Divide::Counted);
     module.flag("TALLIED", sink.divide == Divide::Tally);
-    module.include(fragment!("common/divisor"));
+    module.include(if recipe.levels() > 1 { fragment!("sink/halving") } else { fragment!("common/divisor") });
 }
 
 fn indices(module: &mut Module, sink: Sink) {
@@ -235,6 +241,16 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.number("ACC_WORDS", recipe.reduction.words());
             runs(module, staging.run);
             module.include(fragment!("traversal/staged"));
+        }
+        Traversal::Pyramid(halving) => {
+            module.number("LEVELS", halving.levels);
+            module.number("SECOND_START", halving.texels(1));
+            module.number("KEPT_TEXELS", halving.kept_texels());
+            for (role, odd) in ["loaded", "kept"].into_iter().zip(halving.odd) {
+                module.flag(&format!("{}_MAY_BE_ODD", role.to_ascii_uppercase()), odd);
+                module.include_renamed(fragment!("windows/halving"), &[("role", role)]);
+            }
+            module.include(fragment!("traversal/pyramid"));
         }
         Traversal::Reduce { team, flat } => {
             spans(module, recipe);

@@ -17,7 +17,8 @@ pub fn include(module: &mut Module, recipe: &Recipe, finding: Finding, window: O
             module.vector("WINDOW_TAPS", with_channel(taps, 1));
             module.vector("BLOCK_TAPS", with_channel(taps.map(|taps| taps.div_ceil(2)), 1));
         }
-        let fragment = if window.is_some() { fragment!("peaks/small_box") } else { fragment!("peaks/any_box") };
+        let fragment =
+            if window.is_some() { fragment!("peaks/small_box") } else { fragment!("peaks/any_box") };
         for role in ["block", "window"] {
             module.include_renamed(fragment, &[("role", role)]);
         }

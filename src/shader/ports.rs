@@ -1,8 +1,9 @@
 //! The fragments that each port gets a copy of: how it reaches memory, and what its bits mean.
 
 use super::compose::Module;
-use crate::plan::kernel::{Alignment, Framing, Kernel, Port, Storage};
-use crate::{Border, DType, TexelFormat};
+use crate::geometry::Mapping;
+use crate::plan::kernel::{Alignment, Framing, Kernel, Port, Storage, TextureAccess};
+use crate::{Border, DType, Paint, TexelFormat};
 
 fn name(port: Port) -> &'static str {
     match port {
@@ -51,16 +52,17 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
     let (phase, slack) = match access.map(|access| access.alignment) {
         Some(Alignment::Phase(phase)) => (phase, 0),
         Some(Alignment::Anywhere) => (0, 32 / bits - 1),
-        None => (0, 0),
+        Some(Alignment::Apart) | None => (0, 0),
     };
     module.number(&constant("LANES"), kernel.recipe.lanes(port));
     module.number(&constant("BITS"), bits);
     module.number(&constant("PHASE"), phase);
     module.include_renamed(fragment!("memory/port"), &[("port", name)]);
 
-    if let Some((_, index, format)) = bound_texture {
-        module.number(&constant("TEXTURE_BINDING"), index);
-        return texture(module, port, format);
+    match bound_texture {
+        Some((Port::Input, index, access)) => return read_texture(module, index, access),
+        Some((_, index, access)) => return write_texture(module, index, access, kernel.recipe.levels()),
+        None => {}
     }
     let Some(access) = access else {
         let absent = if port.is_written() {
@@ -74,11 +76,12 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
     module.number(&constant("BLOCK_WORDS"), block_words);
     module.number(&constant("SLACK"), slack);
     let fragments: &[&str] = match (port.is_written(), atomic, access.alignment) {
+        (false, false, Alignment::Apart) => &[fragment!("memory/words"), fragment!("memory/read_apart")],
         (false, false, _) => &[fragment!("memory/words"), fragment!("memory/read")],
         (false, true, _) => &[fragment!("memory/words_atomic"), fragment!("memory/read")],
         (true, true, _) => &[fragment!("memory/write_shared")],
         (true, false, Alignment::Phase(_)) => &[fragment!("memory/write_aligned")],
-        (true, false, Alignment::Anywhere) => &[fragment!("memory/write_owned")],
+        (true, false, _) => &[fragment!("memory/write_owned")],
     };
     let (binding, width) = (format!("buffer{}", access.binding + 1), block_words.to_string());
     for fragment in fragments {
@@ -86,19 +89,37 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
     }
 }
 
-fn texture(module: &mut Module, port: Port, format: TexelFormat) {
-    match format.stored_as().filter(|_| port.is_written()) {
-        Some(stored) => {
-            module.declare(format_args!("alias OutputTexture = texture_storage_2d<{stored}, write>;"));
-            module.flag("ENCODES_SRGB", format == TexelFormat::Rgba8UnormSrgb);
-            module.flag("STORES_HALVES", format == TexelFormat::Rgba16Float);
-            module.include(fragment!("memory/write_texture"));
-        }
-        None => {
-            module.number("TEXEL_CHANNELS", format.channels() as u32);
-            module.include(fragment!("memory/read_texture"));
-        }
+fn read_texture(module: &mut Module, index: u32, TextureAccess { format, layered, mapping }: TextureAccess) {
+    module.number("INPUT_TEXTURE_BINDING", index);
+    module.number("TEXEL_CHANNELS", format.channels() as u32);
+    module.flag("READS_RANGE", mapping == Mapping::Range);
+    module.include(if layered { fragment!("texture/load_layered") } else { fragment!("texture/load_flat") });
+    module.include(fragment!("texture/read"));
+}
+
+fn write_texture(module: &mut Module, index: u32, access: TextureAccess, levels: u32) {
+    let TextureAccess { format, layered, mapping } = access;
+    let stored = format.stored_as().expect("an output's format can be stored");
+    let (kind, store) = match layered {
+        true => ("2d_array", fragment!("texture/store_layered")),
+        false => ("2d", fragment!("texture/store_flat")),
+    };
+    for index in index..index + levels {
+        module.declare(format_args!(
+            "@group(0) @binding({index}) var texture{index}: texture_storage_{kind}<{stored}, write>;"
+        ));
     }
+    // A pyramid's kernel names four levels. It never calls the stores of those that it doesn't have.
+    for (level, role) in (0..if levels > 1 { 4 } else { 1 }).zip(["first", "second", "third", "fourth"]) {
+        let binding = format!("texture{}", index + level.min(levels - 1));
+        module.include_renamed(store, &[("role", role), ("binding", &binding)]);
+    }
+    module.flag("ENCODES_SRGB", format != stored);
+    module.flag("STORES_HALVES", format == TexelFormat::Rgba16Float);
+    module.flag("PAINTS_GREY", mapping == Mapping::Painted(Paint::Grey));
+    module.flag("PAINTS_ALPHA", mapping == Mapping::Painted(Paint::Alpha));
+    module.flag("WRITES_RANGE", mapping == Mapping::Range);
+    module.include(fragment!("texture/write"));
 }
 
 /// Defines `read_padded`, which reads the input together with its border.

@@ -57,8 +57,9 @@ impl Runner<'_> {
         }
         let mut cuts = match job.op.reduce.combine() {
             Combine::Extreme { .. } | Combine::Total(_) => {
-// Working out the room takes several plans, which a job that fits needn't wait for.
-Cuts::sharing(job, if self.admit(job.clone()).is_ok() { 0 } else { self.most_totals() })}
+                // Working out the room takes several plans, which a job that fits needn't wait for.
+                Cuts::sharing(job, if self.admit(job.clone()).is_ok() { 0 } else { self.most_totals() })
+            }
             Combine::Order(_) => Cuts::new(job),
         };
         while let Some(piece) = cuts.next(|slab| self.admit(slab)) {

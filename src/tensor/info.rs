@@ -159,6 +159,13 @@ impl TensorInfo {
         Self { quantization: self.quantization, ..Self::new(self.dtype, shape) }
     }
 
+    /// The same elements, with the second axis moved to the end.
+    pub(crate) fn with_channels_last(mut self) -> Self {
+        self.shape[1..].rotate_left(1);
+        self.strides[1..].rotate_left(1);
+        self
+    }
+
     /// Whether addresses rise in row-major order, so that no two elements share one.
     pub(crate) fn is_ascending(&self) -> bool {
         let mut inner_span = 1;

@@ -12,7 +12,7 @@ pub use dtype::{DType, Element, Float64, Quantization};
 pub use host::{Tensor, TensorView};
 pub use info::TensorInfo;
 pub use scalar::Scalar;
-pub use texture::{TexelFormat, TextureInfo};
+pub use texture::{Paint, TexelFormat, TextureInfo};
 pub(crate) use {bits::Keys, host::zeroed, overlap::Footprint, scalar::shortest};
 
 /// A stable sort of a handful of items. Each use of the standard one adds kilobytes to the download.

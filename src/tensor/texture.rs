@@ -12,9 +12,9 @@ named_enum! {
         /// `f32` elements in linear light. No storage texture has this format, so an output is an
         /// `rgba8unorm` texture that the kernel writes sRGB values to.
         Rgba8UnormSrgb = "rgba8unorm-srgb",
-        /// `u8` elements with a scale of 1/255. Only for inputs.
+        /// `u8` elements with a scale of 1/255. As an output, it needs the device's `bgra8unorm-storage` feature.
         Bgra8Unorm = "bgra8unorm",
-        /// `f32` elements in linear light. Only for inputs.
+        /// `f32` elements in linear light. An output is a `bgra8unorm` texture that the kernel writes sRGB values to.
         Bgra8UnormSrgb = "bgra8unorm-srgb",
         /// `f16` elements.
         Rgba16Float = "rgba16float",
@@ -32,24 +32,46 @@ named_enum! {
         Depth32Float = "depth32float",
         /// One channel of `f32`: the depth.
         Depth32FloatStencil8 = "depth32float-stencil8",
+        /// One channel of `u8`, with a scale of 1/255. Only for inputs.
+        R8Unorm = "r8unorm",
+        /// One channel of `f16`. Only for inputs.
+        R16Float = "r16float",
+        /// Two channels of `u8`, with a scale of 1/255. Only for inputs.
+        Rg8Unorm = "rg8unorm",
+        /// Two channels of `f16`. Only for inputs.
+        Rg16Float = "rg16float",
+        /// Two channels of `f32`.
+        Rg32Float = "rg32float",
+    }
+}
+
+named_enum! {
+    /// How one channel fills the four of a colour texture.
+    pub enum Paint for tensor "paint" {
+        /// It is the red, the green and the blue, and the texels are opaque.
+        Grey = "grey",
+        /// It is the alpha, and the texels are black.
+        Alpha = "alpha",
     }
 }
 
 impl TexelFormat {
     pub(crate) fn channels(self) -> usize {
-        if self.name().starts_with("rgba") || self.name().starts_with("bgra") { 4 } else { 1 }
+        let letters = self.name().bytes().take_while(|letter| b"rgba".contains(letter));
+        letters.count().max(1)
     }
 
     /// Whether its elements are `u8`s, and not floats.
     pub(crate) fn is_bytes(self) -> bool {
-        matches!(self, Self::Rgba8Unorm | Self::Bgra8Unorm)
+        self.name().ends_with("8unorm")
     }
 
     /// The format of the storage texture that holds such an output, if there is one.
     pub(crate) fn stored_as(self) -> Option<Self> {
         match self {
             Self::Rgba8Unorm | Self::Rgba8UnormSrgb => Some(Self::Rgba8Unorm),
-            Self::Rgba16Float | Self::Rgba32Float | Self::R32Float => Some(self),
+            Self::Bgra8Unorm | Self::Bgra8UnormSrgb => Some(Self::Bgra8Unorm),
+            Self::Rgba16Float | Self::Rgba32Float | Self::R32Float | Self::Rg32Float => Some(self),
             _ => None,
         }
     }
@@ -71,12 +93,19 @@ pub struct TextureInfo {
     pub(crate) format: TexelFormat,
     pub(crate) width: u32,
     pub(crate) height: u32,
+    pub(crate) layers: u32,
 }
 
 impl TextureInfo {
     /// A texture of this format and size.
     pub fn new(format: TexelFormat, width: u32, height: u32) -> Self {
-        Self { format, width, height }
+        Self { format, width, height, layers: 1 }
+    }
+
+    /// An array texture, whose layers are pooled as a batch. A cube has six.
+    #[must_use]
+    pub fn with_layers(self, layers: u32) -> Self {
+        Self { layers, ..self }
     }
 
     /// The same size in another format.
@@ -112,18 +141,23 @@ impl TextureInfo {
         self.height
     }
 
-    /// The dense tensor with the same values.
-    pub(crate) fn tensor(self, layout: Layout) -> TensorInfo {
-        let (channels, height, width) = (self.format.channels(), self.height as usize, self.width as usize);
+    /// The number of layers.
+    pub fn layers(self) -> u32 {
+        self.layers
+    }
+
+    /// The dense tensor with the same values, if each texel stood for this many channels.
+    pub(crate) fn tensor(self, layout: Layout, channels: usize) -> TensorInfo {
+        let [layers, height, width] = [self.layers, self.height, self.width].map(|size| size as usize);
         let shape = match layout {
-            Layout::ChannelsFirst => [1, channels, height, width],
-            Layout::ChannelsLast => [1, height, width, channels],
+            Layout::ChannelsFirst => [layers, channels, height, width],
+            Layout::ChannelsLast => [layers, height, width, channels],
         };
         match self.format {
             format if format.is_bytes() => {
                 TensorInfo::new(DType::U8, shape).with_quantization(Quantization::new(1.0 / 255.0, 0))
             }
-            TexelFormat::Rgba16Float => TensorInfo::new(DType::F16, shape),
+            format if format.name().ends_with("16float") => TensorInfo::new(DType::F16, shape),
             _ => TensorInfo::new(DType::F32, shape),
         }
     }
@@ -131,6 +165,7 @@ impl TextureInfo {
 
 impl std::fmt::Display for TextureInfo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}x{} {}", self.width, self.height, self.format)
+        write!(f, "{}x{} {}", self.width, self.height, self.format)?;
+        if self.layers == 1 { Ok(()) } else { write!(f, " in {} layers", self.layers) }
     }
 }

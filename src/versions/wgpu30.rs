@@ -21,6 +21,18 @@ mod gpu;
 
 pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
 
+/// What the descriptors of textures begin from. Their fields differ between versions.
+const BLANK_TEXTURE: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
+    label: None,
+    size: wgpu::Extent3d { width: 1, height: 1, depth_or_array_layers: 1 },
+    mip_level_count: 1,
+    sample_count: 1,
+    dimension: wgpu::TextureDimension::D2,
+    format: wgpu::TextureFormat::Rgba8Unorm,
+    usage: wgpu::TextureUsages::empty(),
+    view_formats: &[],
+};
+
 impl From<GpuPooler> for crate::Pooler {
     fn from(gpu: GpuPooler) -> Self {
         Self::on(super::Gpu::Wgpu30(gpu))

@@ -4,6 +4,7 @@ mod arrays;
 mod batches;
 mod cases;
 mod folder;
+mod peaks;
 mod pictures;
 mod pyramids;
 #[cfg(unix)]

@@ -15,7 +15,10 @@ mod fuzz;
 #[cfg(all(feature = "image", feature = "ndarray"))]
 mod interop;
 mod large;
+mod masks;
+mod peaks;
 mod program;
+mod pyramids;
 mod shaders;
 mod shapes;
 mod slabs;

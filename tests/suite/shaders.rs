@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use fastrand::Rng;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use wgpu_pooling::{DeviceClass, Family, Job, Program, Reduce, Target, TexelFormat};
+use wgpu_pooling::{DeviceClass, Family, Job, Peaks, Pool, Program, Reduce, Target, TensorInfo, TexelFormat};
 
 use crate::support::harness::Direction;
 use crate::support::{data, draw};
@@ -101,16 +101,32 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
             }
         }
     }
+    let mut add = |job: &Job, target: Target| {
+        let program = Program::new(job, &target).unwrap();
+        let new = program.dispatches().iter().map(|dispatch| dispatch.wgsl());
+        new.filter(|wgsl| shaders.insert(wgsl.clone())).for_each(|wgsl| translate(&wgsl));
+    };
     for (&format, &family) in
         TexelFormat::ALL.iter().flat_map(|format| Family::ALL.iter().map(move |family| (format, family)))
     {
         let (op, input) = draw::texture_problem(&mut rng, family, format);
+        let input = input.with_layers(rng.u32(1..3));
         let pyramid = Job::pyramid(Reduce::Avg, input, input.mip_level(1));
-        for job in std::iter::once(Job::from_texture(&op, input).unwrap()).chain(pyramid) {
-            let program = Program::new(&job, &Target::default().with_family(family)).unwrap();
-            let new = program.dispatches().iter().map(|dispatch| dispatch.wgsl());
-            new.filter(|wgsl| shaders.insert(wgsl.clone())).for_each(|wgsl| translate(&wgsl));
-        }
+        let both = Job::min_max_pyramid(input, input.mip_level(1).with_format(TexelFormat::Rg32Float));
+        let jobs = std::iter::once(Job::from_texture(&op, input).unwrap()).chain(pyramid).chain(both);
+        jobs.for_each(|job| add(&job, Target::default().with_family(family)));
+    }
+    for dtype in data::gpu_types() {
+        let input = TensorInfo::new(dtype, [1, 3, 90, 90]);
+        add(&Job::peaks(&Peaks::new(3, 5), &input).unwrap(), Target::default());
+        add(&Job::peaks(&Peaks::new(7, 5).minima(), &input).unwrap(), Target::default());
+        add(
+            &Job::forward(&Pool::avg(2), &input)
+                .unwrap()
+                .with_output_texture(TexelFormat::Rgba8Unorm)
+                .unwrap(),
+            Target::default(),
+        );
     }
     let signed: BTreeSet<_> =
         shaders.iter().flat_map(|wgsl| functions_with_signed_arithmetic(wgsl)).collect();

@@ -1,42 +1,16 @@
-//! Textures in, and tensors, textures and pyramids out, against the reference.
+//! Textures in, and tensors and textures out, against the reference.
 
 use fastrand::Rng;
-use serde_json::json;
 use wgpu_pooling::TexelFormat::*;
 use wgpu_pooling::wgpu::{self, TextureUsages};
 use wgpu_pooling::{
     Bindings, CpuPrepared, DType, DeviceClass, Family, GpuPooler, Job, Layout, Pool, Reduce, Resource, Slot,
-    Target, TensorView, TexelFormat, TextureInfo, Window,
+    Target, TensorView, TexelFormat, TextureInfo,
 };
 
 use crate::support::draw::{self, setting};
-use crate::support::harness::Problem;
-use crate::support::{data, depth, download, forced, gpu, reference, submit, textures, upload};
-
-fn run(gpu: &GpuPooler, job: &Job, bindings: Bindings<'_>) -> Vec<Family> {
-    let prepared = gpu.prepare(job).unwrap_or_else(|error| panic!("{error}: {job:?}"));
-    let bound = prepared.bind(bindings).unwrap_or_else(|error| panic!("{error}: {job:?}"));
-    submit(gpu, |encoder| bound.record(encoder));
-    prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
-}
-
-fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
-    bytes.chunks(dtype.size()).map(|element| data::decode(dtype, element)).collect()
-}
-
-fn layout_of(op: &Pool) -> Layout {
-    json!(op)["layout"].as_str().map_or(Layout::ChannelsFirst, |name| name.parse().unwrap())
-}
-
-/// Holds `values` to the reference's result for a texture with these texels.
-fn compare(op: &Pool, info: TextureInfo, texels: &[u8], values: &[f64], indices: Option<&[u32]>) {
-    let problem = Problem::new(op.clone(), textures::tensor(info, layout_of(op)));
-    problem.instance(&mut Rng::new()).with_input(texels).compare(values, indices, &info.to_string());
-}
-
-fn random(rng: &mut Rng, info: TextureInfo) -> Vec<u8> {
-    data::random(rng, &textures::tensor(info, Layout::ChannelsLast), false)
-}
+use crate::support::textures::{self, compare, decode, random, refused, run, to_srgb};
+use crate::support::{data, depth, download, forced, gpu, reference, upload};
 
 /// Pools a random texture into a tensor or a texture of the same format, and checks the result.
 fn check(gpu: &GpuPooler, rng: &mut Rng, op: &Pool, info: TextureInfo, into_texture: bool) -> Vec<Family> {
@@ -58,13 +32,17 @@ fn check(gpu: &GpuPooler, rng: &mut Rng, op: &Pool, info: TextureInfo, into_text
     families
 }
 
+const FORMATS: [TexelFormat; 9] =
+    [Rgba8Unorm, Rgba16Float, Rgba32Float, R32Float, R8Unorm, R16Float, Rg8Unorm, Rg16Float, Rg32Float];
+
 fn random_problems(family: Family) {
     let (mut count, mut ran) = (0, 0);
-    for number in depth::sample(0..48 * setting("POOLING_SCALE") as usize, 11) {
+    for number in depth::sample(0..72 * setting("POOLING_SCALE") as usize, 11) {
         count += 1;
         let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | (family as u64) << 32 | number as u64);
-        let format = [Rgba8Unorm, Rgba16Float, Rgba32Float, R32Float][number % 4];
+        let format = FORMATS[number % 9];
         let (op, info) = draw::texture_problem(&mut rng, family, format);
+        let info = info.with_layers(*rng.choice(&[1, 1, 3]).unwrap());
         let gpu = forced(DeviceClass::ALL[number / 4 % 2], family);
         ran += u64::from(check(&gpu, &mut rng, &op, info, number / 8 % 2 == 0).contains(&family));
     }
@@ -100,7 +78,8 @@ fn a_job_that_is_cut_into_pieces_reads_and_writes_the_right_texels() {
         (Rgba8Unorm, Layout::ChannelsLast),
         (R32Float, Layout::ChannelsFirst),
     ] {
-        let (op, info) = (Pool::argmax([2, 3]).stride(1).layout(layout), TextureInfo::new(format, 67, 41));
+        let (op, info) =
+            (Pool::argmax([2, 3]).stride(1).layout(layout), TextureInfo::new(format, 67, 41).with_layers(2));
         for into_texture in [false, true] {
             assert!(check(&gpu, &mut rng, &op, info, into_texture).len() > 1);
         }
@@ -114,10 +93,6 @@ fn seen(gpu: &GpuPooler, texture: &wgpu::Texture) -> Vec<f32> {
     let output = upload(gpu, &vec![0; job.output().buffer_size() as usize]);
     run(gpu, &job, Bindings::new().input(texture).output(&output));
     download(gpu, &output)
-}
-
-fn to_srgb(light: f64) -> f64 {
-    255.0 * if light <= 0.0031308 { 12.92 * light } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 }
 }
 
 #[test]
@@ -223,85 +198,6 @@ fn depth_formats_give_their_depth() {
     }
 }
 
-/// Checks each level of `pyramid`, from `first` on, against the reference on the level above.
-fn check_levels(
-    gpu: &GpuPooler,
-    reduce: Reduce,
-    base: (TextureInfo, Vec<u8>),
-    pyramid: &wgpu::Texture,
-    first: u32,
-) {
-    let last = (first..pyramid.mip_level_count()).fold(base, |(above, texels), level| {
-        let info = TextureInfo::try_from(pyramid).unwrap().mip_level(level);
-        let op =
-            Pool::new(reduce, Window::adaptive([info.height(), info.width()])).layout(Layout::ChannelsLast);
-        let made = textures::read(gpu, pyramid, level);
-        compare(&op, above, &texels, &decode(textures::dtype(info.format()), &made), None);
-        (info, made)
-    });
-    assert_eq!((last.0.width(), last.0.height()), (1, 1));
-}
-
-#[test]
-fn a_full_hd_depth_pyramid_is_right_at_every_level_and_each_frame() {
-    let (gpu, mut rng) = (gpu(), Rng::with_seed(4));
-    let info = TextureInfo::new(Depth32Float, 1920, 1080);
-    let first = info.mip_level(1).with_format(R32Float);
-    let pyramid = textures::pyramid(&gpu, first);
-    for (reduce, extreme) in [(Reduce::Max, 1.0), (Reduce::Min, 0.0)] {
-        let prepared = gpu.prepare(&Job::pyramid(reduce, info, first).unwrap()).unwrap();
-        // The last row and column are the ones that a plain halving would lose.
-        for place in [1920 * 1080 - 1, 1920 * 1079] {
-            let mut drawn: Vec<_> = depths(&mut rng, info).iter().map(|depth| 0.25 + depth / 2.0).collect();
-            drawn[place] = extreme;
-            let depth = textures::input(&gpu, info, bytemuck::cast_slice(&drawn));
-            let bound = prepared.bind(Bindings::new().input(&depth).output(&pyramid)).unwrap();
-            submit(&gpu, |encoder| bound.record(encoder));
-            check_levels(&gpu, reduce, (info, bytemuck::cast_slice(&drawn).to_vec()), &pyramid, 0);
-            assert_eq!(textures::read(&gpu, &pyramid, 9), extreme.to_le_bytes());
-        }
-    }
-}
-
-#[test]
-fn a_pyramid_fills_the_mip_levels_of_its_own_input_at_any_size() {
-    let mut rng = Rng::with_seed(5);
-    let sizes = [(2, 1), (1, 37), (64, 32), (75, 23), (127, 255), (300, 3)];
-    let formats = [Rgba8Unorm, R32Float, Rgba16Float];
-    for (number, (width, height)) in sizes.into_iter().enumerate() {
-        for (turn, reduce) in [Reduce::Min, Reduce::Max, Reduce::Avg].into_iter().enumerate() {
-            let gpu = gpu().with_target(Target::new(DeviceClass::ALL[number % 2]));
-            let info = TextureInfo::new(formats[(number + turn) % 3], width, height);
-            let (texture, texels) = (textures::pyramid(&gpu, info), random(&mut rng, info));
-            textures::write(&gpu, &texture, &texels);
-            let job = Job::pyramid(reduce, info, info.mip_level(1)).unwrap();
-            run(&gpu, &job, Bindings::new().input(&texture).output(Resource::mip_level(&texture, 1)));
-            check_levels(&gpu, reduce, (info, texels), &texture, 1);
-        }
-    }
-}
-
-#[test]
-fn an_srgb_pyramid_averages_each_level_in_linear_light() {
-    let gpu = gpu();
-    let info = TextureInfo::new(Rgba8UnormSrgb, 4, 1);
-    let input = textures::input(&gpu, info, &[[0; 8], [255; 8]].concat());
-    let pyramid = gpu.device().create_texture(&wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width: 2, height: 1, depth_or_array_layers: 1 },
-        mip_level_count: 2,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: wgpu::TextureFormat::Rgba8Unorm,
-        usage: TextureUsages::STORAGE_BINDING | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
-        view_formats: &[wgpu::TextureFormat::Rgba8UnormSrgb],
-        texture_binding_view_dimension: None,
-    });
-    let job = Job::pyramid(Reduce::Avg, info, info.mip_level(1)).unwrap();
-    run(&gpu, &job, Bindings::new().input(&input).output(&pyramid));
-    assert_eq!(textures::read(&gpu, &pyramid, 1), [188, 188, 188, 128]);
-}
-
 #[test]
 fn views_pool_one_level_of_a_pyramid_into_another() {
     let (gpu, mut rng) = (gpu(), Rng::with_seed(6));
@@ -320,12 +216,6 @@ fn views_pool_one_level_of_a_pyramid_into_another() {
     compare(job.op(), info, &texels, &decode(DType::U8, &textures::read(&gpu, &texture, 1)), None);
 }
 
-#[track_caller]
-fn refused<T: std::fmt::Debug>(result: wgpu_pooling::Result<T>, code: &str, words: &str) {
-    let error = result.unwrap_err();
-    assert!(error.code() == code && error.to_string().contains(words), "{}: {error}", error.code());
-}
-
 #[test]
 fn jobs_that_textures_cant_do_are_refused_by_name() {
     let info = TextureInfo::new(Rgba8Unorm, 8, 8);
@@ -335,7 +225,7 @@ fn jobs_that_textures_cant_do_are_refused_by_name() {
         "tensor",
         "Rg8Uint is not one of rgba8unorm",
     );
-    refused(job(Pool::max(2)).with_output_texture(Bgra8Unorm), "tensor", "bgra8unorm can only be an input");
+    refused(job(Pool::max(2)).with_output_texture(R8Unorm), "tensor", "r8unorm can only be an input");
     refused(
         job(Pool::max(2)).with_output_texture(R32Float),
         "tensor",
@@ -352,7 +242,7 @@ fn jobs_that_textures_cant_do_are_refused_by_name() {
     for job in [pyramid, view] {
         refused(job.with_output_texture(Rgba8Unorm), "tensor", "the job has one already");
     }
-    refused("r8unorm".parse::<TexelFormat>(), "tensor", "\"r8unorm\" is not one of");
+    refused("r8uint".parse::<TexelFormat>(), "tensor", "\"r8uint\" is not one of");
     refused(Job::from_texture(&Pool::max([2, 2, 2]), info), "descriptor", "window");
     refused(CpuPrepared::new(&job(Pool::max(2))), "tensor", "it is a texture, and the CPU back end");
     refused(job(Pool::max(2)).region(&[0..1, 0..1, 0..1, 0..1]), "tensor", "it is a texture");

@@ -61,7 +61,7 @@ pub fn random(rng: &mut Rng, info: &TensorInfo, exact: bool) -> Vec<u8> {
     bytes
 }
 
-fn bits_of(dtype: DType, value: Scalar) -> u64 {
+pub fn bits_of(dtype: DType, value: Scalar) -> u64 {
     match dtype {
         DType::F16 => f16::from_f64(value.to_f64()).to_bits().into(),
         DType::Bf16 => bf16::from_f64(value.to_f64()).to_bits().into(),

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::external::check_gpu_supports;
 use wgpu_pooling::{
-    DType, Family, Indices, Job, Layout, Pool, Quantization, Rounding, TensorInfo, TexelFormat, TextureInfo,
+    DType, Family, Indices, Job, Layout, Peaks, Pool, Quantization, Rounding, TensorInfo, TexelFormat,
+    TextureInfo,
 };
 
 use super::harness::{Direction, Problem};
@@ -65,6 +66,30 @@ pub fn texture_problem(rng: &mut Rng, family: Family, format: TexelFormat) -> (P
             return (op, input);
         }
     }
+}
+
+/// A search, and a tensor that may be a view.
+pub fn peaks_problem(rng: &mut Rng, dtype: DType) -> (Peaks, TensorInfo) {
+    let (rank, layout) = (rng.usize(1..=3), pick(rng, Layout::ALL));
+    let sizes: Vec<_> = (0..rank).map(|_| rng.usize(1..=[9000, 110, 20][rank - 1])).collect();
+    let window: Vec<_> = (0..rank).map(|_| pick(rng, &[1, 3, 3, 3, 5, 11])).collect();
+    let mut peaks = Peaks::new(window, pick(rng, &[1, 2, 10, 100, 700])).layout(layout);
+    let options: [&dyn Fn(Peaks, &mut Rng) -> Peaks; 4] = [
+        &|peaks, _| peaks.minima(),
+        &|peaks, _| peaks.per_channel(),
+        &|peaks, rng| peaks.threshold(pick(rng, &[-1.0, 0.0, 0.5, 3.9])),
+        &|peaks, rng| peaks.margin((0..rank).map(|_| rng.u32(0..4)).collect::<Vec<_>>()),
+    ];
+    for option in options {
+        if rng.u8(0..3) == 0 {
+            peaks = option(peaks, rng);
+        }
+    }
+    let mut shape = shaped(layout, pick(rng, &[1, 1, 2, 3, 5]), &sizes);
+    shape[0] = rng.usize(1..3);
+    let (axis, extra) = (rng.usize(..shape.len()), rng.usize(0..2));
+    shape[axis] += extra;
+    (peaks, TensorInfo::new(dtype, shape.clone()).slice(axis, extra..shape[axis]).unwrap())
 }
 
 /// A descriptor with its window, and spatial sizes to go with it.

@@ -46,6 +46,11 @@ fn limits() -> wgpu::Limits {
 }
 
 pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
+    open_with(wgpu::Features::empty(), required_limits)
+}
+
+/// With those of the `features` that the adapter has.
+pub fn open_with(features: wgpu::Features, required_limits: wgpu::Limits) -> GpuPooler {
     // NVIDIA's Linux driver hangs when threads open it at the same time.
     static INSTANCE: LazyLock<Mutex<wgpu::Instance>> = LazyLock::new(|| {
         Mutex::new(wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env()))
@@ -54,7 +59,11 @@ pub fn open(required_limits: wgpu::Limits) -> GpuPooler {
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))
         .expect("the tests need a GPU or a software driver; scripts/test installs one");
     let required_limits = required_limits.or_worse_values_from(&adapter.limits());
-    let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+    let descriptor = wgpu::DeviceDescriptor {
+        required_features: features & adapter.features(),
+        required_limits,
+        ..Default::default()
+    };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
     GpuPooler::with_device(&device, &queue)
 }

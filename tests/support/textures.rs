@@ -1,14 +1,20 @@
 //! Textures, to and from the host, and the tensors that they stand for.
 
+use fastrand::Rng;
 use wgpu_pooling::wgpu::{self, TextureFormat, TextureUsages};
-use wgpu_pooling::{DType, GpuPooler, Layout, Quantization, TensorInfo, TexelFormat, TextureInfo};
+use wgpu_pooling::{
+    Bindings, DType, Family, GpuPooler, Job, Layout, Pool, Quantization, TensorInfo, TexelFormat, TextureInfo,
+};
 
-use super::{download, submit};
+use super::harness::Problem;
+use super::{data, download, submit};
 
 pub fn dtype(format: TexelFormat) -> DType {
     match format {
-        TexelFormat::Rgba8Unorm | TexelFormat::Bgra8Unorm => DType::U8,
-        TexelFormat::Rgba16Float => DType::F16,
+        TexelFormat::Rgba8Unorm | TexelFormat::Bgra8Unorm | TexelFormat::R8Unorm | TexelFormat::Rg8Unorm => {
+            DType::U8
+        }
+        TexelFormat::Rgba16Float | TexelFormat::R16Float | TexelFormat::Rg16Float => DType::F16,
         _ => DType::F32,
     }
 }
@@ -21,10 +27,12 @@ pub fn channels(format: TexelFormat) -> usize {
 /// The tensor that a texture stands for, on elements that are stored texel by texel.
 pub fn tensor(info: TextureInfo, layout: Layout) -> TensorInfo {
     let (height, width, channels) = (info.height() as usize, info.width() as usize, channels(info.format()));
+    let layers = info.layers() as usize;
     let tensor = match layout {
-        Layout::ChannelsLast => TensorInfo::new(dtype(info.format()), [1, height, width, channels]),
-        _ => TensorInfo::new(dtype(info.format()), [1, channels, height, width])
-            .with_strides([0, 1, width * channels, channels].map(|stride| stride as u64)),
+        Layout::ChannelsLast => TensorInfo::new(dtype(info.format()), [layers, height, width, channels]),
+        _ => TensorInfo::new(dtype(info.format()), [layers, channels, height, width]).with_strides(
+            [height * width * channels, 1, width * channels, channels].map(|stride| stride as u64),
+        ),
     };
     if tensor.dtype() == DType::U8 {
         tensor.with_quantization(Quantization::new(1.0 / 255.0, 0))
@@ -41,7 +49,11 @@ pub fn create(
 ) -> wgpu::Texture {
     gpu.device().create_texture(&wgpu::TextureDescriptor {
         label: None,
-        size: wgpu::Extent3d { width: info.width(), height: info.height(), depth_or_array_layers: 1 },
+        size: wgpu::Extent3d {
+            width: info.width(),
+            height: info.height(),
+            depth_or_array_layers: info.layers(),
+        },
         mip_level_count,
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
@@ -79,7 +91,11 @@ pub fn input(gpu: &GpuPooler, info: TextureInfo, bytes: &[u8]) -> wgpu::Texture 
 
 pub fn write(gpu: &GpuPooler, texture: &wgpu::Texture, bytes: &[u8]) {
     let row = texture.width() * texture.format().block_copy_size(None).unwrap();
-    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row), ..Default::default() };
+    let layout = wgpu::TexelCopyBufferLayout {
+        bytes_per_row: Some(row),
+        rows_per_image: Some(texture.height()),
+        ..Default::default()
+    };
     gpu.queue().write_texture(texture.as_image_copy(), bytes, layout, texture.size());
 }
 
@@ -89,11 +105,15 @@ pub fn read(gpu: &GpuPooler, texture: &wgpu::Texture, mip_level: u32) -> Vec<u8>
     let pitch = row.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
     let buffer = gpu.device().create_buffer(&wgpu::BufferDescriptor {
         label: None,
-        size: (pitch * size.height).into(),
+        size: (pitch * size.height * size.depth_or_array_layers).into(),
         usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::COPY_SRC,
         mapped_at_creation: false,
     });
-    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(pitch), ..Default::default() };
+    let layout = wgpu::TexelCopyBufferLayout {
+        bytes_per_row: Some(pitch),
+        rows_per_image: Some(size.height),
+        ..Default::default()
+    };
     let from = wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() };
     submit(gpu, |encoder| {
         encoder.copy_texture_to_buffer(from, wgpu::TexelCopyBufferInfo { buffer: &buffer, layout }, size);
@@ -103,6 +123,37 @@ pub fn read(gpu: &GpuPooler, texture: &wgpu::Texture, mip_level: u32) -> Vec<u8>
         .flat_map(|padded| &padded[..row as usize])
         .copied()
         .collect()
+}
+
+pub fn run(gpu: &GpuPooler, job: &Job, bindings: Bindings<'_>) -> Vec<Family> {
+    let prepared = gpu.prepare(job).unwrap_or_else(|error| panic!("{error}: {job:?}"));
+    let bound = prepared.bind(bindings).unwrap_or_else(|error| panic!("{error}: {job:?}"));
+    submit(gpu, |encoder| bound.record(encoder));
+    prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
+}
+
+pub fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
+    bytes.chunks(dtype.size()).map(|element| data::decode(dtype, element)).collect()
+}
+
+/// Holds `values` to the reference's result for a texture with these texels.
+pub fn compare(op: &Pool, info: TextureInfo, texels: &[u8], values: &[f64], indices: Option<&[u32]>) {
+    let problem = Problem::new(op.clone(), tensor(info, op.get_layout()));
+    problem.instance(&mut Rng::new()).with_input(texels).compare(values, indices, &info.to_string());
+}
+
+pub fn random(rng: &mut Rng, info: TextureInfo) -> Vec<u8> {
+    data::random(rng, &tensor(info, Layout::ChannelsLast), false)
+}
+
+pub fn to_srgb(light: f64) -> f64 {
+    255.0 * if light <= 0.0031308 { 12.92 * light } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 }
+}
+
+#[track_caller]
+pub fn refused<T: std::fmt::Debug>(result: wgpu_pooling::Result<T>, code: &str, words: &str) {
+    let error = result.unwrap_err();
+    assert!(error.code() == code && error.to_string().contains(words), "{}: {error}", error.code());
 }
 
 const DRAW_DEPTH: &str = "

@@ -24,21 +24,19 @@ export async function compute(pooler: Pooler, source: Source, settings: Settings
   const pooled = output as Grid;
   const winners = output.indices;
 
-  const middle = middleTap(source, op.window);
   let shown = pooled;
   if (winners && show === "unpool") shown = await pooler.unpool(op, pooled, winners, source.shape);
-  if (winners && show === "peaks")
-    shown = {
-      ...pooled,
-      data: pooled.data.map((value, at) => (winners[at] === middle ? value : 0)),
-    };
+  if (show === "peaks") shown = await peaksOf(pooler, source, settings);
   return { settings, source, job, pooled, winners, shown };
 }
 
-/** A peak is a window that its own middle tap wins. */
-function middleTap(source: Source, taps: number): number {
-  const middle = Math.floor((taps - 1) / 2);
-  return middle + middle * taps + (sizesOf(source).depth > 1 ? middle * taps * taps : 0);
+/** The source, with everything but its peaks black. */
+async function peaksOf(pooler: Pooler, source: Source, { op }: Settings): Promise<Grid> {
+  const search = { window: op.window, limit: source.data.length, minima: op.reduce === "min", layout: op.layout };
+  const [peaks = []] = await pooler.peaks(search, source);
+  const [data, { width, height, channels }] = [new Uint8Array(source.data.length), sizesOf(source)];
+  for (const { channel, z, y, x, value } of peaks) data[((z * height + y) * width + x) * channels + channel] = value;
+  return { data, shape: source.shape };
 }
 
 /** Milliseconds for one call with exactly these settings, once its kernels are compiled. */

@@ -29,13 +29,13 @@ const RESTRAINTS = [
 const CPU_FLAGS = ["-Ctarget-feature=+simd128", ...RESTRAINTS.map((option) => `-Cllvm-args=-${option}`)];
 
 const MODULES: readonly Module[] = [
-  { name: "pooling", profile: "web", feature: "gpu", optimise: ["-Oz"], limit: 250_000 },
+  { name: "pooling", profile: "web", feature: "gpu", optimise: ["-Oz"], limit: 285_000 },
   {
     name: "pooling_cpu",
     profile: "web-cpu",
     feature: "cpu",
     optimise: ["-O3"],
-    limit: 520_000,
+    limit: 570_000,
     env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: CPU_FLAGS.join(" ") },
   },
 ];

@@ -11,6 +11,7 @@ export {
   Job,
   NO_INDEX,
   outputShape,
+  type PeaksJob,
   type Ranges,
   type Region,
   type Slot,
@@ -19,6 +20,7 @@ export {
 } from "./job.js";
 export type { WasmSource } from "./loading.js";
 export { createPooler, type PoolerOptions, type PoolerWithGpu } from "./open.js";
+export type { Peak, Peaks } from "./peaks.js";
 export type { Backend, Pooler, Saved } from "./pooler.js";
 export {
   type BufferBinding,
@@ -40,5 +42,5 @@ export {
   type TensorData,
   type TensorInfo,
 } from "./tensor.js";
-export { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "./texture.js";
+export { mipLevel, mipLevelCount, type Paint, type TexelFormat, type TextureInfo } from "./texture.js";
 export { init } from "./wasm.js";

@@ -1,6 +1,7 @@
 import type { Pool, Reduce } from "./descriptor.js";
-import { type Described, infoOf, type TensorInfo } from "./tensor.js";
-import { type TexelFormat, type TextureInfo, textureInfoOf } from "./texture.js";
+import { listsOf, type Peak, type Peaks } from "./peaks.js";
+import { type Described, infoOf, type Tensor, type TensorInfo } from "./tensor.js";
+import { type Paint, type TexelFormat, type TextureInfo, textureInfoOf } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
 
 /** The index of a window with no tap inside the input. */
@@ -32,12 +33,14 @@ export interface Region {
 
 /** @internal What `wasm/request.rs` reads. The descriptor is text, which Rust checks key by key. */
 export interface JobRequest {
-  readonly call: "pool" | "backward" | "unpool" | "region" | "texture" | "pyramid";
+  readonly call: "pool" | "backward" | "unpool" | "region" | "texture" | "pyramid" | "minMaxPyramid" | "peaks";
   readonly op: string;
   readonly input?: TensorInfo;
   readonly texture?: TextureInfo;
   readonly firstLevel?: TextureInfo;
   readonly outputFormat?: TexelFormat;
+  readonly paint?: Paint | undefined;
+  readonly levels?: number;
   readonly gradient?: TensorInfo;
   readonly shape?: readonly number[];
   readonly savedIndices?: boolean;
@@ -53,6 +56,12 @@ export function outputShape(op: Pool, inputShape: readonly number[]): number[] {
 
 /** A job that writes a texture. */
 export type TextureJob = Job & { readonly outputTexture: TextureInfo };
+
+/** A job that finds peaks. */
+export type PeaksJob = Job & {
+  /** The lists in the job's output, once that has been read back. */
+  readPeaks(output: Tensor): Peak[][];
+};
 
 /** An operation, its direction and its tensors' descriptions, known to be valid. It needs no device. */
 export class Job {
@@ -90,7 +99,19 @@ export class Job {
     return new Job({ call: "unpool", op: toJson(op), input: infoOf(values), shape });
   }
 
-  /** Pools a 2D texture into a tensor with a batch of one. Channels are pooled independently. */
+  /**
+   * Finds the peaks of `input`. The output is `u32` words, in a row for each list. A row begins with the number
+   * of peaks, and each peak is then its x, y, z, channel and the bits of its element.
+   */
+  static peaks(peaks: Peaks, input: Described): PeaksJob {
+    const info = infoOf(input);
+    const job = new Job({ call: "peaks", op: toJson(peaks), input: info });
+    const readPeaks = (output: Tensor) =>
+      listsOf({ data: output?.data, shape: job.output.shape }, info.dtype) as Peak[][];
+    return Object.assign(job, { readPeaks });
+  }
+
+  /** Pools a 2D texture into a tensor with a batch item for each layer. Channels are pooled independently. */
   static fromTexture(op: Pool, input: TextureInfo): Job {
     return new Job({ call: "texture", op: toJson(op), texture: textureInfoOf(input) });
   }
@@ -100,18 +121,30 @@ export class Job {
    * each other from the level before. Every texel is in a window, at any size.
    */
   static pyramid(reduce: Reduce, input: TextureInfo, output: TextureInfo): TextureJob {
-    const op = toJson({ reduce, window: 2 });
-    return new Job({
-      call: "pyramid",
-      op,
-      texture: textureInfoOf(input),
-      firstLevel: textureInfoOf(output),
-    }) as TextureJob;
+    return Job.#pyramid("pyramid", reduce, input, output);
   }
 
-  /** Makes a job from a texture write a storage texture of this format, which has as many channels. */
-  withOutputTexture(format: TexelFormat): TextureJob {
-    return new Job({ ...this.request, outputFormat: String(format) as TexelFormat }) as TextureJob;
+  /** A pyramid of `rg32float` texels, whose red is the minimum under them and whose green is the maximum. */
+  static minMaxPyramid(input: TextureInfo, output: TextureInfo): TextureJob {
+    return Job.#pyramid("minMaxPyramid", "max", input, output);
+  }
+
+  static #pyramid(call: JobRequest["call"], reduce: Reduce, input: TextureInfo, output: TextureInfo): TextureJob {
+    const op = toJson({ reduce, window: 2 });
+    return new Job({ call, op, texture: textureInfoOf(input), firstLevel: textureInfoOf(output) }) as TextureJob;
+  }
+
+  /** Makes a pyramid stop after this many levels, for a texture whose levels don't reach 1x1. */
+  withLevelCount(levels: number): TextureJob {
+    return new Job({ ...this.request, levels }) as TextureJob;
+  }
+
+  /**
+   * Makes a forward job in 2D write a storage texture of this format. It has as many channels as the input, or
+   * four for three. With `paint`, it has four for one.
+   */
+  withOutputTexture(format: TexelFormat | GPUTextureFormat, paint?: Paint): TextureJob {
+    return new Job({ ...this.request, outputFormat: String(format) as TexelFormat, paint }) as TextureJob;
   }
 
   /** Makes a backward job read the forward pass's indices instead of finding them again. */

@@ -5,6 +5,7 @@ import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
 import { poolImage } from "./image.js";
 import type { Job, JobRequest, Region } from "./job.js";
+import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import type { Runner } from "./runner.js";
 import {
   type AnyTensorData,
@@ -99,6 +100,15 @@ export class Pooler {
   runImage<const O extends Pool, D extends AnyTensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
   runImage(op: Pool, image: ImageData | Tensor<AnyTensorData>): Promise<ImageData | Output<AnyTensorData>> {
     return poolImage(op, image, (op, input) => this.run(op, input));
+  }
+
+  /** Lists the best local maxima or minima of each batch item, or of each channel, with the best first. */
+  peaks(peaks: Peaks, input: Tensor): Promise<Peak[][]>;
+  peaks(peaks: Peaks, input: Tensor<BigInt64Array | BigUint64Array>): Promise<Peak<bigint>[][]>;
+  async peaks(peaks: Peaks, input: Tensor<AnyTensorData>): Promise<Peak<number | bigint>[][]> {
+    const info = withData(input);
+    const words = await this.#execute({ call: "peaks", op: toJson(peaks), input: info }, input.data);
+    return listsOf(words as Output, info.dtype);
   }
 
   /** Makes one region of an output. `input` holds just the elements that `region.input` names. */

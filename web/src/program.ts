@@ -36,7 +36,7 @@ export interface BufferBinding {
   readonly writable: boolean;
 }
 
-/** A 2D view of one mip level that a dispatch binds, in group 0. Of depth, only that aspect is viewed. */
+/** A 2D view, or a 2D array view, of one mip level that a dispatch binds in group 0. Of depth, only that aspect is viewed. */
 export interface TextureBinding extends TextureInfo {
   readonly index: number;
   readonly slot: Slot;

@@ -184,7 +184,7 @@ test("textures and images that don't suit are refused by name", async ({ texture
       () => gpu.uploadImage(noise(70_000, 1)),
       () => gpu.uploadImage(noise(4, 3), { into: sampled }),
       () => gpu.createTexture(info, 5),
-      () => gpu.createTexture({ ...info, format: "bgra8unorm" }),
+      () => gpu.createTexture({ ...info, format: "r8unorm" }),
       () => pyramid.job.withOutputTexture("r32float"),
       () => pyramid.bind({ input, output: { texture: input, mipLevel: 1 } }).submit(),
     ];
@@ -206,9 +206,107 @@ test("textures and images that don't suit are refused by name", async ({ texture
       "limit: the longer side of a texture is 70000",
       "tensor: invalid image: the texture that it goes into lacks COPY_DST usage",
       "tensor: invalid mipLevelCount: 8x6 r32float has 1 to 4 levels, not 5",
-      "tensor: invalid format: bgra8unorm can only be an input",
+      "tensor: invalid format: r8unorm can only be an input",
       "tensor: invalid output: the job has one already",
       "no error",
     ].map((words) => expect.stringContaining(words)),
   );
+});
+
+test("a mask is painted into each frame's texture of a canvas, with no new buffer or pipeline", async ({
+  textures,
+}) => {
+  const { alphas, created, refused } = await textures.evaluate(async () => {
+    const canvas = new OffscreenCanvas(4, 1);
+    const context = canvas.getContext("webgpu");
+    const format = gpu.device.features.has("bgra8unorm-storage") ? "bgra8unorm" : "rgba8unorm";
+    context.configure({
+      device: gpu.device,
+      format,
+      usage: GPUTextureUsage.STORAGE_BINDING,
+      alphaMode: "premultiplied",
+    });
+    const input = gpu.createTensor({ dtype: "f32", shape: [1, 1, 1, 4] });
+    const job = pooling.Job.forward({ reduce: "avg", window: [1, 3], stride: 1, padding: [0, 1] }, input);
+    const bound = gpu
+      .prepare(job.withOutputTexture(format, "alpha"))
+      .bind({ input, output: context.getCurrentTexture() });
+
+    let created = 0;
+    for (const name of ["createBuffer", "createComputePipeline"]) {
+      const original = gpu.device[name];
+      gpu.device[name] = (...given) => ++created && original.apply(gpu.device, given);
+    }
+    const alphas = [];
+    for (const mask of [
+      [1, 1, 0, 0],
+      [0, 0, 1, 1],
+    ]) {
+      input.write(Float32Array.from(mask));
+      bound.setTexture("output", context.getCurrentTexture());
+      bound.submit();
+      const copy = new OffscreenCanvas(4, 1).getContext("2d");
+      copy.drawImage(canvas.transferToImageBitmap(), 0, 0);
+      alphas.push([...copy.getImageData(0, 0, 4, 1).data.filter((_, at) => at % 4 === 3)]);
+    }
+    const refused = await failure(() => bound.setTexture("output", gpu.createTexture({ format, width: 5, height: 1 })));
+    const result = { alphas, created, refused };
+    await gpu.finish();
+    return result;
+  });
+  expect(alphas).toEqual([
+    [255, 170, 85, 0],
+    [0, 85, 170, 255],
+  ]);
+  expect(created).toBe(0);
+  expect(refused).toMatch(/^binding: .*the texture is 5x1/);
+});
+
+test("one call makes the mipmaps of every layer, even of a texture that is not storage", async ({ textures }) => {
+  const lasts = await textures.evaluate(async () => {
+    const { TEXTURE_BINDING, STORAGE_BINDING, COPY_DST } = GPUTextureUsage;
+    const lasts = [];
+    for (const [format, storage] of [
+      ["rgba8unorm", STORAGE_BINDING],
+      ["rgba8unorm-srgb", 0],
+    ]) {
+      const texture = gpu.device.createTexture({
+        size: [8, 8, 6],
+        mipLevelCount: 4,
+        format,
+        usage: TEXTURE_BINDING | COPY_DST | storage,
+      });
+      // The last face is half black and half white.
+      const texels = new Uint8Array(6 * 256).fill(255, 5.5 * 256);
+      gpu.device.queue.writeTexture({ texture }, texels, { bytesPerRow: 32, rowsPerImage: 8 }, [8, 8, 6]);
+      gpu.generateMipmaps(texture);
+      const job = pooling.Job.fromTexture(
+        { reduce: "max", window: 1, outputType: "f32" },
+        { format, width: 1, height: 1, layers: 6 },
+      );
+      const { data } = await gpu.run(job, { input: { texture, mipLevel: 3 } }).output.read();
+      lasts.push([data[16], data[20]].map((light) => light.toFixed(1)));
+    }
+    await gpu.finish();
+    return lasts;
+  });
+  expect(lasts).toEqual(Array(2).fill(["0.0", "0.5"]));
+});
+
+test("one pyramid has the minimum and the maximum", async ({ textures }) => {
+  const { last, dispatches } = await textures.evaluate(async () => {
+    const size = { format: "r32float", width: 75, height: 41 };
+    const input = gpu.createTexture(size);
+    const depths = new Float32Array(75 * 41).fill(0.5).fill(0.25, 74, 75).fill(1, -1);
+    gpu.device.queue.writeTexture({ texture: input }, depths, { bytesPerRow: 300 }, size);
+    const first = { ...pooling.mipLevel(size, 1), format: "rg32float" };
+    const texture = gpu.createTexture(first, 6);
+    const prepared = gpu.prepare(pooling.Job.minMaxPyramid(size, first));
+    prepared.bind({ input, output: texture }).submit();
+    const job = pooling.Job.fromTexture({ reduce: "max", window: 1 }, pooling.mipLevel(first, 5));
+    const { data } = await gpu.run(job, { input: { texture, mipLevel: 5 } }).output.read();
+    return { last: [...data], dispatches: prepared.dispatches.length };
+  });
+  expect(last).toEqual([0.25, 1]);
+  expect(dispatches).toBe(2);
 });

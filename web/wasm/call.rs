@@ -6,14 +6,17 @@ use std::task::{Context, Poll, Waker};
 use js_sys::{Array, Uint8Array, Uint32Array};
 use serde_json::Value;
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::{Output, Pooler, Saved, TensorView};
+use wgpu_pooling::{Output, Pooler, Saved, Tensor, TensorView};
 
 use crate::error::{Failure, Result};
-use crate::request::{describe, descriptor, info_of_data, parse, region, tensor_info, wholes};
+use crate::request::{describe, descriptor, info_of_data, parse, region, search, tensor_info, wholes};
 
 /// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
 #[wasm_bindgen]
-pub struct HostCall(Pin<Box<dyn Future<Output = Result<Output>>>>);
+pub struct HostCall(Pin<Box<dyn Future<Output = Result<Answer>>>>);
+
+/// A result, and its indices.
+type Answer = (Tensor, Option<Vec<u32>>);
 
 impl HostCall {
     pub fn new(
@@ -38,7 +41,7 @@ impl HostCall {
     )]
     pub fn advance(&mut self) -> Result<JsValue> {
         let Poll::Ready(output) = poll(self.0.as_mut()) else { return Ok(JsValue::UNDEFINED) };
-        let Output { values, indices, .. } = output?;
+        let (values, indices) = output?;
         let description = describe(values.info()).to_string().into();
         let indices = indices.map_or(JsValue::UNDEFINED, |indices| Uint32Array::from(&indices[..]).into());
         Ok(Array::of3(&description, &Uint8Array::from(values.as_bytes()), &indices).into())
@@ -66,10 +69,13 @@ async fn execute(
     request: &Value,
     [input, gradient]: [Option<&[u8]>; 2],
     indices: Option<&[u32]>,
-) -> Result<Output> {
-    let op = descriptor(request)?;
+) -> Result<Answer> {
     let given = |key: &str, bytes| view(&request[key], Option::unwrap_or_default(bytes));
-    Ok(match request["call"].as_str() {
+    if request["call"] == "peaks" {
+        return Ok((pooler.peaks(&search(request)?, given("input", input)?).await?.into_tensor(), None));
+    }
+    let op = descriptor(request)?;
+    let Output { values, indices, .. } = match request["call"].as_str() {
         Some("backward") => {
             let saved = match input {
                 Some(_) => Saved::input(given("input", input)?),
@@ -91,7 +97,8 @@ async fn execute(
             pooler.run_region(&region(&request["whole"], &request["region"])?, given("input", input)?).await?
         }
         _ => pooler.run(&op, given("input", input)?).await?,
-    })
+    };
+    Ok((values, indices))
 }
 
 fn view<'a>(description: &Value, bytes: &'a [u8]) -> Result<TensorView<'a>> {

@@ -6,7 +6,9 @@ use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
-use crate::request::{describe, info_of_data, job, parse, region, tensor_info, whole, wholes};
+use crate::request::{
+    describe, descriptor, info_of_data, job, parse, region, search, tensor_info, whole, wholes,
+};
 
 #[wasm_bindgen(js_name = outputShape)]
 pub fn output_shape(op: &str, shape: &str) -> Result<String> {
@@ -44,8 +46,14 @@ pub fn check_length(info: &str, length: usize) -> Result<()> {
 }
 
 #[wasm_bindgen(js_name = checkLayout)]
-pub fn check_layout(op: &str, info: &str) -> Result<()> {
-    crate::request::check_layout(&Pool::from_json(op)?, &parse(info)?)
+pub fn check_layout(request: &str, info: &str) -> Result<()> {
+    let request: Value = parse(request)?;
+    let layout = if request["call"] == "peaks" {
+        search(&request)?.get_layout()
+    } else {
+        descriptor(&request)?.get_layout()
+    };
+    crate::request::check_layout(layout, &parse(info)?)
 }
 
 /// The same text for all descriptions of the same elements in the same places.
@@ -69,7 +77,11 @@ pub fn buffer_sizes(job: &Job) -> Value {
 }
 
 fn describe_texture(info: TextureInfo) -> Value {
-    json!({ "format": info.format().name(), "width": info.width(), "height": info.height() })
+    let mut value = json!({ "format": info.format().name(), "width": info.width(), "height": info.height() });
+    if info.layers() > 1 {
+        value["layers"] = info.layers().into();
+    }
+    value
 }
 
 #[wasm_bindgen(js_name = windowAt)]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use wgpu_pooling::{Error, Job, Layout, Pool, Quantization, Region, TensorInfo, TextureInfo};
+use wgpu_pooling::{Error, Job, Layout, Peaks, Pool, Quantization, Region, TensorInfo, TextureInfo};
 
 use crate::error::{Failure, Result};
 
@@ -28,14 +28,15 @@ pub fn wholes<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<Vec<T>> {
     values.iter().map(|value| whole(field, value)).collect()
 }
 
-/// An element type or a texel format.
+/// An element type, a texel format or the like.
 fn named<T: FromStr<Err = Error>>(value: &Value) -> Result<T> {
     Ok(value.as_str().unwrap_or("undefined").parse()?)
 }
 
 fn texture_info(value: &Value) -> Result<TextureInfo> {
     let side = |name| whole(name, &value[name]);
-    Ok(TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?))
+    let layers = if value["layers"].is_null() { 1 } else { side("layers")? };
+    Ok(TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?).with_layers(layers))
 }
 
 pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
@@ -85,18 +86,26 @@ pub fn describe(info: &TensorInfo) -> Value {
 /// The descriptor of a `JobRequest`, which none of the request's tensors may contradict.
 pub fn descriptor(request: &Value) -> Result<Pool> {
     let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
-    ["input", "gradient", "output"].iter().try_for_each(|key| check_layout(&op, &request[key]))?;
+    ["input", "gradient", "output"]
+        .iter()
+        .try_for_each(|key| check_layout(op.get_layout(), &request[key]))?;
     Ok(op)
 }
 
+/// The same, of a request for peaks.
+pub fn search(request: &Value) -> Result<Peaks> {
+    let peaks = Peaks::from_json(request["op"].as_str().unwrap_or_default())?;
+    check_layout(peaks.get_layout(), &request["input"])?;
+    Ok(peaks)
+}
+
 /// A tensor's layout may also have one of the names that other libraries use. Any other text isn't ours to judge.
-pub fn check_layout(op: &Pool, tensor: &Value) -> Result<()> {
+pub fn check_layout(used: Layout, tensor: &Value) -> Result<()> {
     let stated = match tensor["layout"].as_str().map(str::to_ascii_lowercase).as_deref() {
         Some("channelsfirst" | "ncw" | "nchw" | "ncdhw") => Layout::ChannelsFirst,
         Some("channelslast" | "nwc" | "nhwc" | "ndhwc") => Layout::ChannelsLast,
         _ => return Ok(()),
     };
-    let used = op.get_layout();
     if stated == used {
         return Ok(());
     }
@@ -108,17 +117,26 @@ pub fn check_layout(op: &Pool, tensor: &Value) -> Result<()> {
 
 /// A `JobRequest` of `src/job.ts`.
 pub fn job(request: &Value) -> Result<Job> {
-    let op = descriptor(request)?;
+    let op = || descriptor(request);
     let (input, texture) = (|| tensor_info(&request["input"]), |key: &str| texture_info(&request[key]));
     let mut job = match request["call"].as_str() {
-        Some("backward") => Job::backward(&op, &input()?, &tensor_info(&request["gradient"])?)?,
-        Some("unpool") => Job::unpool(&op, &input()?, &wholes("shape", &request["shape"])?)?,
-        Some("texture") => Job::from_texture(&op, texture("texture")?)?,
-        Some("pyramid") => Job::pyramid(op.get_reduce(), texture("texture")?, texture("firstLevel")?)?,
-        _ => Job::forward(&op, &input()?)?,
+        Some("backward") => Job::backward(&op()?, &input()?, &tensor_info(&request["gradient"])?)?,
+        Some("unpool") => Job::unpool(&op()?, &input()?, &wholes("shape", &request["shape"])?)?,
+        Some("texture") => Job::from_texture(&op()?, texture("texture")?)?,
+        Some("pyramid") => Job::pyramid(op()?.get_reduce(), texture("texture")?, texture("firstLevel")?)?,
+        Some("minMaxPyramid") => Job::min_max_pyramid(texture("texture")?, texture("firstLevel")?)?,
+        Some("peaks") => Job::peaks(&search(request)?, &input()?)?,
+        _ => Job::forward(&op()?, &input()?)?,
     };
     if !request["outputFormat"].is_null() {
-        job = job.with_output_texture(named(&request["outputFormat"])?)?;
+        let format = named(&request["outputFormat"])?;
+        job = match &request["paint"] {
+            Value::Null => job.with_output_texture(format)?,
+            paint => job.with_output_texture_as(format, named(paint)?)?,
+        };
+    }
+    if !request["levels"].is_null() {
+        job = job.with_level_count(whole("levels", &request["levels"])?)?;
     }
     if request["savedIndices"] == true {
         job = job.with_saved_indices()?;

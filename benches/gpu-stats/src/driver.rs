@@ -9,6 +9,7 @@ use ash::{khr, vk};
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+use wgpu_pooling::Dispatch;
 
 /// An RDNA 2 chip, as in the Radeon RX 6800. `machine` knows this generation's instructions.
 const CHIP: &str = "navi21";
@@ -59,20 +60,23 @@ impl Driver {
         }
     }
 
-    /// Compiles a kernel whose bindings are a uniform and then `buffers` storage buffers.
-    pub fn compile(&self, wgsl: &str, buffers: u32) -> Result<Compiled> {
-        use vk::PipelineCreateFlags as Flags;
+    pub fn compile(&self, dispatch: &Dispatch) -> Result<Compiled> {
+        use vk::{DescriptorType as Kind, PipelineCreateFlags as Flags};
+        let (wgsl, mut bindings) = (&dispatch.wgsl(), vec![(0, Kind::UNIFORM_BUFFER)]);
+        bindings.extend(dispatch.buffers().iter().map(|it| (it.index, Kind::STORAGE_BUFFER)));
+        let image = |writable| if writable { Kind::STORAGE_IMAGE } else { Kind::SAMPLED_IMAGE };
+        bindings.extend(dispatch.textures().iter().map(|it| (it.index, image(it.writable))));
         let mut milliseconds = f64::INFINITY;
         for _ in 0..TIMINGS {
             let started = busy_milliseconds()?;
-            self.with_pipeline(&translate(wgsl)?.0, buffers, Flags::empty(), |_| Ok(()))?;
+            self.with_pipeline(&translate(wgsl)?.0, &bindings, Flags::empty(), |_| Ok(()))?;
             milliseconds = milliseconds.min(busy_milliseconds()? - started);
         }
         let (words, group_size) = translate(wgsl)?;
 
         // Keeping the listings takes time of its own, so they come from a second compile.
         let capture = Flags::CAPTURE_STATISTICS_KHR | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
-        self.with_pipeline(&words, buffers, capture, |executable| {
+        self.with_pipeline(&words, &bindings, capture, |executable| {
             let statistics = self.statistics(executable)?;
             let get =
                 |name: &str| statistics.get(name).copied().with_context(|| format!("RADV gave no {name}"));
@@ -89,24 +93,19 @@ impl Driver {
     fn with_pipeline<T>(
         &self,
         words: &[u32],
-        buffers: u32,
+        bindings: &[(u32, vk::DescriptorType)],
         flags: vk::PipelineCreateFlags,
         inspect: impl FnOnce(&vk::PipelineExecutableInfoKHR<'_>) -> Result<T>,
     ) -> Result<T> {
         let stage = vk::ShaderStageFlags::COMPUTE;
-        let binding = |index| {
-            let kind = if index == 0 {
-                vk::DescriptorType::UNIFORM_BUFFER
-            } else {
-                vk::DescriptorType::STORAGE_BUFFER
-            };
+        let binding = |&(index, kind): &(u32, vk::DescriptorType)| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(index)
                 .descriptor_type(kind)
                 .descriptor_count(1)
                 .stage_flags(stage)
         };
-        let (device, bindings) = (&self.device, (0..=buffers).map(binding).collect::<Vec<_>>());
+        let (device, bindings) = (&self.device, bindings.iter().map(binding).collect::<Vec<_>>());
         // SAFETY: each object is destroyed after its last use, and the SPIR-V has been validated.
         unsafe {
             let set = device.create_descriptor_set_layout(

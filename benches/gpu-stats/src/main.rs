@@ -6,6 +6,7 @@
 
 mod driver;
 mod machine;
+mod pipelines;
 mod report;
 mod workload;
 
@@ -25,7 +26,7 @@ use workload::Workload;
 #[derive(Parser)]
 struct Arguments {
     /// JSON lists of workloads, such as benches/workloads.json.
-    #[arg(required = true)]
+    #[arg(required_unless_present = "pipelines")]
     files: Vec<PathBuf>,
     /// The types to count each workload in, unless it names its own.
     #[arg(long, value_delimiter = ',', default_value = "f32,f16,u8")]
@@ -39,6 +40,9 @@ struct Arguments {
     /// Print the machine code, with how often the average thread executes each instruction.
     #[arg(long)]
     listing: bool,
+    /// Instead, compile the kernels of peaks, masks and pyramids.
+    #[arg(long, conflicts_with = "files")]
+    pipelines: bool,
 }
 
 struct Survey {
@@ -51,6 +55,9 @@ struct Survey {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let driver = Driver::open().context("cannot open RADV, which is in Debian's mesa-vulkan-drivers")?;
+    if arguments.pipelines {
+        return pipelines::run(&driver);
+    }
     let mut survey = Survey { driver, kernels: HashMap::new(), listing: arguments.listing };
     let mut workloads: Vec<Workload> = Vec::new();
     for path in &arguments.files {
@@ -115,10 +122,7 @@ impl Survey {
             let (buffers, [workgroups, ..]) = (dispatch.buffers(), dispatch.workgroups());
             let kernel = match self.kernels.entry(dispatch.wgsl()) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    let compiled = self.driver.compile(entry.key(), buffers.len() as u32)?;
-                    entry.insert(compiled)
-                }
+                Entry::Vacant(entry) => entry.insert(self.driver.compile(dispatch)?),
             };
             let profile =
                 machine::profile(&kernel.assembly, dispatch.uniform(), workgroups, kernel.group_size);

@@ -14,12 +14,14 @@ mod meta;
 mod npy;
 mod options;
 mod panics;
+mod peaks;
 mod picture;
 mod pyramid;
 mod rounding;
 mod run;
 mod shader;
 mod sink;
+mod slabs;
 mod source;
 mod steps;
 mod tensors;
@@ -39,6 +41,7 @@ enum Command {
     Image(picture::Image),
     Run(run::Run),
     Pyramid(pyramid::Pyramid),
+    Peaks(peaks::Peaks),
     Backward(back::Backward),
     Unpool(back::Unpool),
     Shader(shader::Shader),
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         Command::Image(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Pyramid(command) => command.run(),
+        Command::Peaks(command) => command.run(),
         Command::Backward(command) => command.run(),
         Command::Unpool(command) => command.run(),
         Command::Shader(command) => command.run(),

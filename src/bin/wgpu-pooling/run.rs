@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use indicatif::ProgressBar;
-use wgpu_pooling::{DType, Indices, Job, Layout, Output, Pool, Reduce, Store, TensorInfo, TensorView};
+use wgpu_pooling::{DType, Indices, Job, Layout, Output, Pool, Reduce, TensorInfo};
 
 use crate::array::Array;
 use crate::batch::{Paths, Work};
@@ -16,6 +15,7 @@ use crate::meta::{Colour, Meta, Sampling};
 use crate::npy::Reading;
 use crate::rounding::note_left_out;
 use crate::sink::{Format, Sink};
+use crate::slabs::{SlabFlag, Slabs};
 use crate::source::Source;
 use crate::steps::Steps;
 use crate::tensors::{Axes, Common, report};
@@ -32,9 +32,8 @@ pub struct Run {
     /// Where to write the last step's indices, as uint32. A descriptor must have "indices".
     #[arg(long, value_name = "IDX.npy")]
     indices_out: Option<PathBuf>,
-    /// How much of the input and output to hold at a time.
-    #[arg(long, default_value_t = 32, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
-    slab_mib: u32,
+    #[command(flatten)]
+    slab: SlabFlag,
     #[command(flatten)]
     steps: Steps,
     /// With --max and its like: the channels of a .npy file come last.
@@ -128,11 +127,7 @@ impl Run {
                 }
             };
             let mut store = Slabs::new(&mut read, &mut write, &bar);
-            self.common.backend.for_job(job)?.stream_blocking(
-                job,
-                u64::from(self.slab_mib) << 20,
-                &mut store,
-            )?;
+            self.common.backend.for_job(job)?.stream_blocking(job, self.slab.bytes(), &mut store)?;
             earlier = result;
         }
         // Windows can't replace a file that is open, and the output may be the input.
@@ -218,38 +213,6 @@ impl Run {
     }
 }
 
-pub fn picks_an_element(op: &Pool) -> bool {
+fn picks_an_element(op: &Pool) -> bool {
     matches!(op.get_reduce(), Reduce::Max | Reduce::Min | Reduce::Median | Reduce::Mode)
-}
-
-type Read<'a> = &'a mut dyn FnMut(&[Range<usize>]) -> Result<Array>;
-type Write<'a> = &'a mut dyn FnMut(&[Range<usize>], Output) -> Result<()>;
-
-/// A store that holds one slab at a time, and counts the outputs on a bar.
-pub struct Slabs<'a> {
-    read: Read<'a>,
-    write: Write<'a>,
-    bar: &'a ProgressBar,
-    slab: Option<Array>,
-}
-
-impl<'a> Slabs<'a> {
-    pub fn new(read: Read<'a>, write: Write<'a>, bar: &'a ProgressBar) -> Self {
-        Self { read, write, bar, slab: None }
-    }
-}
-
-impl Store for Slabs<'_> {
-    type Error = anyhow::Error;
-
-    fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>> {
-        // The last slab goes first, so that two are never held.
-        self.slab = None;
-        self.slab.insert((self.read)(region)?).view()
-    }
-
-    fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<()> {
-        self.bar.inc(output.values.info().element_count());
-        (self.write)(region, output)
-    }
 }

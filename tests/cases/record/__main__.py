@@ -1,4 +1,4 @@
-"""Asks PyTorch, ONNX Runtime and SciPy for their answers, and writes the files in the folder above."""
+"""Asks PyTorch, ONNX Runtime, SciPy and scikit-image for their answers, and writes the files in the folder above."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ import differences
 import from_onnxruntime
 import from_pytorch
 import from_scipy
+import peaks
 
 FOLDER = Path(__file__).resolve().parent.parent
 
@@ -16,6 +17,7 @@ def main() -> None:
         "pytorch.jsonl": from_pytorch.cases(),
         "onnxruntime.jsonl": from_onnxruntime.cases(),
         "scipy.jsonl": from_scipy.cases(),
+        "peaks.json": peaks.cases(),
     }
     for name, cases in files.items():
         lines = [json.dumps(case, separators=(",", ":"), allow_nan=False) + "\n" for case in cases]

@@ -13,8 +13,10 @@ export async function openDevice(): Promise<GPUDevice> {
   // A browser refuses a limit whose name it doesn't know, so only the two that matter are named.
   const { maxStorageBufferBindingSize, maxBufferSize } = adapter.limits;
   const requiredLimits = { maxStorageBufferBindingSize, maxBufferSize };
+  // Many canvases prefer this format.
+  const requiredFeatures = (["bgra8unorm-storage"] as const).filter((feature) => adapter.features.has(feature));
   try {
-    return await adapter.requestDevice({ label: "wgpu-pooling", requiredLimits });
+    return await adapter.requestDevice({ label: "wgpu-pooling", requiredFeatures, requiredLimits });
   } catch (cause) {
     throw deviceError(cause);
   }

@@ -1,8 +1,10 @@
 import { PoolingError } from "../error.js";
+import type { Slot } from "../job.js";
 import { attempt, doubtsAbout, noteWork, noteWrite, type Place } from "./faults.js";
 import { firstError, type Verdict } from "./scopes.js";
 import { recordSteps, type Step } from "./steps.js";
 import type { Storage } from "./storage.js";
+import { isTexels, refusal, type Texels } from "./textures.js";
 
 /** @internal What binding a job makes. */
 export interface BoundParts {
@@ -15,6 +17,8 @@ export interface BoundParts {
   readonly writes: readonly Place[];
   /** Whether its kernels compiled and its resources could be bound. */
   readonly verdict: Verdict;
+  /** The same parts, with another texture in one slot. */
+  readonly withTexture: (slot: Slot, texels: Texels) => BoundParts;
 }
 
 /** A prepared job with its buffers. Running it again creates no buffer, bind group or pipeline. */
@@ -45,6 +49,15 @@ export class Bound {
       device.queue.submit([encoder.finish()]);
     });
     noteRun(parts, submitted);
+  }
+
+  /**
+   * Puts another texture in a slot that has one, such as each frame's texture of a canvas. It plans nothing and
+   * creates no buffer. What has been recorded already keeps the texture that it had, and so does the job if this throws.
+   */
+  setTexture(slot: "input" | "output", texture: Texels): void {
+    if (!isTexels(texture)) throw refusal(slot, "it is not a texture or a view of one");
+    this.#parts = this.#open().withTexture(slot, texture);
   }
 
   /**

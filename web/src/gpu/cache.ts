@@ -1,6 +1,7 @@
 import type { Dispatch } from "../program.js";
 import { attempt } from "./faults.js";
 import { type Verdict, watch } from "./scopes.js";
+import { dimensionOf } from "./textures.js";
 import { COMPUTE_STAGE } from "./webgpu.js";
 
 /** How a pipeline cache has fared. */
@@ -90,13 +91,15 @@ function describe(device: GPUDevice, dispatch: Dispatch): GPUComputePipelineDesc
     buffer: { type },
   });
   const storage = buffers.map(({ index, writable }) => entry(index, writable ? "storage" : "read-only-storage"));
-  const views = textures.map(
-    ({ index: binding, writable, format }): GPUBindGroupLayoutEntry => ({
+  const views = textures.map(({ index: binding, writable, format, layers }): GPUBindGroupLayoutEntry => {
+    const viewDimension = dimensionOf(layers);
+    const sampled = { sampleType: "unfilterable-float", viewDimension } as const;
+    return {
       binding,
       visibility: COMPUTE_STAGE,
-      ...(writable ? { storageTexture: { format } } : { texture: { sampleType: "unfilterable-float" } }),
-    }),
-  );
+      ...(writable ? { storageTexture: { format, viewDimension } } : { texture: sampled }),
+    };
+  });
   const group = device.createBindGroupLayout({ entries: [entry(0, "uniform"), ...storage, ...views] });
   const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
   return { label, layout, compute: { module: device.createShaderModule({ label, code }) } };

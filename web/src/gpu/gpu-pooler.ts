@@ -1,16 +1,18 @@
+import type { Reduce } from "../descriptor.js";
 import type { Job } from "../job.js";
-import { createProgram, type Target } from "../program.js";
+import { createProgram, type Program, type Target } from "../program.js";
 import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../tensor.js";
 import type { TextureInfo } from "../texture.js";
 import { ask, rust, toJson } from "../wasm.js";
 import { type CacheStats, PipelineCache } from "./cache.js";
 import { takeUnreported } from "./faults.js";
 import { type UploadImageOptions, uploadImage } from "./images.js";
+import { generateMipmaps } from "./mipmaps.js";
 import { type Bindings, Prepared } from "./prepared.js";
 import { deviceError, firstError, watch } from "./scopes.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
-import { createTexture } from "./textures.js";
+import { checkWritable, createTexture } from "./textures.js";
 import { Transfer } from "./transfer.js";
 
 export type { CacheStats };
@@ -54,19 +56,19 @@ export class GpuPooler {
 
   /** Throws the reason if `job` can't run on this device. Nothing is compiled. */
   check(job: Job): void {
-    createProgram(job, this.target);
+    this.#plan(job);
   }
 
   /** Plans `job`, and compiles the kernels that the cache doesn't have. The device does nothing else meanwhile. */
   prepare(job: Job): Prepared {
-    const program = createProgram(job, this.target);
+    const program = this.#plan(job);
     const kernels = program.dispatches.map((dispatch) => this.#cache.get(dispatch));
     return new Prepared(this.device, this.target, this.#cache, job, program, kernels);
   }
 
   /** The same, while the device goes on drawing frames. It rejects if a kernel doesn't compile. */
   async prepareAsync(job: Job): Promise<Prepared> {
-    const program = createProgram(job, this.target);
+    const program = this.#plan(job);
     const kernels = await Promise.all(program.dispatches.map((dispatch) => this.#cache.getAsync(dispatch)));
     const error = await firstError(kernels.map(({ verdict }) => verdict));
     if (error) throw deviceError(error);
@@ -131,6 +133,14 @@ export class GpuPooler {
     return createTexture(this.device, info, mipLevelCount);
   }
 
+  /**
+   * Pools a texture's first mip level into all of its others, in every layer, and submits that. It needs
+   * `TEXTURE_BINDING` usage, and `STORAGE_BINDING` or `COPY_DST`. For every frame, bind a `Job.pyramid` once instead.
+   */
+  generateMipmaps(texture: GPUTexture, reduce: Reduce = "avg"): void {
+    generateMipmaps(this.device, (job) => this.prepare(job), texture, reduce);
+  }
+
   /** Room for the indices of a pooled tensor of this shape. */
   createIndices(shape: readonly number[]): GpuIndices {
     const [length, size] = extent({ dtype: "f32", shape });
@@ -140,6 +150,11 @@ export class GpuPooler {
   /** @internal The device's side of one host call, which shares this pooler's pipelines. */
   createTransfer(): Transfer {
     return new Transfer(this.device, this.#cache);
+  }
+
+  #plan(job: Job): Program {
+    checkWritable(this.device, job.outputTexture);
+    return createProgram(job, this.target);
   }
 
   #allocate(info: TensorInfo, kind: string): GpuTensor {

@@ -2,11 +2,11 @@ import type { Job, Slot } from "../job.js";
 import { createProgram, type Dispatch, type Placement, type Program, type Target } from "../program.js";
 import { infoOf, type TensorInfo } from "../tensor.js";
 import { rust, toJson } from "../wasm.js";
-import { Bound } from "./bound.js";
+import { Bound, type BoundParts } from "./bound.js";
 import type { Kernel, PipelineCache } from "./cache.js";
 import { attempt, doubtsAbout, type Place } from "./faults.js";
 import { firstError } from "./scopes.js";
-import { createStep } from "./steps.js";
+import { bufferEntries, createStep } from "./steps.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { isTexels, placeOf, refusal, type Texels, viewsOf } from "./textures.js";
@@ -84,33 +84,42 @@ export class Prepared {
       }),
     );
     const { dispatches } = createProgram(this.job, this.#target, placements);
-    const [views, viewed] = attempt(device, () => viewsOf(dispatches, given));
     const kernels = dispatches.map((dispatch) => this.#kernels.get(dispatch.wgsl) ?? this.#cache.get(dispatch));
     const bufferOf = (slot: Slot) => ranges.get(slot)?.buffer;
-    const [steps, grouped] = attempt(device, () =>
-      dispatches.map((dispatch, at) =>
-        createStep(device, dispatch, (kernels[at] as Kernel).pipeline, bufferOf, owned, views[at]),
-      ),
-    );
-
-    const places = (slots: Slot[]): Place[] =>
-      given.flatMap(([slot, value]) => (slots.includes(slot) ? [this.#place(slot, value, ranges.get(slot))] : []));
+    const [entries, filled] = attempt(device, () => dispatches.map((it) => bufferEntries(device, it, bufferOf, owned)));
+    const lasting = firstError([
+      ...owned.flatMap((buffer) => doubtsAbout(buffer)),
+      ...kernels.map(({ verdict }) => verdict),
+      filled,
+    ]);
     const isForward = ["pool", "texture"].includes(this.job.request.call);
-    return new Bound(device, {
-      steps,
-      owned,
-      tensors: given.flatMap(([, value]) =>
-        value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
-      ),
-      reads: places(isForward ? ["input"] : ["input", "gradient", "indices"]).map(([memory]) => memory),
-      writes: places(isForward ? ["output", "indices"] : ["output"]),
-      verdict: firstError([
-        ...owned.flatMap((buffer) => doubtsAbout(buffer)),
-        ...kernels.map(({ verdict }) => verdict),
-        viewed,
-        grouped,
-      ]),
-    });
+
+    // All that is above stays when a texture is changed.
+    const withViews = (given: [Slot, Resource][]): BoundParts => {
+      const [steps, grouped] = attempt(device, () => {
+        const views = viewsOf(dispatches, given);
+        return dispatches.map((dispatch, at) =>
+          createStep(device, dispatch, (kernels[at] as Kernel).pipeline, [
+            ...(entries[at] ?? []),
+            ...(views[at] ?? []),
+          ]),
+        );
+      });
+      const places = (slots: Slot[]): Place[] =>
+        given.flatMap(([slot, value]) => (slots.includes(slot) ? [this.#place(slot, value, ranges.get(slot))] : []));
+      return {
+        steps,
+        owned,
+        tensors: given.flatMap(([, value]) =>
+          value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
+        ),
+        reads: places(isForward ? ["input"] : ["input", "gradient", "indices"]).map(([memory]) => memory),
+        writes: places(isForward ? ["output", "indices"] : ["output"]),
+        verdict: firstError([lasting, grouped]),
+        withTexture: (slot, texels) => withViews([...given.filter(([other]) => other !== slot), [slot, texels]]),
+      };
+    };
+    return new Bound(device, withViews(given));
   }
 
   /** Writes to the same elements get the same name, so that a later one can mend an earlier one's failure. */
@@ -138,7 +147,7 @@ export class Prepared {
         throw refuse(`the job is for ${layoutOf(wanted)}, but the tensor is ${layoutOf(value)}`);
       }
       if (value instanceof GpuTensor && wanted && value.layout)
-        rust((wasm) => wasm.checkLayout(this.job.request.op, toJson(infoOf(value))));
+        rust((wasm) => wasm.checkLayout(toJson(this.job.request), toJson(infoOf(value))));
       return { buffer: value.buffer, offset: 0 };
     }
     const range = isA(value, "GPUBuffer") ? { buffer: value } : value;

@@ -9,18 +9,13 @@ export interface Step {
   readonly workgroups: Dispatch["workgroups"];
 }
 
-/**
- * Makes a dispatch's uniform and bind group. The uniform's buffer is added to `owned`, for the caller to destroy.
- * `views` are the entries for the dispatch's textures.
- */
-export function createStep(
+/** The entries for a dispatch's buffers. Its uniform is made here, and added to `owned` for the caller to destroy. */
+export function bufferEntries(
   device: GPUDevice,
   dispatch: Dispatch,
-  pipeline: GPUComputePipeline,
   bufferOf: (slot: Slot) => GPUBuffer | undefined,
   owned: GPUBuffer[],
-  views: readonly GPUBindGroupEntry[] = [],
-): Step {
+): GPUBindGroupEntry[] {
   const uniform = device.createBuffer({
     size: dispatch.uniform.length,
     usage: BUFFER_USAGE.UNIFORM | BUFFER_USAGE.COPY_DST,
@@ -31,7 +26,15 @@ export function createStep(
     binding: index,
     resource: { buffer: bufferOf(slot) as GPUBuffer, offset, size },
   }));
-  const entries = [{ binding: 0, resource: { buffer: uniform } }, ...storage, ...views];
+  return [{ binding: 0, resource: { buffer: uniform } }, ...storage];
+}
+
+export function createStep(
+  device: GPUDevice,
+  dispatch: Dispatch,
+  pipeline: GPUComputePipeline,
+  entries: GPUBindGroupEntry[],
+): Step {
   const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
   return { pipeline, group, workgroups: dispatch.workgroups };
 }

@@ -1,7 +1,7 @@
 import { PoolingError } from "../error.js";
 import { Job, type Slot } from "../job.js";
 import type { Dispatch, TextureBinding } from "../program.js";
-import { mipLevel, mipLevelCount, type TexelFormat, type TextureInfo } from "../texture.js";
+import { mipLevel, mipLevelCount, type TextureInfo } from "../texture.js";
 import { attempt, noteWrite, type Place } from "./faults.js";
 import { isA, isCompatibility, TEXTURE_USAGE } from "./webgpu.js";
 
@@ -23,7 +23,18 @@ export function placeOf(texels: Texels): Place {
 export const levelName = (level: number): string => `level ${level}`;
 
 const linear = (format: string): GPUTextureFormat => format.replace("-srgb", "") as GPUTextureFormat;
-export const describeTexture = ({ width, height, format }: TextureInfo): string => `${width}x${height} ${format}`;
+export const describeTexture = ({ width, height, format, layers = 1 }: TextureInfo): string =>
+  `${width}x${height} ${format}${layers === 1 ? "" : ` in ${layers} layers`}`;
+export const dimensionOf = (layers = 1): GPUTextureViewDimension => (layers > 1 ? "2d-array" : "2d");
+
+/** Refuses a format that only some devices can write. */
+export function checkWritable({ features }: GPUDevice, info: TextureInfo | undefined): void {
+  if (info?.format.startsWith("bgra") && !features.has("bgra8unorm-storage"))
+    throw new PoolingError(
+      "tensor",
+      "invalid format: bgra8unorm can be written only on a device with the bgra8unorm-storage feature",
+    );
+}
 
 export function refusal(slot: Slot, reason: string): PoolingError {
   return new PoolingError("binding", `cannot bind ${slot}: ${reason}`);
@@ -44,11 +55,11 @@ function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureV
     if (binding.mipLevel > 0) throw refusal(slot, "a pyramid needs a texture, and not a view of one");
     return given as GPUTextureView;
   }
-  if (texture.dimension !== "2d" || texture.sampleCount > 1 || texture.depthOrArrayLayers > 1)
-    throw refusal(slot, "its texture must be 2D with one layer, and not multisampled");
+  if (texture.dimension !== "2d" || texture.sampleCount > 1)
+    throw refusal(slot, "its texture must be 2D, and not multisampled");
   if (!(Number.isInteger(level) && level >= 0 && level < texture.mipLevelCount))
     throw refusal(slot, `its texture has no mip level ${level}`);
-  const found = mipLevel(texture, level);
+  const found = { ...mipLevel(texture, level), layers: texture.depthOrArrayLayers };
   if (
     describeTexture({ ...found, format: writable ? found.format : linear(found.format) }) !==
     describeTexture({ ...binding, format: linear(format) })
@@ -58,7 +69,13 @@ function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureV
   const usage = TEXTURE_USAGE[name];
   if (!(texture.usage & usage)) throw refusal(slot, `its texture lacks ${name} usage`);
   const kind = format.startsWith("depth") ? { aspect: "depth-only" as const } : { format };
-  return texture.createView({ ...kind, usage, baseMipLevel: level, mipLevelCount: 1 });
+  return texture.createView({
+    ...kind,
+    usage,
+    dimension: dimensionOf(binding.layers),
+    baseMipLevel: level,
+    mipLevelCount: 1,
+  });
 }
 
 /** The entries for each dispatch's textures. */
@@ -85,7 +102,7 @@ export function allocateTexture(
   info: TextureInfo,
   rest: Omit<GPUTextureDescriptor, "size">,
 ): GPUTexture {
-  const { width, height } = info;
+  const { width, height, layers = 1 } = info;
   const limit = device.limits.maxTextureDimension2D;
   if (!(width >= 1 && height >= 1))
     throw new PoolingError("tensor", `invalid size: ${describeTexture(info)} has no texels`);
@@ -97,10 +114,11 @@ export function allocateTexture(
   const { TEXTURE_BINDING, RENDER_ATTACHMENT, COPY_SRC, COPY_DST } = TEXTURE_USAGE;
   const usage = rest.usage | TEXTURE_BINDING | RENDER_ATTACHMENT | COPY_SRC | COPY_DST;
   // In compatibility mode, a texture can be viewed only in its own format.
-  const hasTwoViews = linear(rest.format) === "rgba8unorm" && !isCompatibility(device);
-  const viewFormats: GPUTextureFormat[] = hasTwoViews ? ["rgba8unorm", "rgba8unorm-srgb"] : [];
+  const plain = linear(rest.format);
+  const hasTwoViews = ["rgba8unorm", "bgra8unorm"].includes(plain) && !isCompatibility(device);
+  const viewFormats = hasTwoViews ? [plain, `${plain}-srgb` as GPUTextureFormat] : [];
   const [texture, verdict] = attempt(device, () =>
-    device.createTexture({ ...rest, size: [width, height], viewFormats, usage }),
+    device.createTexture({ ...rest, size: [width, height, layers], viewFormats, usage }),
   );
   noteWrite([texture, ""], verdict);
   return texture;
@@ -109,7 +127,8 @@ export function allocateTexture(
 /** No storage texture is sRGB, so such an output is a linear texture that can be viewed as one. */
 export function createTexture(device: GPUDevice, info: TextureInfo, levels: number): GPUTexture {
   // Rust knows which formats can be written.
-  Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format as TexelFormat);
+  Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format);
+  checkWritable(device, info);
   const most = mipLevelCount(info);
   if (!(Number.isInteger(levels) && levels >= 1 && levels <= most))
     throw new PoolingError(

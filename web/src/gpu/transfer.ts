@@ -2,7 +2,7 @@ import type { Job, Slot } from "../job.js";
 import { type Dispatch, type Program, withByteUniforms } from "../program.js";
 import type { Kernel, PipelineCache } from "./cache.js";
 import { deviceError, watch } from "./scopes.js";
-import { createStep, recordSteps } from "./steps.js";
+import { bufferEntries, createStep, recordSteps } from "./steps.js";
 import { writePadded } from "./storage.js";
 import { BUFFER_USAGE, MAP_TO_READ } from "./webgpu.js";
 
@@ -83,7 +83,12 @@ export class Transfer {
     const device = this.#device;
     const bufferOf = (slot: Slot) => this.#storage.get(slot);
     const steps = batch.map((dispatch) =>
-      createStep(device, dispatch, (kernels.get(dispatch) as Kernel).pipeline, bufferOf, this.#owned),
+      createStep(
+        device,
+        dispatch,
+        (kernels.get(dispatch) as Kernel).pipeline,
+        bufferEntries(device, dispatch, bufferOf, this.#owned),
+      ),
     );
     const encoder = device.createCommandEncoder();
     recordSteps(steps, encoder);

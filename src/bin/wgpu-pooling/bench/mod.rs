@@ -5,6 +5,7 @@ mod cpu;
 mod data;
 pub mod draw;
 pub mod gpu;
+mod peaks;
 mod pyramid;
 mod sweep;
 pub mod timing;
@@ -60,6 +61,9 @@ pub struct Bench {
     /// Instead, time every mip level of a 1920x1080 texture.
     #[arg(long, conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save", "sweep", "least_mib", "calls"])]
     pyramid: bool,
+    /// Instead, time the best 100 peaks of a heat map, beside its 3x3 maximum.
+    #[arg(long, conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save", "sweep", "least_mib", "calls", "pyramid"])]
+    peaks: bool,
     /// How long to keep timing each row, in milliseconds.
     #[arg(long, default_value_t = 500, value_name = "MS")]
     time: u64,
@@ -92,6 +96,9 @@ impl Bench {
         );
         ensure!(self.family.is_none() || pooler.gpu().is_some(), "--family is for --backend gpu");
         let (time, least_bytes) = (Duration::from_millis(self.time), u64::from(self.least_mib) << 20);
+        if self.peaks {
+            return peaks::run(&pooler, time);
+        }
         if self.calls || self.pyramid || self.sweep.is_some() {
             let gpu = pooler.gpu().context("--calls, --pyramid and --sweep are for --backend gpu")?;
             return match self.sweep {

@@ -1,11 +1,16 @@
-// Reads the channels of neighbouring texels: all four, or just one. Only 8-bit formats are read as
+// Reads the channels of neighbouring texels: all of them, or just one. Only 8-bit formats are read as
 // integers, because the device has already widened the rest, and decoded sRGB.
 
-@group(0) @binding(INPUT_TEXTURE_BINDING) var input_texture: texture_2d<f32>;
+const TENSOR_CHANNELS = select(TEXEL_CHANNELS, 2u, READS_RANGE);
 
 fn texel_at(at: vec2<u32>) -> vec4<f32> {
     // Taps in the padding are read from the edge, and masked afterwards.
-    return textureLoad(input_texture, min(at, params.walk.size.xy - 1u) + params.input.origin.xy, 0);
+    let texel = load_texel(min(at, params.walk.size.xy - 1u));
+    if READS_RANGE {
+        return vec4(-texel.x, select(texel.y, texel.x, TEXEL_CHANNELS == 1u), 0.0, 0.0);
+    } else {
+        return texel;
+    }
 }
 
 // FXC indexes a vector with a dot product, which would take a NaN from any other channel.
@@ -20,12 +25,12 @@ fn element_of(texel: vec4<f32>, channel: u32) -> u32 {
 }
 
 fn read_element(at: vec4<u32>) -> u32 {
-    return element_of(texel_at(at.xy), (at.w + params.input.origin.w) % TEXEL_CHANNELS);
+    return element_of(texel_at(at.xy), (at.w + params.input.origin.w) % TENSOR_CHANNELS);
 }
 
 fn read_input(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
     let channels = min(CHANNELS, INPUT_LANES);
-    let first_channel = select(0u, (at.w + params.input.origin.w) % TEXEL_CHANNELS, channels == 1u);
+    let first_channel = select(0u, (at.w + params.input.origin.w) % TENSOR_CHANNELS, channels == 1u);
     var words: array<u32, INPUT_WORDS>;
     for (var pixel = 0u; pixel < INPUT_LANES / channels; pixel++) { // unrolled
         let texel = texel_at(at.xy + vec2(pixel, 0u));

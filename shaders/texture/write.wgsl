@@ -1,12 +1,14 @@
 // Writes neighbouring texels of CHANNELS each. The values have been rounded already, so it doesn't
 // matter which way the device would.
 
-@group(0) @binding(OUTPUT_TEXTURE_BINDING) var output_texture: OutputTexture;
-
 fn to_srgb(light: vec4<f32>) -> vec4<f32> {
     let color = saturate(light.rgb);
     let encoded = select(1.055 * pow(color, vec3(1.0 / 2.4)) - 0.055, 12.92 * color, color <= vec3(0.0031308));
     return round(vec4(encoded, light.a) * 255.0) / 255.0;
+}
+
+fn from_srgb(texel: vec4<f32>) -> vec4<f32> {
+    return vec4(select(pow((texel.rgb + 0.055) / 1.055, vec3(2.4)), texel.rgb / 12.92, texel.rgb <= vec3(0.04045)), saturate(texel.a));
 }
 
 // When SwiftShader stores an infinite or NaN half, it writes a NaN and spills bits into the next
@@ -18,23 +20,35 @@ fn storable_half(value: f32, half_bits: u32) -> f32 {
     return select(value, bitcast<f32>(finite), spills);
 }
 
+// What to store for one pixel of these lanes.
+fn texel_of(words: array<u32, OUTPUT_WORDS>, pixel: u32) -> vec4<f32> {
+    var values = vec4(0.0, 0.0, 0.0, 1.0);
+    for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
+        let lane = pixel * CHANNELS + channel;
+        let bits = output_bits(words[lane / OUTPUT_PER_WORD], lane % OUTPUT_PER_WORD);
+        let value = output_decode(bits);
+        values[channel] = select(value / 255.0, value, OUTPUT_IS_FLOAT);
+        if STORES_HALVES {
+            values[channel] = storable_half(value, bits);
+        }
+    }
+    if PAINTS_GREY {
+        values = values.xxxw;
+    } else if PAINTS_ALPHA {
+        values = values.yyyx;
+    } else if WRITES_RANGE {
+        values.x = -values.x;
+    }
+    if ENCODES_SRGB {
+        values = to_srgb(values);
+    }
+    return values;
+}
+
 fn write_output(at: vec4<u32>, words: array<u32, OUTPUT_WORDS>, wanted: u32) {
     for (var pixel = 0u; pixel < OUTPUT_LANES / CHANNELS; pixel++) { // unrolled
-        var values = vec4(0.0);
-        for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
-            let lane = pixel * CHANNELS + channel;
-            let bits = output_bits(words[lane / OUTPUT_PER_WORD], lane % OUTPUT_PER_WORD);
-            let value = output_decode(bits);
-            values[channel] = select(value / 255.0, value, OUTPUT_IS_FLOAT);
-            if STORES_HALVES {
-                values[channel] = storable_half(value, bits);
-            }
-        }
-        if ENCODES_SRGB {
-            values = to_srgb(values);
-        }
         if (wanted & (1u << (pixel * CHANNELS))) != 0u {
-            textureStore(output_texture, at.xy + params.output.origin.xy + vec2(pixel, 0u), values);
+            store_first(at.xy + vec2(pixel, 0u), texel_of(words, pixel));
         }
     }
 }

@@ -1,0 +1,81 @@
+//! The pass that makes several levels of a pyramid at once.
+
+use super::kernel::{Divide, Family, Halving, Quotient, Recipe, Sink, Spacing, ThreadShape, Traversal};
+use super::operand::Operand;
+use super::params::{Params, Windows};
+use super::pass::{Lattice, Pass};
+use super::reduction::Reduction;
+use super::{Target, sink};
+use crate::descriptor::Combine;
+use crate::geometry::{BATCH, CHANNEL};
+use crate::{Job, Slot};
+
+/// Every device lets a kernel write this many textures.
+const MOST_LEVELS: u32 = 4;
+/// The most bytes of workgroup memory that every device has.
+const WORKGROUP_BYTES: u32 = 16_352;
+/// The tiles of the first level that a workgroup may make, largest first.
+const FIRST_TILES: [[u32; 2]; 2] = [[32, 32], [32, 16]];
+/// With fewer rows than this in a tile of the last level, too many texels are made twice at odd sizes.
+const LEAST_ROWS: u32 = 4;
+
+/// The pass that makes this job's level of a pyramid and the next few, and how many it makes. There is
+/// none unless the level halves its input and is read back as the same type.
+pub fn pass(job: &Job, target: &Target) -> Option<(Pass, u32)> {
+    let (input, output) = (job.textures.input?.info, job.textures.output?.info);
+    let halves = input.mip_level(1).with_format(output.format) == output;
+    let is_alike = input.format.is_bytes() == output.format.is_bytes();
+    let is_small = u64::from(input.width) * u64::from(input.height) <= target.class.tuning().halved_together;
+    let is_allowed = target.family.map_or(is_small, |family| family == Family::Tiled);
+    let has_accumulator = !matches!(job.op.reduce.combine(), Combine::Order(_));
+    if !(job.textures.levels > 1 && halves && is_alike && is_allowed && has_accumulator) {
+        return None;
+    }
+    let operands = [Operand::of(job, Slot::Input), None, None, Operand::of(job, Slot::Output), None];
+    let sizes = operands[0]?.sizes;
+    let texel_bytes = (sizes[CHANNEL] * job.pooled.dtype().size() as u32).next_multiple_of(4);
+    let has_odd_side = |level| {
+        [input.mip_level(level).width, input.mip_level(level).height].iter().any(|side| side % 2 == 1)
+    };
+    let shapes = (2..=job.textures.levels.min(MOST_LEVELS)).rev().flat_map(|levels| {
+        let odd = [has_odd_side(0), (1..levels).any(has_odd_side)];
+        FIRST_TILES.map(|first| Halving { levels, odd, tile: first.map(|side| side >> (levels - 1)) })
+    });
+    let mut fitting =
+        shapes.filter(|it| it.tile[1] >= LEAST_ROWS && it.kept_texels() * texel_bytes <= WORKGROUP_BYTES);
+    let halving = fitting.next()?;
+
+    let (reduction, (sink, params)) = (Reduction::of(job), sink::forward(job));
+    let divide = if job.op.reduce.divides() { Divide::Counted } else { Divide::One };
+    let group_size = target.class.tuning().group_size;
+    let recipe = Recipe {
+        repeats: reduction.selects(),
+        grid_axes: [true, true, false, false],
+        sink: Some(Sink { divide, quotient: Quotient::ShortSum, spacing: Spacing::Dense, ..sink }),
+        ..Recipe::plain(
+            Traversal::Pyramid(halving),
+            reduction,
+            ThreadShape::strip(1, sizes[CHANNEL]),
+            job.unpooled.dtype(),
+            group_size,
+        )
+    };
+    let mut pass = Pass {
+        family: Family::Tiled,
+        recipe,
+        operands,
+        loads_at: Lattice::new(1, 1),
+        stores_at: Lattice::new(1, 1),
+        params: Params { walk: Windows::new(&job.axes, sizes[CHANNEL]), ..params },
+        threads: 0,
+        loads: (9 * halving.kept_texels() / group_size).into(),
+        by_words: None,
+    };
+    let last = input.mip_level(halving.levels);
+    pass.set_grid(
+        [last.width.div_ceil(halving.tile[0]), last.height.div_ceil(halving.tile[1]), 1, 1],
+        sizes[BATCH],
+    );
+    pass.threads *= u64::from(group_size);
+    Some((pass, halving.levels))
+}

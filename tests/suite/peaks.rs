@@ -1,0 +1,242 @@
+//! Peaks on every back end, against the reference, PyTorch's recipe and scikit-image.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+use wgpu_pooling::{
+    Backend, Bindings, CpuPrepared, DType, DeviceClass, GpuPooler, Job, Layout, PeakLists, Peaks, Pooler,
+    Quantization, Slices, Target, TensorInfo, TensorView,
+};
+
+use crate::support::draw::{self, setting};
+use crate::support::{data, depth, download, gpu, poolers, reference, submit, upload};
+
+/// Each list's channels, places and values.
+fn listed(lists: &PeakLists) -> Value {
+    let peak = |peak: wgpu_pooling::Peak| json!([peak.channel, peak.z, peak.y, peak.x, peak.value.to_f64()]);
+    lists.lists().map(|list| list.map(peak).collect::<Value>()).collect()
+}
+
+/// Runs a prepared job twice into a buffer of rubbish, and gives what it left and how many dispatches it has.
+fn on_device(gpu: &GpuPooler, job: &Job, bytes: &[u8]) -> (Vec<u8>, usize) {
+    let prepared = gpu.prepare(job).unwrap_or_else(|error| panic!("{error}: {job:?}"));
+    let output = upload(gpu, &vec![0xAB; job.output().buffer_size() as usize]);
+    let bound = prepared.bind(Bindings::new().input(&upload(gpu, bytes)).output(&output)).unwrap();
+    submit(gpu, |encoder| (0..2).for_each(|_| bound.record(encoder)));
+    (download(gpu, &output), prepared.dispatches().len())
+}
+
+fn on_cpu(job: &Job, bytes: &[u8]) -> Vec<u8> {
+    let mut prepared = CpuPrepared::new(job).unwrap();
+    let mut output = vec![0xAB_u8; 4 * job.output().element_count() as usize];
+    (0..2).for_each(|_| prepared.run(Slices::new().input(bytes).output(&mut output)).unwrap());
+    output
+}
+
+#[track_caller]
+fn check_bytes(job: &Job, bytes: &[u8], want: &PeakLists) {
+    let got = PeakLists::from_bytes(job, bytes).unwrap();
+    assert!(
+        got.lists().map(Vec::from_iter).eq(want.lists().map(Vec::from_iter)),
+        "{}\n{}\n{job:?}",
+        listed(&got),
+        listed(want)
+    );
+    let (words, size) = (got.into_tensor(), 4 + job.input().dtype().size().div_ceil(4));
+    for row in words.as_slice::<u32>().unwrap().chunks(words.shape()[1]) {
+        assert!(row[1 + size * row[0] as usize..].iter().all(|&word| word == 0), "{job:?}");
+    }
+}
+
+fn random_problems(
+    types: &[DType],
+    count: usize,
+    step: usize,
+    check: impl Fn(usize, &Peaks, &Job, &[u8], &PeakLists),
+) {
+    let mut found = 0;
+    for number in depth::sample(0..count * setting("POOLING_SCALE") as usize, step) {
+        let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | number as u64);
+        let (peaks, info) = draw::peaks_problem(&mut rng, types[number % types.len()]);
+        let bytes = data::random(&mut rng, &info, true);
+        let want = reference()
+            .peaks_blocking(&peaks, TensorView::from_bytes(&bytes, info.clone()).unwrap())
+            .unwrap();
+        check(number, &peaks, &Job::peaks(&peaks, &info).unwrap(), &bytes, &want);
+        found += want.iter().count();
+    }
+    assert!(found > 100, "only {found} peaks were drawn");
+}
+
+#[test]
+fn kernels_find_the_peaks_of_random_tensors() {
+    random_problems(&data::gpu_types(), 270, 7, |number, _, job, bytes, want| {
+        let gpu = gpu().with_target(Target::new(DeviceClass::ALL[number % 2]));
+        check_bytes(job, &on_device(&gpu, job, bytes).0, want);
+    });
+}
+
+#[test]
+fn the_cpu_finds_the_peaks_of_random_tensors() {
+    random_problems(DType::ALL, 1200, 1, |_, _, job, bytes, want| {
+        check_bytes(job, &on_cpu(job, bytes), want)
+    });
+}
+
+fn noise(shape: &[usize], levels: u32) -> Vec<f32> {
+    let mut rng = Rng::with_seed(1);
+    (0..shape.iter().product()).map(|_| rng.u32(..levels) as f32).collect()
+}
+
+#[test]
+fn pieces_and_slabs_find_the_same_peaks_as_the_whole() {
+    let small = gpu().with_target(Target::default().with_max_storage_buffer_binding_size(24_000));
+    let in_slabs = Pooler::from(gpu()).with_memory_budget(60_000);
+    let searches = [
+        (Peaks::new(3, 40).margin(1), vec![2, 3, 150, 70]),
+        (Peaks::new(5, 7).per_channel().minima(), vec![2, 3, 150, 70]),
+        (Peaks::new(3, 20).per_channel().layout(Layout::ChannelsLast), vec![2, 200, 20, 3]),
+        (Peaks::new(7, 30), vec![1, 2, 30_001]),
+    ];
+    for (peaks, shape) in searches {
+        let values = noise(&shape, 500);
+        let view = TensorView::new(&values, shape).unwrap();
+        let (want, job) =
+            (reference().peaks_blocking(&peaks, &view).unwrap(), Job::peaks(&peaks, view.info()).unwrap());
+        let (bytes, dispatches) = on_device(&small, &job, bytemuck::cast_slice(&values));
+        assert!(dispatches > 8, "{peaks:?} was not cut");
+        check_bytes(&job, &bytes, &want);
+        assert_eq!(in_slabs.peaks_blocking(&peaks, &view).unwrap(), want);
+    }
+}
+
+#[test]
+fn a_flat_map_has_one_peak_in_each_channel_and_none_inside_a_margin() {
+    let flat = vec![0.5_f32; 3 * 200 * 300];
+    let view = TensorView::new(&flat, [1, 3, 200, 300]).unwrap();
+    for pooler in poolers() {
+        let find = |peaks: Peaks| listed(&pooler.peaks_blocking(&peaks, &view).unwrap());
+        assert_eq!(
+            find(Peaks::new(3, 100)),
+            json!([[[0, 0, 0, 0, 0.5], [1, 0, 0, 0, 0.5], [2, 0, 0, 0, 0.5]]])
+        );
+        assert_eq!(find(Peaks::new(3, 100).margin(1)), json!([[]]));
+        assert_eq!(find(Peaks::new(3, 100).threshold(0.5)), json!([[]]));
+    }
+}
+
+#[test]
+fn the_best_of_a_million_peaks_are_exact_and_have_the_same_bits_on_every_run() {
+    // Every other pixel of every other row is a peak, and they have only three heights.
+    let height = |x: usize, y: usize| {
+        if (x | y) % 2 == 1 {
+            0
+        } else {
+            [1, 3][usize::from((x * 7 + y * 13) % 1009 == 0)] + u8::from(y > 1500)
+        }
+    };
+    let map: Vec<u8> = (0..2048 * 2048).map(|at| height(at % 2048, at / 2048)).collect();
+    let mut all: Vec<_> = (0..map.len()).filter(|&at| map[at] > 0).collect();
+    assert!(all.len() > 1_000_000);
+    all.sort_by_key(|&at| std::cmp::Reverse(map[at]));
+    let job = Job::peaks(&Peaks::new(3, 4096), &TensorInfo::new(DType::U8, [1, 1, 2048, 2048])).unwrap();
+    let on_host = on_cpu(&job, &map);
+    let found: Vec<_> =
+        PeakLists::from_bytes(&job, &on_host).unwrap().iter().map(|peak| peak.y * 2048 + peak.x).collect();
+    assert_eq!(found, all[..4096]);
+    for &class in DeviceClass::ALL {
+        assert!(on_device(&gpu().with_target(Target::new(class)), &job, &map).0 == on_host);
+    }
+}
+
+#[test]
+fn thresholds_are_real_values_with_the_precision_of_the_elements() {
+    for pooler in poolers() {
+        let count =
+            |view: &TensorView<'_>, peaks: Peaks| pooler.peaks_blocking(&peaks, view).unwrap().iter().count();
+        let floats = TensorView::new(&[0.3_f32, 0.0, 0.4, f32::NAN, f32::INFINITY], [1, 1, 5]).unwrap();
+        assert_eq!(
+            [0.29, 0.3, 1e300, f64::INFINITY].map(|at| count(&floats, Peaks::new(3, 9).threshold(at))),
+            [3, 2, 1, 0]
+        );
+        let bytes = TensorView::new(&[10_i8, -100, 30, 0], [1, 1, 4]).unwrap();
+        assert_eq!([9.5, 10.0, 1e9].map(|at| count(&bytes, Peaks::new(3, 9).threshold(at))), [2, 1, 0]);
+        assert_eq!([0.5, 0.0].map(|at| count(&bytes, Peaks::new(3, 9).minima().threshold(at))), [2, 1]);
+        let quantised = bytes.with_quantization(Quantization::new(0.5, 10));
+        assert_eq!([-0.1, 0.0, 10.0].map(|at| count(&quantised, Peaks::new(3, 9).threshold(at))), [2, 1, 0]);
+    }
+}
+
+#[test]
+fn an_empty_batch_has_no_lists_and_an_item_with_no_channels_has_an_empty_one() {
+    for pooler in poolers() {
+        let find = |shape| {
+            listed(
+                &pooler
+                    .peaks_blocking(&Peaks::new(3, 5), TensorView::new::<f32>(&[], shape).unwrap())
+                    .unwrap(),
+            )
+        };
+        assert_eq!([find([0, 2, 4]), find([2, 0, 4])], [json!([]), json!([[], []])]);
+    }
+}
+
+#[test]
+fn a_hundred_peaks_come_back_in_under_four_kilobytes() {
+    let job = Job::peaks(&Peaks::new(3, 100), &TensorInfo::new(DType::F32, [1, 80, 128, 128])).unwrap();
+    assert_eq!(job.output().buffer_size(), 2004);
+}
+
+#[test]
+fn searches_that_make_no_sense_or_are_beyond_a_gpu_are_refused_by_name() {
+    let info = TensorInfo::new(DType::F32, [1, 1, 400, 400]);
+    let refusals = [
+        (Peaks::new([3, 4], 1), "invalid window: a peak is in the centre of its window, so 4 must be odd"),
+        (Peaks::new(3, 0), "invalid limit"),
+        (Peaks::new(3, 1).margin([1]), "invalid margin: it is 1D"),
+        (Peaks::new(3, 1).threshold(f32::NAN), "invalid threshold"),
+    ];
+    for (peaks, words) in refusals {
+        let error = Job::peaks(&peaks, &info).unwrap_err().to_string();
+        assert!(error.starts_with(words), "{error}");
+    }
+    assert!(
+        Peaks::from_json(r#"{"window":3,"limit":1,"top":2}"#)
+            .unwrap_err()
+            .to_string()
+            .starts_with("invalid top")
+    );
+    let values = noise(info.shape(), 1 << 20);
+    let view = TensorView::new(&values, info.shape()).unwrap();
+    let cpu = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
+    for (peaks, words) in
+        [(Peaks::new(183, 9), "number of taps"), (Peaks::new(3, u32::MAX), "limit of a list")]
+    {
+        let error = Pooler::from(gpu()).peaks_blocking(&peaks, &view).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+        assert_eq!(cpu.peaks_blocking(&peaks, &view), reference().peaks_blocking(&peaks, &view));
+    }
+    let widest = Peaks::new(181, 9);
+    assert_eq!(Pooler::from(gpu()).peaks_blocking(&widest, &view), cpu.peaks_blocking(&widest, &view));
+}
+
+/// `tests/cases/record/peaks.py` wrote these. A case that has `ours` is one where that system differs from us.
+#[test]
+fn peaks_are_pytorchs_and_scikit_images_but_where_those_are_known_to_differ() {
+    let cases =
+        include_str!("../cases/peaks.json").lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let (poolers, mut count) = (poolers(), 0);
+    for case in cases {
+        let values: Vec<f32> = serde_json::from_value(case["input"].clone()).unwrap();
+        let view =
+            TensorView::new(&values, serde_json::from_value::<Vec<usize>>(case["shape"].clone()).unwrap())
+                .unwrap();
+        let peaks = Peaks::from_json(&case["peaks"].to_string()).unwrap();
+        assert_ne!(case["ours"], case["theirs"], "{}", case["name"]);
+        for pooler in &poolers {
+            let found = listed(&pooler.peaks_blocking(&peaks, &view).unwrap());
+            assert_eq!(&found, case.get("ours").unwrap_or(&case["theirs"]), "{}", case["name"]);
+        }
+        count += 1;
+    }
+    assert!(count >= 10);
+}

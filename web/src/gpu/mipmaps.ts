@@ -1,0 +1,42 @@
+import type { Reduce } from "../descriptor.js";
+import { Job } from "../job.js";
+import { mipLevel } from "../texture.js";
+import { attempt } from "./faults.js";
+import type { Prepared } from "./prepared.js";
+import { createTexture, refusal } from "./textures.js";
+import { TEXTURE_USAGE } from "./webgpu.js";
+
+export function generateMipmaps(
+  device: GPUDevice,
+  prepare: (job: Job) => Prepared,
+  texture: GPUTexture,
+  reduce: Reduce,
+): void {
+  const { format, width, height, depthOrArrayLayers: layers, usage } = texture;
+  const [base, levels] = [{ format, width, height, layers }, texture.mipLevelCount - 1];
+  if (levels === 0) return;
+  const first = mipLevel(base, 1);
+  const prepared = prepare(Job.pyramid(reduce, base, first).withLevelCount(levels));
+  if (!(usage & (TEXTURE_USAGE.STORAGE_BINDING | TEXTURE_USAGE.COPY_DST)))
+    throw refusal("output", "its texture lacks both STORAGE_BINDING and COPY_DST usage");
+  const made = usage & TEXTURE_USAGE.STORAGE_BINDING ? undefined : createTexture(device, first, levels);
+  try {
+    const bound = prepared.bind({ input: texture, output: made ?? { texture, mipLevel: 1 } });
+    bound.submit();
+    bound.dispose();
+    if (made) attempt(device, () => copyLevels(device, made, texture));
+  } finally {
+    made?.destroy();
+  }
+}
+
+/** Copies each level of `made` to the next one of `texture`. */
+function copyLevels(device: GPUDevice, made: GPUTexture, texture: GPUTexture): void {
+  const encoder = device.createCommandEncoder();
+  for (let level = 0; level < made.mipLevelCount; level++) {
+    const { width, height } = mipLevel(made, level);
+    const size = [width, height, made.depthOrArrayLayers];
+    encoder.copyTextureToTexture({ texture: made, mipLevel: level }, { texture, mipLevel: level + 1 }, size);
+  }
+  device.queue.submit([encoder.finish()]);
+}

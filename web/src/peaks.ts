@@ -1,0 +1,58 @@
+import type { Layout, PerAxis } from "./descriptor.js";
+import { PoolingError } from "./error.js";
+import { arrayKind, type DType, elements, type Tensor } from "./tensor.js";
+
+/**
+ * A search for peaks. An element is a peak if it wins the window that is centred on it. Ties go to the
+ * first tap in row-major order, and NaNs are left out.
+ */
+export interface Peaks {
+  /** It is odd along every axis. */
+  readonly window: PerAxis;
+  /** The most peaks of each list. */
+  readonly limit: number;
+  /** Keeps only the peaks that are above this real value, or the minima that are below it. */
+  readonly threshold?: number | bigint | undefined;
+  /** Keeps only the peaks that have this many elements between them and each spatial edge. */
+  readonly margin?: PerAxis | undefined;
+  /** Looks for local minima instead, and lists the lowest first. */
+  readonly minima?: boolean | undefined;
+  /** Gives each channel a list of its own, and not each batch item. */
+  readonly perChannel?: boolean | undefined;
+  readonly layout?: Layout | undefined;
+}
+
+/** One peak. The coordinates along the axes that a tensor doesn't have are 0. */
+export interface Peak<Value extends number | bigint = number> {
+  readonly channel: number;
+  readonly z: number;
+  readonly y: number;
+  readonly x: number;
+  /** The element, as it is stored. */
+  readonly value: Value;
+}
+
+/** @internal The lists in the output of a search of elements of `dtype`. */
+export function listsOf({ data, shape }: Tensor, dtype: DType): Peak<number | bigint>[][] {
+  const [lists = 0, width = 0] = shape;
+  if (arrayKind(data) !== "Uint32Array" || data.length < lists * width)
+    throw new PoolingError("tensor", `invalid data: lists of peaks are ${lists * width} words in a Uint32Array`);
+  const size = dtype.endsWith("64") ? 6 : 5;
+  const bits = new Uint32Array(2);
+  const element = elements(bits.buffer, dtype === "bf16" ? "f32" : dtype, "");
+  const peakAt = (at: number): Peak<number | bigint> => {
+    const [x = 0, y = 0, z = 0, channel = 0, low = 0, high = 0] = data.subarray(at, at + size);
+    bits.set([dtype === "bf16" ? low << 16 : low, high]);
+    return { channel, z, y, x, value: dtype === "f16" ? fromHalf(low) : (element[0] ?? 0) };
+  };
+  return Array.from({ length: lists }, (_, list) =>
+    Array.from({ length: data[list * width] ?? 0 }, (_, peak) => peakAt(list * width + 1 + peak * size)),
+  );
+}
+
+/** Not every browser has `Float16Array`. No peak is a NaN. */
+function fromHalf(bits: number): number {
+  const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+  const size = exponent === 31 ? Infinity : (fraction + (exponent && 1024)) * 2 ** (Math.max(exponent, 1) - 25);
+  return bits >> 15 ? -size : size;
+}
