@@ -20,7 +20,7 @@ import numpy as np
 from case import ROOT, Case, Result
 
 # The arenas that don't run the model workloads.
-LISTS = {"wider": "wider.json"}
+LISTS = {"imaging": "imaging.json", "small": "small.json", "wider": "wider.json"}
 LAYOUTS = ("nchw", "nhwc")
 OURS = "ms"
 COPY = "copy ms"
@@ -30,6 +30,11 @@ PATIENCE = 120
 # The flags of `bench`, and each column's function. In the browser, our own time is one of those.
 ARENAS: dict[str, tuple[list[str], dict[str, str]]] = {
     "cpu": (["--backend", "cpu"], {"XNNPACK": "xnnpack.run", "PyTorch": "pytorch.cpu"}),
+    "small": (["--backend", "cpu"], {"XNNPACK": "xnnpack.run", "PyTorch": "pytorch.cpu"}),
+    "imaging": (
+        ["--backend", "cpu"],
+        {"OpenCV": "imaging.opencv", "tinybrain": "imaging.averaging", "Bottleneck": "imaging.moving"},
+    ),
     "wider": (
         ["--backend", "cpu"],
         {"OpenCV": "imaging.opencv", "SciPy": "imaging.ndimage", "tinybrain": "imaging.segmentation"},
@@ -61,9 +66,10 @@ def bench(args: argparse.Namespace, work: dict[str, Any], folder: Path) -> list[
 
 
 def check(case: Case, peer: str, result: Result) -> None:
+    is_exact = case.work["op"].endswith(("max", "min", "median")) and "call" not in case.work
     # A peer may add millions of terms in a row, and be further out than this library allows itself.
-    tolerance = 0.0 if case.work["op"].endswith(("max", "median")) else 1e-2 if case.output.size < 100 else 1e-4
-    if result.values is not None and not np.allclose(result.values, case.output, rtol=tolerance, atol=0):
+    tolerance = 0.0 if is_exact else 1e-2 if case.output.size < 100 else 1e-4
+    if result.values is not None and not np.allclose(result.values, case.output, rtol=tolerance, atol=result.slack):
         raise SystemExit(f"{peer} disagrees on {case.work['name']} {case.layout}")
 
 
@@ -77,8 +83,8 @@ def contest(args: argparse.Namespace, work: dict[str, Any], devices: set[str]) -
             for row in bench(args, work, folder):
                 layout, times = row["layout"], samples[row["layout"]]
                 stem = f"{row['name']}.{layout}.{row['dtype']}"
-                arrays = [np.load(folder / f"{stem}.{part}.npy") for part in ("input", "output")]
-                case = Case(work, layout, arrays[0], arrays[1], folder, args.threads)
+                arrays = {path.suffixes[-2]: np.load(path) for path in folder.glob(f"{stem}.*.npy")}
+                case = Case(work, layout, arrays[".input"], arrays[".output"], folder, args.threads, arrays.get(".gradient"))
                 if args.arena != "browser":
                     devices.add(row["device"])
                     times[OURS].append(row["ms"])
@@ -124,6 +130,9 @@ def main() -> None:
         fastest = {layout: [times[peer] for peer in peers if peer in times] for layout, times in rows.items()}
         anywhere = min(ms for times in fastest.values() for ms in times)
         for layout, times in rows.items():
+            # An image's channels come last, and with one channel the layouts are the same.
+            if args.arena == "imaging" and layout == "nchw":
+                continue
             speedup = min(fastest[layout], default=anywhere) / times[OURS]
             print_row(work["name"], layout, *(times.get(column, "") for column in columns), speedup)
             speedups[layout].append(speedup)

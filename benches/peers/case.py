@@ -24,6 +24,7 @@ class Case:
     output: Array
     folder: Path
     threads: int
+    gradient: Array = None
 
     @property
     def rank(self) -> int:
@@ -35,6 +36,8 @@ class Result:
     ms: float
     values: Array
     """In the case's layout, or None if the peer has only a slightly different operation."""
+    slack: float = 0.0
+    """How far from ours the peer's way of rounding may take a value."""
 
 
 def median_ms(run: Callable[[], object]) -> float:

@@ -1,5 +1,6 @@
 """PyTorch, on the CPU or on CUDA."""
 
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -19,7 +20,15 @@ def result(case: Case, ms: float, pooled: Tensor) -> Result:
 def cpu(case: Case) -> list[Result]:
     torch.set_num_threads(case.threads)
     tensor = tensor_of(case, "cpu")
-    return [result(case, median_ms(partial(way, tensor)), way(tensor)) for way in ways(case.work)]
+    if case.gradient is None:
+        return [result(case, median_ms(partial(way, tensor)), way(tensor)) for way in ways(case.work)]
+    gradient = tensor_of(replace(case, input=case.gradient), "cpu")
+    outputs = [way(tensor.requires_grad_()) for way in ways({**case.work, "call": "pool"})]
+
+    def back(output: Tensor) -> Tensor:
+        return torch.autograd.grad(output, tensor, gradient, retain_graph=True)[0]
+
+    return [result(case, median_ms(partial(back, output)), back(output)) for output in outputs]
 
 
 def cuda(case: Case) -> list[Result]:

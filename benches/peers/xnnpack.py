@@ -40,16 +40,16 @@ def litert(case: Case, operator: str, shapes: list[list[int]], options: Any) -> 
 
 
 def run(case: Case) -> list[Result]:
-    """LiteRT has no 3D pooling and no indices, and takes channels last or a single channel."""
+    """LiteRT has no 3D pooling, indices or backward pass, and takes channels last or a single channel."""
     work = case.work
     batch, channels, *sizes = work["shape"]
-    if len(sizes) == 3 or work["op"] == "argmax" or (case.layout == "nchw" and channels > 1):
+    if len(sizes) == 3 or "call" in work or work["op"] == "argmax" or (case.layout == "nchw" and channels > 1):
         return []
     sizes = [1, *sizes][-2:]
     is_max = work["op"].endswith("max")
     outputs = work.get("output", [1, 1])
     window = work.get("window", [size // count for size, count in zip(sizes, outputs, strict=True)])
-    stride = work.get("stride", window)
+    window, stride = [1, *window][-2:], [1, *work.get("stride", window)][-2:]
     shapes = [[batch, *sizes, channels], [batch, *(-(-n // s) for n, s in zip(sizes, stride, strict=True)), channels]]
 
     pool = schema.Pool2DOptionsT()

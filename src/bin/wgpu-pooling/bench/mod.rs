@@ -1,6 +1,7 @@
 //! `bench`: times workloads beside a copy of the same bytes.
 
 mod calls;
+mod cliffs;
 mod cpu;
 mod data;
 pub mod draw;
@@ -52,7 +53,8 @@ pub struct Bench {
     /// Write each row's input and result into this folder, as `.npy` files.
     #[arg(long, value_name = "FOLDER")]
     save: Option<PathBuf>,
-    /// Instead, draw this many problems, and time the planner's choice beside every kernel family.
+    /// Instead, draw this many problems, and time the planner's choice beside every kernel family. On
+    /// the CPU, time each beside a copy.
     #[arg(long, value_name = "COUNT", conflicts_with_all = ["workloads", "json", "dtype", "only", "family", "save"])]
     sweep: Option<u64>,
     /// Instead, time what small calls pay: compiling, preparing, binding, recording and transfers.
@@ -99,8 +101,11 @@ impl Bench {
         if self.peaks {
             return peaks::run(&pooler, time);
         }
+        if let (Some(count), None) = (self.sweep, pooler.gpu()) {
+            return cliffs::run(count, time);
+        }
         if self.calls || self.pyramid || self.sweep.is_some() {
-            let gpu = pooler.gpu().context("--calls, --pyramid and --sweep are for --backend gpu")?;
+            let gpu = pooler.gpu().context("--calls and --pyramid are for --backend gpu")?;
             return match self.sweep {
                 Some(count) => sweep::run(gpu, count, least_bytes, time),
                 None if self.pyramid => pyramid::run(gpu, time),

@@ -19,6 +19,8 @@ use crate::npy;
 pub const MODELS: &str = include_str!("../../../../benches/workloads.json");
 pub const IMAGING: &str = include_str!("../../../../benches/imaging.json");
 pub const OPERATOR: &str = include_str!("../../../../benches/operator.json");
+/// The reference takes seconds over this many taps. Of a job with more, it checks only the two ends.
+const MOST_CHECKED_TAPS: u64 = 1 << 27;
 /// One type of each size.
 pub const COMPARED_TYPES: [DType; 3] = [DType::F32, DType::F16, DType::U8];
 
@@ -45,7 +47,7 @@ pub struct Workload {
     pub name: String,
     #[serde(rename = "used_in")]
     _used_in: Option<String>,
-    /// `max`, `min`, `avg`, `argmax`, `median` or `mode`, perhaps after `global_` or `adaptive_`.
+    /// `max`, `min`, `avg`, `argmax`, `median`, `mode`, `l1`, `l2` or `l3`, perhaps after `global_` or `adaptive_`.
     op: String,
     /// Channels first.
     shape: Vec<usize>,
@@ -95,11 +97,14 @@ impl Workload {
             "argmax" => Pool::max(window).indices(Indices::Plane),
             "median" => Pool::median(window),
             "mode" => Pool::mode(window),
+            "l1" => Pool::new(Reduce::Lp(1.0), window),
+            "l2" => Pool::new(Reduce::L2, window),
+            "l3" => Pool::new(Reduce::Lp(3.0), window),
             "avg" if self.count_include_pad => Pool::avg(window).divisor(Divisor::Padded),
             "avg" => Pool::new(Reduce::Avg, window),
             _ => {
                 bail!(
-                    "op \"{}\" is not max, min, avg, argmax, median or mode, perhaps after global_ or adaptive_",
+                    "op \"{}\" is not max, min, avg, argmax, median, mode, l1, l2 or l3, perhaps after global_ or adaptive_",
                     self.op
                 )
             }
@@ -132,7 +137,7 @@ impl Workload {
             Call::Backward => Job::backward(&op, &info, forward.output())?,
             Call::Unpool => Job::unpool(&op, forward.output(), info.shape())?,
         };
-        let sums = self.op.ends_with("avg");
+        let sums = matches!(op.get_reduce(), Reduce::Avg | Reduce::L2 | Reduce::Lp(_));
         Ok(Instance {
             op,
             call: self.call,
@@ -175,8 +180,29 @@ impl Instance {
         let oracle = Pooler::with_backend_blocking(oracle)?;
         let sample = self.sample(&oracle)?;
         let got = self.run(&sample, pooler)?;
-        self.compare(got.values.as_bytes(), got.indices.as_deref(), &self.run(&sample, &oracle)?)?;
+        let sides = self.job.window_at(&vec![0; self.info.shape().len() - 2])?;
+        let taps = sides.iter().map(|side| u64::from(side.taps)).product::<u64>() * self.pooled.element_count();
+        if oracle.backend() == Backend::Reference && self.job.buffer_size(Slot::Indices).is_none() && self.call == Call::Pool && taps > MOST_CHECKED_TAPS {
+            self.compare_ends(&sample, &got, taps.div_ceil(MOST_CHECKED_TAPS / 2), &oracle)?;
+        } else {
+            self.compare(got.values.as_bytes(), got.indices.as_deref(), &self.run(&sample, &oracle)?)?;
+        }
         Ok((self.data(sample), got))
+    }
+
+    /// Cuts the output's longest axis into this many `parts`, and checks the first and the last.
+    fn compare_ends(&self, sample: &Sample, got: &Output, parts: u64, oracle: &Pooler) -> Result<()> {
+        let shape = self.pooled.shape();
+        let longest = (0..shape.len()).max_by_key(|&axis| shape[axis]).unwrap_or(0);
+        let length = shape[longest].div_ceil(parts as usize);
+        for start in [0, shape[longest] - length] {
+            let mut ranges: Vec<_> = shape.iter().map(|&size| 0..size).collect();
+            ranges[longest] = start..start + length;
+            let region = self.job.region(&ranges)?;
+            let want = oracle.run_region_blocking(&region, sample.input.view()?.crop(region.input())?)?;
+            self.compare(got.values.view().crop(&ranges)?.to_tensor()?.as_bytes(), None, &want)?;
+        }
+        Ok(())
     }
 
     pub fn sample(&self, oracle: &Pooler) -> Result<Sample> {
@@ -226,13 +252,12 @@ impl Instance {
         data
     }
 
-    /// Writes `STEM.input.npy` and `STEM.output.npy`.
+    /// Writes `STEM.input.npy` and `STEM.output.npy`, and going backward `STEM.gradient.npy`.
     pub fn save(&self, stem: &Path, data: &Data, output: &Output) -> Result<()> {
-        ensure!(self.call == Call::Pool, "--save is for forward workloads");
-        let mut files = Outputs::default();
-        for (name, info, bytes) in
-            [("input", &self.info, &data[0].1[..]), ("output", &self.pooled, output.values.as_bytes())]
-        {
+        ensure!(self.call != Call::Unpool, "--save is for forward and backward workloads");
+        let (mut files, result) = (Outputs::default(), ("output", self.job.output(), output.values.as_bytes()));
+        let gradient = self.job.gradient().map(|info| ("gradient", info, &data[1].1[..]));
+        for (name, info, bytes) in [("input", &self.info, &data[0].1[..]), result].into_iter().chain(gradient) {
             npy::write(
                 &mut files,
                 Path::new(&format!("{}.{name}.npy", stem.display())),
