@@ -190,30 +190,29 @@ fn keep_evens<S: Simd, V: SimdBase<S, ByteVector = B>, B: SimdBase<S, Element = 
 pub fn thin_out(from: &[u8], pixel: usize, stride: usize, into: &mut [u8]) {
     use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16, u64x8};
 
-    // With a constant size, each copy is a move or two.
+    // Each copy is one move, of the next power of two. The next copy overwrites what was too much.
     #[inline(always)]
-    fn copy(from: &[u8], pixel: usize, stride: usize, into: &mut [u8]) {
-        let (most, last) = into.split_at_mut(into.len() - pixel);
-        for (kept, strided) in most.chunks_exact_mut(pixel).zip(from.chunks_exact(pixel * stride)) {
+    fn copy(from: &[u8], [pixel, moved]: [usize; 2], stride: usize, into: &mut [u8]) {
+        let whole = (into.len() / pixel).saturating_sub(moved.div_ceil(pixel));
+        for (number, strided) in from.chunks_exact(pixel * stride).take(whole).enumerate() {
+            into[number * pixel..][..moved].copy_from_slice(&strided[..moved]);
+        }
+        for (kept, strided) in into.chunks_exact_mut(pixel).zip(from.chunks(pixel * stride)).skip(whole) {
             kept.copy_from_slice(&strided[..pixel]);
         }
-        last.copy_from_slice(&from[from.len() - pixel..]);
     }
     match (pixel, stride == 2 && into.len() > 16 * pixel) {
         (1, true) => vectorized!(simd => keep_evens::<_, u8x16<_>, u8x16<_>>(simd, from, into)),
         (2, true) => vectorized!(simd => keep_evens::<_, u16x16<_>, u8x32<_>>(simd, from, into)),
         (4, true) => vectorized!(simd => keep_evens::<_, u32x16<_>, u8x64<_>>(simd, from, into)),
         (8, true) => vectorized!(simd => keep_evens::<_, u64x8<_>, u8x64<_>>(simd, from, into)),
-        (1, _) => copy(from, 1, stride, into),
-        (2, _) => copy(from, 2, stride, into),
-        (3, _) => copy(from, 3, stride, into),
-        (4, _) => copy(from, 4, stride, into),
-        (6, _) => copy(from, 6, stride, into),
-        (8, _) => copy(from, 8, stride, into),
-        (12, _) => copy(from, 12, stride, into),
-        (16, _) => copy(from, 16, stride, into),
-        (24, _) => copy(from, 24, stride, into),
-        (32, _) => copy(from, 32, stride, into),
-        _ => copy(from, pixel, stride, into),
+        _ if stride == 1 => into.copy_from_slice(from),
+        (1, _) => copy(from, [1, 1], stride, into),
+        (2, _) => copy(from, [2, 2], stride, into),
+        (..=4, _) => copy(from, [pixel, 4], stride, into),
+        (..=8, _) => copy(from, [pixel, 8], stride, into),
+        (..=16, _) => copy(from, [pixel, 16], stride, into),
+        (..=32, _) => copy(from, [pixel, 32], stride, into),
+        _ => copy(from, [pixel, pixel], stride, into),
     }
 }

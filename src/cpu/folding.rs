@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 
 use super::folds::{Again, Fold};
 use super::limits::Limits;
-use super::loops::{BATCH, Row, Source, chunk, fold_batch, fold_line};
+use super::loops::{BATCH, Repeat, Row, Source, chunk, fold_batch, fold_line};
 use super::reader::{elements, elements_mut};
 use super::vectors::{Accumulator, LANES, vectorized};
 use super::windows::{Side, Window};
@@ -89,6 +89,7 @@ pub struct Folding {
     pub element_size: usize,
     pub acc_size: usize,
     pub has_positions: bool,
+    pub counts_taps: bool,
     loops: Box<dyn Loops>,
 }
 
@@ -99,6 +100,7 @@ impl Folding {
             element_size: size_of::<F::In>(),
             acc_size: size_of::<F::Acc>(),
             has_positions: F::POSITIONS,
+            counts_taps: fold.counts_taps(),
             loops: Box::new(Typed(fold)),
         }
     }
@@ -151,13 +153,14 @@ struct Typed<F>(F);
 #[inline(always)]
 fn fold_rows<F: Fold>(
     fold: F,
-    into: &mut [F::Acc],
+    (into, repeat): (&mut [F::Acc], Repeat),
     source: &Source<'_, F::In>,
     rows: impl Iterator<Item = Row>,
     adding: bool,
 ) {
-    if !in_batches(rows, adding, |batch, adding| fold_batch(fold, into, source, batch, adding)) {
-        fill(into, fold.empty());
+    if !in_batches(rows, adding, |batch, adding| fold_batch(fold, (into, repeat), source, batch, adding)) {
+        (0..repeat.count)
+            .for_each(|row| fill(&mut into[row * repeat.pitch..][..repeat.length], fold.empty()));
     }
 }
 
@@ -169,7 +172,18 @@ fn combine_rows<F: Fold>(
     adding: bool,
 ) {
     let rows = (0..count).map(|row| Row { start: (first + row * step) / size_of::<F::In>(), position: 0 });
-    fold_rows(fold, cast_slice_mut(into), &Source::plain(elements(accs)), rows, adding);
+    let into: &mut [F::Acc] = cast_slice_mut(into);
+    let repeat = Repeat::once(into.len());
+    fold_rows(fold, (into, repeat), &Source::plain(elements(accs)), rows, adding);
+}
+
+/// How many of the `later` windows have as many taps as the `first`, and follow it at one spacing.
+fn evenly_spaced(first: &Side, later: &[Side]) -> usize {
+    let step = later.first().map_or(0, |next| next.first.wrapping_sub(first.first));
+    let follows = |(number, side): &(usize, &Side)| {
+        side.count == first.count && side.first == first.first.wrapping_add(step.wrapping_mul(*number))
+    };
+    (1..).zip(later).take_while(follows).count()
 }
 
 #[inline(never)]
@@ -190,7 +204,8 @@ impl<F: Fold> Loops for Typed<F> {
     }
 
     fn fold_batch(&self, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool) {
-        fold_batch(self.0, cast_slice_mut(into), &typed(source), rows, adding);
+        let repeat = Repeat::once(into.len() / size_of::<F::Acc>());
+        fold_batch(self.0, (cast_slice_mut(into), repeat), &typed(source), rows, adding);
     }
 
     fn fold_stack(
@@ -202,7 +217,12 @@ impl<F: Fold> Loops for Typed<F> {
         adding: bool,
     ) {
         let (into, source, [along_y, along_z]) = (elements_mut::<F::Acc>(into), typed(source), grid.taps);
-        for (row, tall) in stack.ranges::<F::Acc>().zip(talls) {
+        let (length, pitch, mut done) =
+            (stack.length / size_of::<F::Acc>(), stack.pitch / size_of::<F::Acc>(), 0);
+        while let [tall, later @ ..] = &talls[done..] {
+            let count = 1 + evenly_spaced(tall, later);
+            let step = Row::default()
+                .moved(grid.along_y, later.first().map_or(0, |next| next.first.wrapping_sub(tall.first)));
             let (mut plane, mut y) = (grid.first.moved(grid.along_y, tall.first), 0);
             let rows = (0..tall.count * grid.planes).map(|_| {
                 if y == tall.count {
@@ -211,7 +231,14 @@ impl<F: Fold> Loops for Typed<F> {
                 y += 1;
                 plane.moved(along_y, y - 1)
             });
-            fold_rows(self.0, &mut into[row], &source, rows, adding);
+            fold_rows(
+                self.0,
+                (&mut into[done * pitch..], Repeat { count, length, pitch, step }),
+                &source,
+                rows,
+                adding,
+            );
+            done += count;
         }
     }
 
@@ -269,7 +296,8 @@ impl<F: Fold> Loops for Typed<F> {
 
     fn reals(&self, accs: &[u8], window: &Window, reals: &mut [f64], missing: &mut [bool]) {
         let accs = cast_slice::<_, F::Acc>(accs);
-        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = self.0.real(acc, *window));
+        let (fold, window) = (self.0, *window);
+        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = fold.real(acc, window));
         missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = self.0.is_missing(acc));
     }
 

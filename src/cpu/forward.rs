@@ -4,20 +4,21 @@ use super::direct::{self, Direct};
 use super::engine::Engine;
 use super::folding::Folding;
 use super::folds::{
-    ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax, LongWinner,
-    Norm, ShortSum, Skipped, TalliedSum, WideSum,
+    ByteSum, ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax,
+    LongSum, LongWinner, Norm, ShortSum, Skipped, TalliedSum, WideSum,
 };
 use super::global::{Cut, Global};
 use super::order;
+use super::powers::unscaled_power;
 use super::reader::{Form, Reader};
 use super::rows::{self, Rows};
 use super::vectors::{Long, Word};
 use crate::descriptor::{Combine, Term};
-use crate::{DType, Error, Job, Result};
+use crate::{DType, Divisor, Error, Job, Result};
 
 /// Each addition in `f32` may be off by 2^-24 of the total, and a sum must be within 1e-5. So a tap
 /// may go through this many additions at most. Deeper sums are made in `f64`.
-const DEEPEST_FLOAT_SUM: usize = 160;
+pub const DEEPEST_FLOAT_SUM: usize = 160;
 /// The same for `f64` tensors, whose sums must be within 1e-13. Deeper ones keep their rounding errors.
 const DEEPEST_DOUBLE_SUM: usize = 800;
 /// In `f64`, the mean of integers whose sum is below this always rounds to the right one.
@@ -32,9 +33,14 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
     }
     let is_wide = job.unpooled.dtype().is_wide();
+    // A root is taken in `f64` too, so a sum of the wide types' powers must be shallow.
+    let unscaled = unscaled_power(job).filter(|_| {
+        !job.missing().any() && (!is_wide || is_within(job, Form::Powers(1.0), DEEPEST_DOUBLE_SUM))
+    });
     match job.op.reduce.combine() {
         Combine::Extreme { lowest } => extreme(job, lowest),
         Combine::Order(order) => order::engine(job, order),
+        Combine::Total(_) if let Some(power) = unscaled => traverse(job, LongSum, Form::Powers(power)),
         Combine::Total(Term::Value) if job.unpooled.dtype().is_float() => float_sum(job, false),
         Combine::Total(Term::Value) => integer_sum(job),
         Combine::Total(Term::Square) => float_sum(job, true),
@@ -73,30 +79,50 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
         Some(_) => (largest + 1).next_power_of_two().saturating_mul(u128::from(taps) + 1) <= 1 << 31,
         None => largest < 1 << 31,
     };
+    let divisor = match job.op.divisor {
+        Some(Divisor::Fixed(divisor)) => divisor.into(),
+        _ => job.axes.iter().fold(1, |product: u64, axis| product.saturating_mul(axis.taps.into())),
+    };
+    let is_plain = dtype == DType::U8 && job.unpooled.nearest(0.into()) == 0;
     match (dtype.size(), job.op.nodata.is_some()) {
+        (1, false) if is_plain && taps.max(divisor) <= ByteSum::MOST => traverse(job, ByteSum, stored),
         (1, false) if fits => sweep(job, ShortSum::<u8, false>::new(job), stored),
         (1, true) if fits => traverse(job, ShortSum::<u8, true>::new(job), stored),
         (2, false) if fits => traverse(job, ShortSum::<u16, false>::new(job), stored),
         (2, true) if fits => traverse(job, ShortSum::<u16, true>::new(job), stored),
+        (_, false) if largest < EXACT_IN_F64 => traverse(job, LongSum, DOUBLES),
         (1 | 2, _) if largest < EXACT_IN_F64 => traverse(job, WideSum::<Word>::new(job, false), FLOATS),
         _ if largest < EXACT_IN_F64 => traverse(job, WideSum::<Long>::new(job, false), DOUBLES),
         _ => traverse(job, ExactSum::new(job), Form::Stored(8)),
     }
 }
 
+/// Whether no tap goes through more than this many additions.
+fn is_within(job: &Job, form: Form, deepest: usize) -> bool {
+    let depth = Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth);
+    // Long decoded rows are added one after another.
+    let rows = if job.channels_last() {
+        job.most_taps()
+    } else {
+        job.most_taps() / u64::from(job.axes[0].taps_inside())
+    };
+    let added = if Reader::new(job, form).undecoded { 0 } else { rows };
+    (depth as u64).saturating_add(added).min(job.most_taps() + 20) <= deepest as u64
+}
+
 fn float_sum(job: &Job, squares: bool) -> Result<Box<dyn Engine>> {
     let form = if job.unpooled.dtype().is_wide() { DOUBLES } else { FLOATS };
-    // Long decoded rows are added one after another, so their sum is shallow only if they are few.
-    let is_within = |deepest: usize| match Reader::new(job, form).undecoded {
-        true => Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth) <= deepest,
-        false => job.most_taps() <= deepest as u64 * 4 / 5,
-    };
+    let is_plain = !squares && !job.missing().any();
     match form {
-        DOUBLES if is_within(DEEPEST_DOUBLE_SUM) => traverse(job, WideSum::<Long>::new(job, squares), form),
-        DOUBLES => traverse(job, DeepSum(WideSum::new(job, squares)), form),
-        _ if squares || !is_within(DEEPEST_FLOAT_SUM) => {
-            traverse(job, WideSum::<Word>::new(job, squares), form)
+        DOUBLES if !is_within(job, form, DEEPEST_DOUBLE_SUM) => {
+            traverse(job, DeepSum(WideSum::new(job, squares)), form)
         }
+        DOUBLES if is_plain => traverse(job, LongSum, form),
+        DOUBLES => traverse(job, WideSum::<Long>::new(job, squares), form),
+        _ if squares || !is_within(job, form, DEEPEST_FLOAT_SUM) => match is_plain {
+            true => traverse(job, LongSum, DOUBLES),
+            false => traverse(job, WideSum::<Word>::new(job, squares), form),
+        },
         _ if job.missing().any() => traverse(job, TalliedSum(Skipped::of(job)), form),
         _ => sweep(job, FloatSum, form),
     }

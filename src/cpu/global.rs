@@ -76,7 +76,7 @@ pub struct Global {
     columns: Vec<u32>,
     /// The result of each part, ordered by plane, then by part, then by channel.
     partials: Aligned,
-    team: Team<(Aligned, Vec<u8>)>,
+    team: Team<(Aligned, Aligned)>,
 }
 
 impl Global {
@@ -163,11 +163,11 @@ impl Global {
         bytes: &[u8],
         first: usize,
         partials: &mut [u8],
-        (row, staging): &mut (Aligned, Vec<u8>),
+        (row, staging): &mut (Aligned, Aligned),
     ) {
         // From here on, `inner` counts the bytes of a pixel's accumulators.
         let (width, inner) = (self.cut.row, self.cut.inner * self.fold.acc_size);
-        let row = &mut row.get()[..width * inner];
+        let (row, staging) = (&mut row.get()[..width * inner], staging.get());
         for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
             // Each batch takes one row from each of several far-apart stretches of the part. The next
             // batch takes the rows after those, so that the prefetcher sees a few steady streams.
@@ -215,7 +215,7 @@ impl Engine for Global {
             |units, mut partials, workspace| {
                 let partials = partials.from(units.start * pixel).expect("there are always partials");
                 match self.cut.inner {
-                    1 => self.fold_lines(input, units.start, partials, &mut workspace.1),
+                    1 => self.fold_lines(input, units.start, partials, workspace.1.get()),
                     _ => self.fold_pixels(input, units.start, partials, workspace),
                 }
             },

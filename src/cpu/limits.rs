@@ -10,6 +10,7 @@ use crate::geometry::Finish;
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub finish: Finish,
+    clamps: bool,
     floats: [f32; 2],
     doubles: [f64; 2],
     /// The bounds of an integer output, counted from its type's lowest value.
@@ -25,6 +26,7 @@ impl Limits {
         let doubles = finish.bounds.map(|bits| finish.dtype.value(bits).to_f64());
         Self {
             finish,
+            clamps: job.op.clamp.is_some(),
             floats: doubles.map(|bound| bound as f32),
             doubles,
             keys: finish.bounds.map(|bits| finish.dtype.keys().key(bits)),
@@ -47,6 +49,9 @@ impl Limits {
     pub fn floats<S: Simd>(self, values: f32x16<S>) -> f32x16<S> {
         let (low, high) =
             (f32x16::splat(values.simd, self.floats[0]), f32x16::splat(values.simd, self.floats[1]));
+        if !self.clamps {
+            return values;
+        }
         let raised = values.simd_lt(low).select(low, values);
         raised.simd_gt(high).select(high, raised)
     }
@@ -67,7 +72,7 @@ impl Limits {
 
 /// Keeps a NaN.
 #[inline(always)]
-fn between<T: PartialOrd>(value: T, [low, high]: [T; 2]) -> T {
+pub fn between<T: PartialOrd>(value: T, [low, high]: [T; 2]) -> T {
     let raised = if value < low { low } else { value };
     if raised > high { high } else { raised }
 }

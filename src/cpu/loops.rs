@@ -1,7 +1,8 @@
 //! The inner loops: rows folded into a row, and a line folded into one value.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
+use fearless_simd::{u8x64, u32x16};
 
 use super::folds::{Fold, Vector};
 use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
@@ -58,27 +59,81 @@ pub fn line_depth(length: usize) -> usize {
     length.min(LINE_BLOCK) / (WIDE * LANES) + 20 + length / LINE_BLOCK
 }
 
-/// Folds up to a [`BATCH`] of `rows` into `into`. If `adding`, they are combined with what it holds, and
+/// Rows of accumulators, each `length` long and `pitch` after the one before, whose taps are a `step` further on.
+#[derive(Clone, Copy)]
+pub struct Repeat {
+    pub count: usize,
+    pub length: usize,
+    pub pitch: usize,
+    pub step: Row,
+}
+
+impl Repeat {
+    pub fn once(length: usize) -> Self {
+        Self { count: 1, length, pitch: 0, step: Row::default() }
+    }
+}
+
+/// Folds up to a [`BATCH`] of `rows` into each row of `into`. If `adding`, they are combined with what it holds, and
 /// otherwise they replace that.
 #[inline(never)]
 pub fn fold_batch<F: Fold>(
     fold: F,
-    into: &mut [F::Acc],
+    (into, repeat): (&mut [F::Acc], Repeat),
     source: &Source<'_, F::In>,
-    rows: &[Row],
+    first_rows: &[Row],
     adding: bool,
 ) {
-    if F::VECTORS && into.len() >= LANES {
-        return vectorized!(simd => fold_vectors(simd, fold, into, *source, rows, adding));
+    let mut batch = [Row::default(); BATCH];
+    let rows = &mut batch[..first_rows.len()];
+    let moved = |rows: &mut [Row], number: usize| {
+        rows.iter_mut().zip(first_rows).for_each(|(row, first)| *row = first.moved(repeat.step, number));
+    };
+    if F::VECTORS && repeat.length >= LANES {
+        return vectorized!(simd => for number in 0..repeat.count {
+            moved(rows, number);
+            fold_vectors(simd, fold, &mut into[number * repeat.pitch..][..repeat.length], *source, rows, adding);
+        });
     }
-    for (at, acc) in into.iter_mut().enumerate() {
-        let column = if F::POSITIONS { source.columns[at] } else { 0 };
-        let lifted = rows
-            .iter()
-            .map(|row| fold.lift(source.elements[row.start + at], row.position.wrapping_add(column)));
-        let folded = lifted.fold(fold.empty(), |a, b| fold.combine(a, b));
-        *acc = if adding { fold.combine(*acc, folded) } else { folded };
+    for number in 0..repeat.count {
+        moved(rows, number);
+        for (at, acc) in into[number * repeat.pitch..][..repeat.length].iter_mut().enumerate() {
+            let column = if F::POSITIONS { source.columns[at] } else { 0 };
+            let lifted = rows
+                .iter()
+                .map(|row| fold.lift(source.elements[row.start + at], row.position.wrapping_add(column)));
+            let folded = lifted.fold(fold.empty(), |a, b| fold.combine(a, b));
+            *acc = if adding { fold.combine(*acc, folded) } else { folded };
+        }
     }
+}
+
+/// The maximum of rows of bytes, 128 at a time. It says how many it has made.
+#[inline(always)]
+fn fold_bytes<S: Simd>(
+    simd: S,
+    flips: u8,
+    into: &mut [u8],
+    bytes: &[u8],
+    rows: &[Row],
+    adding: bool,
+) -> usize {
+    let chunks = into.as_chunks_mut::<64>().0.as_chunks_mut::<2>().0;
+    for (number, into) in chunks.iter_mut().enumerate() {
+        let mut highest = [u8x64::splat(simd, 0); 2];
+        if adding {
+            highest = [u8x64::load_array_ref(simd, &into[0]), u8x64::load_array_ref(simd, &into[1])];
+        }
+        for row in rows {
+            let (low, high) = bytes[row.start + 128 * number..][..128].split_at(64);
+            highest = [
+                highest[0].max(u8x64::from_slice(simd, low) ^ flips),
+                highest[1].max(u8x64::from_slice(simd, high) ^ flips),
+            ];
+        }
+        *into = [highest[0].to_array(), highest[1].to_array()];
+    }
+    128 * chunks.len()
 }
 
 #[inline(always)]
@@ -102,10 +157,11 @@ fn fold_vectors<S: Simd, F: Fold>(
         }
         Some(vector)
     };
-    // A vector of bytes is so short that twice as many fit in the registers.
-    let at = match size_of::<F::Acc>() {
-        1 => fold_chunks::<S, F, { 2 * WIDE }>(simd, fold, into, source, rows, adding, 0),
-        _ => fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0),
+    let at = match fold.flips() {
+        Some(flips) => {
+            fold_bytes(simd, flips, cast_slice_mut(into), cast_slice(source.elements), rows, adding)
+        }
+        None => fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0),
     };
     fold_chunks::<S, F, 1>(simd, fold, into, source, rows, adding, at);
     if let Some(vector) = overlapping {

@@ -9,10 +9,12 @@ mod folding;
 mod folds;
 mod forward;
 mod global;
+mod grouped;
 mod limits;
 mod loops;
 mod order;
 mod peaks;
+mod powers;
 mod reader;
 mod rows;
 mod segment;
@@ -20,6 +22,7 @@ mod sink;
 mod slices;
 mod tensors;
 mod threads;
+mod transpose;
 mod vectors;
 mod windows;
 
@@ -69,11 +72,10 @@ impl CpuPrepared {
             )?;
             Error::check_limit("the size in bytes of a tensor", info.buffer_size(), isize::MAX as u64)?;
         }
-        let engine: Option<Box<dyn Engine>> = match job.direction {
+        let engine = match job.search {
             _ if job.output().element_count() == 0 => None,
-            Direction::Forward => Some(forward::engine(job)?),
-            Direction::Peaks => Some(Box::new(peaks::Finder::new(job, job.search.expect("it is a search"))?)),
-            Direction::Backward { .. } | Direction::Unpool => Some(Box::new(back::Back::new(job)?)),
+            Some(search) => Some(Box::new(peaks::Finder::new(job, search)?) as Box<dyn Engine>),
+            None => Some(engine(&job.clone().without_thin_axes())?),
         };
         Ok(Self { job: job.clone(), needs: Needs::of(job), engine })
     }
@@ -101,6 +103,14 @@ impl CpuPrepared {
 impl fmt::Debug for CpuPrepared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CpuPrepared").field("job", &self.job).field("kernel", &self.kernel_name()).finish()
+    }
+}
+
+fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+    let plane_by_plane = if job.direction == Direction::Forward { forward::engine } else { back::engine };
+    match grouped::group_size(job) {
+        Some(group) => Ok(Box::new(grouped::Grouped::new(job, group, plane_by_plane)?)),
+        None => plane_by_plane(job),
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::folding::{Folding, Stack};
 use super::loops::{BATCH, Row, Source};
+use super::powers::raise;
 use super::tensors::{Planes, Strided};
-use super::vectors::AHEAD;
+use super::vectors::{AHEAD, Aligned};
 use crate::tensor::zeroed;
 use crate::{DType, Job, Result, Slot};
 
@@ -17,6 +18,8 @@ pub enum Form {
     Stored(usize),
     /// As `f32` or `f64`. Integers are counted from their zero point.
     Real(DType),
+    /// As `f64`s, whose magnitudes have been raised to this power.
+    Powers(f64),
 }
 
 #[derive(Clone, Copy)]
@@ -47,20 +50,26 @@ impl Reader {
         match self.form {
             Form::Stored(size) => size,
             Form::Real(dtype) => dtype.size(),
+            Form::Powers(_) => size_of::<f64>(),
         }
     }
 
     /// Room to decode a row of this many elements, or several short ones.
-    pub fn staging(&self, length: usize) -> Result<Vec<u8>> {
+    pub fn staging(&self, length: usize) -> Result<Aligned> {
         let row = length as u64 * self.element_size() as u64;
-        zeroed(if self.undecoded { 0 } else { row.max((row * BATCH as u64).min(STAGING_BYTES as u64)) })
+        Aligned::new(if self.undecoded { 0 } else { row.max((row * BATCH as u64).min(STAGING_BYTES as u64)) })
     }
 
     /// A row of `length` elements that all have these bits, in the form that the fold takes.
     pub fn constant_row(&self, bits: u64, length: usize) -> Result<Vec<u8>> {
-        let mut row = zeroed((length * self.element_size()) as u64)?;
-        Self { input: self.input.broadcast(), ..*self }.decode(&bits.to_le_bytes(), 0, &mut row);
-        Ok(row)
+        let (size, mut row) =
+            (length * self.element_size(), Aligned::new((length * self.element_size()) as u64)?);
+        Self { input: self.input.broadcast(), ..*self }.decode(
+            &bits.to_le_bytes(),
+            0,
+            &mut row.get()[..size],
+        );
+        Ok(row.get()[..size].to_vec())
     }
 
     /// Each element's position in a row of this many pixels. It is empty if the fold uses no positions.
@@ -78,6 +87,10 @@ impl Reader {
             Form::Stored(size) => self.input.gather(bytes, start, self.inner, into, size),
             Form::Real(DType::F32) => self.input.decode(bytes, start, self.inner, into.as_chunks_mut().0),
             Form::Real(_) => self.input.decode_doubles(bytes, start, self.inner, into.as_chunks_mut().0),
+            Form::Powers(power) => {
+                self.input.decode_doubles(bytes, start, self.inner, into.as_chunks_mut().0);
+                raise(bytemuck::cast_slice_mut(into), power);
+            }
         }
     }
 

@@ -32,7 +32,7 @@ pub struct Rows {
     planes: Planes,
     windows: Windows,
     segments: Vec<Segment>,
-    /// Only a sum's result depends on how many taps it has, so for the others any number is as good as one.
+    /// If a result doesn't depend on how many taps it has, any number is as good as one.
     most_taps: usize,
     alike: Vec<(Range<usize>, Side)>,
     /// How many rows of outputs are made together, and how many of those are pooled across at a time.
@@ -49,7 +49,7 @@ struct Workspace {
     rows: Aligned,
     prefix: Aligned,
     across: across::Workspace,
-    staging: Vec<u8>,
+    staging: Aligned,
     /// The windows along y of a run, and its first output.
     talls: Vec<Side>,
     listed: Option<usize>,
@@ -81,7 +81,7 @@ impl Rows {
             (Planes::of(job), Windows::of(job), run_length(job, reader.undecoded) > 1);
         let across = Across::new(windows, planes.inner);
         let segments = across.segments(fold.acc_size, job.frame().as_ref());
-        let most_taps = if job.op.reduce.selects() { 1 } else { usize::MAX };
+        let most_taps = if fold.counts_taps { usize::MAX } else { 1 };
 
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
@@ -151,7 +151,8 @@ impl Rows {
         let (fold, pixel, count) = (&self.fold, self.planes.inner * self.fold.acc_size, talls.len());
         let (rows, prefix, pitch) = (rows.get(), prefix.get(), segment.span * pixel);
         let (lead, length) = (segment.lead * pixel, segment.pixels.len() * pixel);
-        let under = &mut Under { bytes, staging, segment, at, deep: self.windows.side(2, at[2]) };
+        let under =
+            &mut Under { bytes, staging: staging.get(), segment, at, deep: self.windows.side(2, at[2]) };
 
         let between =
             |first: usize, end: usize| [Side { first, count: end.saturating_sub(first), counted: 0 }];

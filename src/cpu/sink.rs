@@ -1,7 +1,8 @@
 //! Turns accumulators into elements and indices.
 
 use super::folding::{Folding, Stack};
-use super::limits::Limits;
+use super::limits::{Limits, between};
+use super::powers::raise;
 use super::reader::Form;
 use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
@@ -24,6 +25,8 @@ pub struct Sink {
     /// The clamp's bounds, divided by the output's scale.
     bounds: [f64; 2],
     pub limits: Limits,
+    /// The power that undoes that of the fold's elements.
+    root: Option<f64>,
 }
 
 impl Sink {
@@ -39,6 +42,7 @@ impl Sink {
                 && (matches!(form, Form::Stored(_)) || form == Form::Real(values.dtype)),
             bounds,
             limits,
+            root: if let Form::Powers(power) = form { Some(power.recip()) } else { None },
         }
     }
 
@@ -145,7 +149,8 @@ impl Sink {
         let (reals, missing) = (&mut [0.0; AT_A_TIME][..length], &mut [false; AT_A_TIME][..length]);
         let (finish, [low, high]) = (self.limits.finish, self.bounds);
         fold.reals(accs, window, reals, missing);
-        reals.iter_mut().for_each(|real| *real = (*real * finish.scale).clamp(low, high));
+        self.root.into_iter().for_each(|root| raise(reals, root));
+        vectorized!(_ => reals.iter_mut().for_each(|real| *real = between(*real * finish.scale, [low, high])));
         self.values.encode(bytes, channels, reals);
         if missing.iter().fold(false, |any, &missing| any | missing) {
             for number in (0..length).filter(|&number| missing[number]) {

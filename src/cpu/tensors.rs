@@ -141,6 +141,14 @@ impl Strided {
         }
     }
 
+    /// Gives these bits to `length` elements of the row at the start of `bytes`.
+    pub fn fill(&self, bytes: &mut [u8], inner: usize, length: usize, bits: u64) {
+        if bits == 0 && self.is_run(inner, length) {
+            return bytes[..length * self.dtype.size()].fill(0);
+        }
+        self.each(inner, length, |_, offset| self.dtype.store(bytes, offset, bits));
+    }
+
     /// Reads the row at element `start` as `f32`s. Integers are counted from their zero point.
     pub fn decode(&self, bytes: &[u8], start: usize, inner: usize, into: &mut [Word]) {
         let steps = |integer: i32| (integer - self.zero_point) as f32;
@@ -167,6 +175,8 @@ impl Strided {
         let marked = |long: Long, value: f64| {
             if Some(u64::from_le_bytes(long)) == self.nodata { f64::NAN } else { value }
         };
+        let sign = self.dtype.keys().sign as i32;
+        let steps = |bits: i32| f64::from((bits ^ sign) - (sign + self.zero_point));
         match self.dtype {
             DType::F64 => self.gather(bytes, start, inner, into.as_flattened_mut(), 8),
             DType::U32 => {
@@ -184,8 +194,9 @@ impl Strided {
             }
             DType::F16 => self.decode_with(bytes, start, inner, into, |pair| f64::from(widen_half(pair))),
             DType::Bf16 => self.decode_with(bytes, start, inner, into, |pair| f64::from(widen_bfloat(pair))),
-            DType::U8 | DType::I8 | DType::U16 | DType::I16 => {
-                unreachable!("narrow integers are read as f32")
+            DType::U8 | DType::I8 => self.decode_with(bytes, start, inner, into, |[byte]| steps(byte.into())),
+            DType::U16 | DType::I16 => {
+                self.decode_with(bytes, start, inner, into, |pair| steps(u16::from_le_bytes(pair).into()))
             }
         }
     }
@@ -257,6 +268,10 @@ impl Strided {
             });
         });
     }
+}
+
+pub fn longs(values: &mut [f64]) -> &mut [Long] {
+    bytemuck::cast_slice_mut(values)
 }
 
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! Shares units of work among threads. A unit's result never depends on which others it ran with.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -16,6 +17,16 @@ pub fn count() -> usize {
     return rayon::current_num_threads();
     #[cfg(not(feature = "threads"))]
     1
+}
+
+thread_local!(static IS_ALONE: Cell<bool> = const { Cell::new(false) });
+
+/// The teams that `prepare` makes have one thread each. They are for work that is already one thread's share.
+pub fn alone<T>(prepare: impl FnOnce() -> T) -> T {
+    let before = IS_ALONE.replace(true);
+    let prepared = prepare();
+    IS_ALONE.set(before);
+    prepared
 }
 
 /// A stretch of an output that remembers where in the whole it begins.
@@ -54,7 +65,7 @@ impl<W: Send> Team<W> {
     pub fn new(units: usize, work: u64, workspace: impl Fn() -> Result<W>) -> Result<Self> {
         let worthwhile = usize::try_from(work / LEAST_WORK).unwrap_or(usize::MAX).min(units);
         // Small jobs don't even start the pool.
-        let threads = if worthwhile > 1 { count().min(worthwhile) } else { 1 };
+        let threads = if worthwhile > 1 && !IS_ALONE.get() { count().min(worthwhile) } else { 1 };
         let tasks = if threads > 1 { worthwhile.min(threads * TASKS_PER_THREAD) } else { 1 };
         let workspaces = (0..threads).map(|_| workspace().map(Mutex::new)).collect::<Result<_>>()?;
         Ok(Self { units, units_per_task: units.div_ceil(tasks), workspaces })

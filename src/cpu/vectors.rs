@@ -166,7 +166,7 @@ macro_rules! array_vectors {
     )+};
 }
 
-array_vectors!([f64; 2], [f64; 4], u128, [i128; 2]);
+array_vectors!(f64, [f64; 2], [f64; 4], u128, [i128; 2]);
 
 /// An unsigned integer. Its `Native` vector is the widest that the processor has.
 pub trait Unsigned:

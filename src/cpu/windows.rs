@@ -37,8 +37,13 @@ pub struct Window {
 
 impl Window {
     #[inline]
-    pub fn new([x, y, z]: [Side; 3]) -> Self {
-        let divisor = f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted);
+    pub fn divisor([x, y, z]: [Side; 3]) -> f64 {
+        f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted)
+    }
+
+    #[inline]
+    pub fn new(sides @ [x, y, z]: [Side; 3]) -> Self {
+        let divisor = Self::divisor(sides);
         Self {
             taps: x.count as f64 * y.count as f64 * z.count as f64,
             divisor,
@@ -72,6 +77,42 @@ impl Windows {
         };
         let first = (window.start + i64::from(skipped) * i64::from(axis.dilation)).clamp(0, axis.size.into());
         Side { first: first as usize, count: (end - skipped) as usize, counted }
+    }
+
+    pub fn divides(&self) -> bool {
+        self.divisor.is_some()
+    }
+
+    /// The side of every output along an axis.
+    pub fn sides(&self, along: usize) -> Vec<Side> {
+        (0..self.axes[along].outputs as usize).map(|output| self.side(along, output)).collect()
+    }
+
+    #[inline]
+    pub fn has_tap(&self, along: usize, side: Side, at: usize) -> bool {
+        let (distance, dilation) = (at.wrapping_sub(side.first), self.axes[along].dilation as usize);
+        distance < side.count * dilation && (dilation == 1 || distance.is_multiple_of(dilation))
+    }
+
+    /// The divisor, if every window has the same one.
+    pub fn one_divisor(&self) -> Option<u32> {
+        (0..3).try_fold(1_u32, |divisor, along| {
+            let mut factors =
+                (0..self.axes[along].outputs as usize).map(|output| self.side(along, output).counted);
+            let first = factors.next().filter(|&first| first > 0)?;
+            divisor.checked_mul(first).filter(|_| factors.all(|factor| factor == first))
+        })
+    }
+
+    /// No element is in more windows than this.
+    pub fn most_overlap(&self) -> usize {
+        let along = |axis: &Axis| match axis.adaptive {
+            true => axis.shares().outputs / axis.shares().size + 2,
+            false => axis.extent().div_ceil(axis.stride).min(axis.taps),
+        };
+        self.axes
+            .iter()
+            .fold(1, |overlap, axis| overlap.saturating_mul(along(axis).min(axis.outputs) as usize))
     }
 
     /// Groups neighbouring outputs along x whose windows have the same divisor and the same number of

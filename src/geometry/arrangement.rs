@@ -35,3 +35,21 @@ impl Job {
         self.op.layout == Layout::ChannelsLast && self.unpooled.shape().last() != Some(&1)
     }
 }
+
+#[cfg(feature = "cpu")]
+impl Job {
+    /// The same job on the same memory, with no innermost axes that are one element long and not pooled.
+    pub(crate) fn without_thin_axes(mut self) -> Self {
+        while self.unpooled.shape().len() > 3 && self.whole[0] == 1 && self.axes[0].is_identity() {
+            let axis = self.unpooled.shape().len() - 1 - usize::from(self.op.layout == Layout::ChannelsLast);
+            for info in [&mut self.unpooled, &mut self.pooled, &mut self.indices, &mut self.output] {
+                info.remove_axis(axis);
+            }
+            self.axes.rotate_left(1);
+            self.corner.rotate_left(1);
+            self.origin[..CHANNEL].rotate_left(1);
+            self.whole[..CHANNEL].rotate_left(1);
+        }
+        self
+    }
+}

@@ -166,6 +166,13 @@ impl TensorInfo {
         self
     }
 
+    /// Leaves out an axis that is one element long.
+    #[cfg(feature = "cpu")]
+    pub(crate) fn remove_axis(&mut self, axis: usize) {
+        self.shape.remove(axis);
+        self.strides.remove(axis);
+    }
+
     /// Whether addresses rise in row-major order, so that no two elements share one.
     pub(crate) fn is_ascending(&self) -> bool {
         let mut inner_span = 1;

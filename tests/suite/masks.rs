@@ -1,5 +1,7 @@
 //! Tensors pooled into textures, and textures that change on every frame.
 
+use std::mem::ManuallyDrop;
+
 use fastrand::Rng;
 use wgpu_pooling::TexelFormat::*;
 use wgpu_pooling::{
@@ -10,7 +12,7 @@ use wgpu_pooling::{
 use crate::support::draw::{self, setting};
 use crate::support::harness::Problem;
 use crate::support::textures::{self, decode, refused, run};
-use crate::support::{data, depth, forced, gpu, reference, submit, upload};
+use crate::support::{data, depth, forced, gpu, open_with, reference, submit, upload};
 
 /// The bytes of the texture that `job` makes from a buffer.
 fn paint(gpu: &GpuPooler, job: &Job, bytes: &[u8]) -> Vec<u8> {
@@ -119,7 +121,8 @@ fn bgra_is_written_where_the_device_can_and_refused_by_name_elsewhere() {
         .with_output_texture(Bgra8Unorm)
         .unwrap();
     refused(gpu().prepare(&job), "tensor", "BGRA8UNORM_STORAGE");
-    let best = crate::support::open_with(wgpu::Features::BGRA8UNORM_STORAGE, wgpu::Limits::default());
+    // It is never dropped, because on GL that would take state away from the other tests' devices.
+    let best = ManuallyDrop::new(open_with(wgpu::Features::BGRA8UNORM_STORAGE, wgpu::Limits::default()));
     match best.device().features().contains(wgpu::Features::BGRA8UNORM_STORAGE) {
         true => assert_eq!(paint(&best, &job, &[1, 2, 3, 4]), [3, 2, 1, 4]),
         false => refused(best.prepare(&job), "tensor", "BGRA8UNORM_STORAGE"),

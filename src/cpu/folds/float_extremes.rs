@@ -54,7 +54,10 @@ impl Fold for FloatMax {
 
     #[inline(always)]
     fn combine_all<S: Simd>(self, a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
-        (a.simd_eq(a) & b.simd_eq(b)).select(a.max(b), f32::NAN.simd_into(a.simd))
+        // All ones are a NaN.
+        let nans =
+            (a.is_nan() | b.is_nan()).select(u32x16::splat(a.simd, u32::MAX), u32x16::splat(a.simd, 0));
+        (a.max(b).bitcast::<u32x16<S>>() | nans).bitcast()
     }
 
     #[inline(always)]

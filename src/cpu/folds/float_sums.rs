@@ -135,6 +135,44 @@ impl Fold for TalliedSum {
     }
 }
 
+/// A sum in `f64` of taps that are never missing.
+#[derive(Clone, Copy)]
+pub struct LongSum;
+
+impl Fold for LongSum {
+    type In = Long;
+    type Acc = f64;
+    const NAME: &'static str = "long_sum";
+
+    #[inline(always)]
+    fn empty(self) -> f64 {
+        -0.0
+    }
+
+    #[inline(always)]
+    fn lift(self, element: Long, _: u32) -> f64 {
+        element.value()
+    }
+
+    #[inline(always)]
+    fn combine(self, a: f64, b: f64) -> f64 {
+        a + b
+    }
+
+    #[inline(always)]
+    fn real(self, sum: f64, window: Window) -> f64 {
+        sum / window.divisor
+    }
+
+    #[inline(always)]
+    fn combine_all<S: Simd>(self, a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
+        std::array::from_fn(
+            #[inline(always)]
+            |lane| a[lane] + b[lane],
+        )
+    }
+}
+
 /// An `f32` or an `f64`, at any alignment.
 pub trait Real: Pod + Send + Sync {
     fn value(self) -> f64;

@@ -21,6 +21,7 @@ pub struct ShortSum<T, const NODATA: bool> {
     zero: i32,
     nodata: i32,
     tally_shift: u32,
+    most_taps: f64,
     divides_by_tally: bool,
     lanes: PhantomData<T>,
 }
@@ -34,6 +35,7 @@ impl<T, const NODATA: bool> ShortSum<T, NODATA> {
             zero: (job.unpooled.nearest(0.into()) ^ bias) as i32,
             nodata: (job.missing().nodata.unwrap_or(0) ^ bias) as i32,
             tally_shift: (job.most_taps() * dtype.ones() + 1).next_power_of_two().ilog2(),
+            most_taps: job.most_taps() as f64,
             divides_by_tally: job.divides_by_tally(),
             lanes: PhantomData,
         }
@@ -52,6 +54,10 @@ macro_rules! short_sum {
             #[inline(always)]
             fn empty(self) -> i32 {
                 0
+            }
+
+            fn counts_taps(self) -> bool {
+                !NODATA && self.zero != 0
             }
 
             #[inline(always)]
@@ -118,7 +124,7 @@ macro_rules! short_sum {
                 window: Window,
                 limits: Limits,
             ) -> [Self::In; LANES] {
-                if window.taps.max(window.divisor) > $exact {
+                if self.most_taps.max(window.divisor) > $exact {
                     return accs.to_array().map(|acc| self.element(acc, window, limits));
                 }
                 let divisor = f32x16::splat(accs.simd, window.divisor as f32);
@@ -139,6 +145,69 @@ macro_rules! short_sum {
 
 short_sum!(u8, u8x16, u8x16, widen, narrow, 4096.0);
 short_sum!(u16, u16x16, u8x32, widen_halves, narrow_halves, 32.0);
+
+/// A sum of plain bytes in 16 bits, which is divided by multiplying.
+#[derive(Clone, Copy)]
+pub struct ByteSum;
+
+impl ByteSum {
+    /// With no more taps than this and no larger divisor, a multiplier of 16 bits is exact for every sum.
+    pub const MOST: u64 = 128;
+}
+
+impl Fold for ByteSum {
+    type In = [u8; 1];
+    type Acc = u16;
+    const NAME: &'static str = "sum";
+
+    #[inline(always)]
+    fn empty(self) -> u16 {
+        0
+    }
+
+    #[inline(always)]
+    fn lift(self, [element]: [u8; 1], _: u32) -> u16 {
+        element.into()
+    }
+
+    #[inline(always)]
+    fn combine(self, a: u16, b: u16) -> u16 {
+        a.wrapping_add(b)
+    }
+
+    #[inline(always)]
+    fn real(self, sum: u16, window: Window) -> f64 {
+        f64::from(sum) / window.divisor
+    }
+
+    #[inline(always)]
+    fn element(self, sum: u16, window: Window, limits: Limits) -> [u8; 1] {
+        [limits.integer(self.real(sum, window)) as u8]
+    }
+
+    #[inline(always)]
+    fn lift_all<S: Simd>(self, elements: &[[u8; 1]; LANES], positions: u32x16<S>) -> u16x16<S> {
+        u16x16::load_array(positions.simd, elements.map(|[byte]| byte.into()))
+    }
+
+    #[inline(always)]
+    fn combine_all<S: Simd>(self, a: u16x16<S>, b: u16x16<S>) -> u16x16<S> {
+        a + b
+    }
+
+    #[inline(always)]
+    fn elements<S: Simd>(self, sums: u16x16<S>, window: Window, limits: Limits) -> [[u8; 1]; LANES] {
+        let divisor = window.divisor as u16;
+        let shift = (divisor.max(2) - 1).ilog2();
+        let multiplier = (f64::from(1_u32 << (16 + shift)) / window.divisor).ceil() as u32 as u16;
+        let high = (sums + divisor / 2)
+            .to_array()
+            .map(|sum| ((u32::from(sum) * u32::from(multiplier)) >> 16) as u16);
+        let means = if divisor == 1 { sums } else { u16x16::load_array(sums.simd, high) >> shift };
+        let (low, high) = means.max(limits.keys[0] as u16).min(limits.keys[1] as u16).split();
+        cast(low.saturating_narrow(high).to_array())
+    }
+}
 
 /// A sum of any integers in 128 bits, and a tally of its terms.
 #[derive(Clone, Copy)]

@@ -55,6 +55,11 @@ macro_rules! key_max {
             }
 
             #[inline(always)]
+            fn flips(self) -> Option<u8> {
+                (size_of::<$lane>() == 1 && !NODATA).then_some((self.bias ^ self.invert) as u8)
+            }
+
+            #[inline(always)]
             fn lift(self, element: Self::In, _: u32) -> $lane {
                 let key = <$lane>::from_le_bytes(element) ^ (self.bias ^ self.invert);
                 if NODATA && key == self.nodata {

@@ -9,8 +9,8 @@ mod integer_sums;
 mod key_extremes;
 
 pub use float_extremes::{FloatMax, FloatRank, FloatWinner};
-pub use float_sums::{DeepSum, FloatSum, Norm, TalliedSum, WideSum};
-pub use integer_sums::{ExactSum, ShortSum};
+pub use float_sums::{DeepSum, FloatSum, LongSum, Norm, TalliedSum, WideSum};
+pub use integer_sums::{ByteSum, ExactSum, ShortSum};
 pub use key_extremes::{ByteWinner, KeyMax, LongWinner};
 
 use bytemuck::{Pod, cast};
@@ -40,6 +40,17 @@ pub trait Fold: Copy + Send + Sync + 'static {
     fn combine(self, a: Self::Acc, b: Self::Acc) -> Self::Acc;
     /// The result of a window that has taps, in the input's steps.
     fn real(self, acc: Self::Acc, window: Window) -> f64;
+
+    /// Whether a result depends on how many of its taps are inside the input, other than through its divisor.
+    fn counts_taps(self) -> bool {
+        false
+    }
+
+    /// If it is the maximum of bytes with some of their bits flipped, those bits. Such rows have a wider loop.
+    #[inline(always)]
+    fn flips(self) -> Option<u8> {
+        None
+    }
 
     /// The fold that combines rows of these accumulators, lane by lane.
     fn for_rows(self) -> impl Fold {
@@ -125,6 +136,11 @@ impl<F: Fold> Fold for Again<F> {
     #[inline(always)]
     fn empty(self) -> F::Acc {
         self.0.empty()
+    }
+
+    #[inline(always)]
+    fn flips(self) -> Option<u8> {
+        self.0.flips().map(|_| 0)
     }
 
     #[inline(always)]

@@ -57,10 +57,19 @@ pub fn run(count: u64, time: Duration) -> Result<()> {
         };
         let mut contests = [cpu::contest(&instance.job, &instance.data(instance.sample(&cpu)?))?];
         let ([ms, copy_ms], layout) = (timing::time(&mut contests, time)?[0], instance.job.op().get_layout());
-        writeln!(stdout(), "{:.1} times the copy: {ms:.2} ms, {dtype} {layout} {} {problem}", ms / copy_ms, contests[0].kernel)?;
+        writeln!(
+            stdout(),
+            "{:.1} times the copy: {ms:.2} ms, {dtype} {layout} {} {problem}",
+            ms / copy_ms,
+            contests[0].kernel
+        )?;
         ratios.push(ms / copy_ms);
     }
-    let (over, most) = (ratios.iter().filter(|&&ratio| ratio > CLIFF).count(), ratios.iter().copied().fold(0.0, f64::max));
+    let (over, most) =
+        (ratios.iter().filter(|&&ratio| ratio > CLIFF).count(), ratios.iter().copied().fold(0.0, f64::max));
     let mean = geometric_mean(ratios.into_iter());
-    Ok(writeln!(stdout(), "{over} of {count} jobs took over {CLIFF} times the copy; geometric mean {mean:.1}, most {most:.0}")?)
+    Ok(writeln!(
+        stdout(),
+        "{over} of {count} jobs took over {CLIFF} times the copy; geometric mean {mean:.1}, most {most:.0}"
+    )?)
 }

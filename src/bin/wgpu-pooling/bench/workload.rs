@@ -181,8 +181,13 @@ impl Instance {
         let sample = self.sample(&oracle)?;
         let got = self.run(&sample, pooler)?;
         let sides = self.job.window_at(&vec![0; self.info.shape().len() - 2])?;
-        let taps = sides.iter().map(|side| u64::from(side.taps)).product::<u64>() * self.pooled.element_count();
-        if oracle.backend() == Backend::Reference && self.job.buffer_size(Slot::Indices).is_none() && self.call == Call::Pool && taps > MOST_CHECKED_TAPS {
+        let taps =
+            sides.iter().map(|side| u64::from(side.taps)).product::<u64>() * self.pooled.element_count();
+        if oracle.backend() == Backend::Reference
+            && self.job.buffer_size(Slot::Indices).is_none()
+            && self.call == Call::Pool
+            && taps > MOST_CHECKED_TAPS
+        {
             self.compare_ends(&sample, &got, taps.div_ceil(MOST_CHECKED_TAPS / 2), &oracle)?;
         } else {
             self.compare(got.values.as_bytes(), got.indices.as_deref(), &self.run(&sample, &oracle)?)?;
@@ -255,9 +260,11 @@ impl Instance {
     /// Writes `STEM.input.npy` and `STEM.output.npy`, and going backward `STEM.gradient.npy`.
     pub fn save(&self, stem: &Path, data: &Data, output: &Output) -> Result<()> {
         ensure!(self.call != Call::Unpool, "--save is for forward and backward workloads");
-        let (mut files, result) = (Outputs::default(), ("output", self.job.output(), output.values.as_bytes()));
+        let (mut files, result) =
+            (Outputs::default(), ("output", self.job.output(), output.values.as_bytes()));
         let gradient = self.job.gradient().map(|info| ("gradient", info, &data[1].1[..]));
-        for (name, info, bytes) in [("input", &self.info, &data[0].1[..]), result].into_iter().chain(gradient) {
+        for (name, info, bytes) in [("input", &self.info, &data[0].1[..]), result].into_iter().chain(gradient)
+        {
             npy::write(
                 &mut files,
                 Path::new(&format!("{}.{name}.npy", stem.display())),

@@ -1,0 +1,98 @@
+//! Backward for sums, means and norms.
+//!
+//! An element's gradient is its own slope times the sum of a weight from each of its windows. So there
+//! are up to three steps: weighing the gradients, adding up the weights, and multiplying by the slopes.
+
+use super::gather::Gather;
+use super::terms::{Slopes, Weights};
+use crate::cpu::engine::{Buffers, Engine};
+use crate::cpu::forward;
+use crate::cpu::windows::Windows;
+use crate::tensor::zeroed;
+use crate::{DType, Divisor, Job, Padding, PerAxis, Pool, Reduce, Result, TensorInfo};
+
+/// If an element is in this many windows, a pass to divide the gradients costs less than gathering them.
+const DEEP_OVERLAP: usize = 16;
+
+struct Shares {
+    /// The first step, and room for its weights.
+    weights: Option<(Weights, Vec<u8>)>,
+    /// It is absent if the slopes differ between an element's windows, and so are added up with them.
+    adder: Option<Box<dyn Engine>>,
+    /// The last step, and room for the sums before it.
+    slopes: Option<(Slopes, Vec<u8>)>,
+}
+
+pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+    let (windows, reads_input) =
+        (Windows::of(job), job.ignores_nan() || job.op.reduce.norm_power().is_some());
+    let (divisor, can_mirror) =
+        (windows.one_divisor(), mirrored(job, &job.pooled, job.output(), 1).is_some());
+    let weighs = reads_input || (divisor.is_none() && can_mirror && windows.most_overlap() >= DEEP_OVERLAP);
+    let (mut adding, mut weights, mut slopes) = (job.clone(), None, None);
+    if weighs {
+        adding.op = Pool { reduce: Reduce::Sum, divisor: None, ..adding.op };
+        adding.pooled =
+            TensorInfo::new(if reads_input { DType::F64 } else { job.real_type() }, job.pooled.shape());
+        weights = Some((Weights::new(job, &adding)?, zeroed(adding.pooled.buffer_size())?));
+    }
+    if reads_input {
+        adding.output = TensorInfo::new(DType::F64, job.output().shape());
+        slopes = Some((Slopes::new(job, &adding)?, zeroed(adding.output.buffer_size())?));
+    }
+    let divisor = if weighs { Some(1) } else { divisor };
+    let adder = match divisor.and_then(|divisor| mirrored(job, &adding.pooled, adding.output(), divisor)) {
+        _ if slopes.as_ref().is_some_and(|(slopes, _)| slopes.adds()) => None,
+        Some(forward) => Some(forward::engine(&forward)?),
+        None => Some(Box::new(Gather::new(&adding)?) as _),
+    };
+    Ok(Box::new(Shares { weights, adder, slopes }))
+}
+
+/// At a stride of 1, the windows that an element is in are a window of the gradient. This is the forward job over those.
+fn mirrored(job: &Job, gradient: &TensorInfo, output: &TensorInfo, divisor: u32) -> Option<Job> {
+    let axes = job.axes[..gradient.shape().len() - 2].iter().rev();
+    if axes.clone().any(|axis| axis.stride != 1 || axis.adaptive) {
+        return None;
+    }
+    let padding = axes.clone().map(|axis| {
+        Some([
+            (axis.extent() - 1).checked_sub(axis.before)?,
+            (axis.size + axis.before).checked_sub(axis.outputs)?,
+        ])
+    });
+    let op = Pool::avg(axes.clone().map(|axis| axis.taps).collect::<Vec<_>>())
+        .stride(1)
+        .dilation(axes.map(|axis| axis.dilation).collect::<Vec<_>>())
+        .padding(Padding::Explicit(PerAxis::Each(padding.collect::<Option<_>>()?)))
+        .divisor(Divisor::Fixed(divisor))
+        .layout(job.op.layout);
+    Job::forward(&op, gradient).ok()?.giving(op, output.dtype()).with_output(output).ok()
+}
+
+impl Engine for Shares {
+    fn name(&self) -> String {
+        let (weights, slopes) =
+            (self.weights.as_ref().map(|_| "weights".into()), self.slopes.as_ref().map(|_| "slopes".into()));
+        [weights, self.adder.as_ref().map(|adder| adder.name()), slopes]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<String>>()
+            .join("+")
+    }
+
+    fn run(&mut self, Buffers { input, mut gradient, mut output, .. }: Buffers<'_>) {
+        let mut norms: &[u8] = &[];
+        if let Some((weights, room)) = &mut self.weights {
+            norms = weights.run(input, gradient, room);
+            gradient = room;
+        }
+        if let Some(adder) = &mut self.adder {
+            let output = self.slopes.as_mut().map_or(output.as_deref_mut(), |(_, sums)| Some(sums));
+            adder.run(Buffers { input: gradient, output, ..Buffers::default() });
+        }
+        if let Some((slopes, sums)) = &self.slopes {
+            slopes.run(input, if slopes.adds() { gradient } else { sums }, norms, output);
+        }
+    }
+}

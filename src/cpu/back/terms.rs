@@ -1,0 +1,240 @@
+//! The steps on either side of adding up: what each window gives its taps, and what each tap makes of that.
+
+use super::pieces::Pieces;
+use crate::cpu::engine::{Buffers, Engine};
+use crate::cpu::forward;
+use crate::cpu::powers::{raise, unscaled_power};
+use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
+use crate::cpu::windows::{Side, Window, Windows};
+use crate::geometry::CHANNEL;
+use crate::tensor::zeroed;
+use crate::{DType, Job, Pool, Reduce, Result, Slot, TensorInfo};
+
+/// Two rows of a piece.
+type Rows = [Vec<f64>; 2];
+
+fn in_rows(tensor: Strided, planes: Planes) -> Result<Pieces<Rows>> {
+    let row = |width: usize| zeroed((width * planes.inner) as u64);
+    Pieces::new(tensor, planes, [1; 3], &|[width, ..]| Ok([row(width)?, row(width)?]))
+}
+
+/// A forward job that is run on the way, with room for its result.
+struct Pooled {
+    engine: Box<dyn Engine>,
+    tensor: Strided,
+    bytes: Vec<u8>,
+}
+
+impl Pooled {
+    fn new(job: &Job) -> Result<Self> {
+        Ok(Self {
+            engine: forward::engine(job)?,
+            tensor: Strided::of(job, Slot::Output),
+            bytes: zeroed(job.output().buffer_size())?,
+        })
+    }
+
+    fn run(&mut self, input: &[u8]) {
+        self.engine.run(Buffers { input, output: Some(&mut self.bytes), ..Buffers::default() });
+    }
+}
+
+/// Divides each gradient by its window's divisor, and by a power of its norm.
+pub struct Weights {
+    windows: Windows,
+    wides: Vec<Side>,
+    inner: usize,
+    input: Option<Strided>,
+    gradient: Strided,
+    /// The sums of a mask that has a 1 for each element that isn't NaN, and that mask.
+    tallies: Option<(Pooled, Pieces<Rows>, Vec<u8>)>,
+    /// The norms, and their `p` if they are part of the weights.
+    norms: Option<(Pooled, Option<f64>)>,
+    pieces: Pieces<Rows>,
+}
+
+impl Weights {
+    /// The weights are the gradient of the job that is `adding` them up.
+    pub fn new(job: &Job, adding: &Job) -> Result<Self> {
+        let (windows, planes) = (Windows::of(job), Planes::of(job));
+        let count = || {
+            let op = Pool { reduce: Reduce::Sum, divisor: None, nan: Default::default(), ..job.op.clone() };
+            let mut counting = job.forward_again(None).giving(op, DType::F64);
+            counting.unpooled = TensorInfo::new(DType::U8, job.unpooled.shape());
+            let mask = in_rows(Strided::of(&counting, Slot::Input), planes)?;
+            Ok((Pooled::new(&counting)?, mask, zeroed(counting.unpooled.element_count())?))
+        };
+        let norms = job.op.reduce.norm_power().map(|_| Ok((Pooled::new(&job.norms())?, unscaled_power(job))));
+        Ok(Self {
+            windows,
+            wides: windows.sides(0),
+            inner: planes.inner,
+            input: job.tensor(Slot::Input).map(|_| Strided::of(job, Slot::Input)),
+            gradient: Strided::of(job, Slot::Gradient),
+            tallies: job.divides_by_tally().then(count).transpose()?,
+            norms: norms.transpose()?,
+            pieces: in_rows(Strided::of(adding, Slot::Gradient), planes)?,
+        })
+    }
+
+    /// Gives the norms too, if there are any.
+    pub fn run(&mut self, input: &[u8], gradient: &[u8], weights: &mut [u8]) -> &[u8] {
+        let inner = self.inner;
+        if let (Some((tallies, pieces, mask)), Some(stored)) = (&mut self.tallies, &self.input) {
+            pieces.write(Some(mask), &|piece, mask, [row, _]| {
+                let row = &mut row[..piece.ranges[0].len() * inner];
+                for at in piece.rows() {
+                    stored.decode_doubles(input, stored.address(at), inner, longs(row));
+                    mask[pieces.byte_in(piece, at)..]
+                        .iter_mut()
+                        .zip(&*row)
+                        .for_each(|(one, value)| *one = u8::from(!value.is_nan()));
+                }
+            });
+            tallies.run(mask);
+        }
+        self.norms.iter_mut().for_each(|(norms, _)| norms.run(input));
+        self.pieces.write(Some(weights), &|piece, weights, rows| {
+            let [row, other] = rows.each_mut().map(|row| &mut row[..piece.ranges[0].len() * inner]);
+            for at in piece.rows() {
+                self.gradient.decode_doubles(gradient, self.gradient.address(at), inner, longs(row));
+                self.weigh(at, row, other);
+                self.pieces.tensor.encode(&mut weights[self.pieces.byte_in(piece, at)..], inner, row);
+            }
+        });
+        self.norms.as_ref().map_or(&[], |(norms, _)| &norms.bytes)
+    }
+
+    fn weigh(&self, at: Coordinates, gradients: &mut [f64], row: &mut [f64]) {
+        let read = |Pooled { tensor, bytes, .. }: &Pooled, row: &mut [f64]| {
+            tensor.decode_doubles(bytes, tensor.address(at), self.inner, longs(row));
+        };
+        if self.windows.divides() {
+            let (tall, deep) = (self.windows.side(1, at[1]), self.windows.side(2, at[2]));
+            match &self.tallies {
+                Some((tallies, ..)) => read(tallies, row),
+                None => row.chunks_mut(self.inner).zip(&self.wides[at[0]..]).for_each(|(divisors, &wide)| {
+                    divisors.fill(Window::divisor([wide, tall, deep]));
+                }),
+            }
+            // An rms is a norm over the root of its divisor. A window with no taps that count gives nothing.
+            raise(row, if self.norms.is_some() { 0.5 } else { 1.0 });
+            gradients.iter_mut().zip(&*row).for_each(|(gradient, divisor)| *gradient /= divisor.max(1.0));
+        }
+        if let Some((norms, Some(power))) = &self.norms {
+            read(norms, row);
+            gradients
+                .iter_mut()
+                .zip(&*row)
+                .for_each(|(gradient, norm)| *gradient = if norm.is_finite() { *gradient } else { f64::NAN });
+            raise(row, power - 1.0);
+            gradients.iter_mut().zip(&*row).for_each(|(gradient, &norm)| {
+                *gradient = if norm == 0.0 { *gradient * 0.0 } else { *gradient / norm }
+            });
+        }
+    }
+}
+
+/// Multiplies each element's sum of weights by its slope. An ignored NaN gets nothing.
+pub struct Slopes {
+    windows: Windows,
+    inner: usize,
+    input: Strided,
+    ignores_nan: bool,
+    power: Option<f64>,
+    sums: Strided,
+    /// The weights and the norms, if a norm's powers must be scaled, and so can't be added up first.
+    scaled: Option<[Strided; 2]>,
+    pieces: Pieces<Rows>,
+}
+
+impl Slopes {
+    pub fn new(job: &Job, adding: &Job) -> Result<Self> {
+        let (planes, power) = (Planes::of(job), job.op.reduce.norm_power());
+        let is_scaled = power.is_some() && unscaled_power(job).is_none();
+        Ok(Self {
+            windows: Windows::of(job),
+            inner: planes.inner,
+            input: Strided::of(job, Slot::Input),
+            ignores_nan: job.ignores_nan(),
+            power: power.map(f64::from),
+            sums: Strided::of(adding, Slot::Output),
+            scaled: is_scaled
+                .then(|| [Strided::of(adding, Slot::Gradient), Strided::of(&job.norms(), Slot::Output)]),
+            pieces: in_rows(Strided::of(job, Slot::Output), planes)?,
+        })
+    }
+
+    /// Whether it takes the weights themselves, and not their sums.
+    pub fn adds(&self) -> bool {
+        self.scaled.is_some()
+    }
+
+    pub fn run(&self, input: &[u8], terms: &[u8], norms: &[u8], output: Option<&mut [u8]>) {
+        let inner = self.inner;
+        self.pieces.write(output, &|piece, output, rows| {
+            let [values, results] = rows.each_mut().map(|row| &mut row[..piece.ranges[0].len() * inner]);
+            for at in piece.rows() {
+                self.input.decode_doubles(input, self.input.address(at), inner, longs(values));
+                if let Some((tensors, power)) = self.scaled.zip(self.power) {
+                    for (number, (result, &value)) in results.iter_mut().zip(&*values).enumerate() {
+                        let mut own = at;
+                        (own[0], own[CHANNEL]) = (at[0] + number / inner, at[CHANNEL] + number % inner);
+                        *result = self.scaled_sum(own, value, power, tensors, [terms, norms]);
+                    }
+                } else {
+                    results.copy_from_slice(values);
+                    self.power.into_iter().for_each(|power| raise(results, power - 1.0));
+                    let sums = terms[self.sums.address(at) * 8..]
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|&sum| f64::from_le_bytes(sum));
+                    for ((result, value), sum) in results.iter_mut().zip(&*values).zip(sums) {
+                        // An element that is in no window gets nothing, even if it is infinite.
+*result = if self.power.is_some() && sum != 0.0 { result.copysign(*value) * sum } else { sum };
+                    }
+                }
+                for (result, value) in results.iter_mut().zip(&*values).filter(|_| self.ignores_nan) {
+                    *result = if value.is_nan() { 0.0 } else { *result };
+                }
+                self.pieces.tensor.encode(&mut output[self.pieces.byte_in(piece, at)..], inner, results);
+            }
+        });
+    }
+
+    /// The sum over an element's windows of their weight times `(|value| / norm)^(p - 1)`, with the value's sign.
+    fn scaled_sum(
+        &self,
+        at: Coordinates,
+        value: f64,
+        power: f64,
+        tensors: [Strided; 2],
+        bytes: [&[u8]; 2],
+    ) -> f64 {
+        let [xs, ys, zs] = [0, 1, 2].map(|along| {
+            let outputs = self.windows.axes[along].outputs_over(at[along]..at[along] + 1);
+            outputs.filter(move |&output| {
+                self.windows.has_tap(along, self.windows.side(along, output), at[along])
+            })
+        });
+        let mut sum = 0.0;
+        for [x, y, z] in zs
+            .flat_map(|z| ys.clone().map(move |y| (y, z)))
+            .flat_map(|(y, z)| xs.clone().map(move |x| [x, y, z]))
+        {
+            let [weight, norm] = [0, 1].map(|which| {
+                let (dtype, address) =
+                    (tensors[which].dtype, tensors[which].address([x, y, z, at[3], at[4]]));
+                dtype.value(dtype.load(bytes[which], address)).to_f64()
+            });
+            sum += weight
+                * match value {
+                    _ if !norm.is_finite() => f64::NAN,
+                    _ if value == 0.0 || norm == 0.0 => 0.0,
+                    _ => (value.abs() / norm).powf(power - 1.0).copysign(value),
+                };
+        }
+        sum
+    }
+}
