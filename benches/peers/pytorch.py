@@ -26,7 +26,9 @@ def cpu(case: Case) -> list[Result]:
     outputs = [way(tensor.requires_grad_()) for way in ways({**case.work, "call": "pool"})]
 
     def back(output: Tensor) -> Tensor:
-        return torch.autograd.grad(output, tensor, gradient, retain_graph=True)[0]
+        # The gradient of a mean is only a broadcast view until something writes it out.
+        found = torch.autograd.grad(output, tensor, gradient, retain_graph=True)[0]
+        return torch.empty_like(tensor).copy_(found) if 0 in found.stride() else found
 
     return [result(case, median_ms(partial(back, output)), back(output)) for output in outputs]
 

@@ -6,9 +6,9 @@ use fearless_simd::Simd;
 
 use super::folds::{Again, Fold};
 use super::limits::Limits;
-use super::loops::{BATCH, Repeat, Row, Source, chunk, fold_batch, fold_line};
+use super::loops::{BATCH, Repeat, Row, Source, fold_batch, fold_line};
 use super::reader::{elements, elements_mut};
-use super::vectors::{Accumulator, LANES, vectorized};
+use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
 use super::windows::{Side, Window};
 
 /// Rows of accumulators, each `length` bytes long, and `pitch` bytes after the one before.
@@ -319,12 +319,23 @@ fn finish_row<S: Simd, F: Fold>(
     limits: Limits,
     elements: &mut [F::In],
 ) {
-    for number in 0..accs.len().div_ceil(LANES) {
-        let at = (number * LANES).min(accs.len() - LANES);
-        elements[at..at + LANES].copy_from_slice(&fold.elements(
-            F::Acc::load(simd, chunk(accs, at)),
-            window,
-            limits,
-        ));
+    let last = accs.len() - LANES;
+    let (mut accs_from, mut elements_from) = (accs, &mut *elements);
+    if let Some(flips) = fold.flips().filter(|_| limits.keys == [0, u8::MAX.into()]) {
+        prefetch(simd, elements, AHEAD);
+        for (byte, key) in cast_slice_mut::<_, u8>(elements).iter_mut().zip(cast_slice::<_, u8>(accs)) {
+            *byte = key ^ flips;
+        }
+        return;
+    }
+    for is_last in [false, true] {
+        for (into, accs) in elements_from.as_chunks_mut().0.iter_mut().zip(accs_from.as_chunks().0) {
+            prefetch(simd, into, AHEAD);
+            *into = fold.elements(F::Acc::load(simd, accs), window, limits);
+        }
+        if is_last || last.is_multiple_of(LANES) {
+            break;
+        }
+        (accs_from, elements_from) = (&accs[last..], &mut elements[last..]);
     }
 }

@@ -8,6 +8,7 @@ use super::folds::{
     LongSum, LongWinner, Norm, ShortSum, Skipped, TalliedSum, WideSum,
 };
 use super::global::{Cut, Global};
+use super::halving;
 use super::order;
 use super::powers::unscaled_power;
 use super::reader::{Form, Reader};
@@ -31,6 +32,9 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     if job.op.indices.is_some() {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
+    }
+    if let Some(halving) = halving::of_bytes(job) {
+        return halving;
     }
     let is_wide = job.unpooled.dtype().is_wide();
     // A root is taken in `f64` too, so a sum of the wide types' powers must be shallow.
@@ -57,17 +61,17 @@ fn extreme(job: &Job, lowest: bool) -> Result<Box<dyn Engine>> {
     let stored = Form::Stored(dtype.size());
     match (dtype.is_float(), dtype.size(), has_indices, has_nodata) {
         (_, 8, ..) | (false, 4, true, _) => traverse(job, LongWinner::new(job, lowest), Form::Stored(8)),
-        (false, 1, false, false) => sweep(job, KeyMax::<u8, false>::new(job, lowest), stored),
+        (false, 1, false, false) => halve_or(sweep, job, KeyMax::<u8, false>::new(job, lowest), stored),
         (false, 1, false, true) => traverse(job, KeyMax::<u8, true>::new(job, lowest), stored),
         (false, 1, true, false) => sweep(job, ByteWinner(KeyMax::new(job, lowest)), stored),
-        (false, 2, false, false) => traverse(job, KeyMax::<u16, false>::new(job, lowest), stored),
+        (false, 2, false, false) => halve_or(traverse, job, KeyMax::<u16, false>::new(job, lowest), stored),
         (false, 2, false, true) => traverse(job, KeyMax::<u16, true>::new(job, lowest), stored),
         (false, 4, false, false) => traverse(job, KeyMax::<u32, false>::new(job, lowest), stored),
         (false, 4, false, true) => traverse(job, KeyMax::<u32, true>::new(job, lowest), stored),
         (_, _, true, false) => sweep(job, FloatWinner(FloatRank::<false>::new(job, lowest)), FLOATS),
         (_, _, true, true) => traverse(job, FloatWinner(FloatRank::<true>::new(job, lowest)), FLOATS),
         _ if missing.any() => traverse(job, FloatRank::<true>::new(job, lowest), FLOATS),
-        _ => sweep(job, FloatMax::new(lowest), FLOATS),
+        _ => halve_or(sweep, job, FloatMax::new(lowest), FLOATS),
     }
 }
 
@@ -88,7 +92,7 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
         (1, false) if is_plain && taps.max(divisor) <= ByteSum::MOST => traverse(job, ByteSum, stored),
         (1, false) if fits => sweep(job, ShortSum::<u8, false>::new(job), stored),
         (1, true) if fits => traverse(job, ShortSum::<u8, true>::new(job), stored),
-        (2, false) if fits => traverse(job, ShortSum::<u16, false>::new(job), stored),
+        (2, false) if fits => halve_or(traverse, job, ShortSum::<u16, false>::new(job), stored),
         (2, true) if fits => traverse(job, ShortSum::<u16, true>::new(job), stored),
         (_, false) if largest < EXACT_IN_F64 => traverse(job, LongSum, DOUBLES),
         (1 | 2, _) if largest < EXACT_IN_F64 => traverse(job, WideSum::<Word>::new(job, false), FLOATS),
@@ -124,8 +128,18 @@ fn float_sum(job: &Job, squares: bool) -> Result<Box<dyn Engine>> {
             false => traverse(job, WideSum::<Word>::new(job, squares), form),
         },
         _ if job.missing().any() => traverse(job, TalliedSum(Skipped::of(job)), form),
-        _ => sweep(job, FloatSum, form),
+        _ => halve_or(sweep, job, FloatSum, form),
     }
+}
+
+/// Chooses a traversal for one of the folds that images are halved with, which have a traversal for that too.
+fn halve_or<F: Fold>(
+    other: fn(&Job, F, Form) -> Result<Box<dyn Engine>>,
+    job: &Job,
+    fold: F,
+    form: Form,
+) -> Result<Box<dyn Engine>> {
+    halving::of_fold(job, fold).unwrap_or_else(|| other(job, fold, form))
 }
 
 /// Chooses a traversal for one of the folds that networks use, which have a traversal for many channels too.

@@ -13,7 +13,7 @@ use crate::{Indices, Job, Layout, Result, Slot, TensorInfo};
 /// Rows of fewer elements than this cost more to start than to transpose.
 const SHORT_ROW: usize = 48;
 /// A whole plane of this many elements is folded faster as it lies.
-const LONG_LINE: usize = 32;
+const LONG_LINE: usize = 16;
 /// A group has about this many bytes of input if its planes are small, and never more than the second.
 const GROUP_BYTES: [usize; 2] = [16 << 10, 512 << 10];
 
@@ -60,8 +60,8 @@ pub fn group_size(job: &Job) -> Option<usize> {
     let (row, plane) =
         (unpooled[0] * planes.inner, unpooled[..CHANNEL].iter().product::<usize>() * planes.inner);
     let is_global = job.axes.iter().all(|axis| axis.outputs == 1);
-    let is_small = if is_global && planes.inner == 1 && job.direction == Direction::Forward {
-        plane < LONG_LINE
+    let is_small = if is_global && planes.inner == 1 {
+        plane < LONG_LINE && job.direction == Direction::Forward
     } else {
         row < SHORT_ROW
     };
@@ -79,7 +79,9 @@ pub fn group_size(job: &Job) -> Option<usize> {
         && !matches!(job.op.reduce.combine(), Combine::Order(_))
         && numbers_alike
         && SLOTS.into_iter().all(is_dense);
-    suits.then(|| (GROUP_BYTES[0] / bytes / LANES * LANES).clamp(LANES, planes.count / LANES * LANES))
+    // With an odd number of vectors, a group's rows don't all fall in the same few sets of a cache.
+    let odd = |vectors: usize| vectors.saturating_sub(1) | 1;
+    suits.then(|| (odd(GROUP_BYTES[0] / bytes / LANES).min(odd(planes.count / LANES))) * LANES)
 }
 
 impl Grouped {

@@ -110,11 +110,11 @@ pub fn fold_batch<F: Fold>(
 
 /// The maximum of rows of bytes, 128 at a time. It says how many it has made.
 #[inline(always)]
-fn fold_bytes<S: Simd>(
+fn fold_bytes<S: Simd, T: bytemuck::Pod>(
     simd: S,
     flips: u8,
     into: &mut [u8],
-    bytes: &[u8],
+    source: Source<'_, T>,
     rows: &[Row],
     adding: bool,
 ) -> usize {
@@ -125,7 +125,11 @@ fn fold_bytes<S: Simd>(
             highest = [u8x64::load_array_ref(simd, &into[0]), u8x64::load_array_ref(simd, &into[1])];
         }
         for row in rows {
-            let (low, high) = bytes[row.start + 128 * number..][..128].split_at(64);
+            let chunk = &source.elements[row.start + 128 * number..][..128];
+            if let Some(ahead) = source.ahead.filter(|_| std::ptr::eq(row, &rows[rows.len() - 1])) {
+                prefetch(simd, chunk, ahead);
+            }
+            let (low, high) = cast_slice::<_, u8>(chunk).split_at(64);
             highest = [
                 highest[0].max(u8x64::from_slice(simd, low) ^ flips),
                 highest[1].max(u8x64::from_slice(simd, high) ^ flips),
@@ -158,9 +162,7 @@ fn fold_vectors<S: Simd, F: Fold>(
         Some(vector)
     };
     let at = match fold.flips() {
-        Some(flips) => {
-            fold_bytes(simd, flips, cast_slice_mut(into), cast_slice(source.elements), rows, adding)
-        }
+        Some(flips) => fold_bytes(simd, flips, cast_slice_mut(into), source, rows, adding),
         None => fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0),
     };
     fold_chunks::<S, F, 1>(simd, fold, into, source, rows, adding, at);

@@ -10,6 +10,7 @@ mod folds;
 mod forward;
 mod global;
 mod grouped;
+mod halving;
 mod limits;
 mod loops;
 mod order;

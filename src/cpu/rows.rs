@@ -62,7 +62,9 @@ fn run_length(job: &Job, undecoded: bool) -> usize {
     let overlap = y.taps_inside() / y.stride.max(1);
     let vectors = (u64::from(x.size) * Planes::of(job).inner as u64).div_ceil(LANES as u64);
     let saved = vectors.saturating_mul(u64::from(y.taps_inside()) * u64::from(z.taps_inside()));
-    let pays = overlap >= SHARED_OVERLAP && (saved >= SHARED_VECTORS || !undecoded);
+    // One batch of rows that need no decoding is folded sooner than a core is put together.
+    let is_one_batch = undecoded && y.taps_inside().saturating_mul(z.taps_inside()) as usize <= BATCH;
+    let pays = overlap >= SHARED_OVERLAP && !is_one_batch && (saved >= SHARED_VECTORS || !undecoded);
     let has_core = !y.adaptive && y.dilation == 1 && pays;
     if has_core { y.outputs.div_ceil(y.outputs.div_ceil(overlap.min(LONGEST_RUN))) as usize } else { 1 }
 }

@@ -42,14 +42,22 @@ fn squares<S: Simd, V: SimdBase<S, ByteVector = u8x16<S>>, const SIDE: usize>(
         (0..length.div_ceil(SIDE)).map(move |number| (number * SIDE).min(length.saturating_sub(SIDE)))
     };
     for row in starts(rows) {
+        let sources: [_; SIDE] =
+            std::array::from_fn(|step| &from[(row + step).min(rows - 1) * from_pitch * size..]);
+        // No source is shorter than the last.
+        let length = sources[SIDE - 1].len();
+        let shortened = sources.map(|source| &source[..length]);
         for column in starts(columns) {
             let mut square = [V::from_bytes(u8x16::splat(simd, 0)); SIDE];
-            for (step, vector) in square.iter_mut().enumerate() {
-                let rest = &from[((row + step).min(rows - 1) * from_pitch + column) * size..];
-                *vector = V::from_bytes(u8x16::load_array(
-                    simd,
-                    rest.first_chunk().copied().unwrap_or_else(|| padded(rest)),
-                ));
+            let (start, end) = (column * size, column * size + 16);
+            if start < end && end <= length {
+                for (vector, source) in square.iter_mut().zip(shortened) {
+                    *vector = V::from_bytes(u8x16::from_slice(simd, &source[start..end]));
+                }
+            } else {
+                for (vector, source) in square.iter_mut().zip(sources) {
+                    *vector = V::from_bytes(u8x16::load_array(simd, padded(&source[start..])));
+                }
             }
             for _ in 0..SIDE.ilog2() {
                 let before = square;
@@ -58,14 +66,14 @@ fn squares<S: Simd, V: SimdBase<S, ByteVector = u8x16<S>>, const SIDE: usize>(
                         before[pair].interleave(before[pair + SIDE / 2]);
                 }
             }
+            let mut at = (column * into_pitch + row) * size;
             for (step, vector) in square.into_iter().enumerate() {
-                if column + step < columns {
-                    let rest = &mut into[((column + step) * into_pitch + row) * size..];
-                    match rest.first_chunk_mut() {
-                        Some(whole) => *whole = vector.to_bytes().to_array(),
-                        None => store_part(vector.to_bytes().to_array(), rest),
-                    }
+                match into.get_mut(at..at.wrapping_add(16)) {
+                    _ if column + step >= columns => {}
+                    Some(whole) => vector.to_bytes().store_slice(whole),
+                    None => store_part(vector.to_bytes().to_array(), &mut into[at..]),
                 }
+                at += into_pitch * size;
             }
         }
     }
@@ -74,7 +82,7 @@ fn squares<S: Simd, V: SimdBase<S, ByteVector = u8x16<S>>, const SIDE: usize>(
 #[cold]
 fn padded(bytes: &[u8]) -> [u8; 16] {
     let mut whole = [0; 16];
-    whole[..bytes.len()].copy_from_slice(bytes);
+    whole.iter_mut().zip(bytes).for_each(|(into, byte)| *into = *byte);
     whole
 }
 

@@ -37,13 +37,8 @@ pub struct Window {
 
 impl Window {
     #[inline]
-    pub fn divisor([x, y, z]: [Side; 3]) -> f64 {
-        f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted)
-    }
-
-    #[inline]
-    pub fn new(sides @ [x, y, z]: [Side; 3]) -> Self {
-        let divisor = Self::divisor(sides);
+    pub fn new([x, y, z]: [Side; 3]) -> Self {
+        let divisor = f64::from(x.counted) * f64::from(y.counted) * f64::from(z.counted);
         Self {
             taps: x.count as f64 * y.count as f64 * z.count as f64,
             divisor,
@@ -86,6 +81,11 @@ impl Windows {
     /// The side of every output along an axis.
     pub fn sides(&self, along: usize) -> Vec<Side> {
         (0..self.axes[along].outputs as usize).map(|output| self.side(along, output)).collect()
+    }
+
+    /// The divisor's factor along x for each element of a row of outputs, whose pixels have `inner` channels.
+    pub fn factors(&self, inner: usize) -> Vec<f64> {
+        self.sides(0).iter().flat_map(|side| std::iter::repeat_n(side.counted.into(), inner)).collect()
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::pieces::{Piece, Pieces};
+use super::pieces::{LONGEST_ROW, Piece, Pieces};
 use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::tensors::{Planes, Strided, longs};
 use crate::cpu::vectors::vectorized;
@@ -24,6 +24,8 @@ pub struct Gather {
     weights: Vec<f64>,
     /// The outputs whose windows reach over each y and each z.
     over: [Vec<Range<usize>>; 2],
+    /// Whether each y is in just the same windows as the one before it.
+    repeats: Vec<bool>,
     pieces: Pieces<Workspace>,
 }
 
@@ -38,10 +40,7 @@ impl Gather {
     pub fn new(job: &Job) -> Result<Self> {
         let (windows, planes) = (Windows::of(job), Planes::of(job));
         let sides = [0, 1, 2].map(|along| windows.sides(along));
-        let weights = sides[0]
-            .iter()
-            .flat_map(|side| std::iter::repeat_n(f64::from(side.counted).recip(), planes.inner));
-        let weights: Vec<_> = weights.collect();
+        let weights: Vec<_> = windows.factors(planes.inner).into_iter().map(f64::recip).collect();
         let over = [job.axes[1], job.axes[2]]
             .map(|axis| (0..axis.size as usize).map(|at| axis.outputs_over(at..at + 1)).collect());
         let workspace = |[width, ..]: [usize; 3]| {
@@ -49,26 +48,25 @@ impl Gather {
             Ok(Workspace { decoded: zeroed(row)?, sums: zeroed(row)?, spread })
         };
         // Rows that are under the same windows are made once, if they are in the same piece.
-        let least = [job.axes[0].extent() as usize, job.axes[1].stride as usize, 1];
+        let least = [
+            (job.axes[0].extent() as usize)
+                .saturating_mul(LONGEST_ROW.div_ceil(planes.inner).div_ceil(job.axes[0].extent() as usize)),
+            job.axes[1].stride as usize,
+            1,
+        ];
         let pieces = Pieces::new(Strided::of(job, Slot::Output), planes, least, &workspace)?;
-        Ok(Self {
-            windows,
-            inner: planes.inner,
-            gradient: Strided::of(job, Slot::Gradient),
-            sides,
-            weights,
-            over,
-            pieces,
-        })
+        let (gradient, repeats) = (Strided::of(job, Slot::Gradient), Vec::new());
+        let gather = Self { windows, inner: planes.inner, gradient, sides, weights, over, repeats, pieces };
+        let repeats = (0..job.axes[1].size as usize)
+            .map(|y| y > 0 && gather.outputs_at(1, y).eq(gather.outputs_at(1, y - 1)));
+        Ok(Self { repeats: repeats.collect(), ..gather })
     }
 
-    /// The outputs along y or z that have a tap at this place, and one over their factors of the divisor.
-    fn outputs_at(&self, along: usize, at: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
-        let has_tap = move |&output: &usize| self.windows.has_tap(along, self.sides[along][output], at);
+    /// The outputs along y or z that have a tap at this place.
+    fn outputs_at(&self, along: usize, at: usize) -> impl Iterator<Item = usize> {
         self.over[along - 1][at]
             .clone()
-            .filter(has_tap)
-            .map(move |output| (output, f64::from(self.sides[along][output].counted).recip()))
+            .filter(move |&output| self.windows.has_tap(along, self.sides[along][output], at))
     }
 
     fn fill(
@@ -87,30 +85,44 @@ impl Gather {
         let (count, length) = (outputs.len() * inner, xs.len() * inner);
         let (decoded, sums, spread) = (&mut decoded[..count], &mut sums[..count], &mut spread[..length]);
         let weights = &self.weights[outputs.start * inner..][..count];
-        let mut made: Option<(usize, usize, usize)> = None;
+        let (x, size) = (self.windows.axes[0], output.dtype.size());
+        let (is_run, bytes_in_a_row) = (output.is_run(inner, length), length * size);
+        let tiles = x.taps == x.stride && x.dilation == 1 && !x.adaptive && x.before == 0;
         for at @ [_, y, z, channel, batch] in piece.rows() {
             let byte = self.pieces.byte_in(piece, at);
-            let is_alike = |(above, deep, _): &(usize, usize, usize)| {
-                *deep == z
-                    && self.outputs_at(1, *above).map(|it| it.0).eq(self.outputs_at(1, y).map(|it| it.0))
-            };
-            if let Some((.., start)) = made.filter(is_alike).filter(|_| output.is_run(inner, length)) {
-                bytes.copy_within(start..start + length * output.dtype.size(), byte);
+            if is_run && y > piece.at[1] && self.repeats[y] {
+                let above = byte - output.strides[1] * size;
+                bytes.copy_within(above..above + bytes_in_a_row, byte);
                 continue;
             }
-            sums.fill(0.0);
-            for (deep, z_weight) in self.outputs_at(2, z).filter(|_| count > 0) {
-                for (tall, y_weight) in self.outputs_at(1, y) {
+            let mut kept = 0;
+            for deep in self.outputs_at(2, z).filter(|_| count > 0) {
+                for tall in self.outputs_at(1, y) {
                     let start = self.gradient.address([outputs.start, tall, deep, channel, batch]);
                     self.gradient.decode_doubles(gradient, start, inner, longs(decoded));
+                    let divisor =
+                        f64::from(self.sides[1][tall].counted) * f64::from(self.sides[2][deep].counted);
+                    let share = divisor.recip();
                     vectorized!(_ => for ((sum, value), weight) in sums.iter_mut().zip(&*decoded).zip(weights) {
-                        *sum += value * (weight * (y_weight * z_weight));
+                        *sum = f64::from_bits(sum.to_bits() & kept) + value * (weight * share);
                     });
+                    kept = u64::MAX;
                 }
             }
-            self.spread(sums, outputs.clone(), xs.clone(), spread);
-            output.encode(&mut bytes[byte..], inner, spread);
-            made = Some((y, z, byte));
+            if kept == 0 {
+                sums.fill(0.0);
+            }
+            if is_run && tiles && xs.start.is_multiple_of(x.taps as usize) {
+                // Each element has one window along x, so it is a copy of that window's own.
+                let (encoded, first) =
+                    (longs(decoded).as_flattened_mut(), (xs.start / x.taps as usize - outputs.start) * inner);
+                output.encode(encoded, inner, sums);
+                let pixels = &encoded[first.min(count) * size..count * size];
+                repeat(pixels, inner * size, x.taps as usize, &mut bytes[byte..][..bytes_in_a_row]);
+            } else {
+                self.spread(sums, outputs.clone(), xs.clone(), spread);
+                output.encode(&mut bytes[byte..], inner, spread);
+            }
         }
     }
 
@@ -148,6 +160,30 @@ impl Gather {
                 }
             }
         });
+    }
+}
+
+/// Fills `into` with each pixel of this many bytes so many `times`, and then with zeros.
+fn repeat(pixels: &[u8], pixel: usize, times: usize, into: &mut [u8]) {
+    #[inline(always)]
+    fn copy(pixels: &[u8], pixel: usize, times: usize, into: &mut [u8]) {
+        for (copies, from) in into.chunks_exact_mut(pixel * times).zip(pixels.chunks_exact(pixel)) {
+            copies.chunks_exact_mut(pixel).for_each(|copy| copy.copy_from_slice(from));
+        }
+    }
+    vectorized!(_ => match (pixel, times) {
+        (4, 2) => copy(pixels, 4, 2, into),
+        (2, _) => copy(pixels, 2, times, into),
+        (4, _) => copy(pixels, 4, times, into),
+        _ => copy(pixels, pixel, times, into),
+    });
+    // The last window may reach past the end, and the last elements may be in no window.
+    let whole = (into.len() / (pixel * times)).min(pixels.len() / pixel);
+    for copy in into[whole * pixel * times..].chunks_exact_mut(pixel) {
+        match pixels.get(whole * pixel..(whole + 1) * pixel) {
+            Some(last) => copy.copy_from_slice(last),
+            None => copy.fill(0),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::cpu::tensors::{Coordinates, Planes, Strided};
 use crate::cpu::threads::{Part, Team};
 
 /// A row of more elements than this is cut up, unless pieces are to be taller than one row.
-const LONGEST_ROW: usize = 8192;
+pub const LONGEST_ROW: usize = 8192;
 
 /// Part of a plane: some of one row, whole rows of one slice, or whole slices.
 #[derive(Clone)]

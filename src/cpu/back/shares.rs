@@ -8,11 +8,9 @@ use super::terms::{Slopes, Weights};
 use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
 use crate::cpu::windows::Windows;
+use crate::geometry::Axis;
 use crate::tensor::zeroed;
 use crate::{DType, Divisor, Job, Padding, PerAxis, Pool, Reduce, Result, TensorInfo};
-
-/// If an element is in this many windows, a pass to divide the gradients costs less than gathering them.
-const DEEP_OVERLAP: usize = 16;
 
 struct Shares {
     /// The first step, and room for its weights.
@@ -24,11 +22,12 @@ struct Shares {
 }
 
 pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+    let job = &as_one_line(job).unwrap_or_else(|| job.clone());
     let (windows, reads_input) =
         (Windows::of(job), job.ignores_nan() || job.op.reduce.norm_power().is_some());
     let (divisor, can_mirror) =
         (windows.one_divisor(), mirrored(job, &job.pooled, job.output(), 1).is_some());
-    let weighs = reads_input || (divisor.is_none() && can_mirror && windows.most_overlap() >= DEEP_OVERLAP);
+    let weighs = reads_input || (divisor.is_none() && can_mirror);
     let (mut adding, mut weights, mut slopes) = (job.clone(), None, None);
     if weighs {
         adding.op = Pool { reduce: Reduce::Sum, divisor: None, ..adding.op };
@@ -47,6 +46,19 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
         None => Some(Box::new(Gather::new(&adding)?) as _),
     };
     Ok(Box::new(Shares { weights, adder, slopes }))
+}
+
+/// Whole planes that follow on from each other are windows of one long line.
+fn as_one_line(job: &Job) -> Option<Job> {
+    let is_whole = job.axes.iter().all(|axis| *axis == Axis::adaptive(axis.size, 1));
+    let is_dense = [&job.unpooled, &job.pooled, job.output()].iter().all(|info| info.runs().nth(1).is_none());
+    let line = |info: &TensorInfo| {
+        TensorInfo::new(info.dtype(), [1, 1, info.element_count() as usize]).with_offset(info.offset())
+    };
+    let taps =
+        u32::try_from(job.most_taps()).ok().filter(|_| is_whole && is_dense && !job.channels_last())?;
+    let op = Pool { divisor: job.op.divisor, ..Pool::new(job.op.reduce, taps).nan(job.op.nan) };
+    Job::backward(&op, &line(&job.unpooled), &line(&job.pooled)).ok()?.with_output(&line(job.output())).ok()
 }
 
 /// At a stride of 1, the windows that an element is in are a window of the gradient. This is the forward job over those.

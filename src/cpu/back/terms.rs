@@ -5,7 +5,8 @@ use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
 use crate::cpu::powers::{raise, unscaled_power};
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
-use crate::cpu::windows::{Side, Window, Windows};
+use crate::cpu::vectors::vectorized;
+use crate::cpu::windows::Windows;
 use crate::geometry::CHANNEL;
 use crate::tensor::zeroed;
 use crate::{DType, Job, Pool, Reduce, Result, Slot, TensorInfo};
@@ -42,7 +43,8 @@ impl Pooled {
 /// Divides each gradient by its window's divisor, and by a power of its norm.
 pub struct Weights {
     windows: Windows,
-    wides: Vec<Side>,
+    /// The divisor's factor along x, for each element of a row.
+    factors: Vec<f64>,
     inner: usize,
     input: Option<Strided>,
     gradient: Strided,
@@ -67,7 +69,7 @@ impl Weights {
         let norms = job.op.reduce.norm_power().map(|_| Ok((Pooled::new(&job.norms())?, unscaled_power(job))));
         Ok(Self {
             windows,
-            wides: windows.sides(0),
+            factors: windows.factors(planes.inner),
             inner: planes.inner,
             input: job.tensor(Slot::Input).map(|_| Strided::of(job, Slot::Input)),
             gradient: Strided::of(job, Slot::Gradient),
@@ -98,13 +100,14 @@ impl Weights {
             let [row, other] = rows.each_mut().map(|row| &mut row[..piece.ranges[0].len() * inner]);
             for at in piece.rows() {
                 self.gradient.decode_doubles(gradient, self.gradient.address(at), inner, longs(row));
-                self.weigh(at, row, other);
+                vectorized!(_ => self.weigh(at, row, other));
                 self.pieces.tensor.encode(&mut weights[self.pieces.byte_in(piece, at)..], inner, row);
             }
         });
         self.norms.as_ref().map_or(&[], |(norms, _)| &norms.bytes)
     }
 
+    #[inline(always)]
     fn weigh(&self, at: Coordinates, gradients: &mut [f64], row: &mut [f64]) {
         let read = |Pooled { tensor, bytes, .. }: &Pooled, row: &mut [f64]| {
             tensor.decode_doubles(bytes, tensor.address(at), self.inner, longs(row));
@@ -113,12 +116,16 @@ impl Weights {
             let (tall, deep) = (self.windows.side(1, at[1]), self.windows.side(2, at[2]));
             match &self.tallies {
                 Some((tallies, ..)) => read(tallies, row),
-                None => row.chunks_mut(self.inner).zip(&self.wides[at[0]..]).for_each(|(divisors, &wide)| {
-                    divisors.fill(Window::divisor([wide, tall, deep]));
-                }),
+                None => {
+                    let (factors, outer) = (
+                        &self.factors[at[0] * self.inner..],
+                        f64::from(tall.counted) * f64::from(deep.counted),
+                    );
+                    row.iter_mut().zip(factors).for_each(|(divisor, factor)| *divisor = factor * outer);
+                }
             }
             // An rms is a norm over the root of its divisor. A window with no taps that count gives nothing.
-            raise(row, if self.norms.is_some() { 0.5 } else { 1.0 });
+            self.norms.iter().for_each(|_| raise(row, 0.5));
             gradients.iter_mut().zip(&*row).for_each(|(gradient, divisor)| *gradient /= divisor.max(1.0));
         }
         if let Some((norms, Some(power))) = &self.norms {
@@ -192,7 +199,11 @@ impl Slopes {
                         .map(|&sum| f64::from_le_bytes(sum));
                     for ((result, value), sum) in results.iter_mut().zip(&*values).zip(sums) {
                         // An element that is in no window gets nothing, even if it is infinite.
-*result = if self.power.is_some() && sum != 0.0 { result.copysign(*value) * sum } else { sum };
+                        *result = if self.power.is_some() && sum != 0.0 {
+                            result.copysign(*value) * sum
+                        } else {
+                            sum
+                        };
                     }
                 }
                 for (result, value) in results.iter_mut().zip(&*values).filter(|_| self.ignores_nan) {

@@ -5,15 +5,16 @@ use super::pieces::{Piece, Pieces};
 use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
-use crate::cpu::windows::{Numbering, Side, Windows};
+use crate::cpu::vectors::vectorized;
+use crate::cpu::windows::{Numbering, Windows};
 use crate::geometry::{CHANNEL, Direction};
 use crate::tensor::zeroed;
 use crate::{DType, Indices, Job, Result, Slot};
 
 /// Stands for the place of a value that goes nowhere in this piece.
 const NOWHERE: usize = usize::MAX;
-/// The most positions from a window's first tap to its last that are worth a table.
-const LONGEST_TABLE: usize = 1 << 16;
+/// If indices differ by less than this within a window, an `f32` can divide them exactly.
+const WIDEST_WINDOW: u64 = 1 << 21;
 
 pub struct Winners {
     /// The forward pass that finds them again, and room for them.
@@ -25,12 +26,9 @@ pub struct Winners {
 struct Plan {
     inner: usize,
     windows: Windows,
-    /// Each output's taps along x.
-    wides: Vec<Side>,
     numbering: Numbering,
-    /// How far each position is from a window's first tap along x, y and z, or far away if it is no tap.
-    /// It is empty if indices don't follow from positions.
-    steps: Vec<[u32; 3]>,
+    /// It is absent if each index has to be taken apart by itself.
+    lanes: Option<Lanes>,
     values: Strided,
     indices: Strided,
     unpools: bool,
@@ -39,6 +37,16 @@ struct Plan {
     input: Option<Strided>,
     /// The bits that stay where no value goes.
     zero: u64,
+}
+
+/// What it takes to find the taps of a row of indices in vectors.
+struct Lanes {
+    /// How much an index grows with each tap along x, y and z.
+    steps: [i32; 3],
+    /// For each element of a row, the x of its window's first tap, its number of taps along x, and its channel.
+    firsts: Vec<u32>,
+    counts: Vec<i32>,
+    channels: Vec<u32>,
 }
 
 /// What a value does at its place.
@@ -52,6 +60,8 @@ enum Arrival {
 
 struct Workspace {
     places: Vec<usize>,
+    /// The same, in lanes that vectors have more of.
+    short_places: Vec<i32>,
     row: Vec<f64>,
     totals: Vec<f64>,
 }
@@ -79,9 +89,8 @@ impl Winners {
         let plan = Plan {
             inner: planes.inner,
             windows,
-            wides: windows.sides(0),
             numbering,
-            steps: if numbering.linear { steps(job, &numbering) } else { Vec::new() },
+            lanes: Lanes::new(job, kind, &numbering, &output),
             values: Strided::of(job, if unpools { Slot::Input } else { Slot::Gradient }),
             indices: Strided::of(if finder.is_some() { &finding } else { job }, Slot::Indices),
             unpools,
@@ -94,10 +103,11 @@ impl Winners {
             (axis.extent() as usize).saturating_mul(if axis.extent() > axis.stride { 8 } else { 1 })
         });
         let workspace = |[width, height, depth]: [usize; 3]| {
-            let row = (planes.inner * width.max(plan.wides.len())) as u64;
+            let row = (planes.inner * width.max(job.axes[0].outputs as usize)) as u64;
             let apart = |length: u64| zeroed(if arrival == Arrival::AddsApart { length } else { 0 });
             Ok(Workspace {
                 places: zeroed(row)?,
+                short_places: zeroed(row)?,
                 row: zeroed(row)?,
                 totals: apart((planes.inner * width * height * depth) as u64)?,
             })
@@ -106,22 +116,27 @@ impl Winners {
     }
 }
 
-fn steps(job: &Job, numbering: &Numbering) -> Vec<[u32; 3]> {
-    let [x, y, z] = job.axes.map(|axis| (0..axis.taps_inside()).map(move |tap| tap * axis.dilation));
-    let position = |step: [u32; 3]| {
-        (0..3).map(|along| step[along] as usize * numbering.position_strides[along] as usize).sum::<usize>()
-    };
-    let reach = 1 + position(job.axes.map(|axis| (axis.taps_inside() - 1) * axis.dilation));
-    if reach > LONGEST_TABLE {
-        return Vec::new();
+impl Lanes {
+    fn new(job: &Job, kind: Indices, numbering: &Numbering, output: &Strided) -> Option<Self> {
+        let steps =
+            [0, 1, 2].map(|along| u64::from(numbering.strides[along]) * u64::from(job.axes[along].dilation));
+        let reach =
+            (0..3).map(|along| steps[along].saturating_mul((job.axes[along].taps_inside() - 1).into()));
+        let span =
+            [0, 1, 2, CHANNEL].map(|axis| (output.sizes[axis] - 1) as u64 * output.strides[axis] as u64);
+        let inner = Planes::of(job).inner;
+        let suits = matches!(kind, Indices::Plane | Indices::Image | Indices::Tensor)
+            && reach.fold(0, u64::saturating_add) < WIDEST_WINDOW
+            && span[..if inner > 1 { 4 } else { 3 }].iter().sum::<u64>() < i32::MAX as u64;
+        let sides =
+            || Windows::of(job).sides(0).into_iter().flat_map(|side| std::iter::repeat_n(side, inner));
+        suits.then(|| Self {
+            steps: steps.map(|step| step.min(WIDEST_WINDOW) as i32),
+            firsts: sides().map(|side| side.first as u32).collect(),
+            counts: sides().map(|side| side.count as i32).collect(),
+            channels: (0..job.axes[0].outputs).flat_map(|_| 0..inner as u32).collect(),
+        })
     }
-    let mut steps = vec![[u32::MAX; 3]; reach];
-    for step in
-        z.flat_map(|z| y.clone().map(move |y| (y, z))).flat_map(|(y, z)| x.clone().map(move |x| [x, y, z]))
-    {
-        steps[position(step)] = step;
-    }
-    steps
 }
 
 impl Engine for Winners {
@@ -151,7 +166,7 @@ impl Plan {
         [values, input]: [&[u8]; 2],
         indices: &[u32],
         bytes: &mut [u8],
-        Workspace { places, row, totals }: &mut Workspace,
+        Workspace { places, short_places, row, totals }: &mut Workspace,
     ) {
         let (output, inner, length) = (&pieces.tensor, self.inner, piece.ranges[0].len() * self.inner);
         let slice = length * piece.ranges[1].len();
@@ -172,7 +187,7 @@ impl Plan {
         let count = ranges[0].len() * inner;
         for at in (Piece { at, ranges }).rows().filter(|_| count > 0) {
             let (places, start) = (&mut places[..count], self.values.address(at));
-            self.locate(piece, strides, at, &indices[self.indices.address(at)..], places);
+            self.locate(piece, strides, at, &indices[self.indices.address(at)..], (places, short_places));
             if self.arrival == Arrival::AddsApart {
                 self.values.decode_doubles(values, start, inner, longs(&mut row[..count]));
                 places
@@ -218,55 +233,53 @@ impl Plan {
         strides: [usize; 4],
         at: Coordinates,
         indices: &[u32],
-        places: &mut [usize],
+        (places, short_places): (&mut [usize], &mut [i32]),
     ) {
-        let [first_x, y, z, first_channel, batch] = at;
-        let (tall, deep) = (self.windows.side(1, y), self.windows.side(2, z));
-        let (scale, per_channel) = (self.numbering.strides[0], self.numbering.strides[CHANNEL]);
-        let [_, y_step, z_step] = self.numbering.position_strides;
+        let (starts, lengths) = (
+            piece.ranges.each_ref().map(|it| it.start as u32),
+            piece.ranges.each_ref().map(|it| it.len() as u32),
+        );
+        let Some(Lanes { steps, firsts, counts, channels }) = &self.lanes else {
+            for (number, (into, &index)) in places.iter_mut().zip(indices).enumerate() {
+                let (channel, [x, y, z, first_channel, batch]) = (number % self.inner, at);
+                let tap = self
+                    .numbering
+                    .tap(index, [x + number / self.inner, y, z, first_channel + channel, batch]);
+                let tap = tap.filter(|tap| (0..3).all(|along| piece.ranges[along].contains(&tap[along])));
+                let place = |tap: [usize; 3]| {
+                    (0..3).map(|along| (tap[along] - piece.at[along]) * strides[along]).sum::<usize>()
+                };
+                *into = tap.map_or(NOWHERE, |tap| place(tap) + channel * strides[CHANNEL]);
+            }
+            return;
+        };
+        let (tall, deep, skipped) =
+            (self.windows.side(1, at[1]), self.windows.side(2, at[2]), at[0] * self.inner);
+        let [x_step, y_step, z_step, channel_step, _] = self.numbering.strides;
         let row =
             (tall.first as u32).wrapping_mul(y_step).wrapping_add((deep.first as u32).wrapping_mul(z_step));
-        let base = self.numbering.base(at).wrapping_add(row.wrapping_mul(scale));
-        let ([xs, ys, zs], dilations) =
-            (piece.ranges.clone(), self.windows.axes.map(|axis| axis.dilation as usize));
-        let place = |[x, y, z]: [usize; 3], channel: usize| {
-            let [x, y, z] = [x.wrapping_sub(xs.start), y.wrapping_sub(ys.start), z.wrapping_sub(zs.start)];
-            let is_inside = (x < xs.len()) & (y < ys.len()) & (z < zs.len());
-            let terms = [x, y, z, channel].into_iter().zip(strides);
-            let place = terms.fold(0_usize, |sum, (at, stride)| sum.wrapping_add(at.wrapping_mul(stride)));
-            std::hint::select_unpredictable(is_inside, place, NOWHERE)
-        };
-        let (mut x, mut channel) = (first_x, 0);
-        for (into, &index) in places.iter_mut().zip(indices) {
-            let wide = self.wides[x];
-            *into = if self.steps.is_empty() {
-                self.numbering
-                    .tap(index, [x, y, z, first_channel + channel, batch])
-                    .map_or(NOWHERE, |tap| place(tap, channel))
-            } else {
-                let first = base
-                    .wrapping_add((wide.first as u32).wrapping_mul(scale))
-                    .wrapping_add((channel as u32).wrapping_mul(per_channel));
-                let distance = index.wrapping_sub(first);
-                let distance = if scale == 1 {
-                    distance
-                } else if distance % scale == 0 {
-                    distance / scale
-                } else {
-                    u32::MAX
-                };
-                let [along, down, back] =
-                    self.steps.get(distance as usize).unwrap_or(&[u32::MAX; 3]).map(|step| step as usize);
-                match (along < wide.count * dilations[0])
-                    & (down < tall.count * dilations[1])
-                    & (back < deep.count * dilations[2])
-                {
-                    true => place([wide.first + along, tall.first + down, deep.first + back], channel),
-                    false => NOWHERE,
-                }
-            };
-            (x, channel) = if channel + 1 == self.inner { (x + 1, 0) } else { (x, channel + 1) };
-        }
+        let (base, dilations) =
+            (self.numbering.base(at).wrapping_add(row), self.windows.axes.map(|axis| axis.dilation));
+        let (steps, inverses, strides) =
+            (*steps, steps.map(|step| (step as f32).recip()), strides.map(|stride| stride as u32));
+        let lanes = firsts[skipped..].iter().zip(&counts[skipped..]).zip(&channels[skipped..]);
+        vectorized!(_ => for ((into, &index), ((&first, &count), &channel)) in short_places[..places.len()].iter_mut().zip(indices).zip(lanes) {
+            let own = base.wrapping_add(first.wrapping_mul(x_step)).wrapping_add(channel.wrapping_mul(channel_step));
+            let distance = index.wrapping_sub(own);
+            let (mut is_tap, mut rest) = (distance < WIDEST_WINDOW as u32, (distance % WIDEST_WINDOW as u32) as i32);
+            let (firsts, counts) = ([first, tall.first as u32, deep.first as u32], [count, tall.count as i32, deep.count as i32]);
+            let mut place = channel.wrapping_mul(strides[CHANNEL]);
+            for along in [2, 1, 0] {
+                // Adding this constant leaves the nearest integer in a float's low bits.
+                let tap = (((rest as f32 + 0.5) * inverses[along] - 0.5 + 12_582_912.0).to_bits() & 0x3f_ffff) as i32;
+                let inside = firsts[along].wrapping_add((tap as u32).wrapping_mul(dilations[along])).wrapping_sub(starts[along]);
+                rest = rest.wrapping_sub(tap.wrapping_mul(steps[along]));
+                is_tap &= (tap < counts[along]) & (inside < lengths[along]);
+                place = place.wrapping_add(inside.wrapping_mul(strides[along]));
+            }
+            *into = if is_tap & (rest == 0) { place as i32 } else { -1 };
+        });
+        vectorized!(_ => places.iter_mut().zip(&*short_places).for_each(|(place, &short)| *place = short as usize));
     }
 }
 
