@@ -1,5 +1,7 @@
 //! Folds the input's rows down into one row of accumulators for each row of outputs.
 
+use std::ops::Range;
+
 use super::folding::{Folding, Grid, Stack};
 use super::loops::{Row, Source};
 use super::reader::{Input, Reader};
@@ -20,7 +22,7 @@ pub struct Down {
     columns: Vec<u32>,
 }
 
-/// The part of the input that some rows of outputs are made from, and room to decode one of its rows.
+/// The part of the input that some rows of outputs are made from, and room to decode its rows.
 pub struct Under<'a> {
     pub bytes: &'a [u8],
     pub staging: &'a mut [u8],
@@ -28,6 +30,8 @@ pub struct Under<'a> {
     /// The first of the outputs, and their taps along z.
     pub at: Coordinates,
     pub deep: Side,
+    /// The y of the rows that have been [staged](Down::stage), if any have.
+    pub staged: Option<Range<usize>>,
 }
 
 impl Down {
@@ -45,6 +49,29 @@ impl Down {
         Ok(Self { reader, windows: Windows::of(job), frame, constants, position_strides, columns })
     }
 
+    /// Decodes all the rows under these windows, so that none is decoded again for each window that it is in.
+    pub fn stage(&self, under: &mut Under<'_>, talls: &[Side]) {
+        let (dilation, pixels) = (self.windows.axes[1].dilation as usize, under.segment.pixels.clone());
+        let with_taps = talls.iter().filter(|tall| tall.count > 0);
+        let Some(first) = with_taps.clone().map(|tall| tall.first).min() else { return };
+        let end = with_taps.map(|tall| tall.first + (tall.count - 1) * dilation + 1).fold(0, usize::max);
+        let (input, row) =
+            (&self.reader.input, pixels.len() * self.reader.inner * self.reader.element_size());
+        let together = if input.strides[1] == pixels.len() * input.strides[0] { end - first } else { 1 };
+        let starts = self
+            .windows
+            .taps(2, under.deep)
+            .flat_map(|z| (first..end).step_by(together).map(move |y| [pixels.start, y, z]));
+        for (number, start) in starts.enumerate().filter(|_| row > 0) {
+            self.reader.decode(
+                under.bytes,
+                self.row(under.at, start).start,
+                &mut under.staging[number * together * row..][..together * row],
+            );
+        }
+        under.staged = Some(first..end);
+    }
+
     /// Folds each of `talls` into the segment's pixels in a row of `into`. Those rows are `pitch` bytes apart,
     /// and the rest of their border is left to [`complete`](Self::complete).
     #[inline]
@@ -58,7 +85,9 @@ impl Down {
         adding: bool,
     ) {
         let pixel = self.reader.inner * fold.acc_size;
-        let grid = self.reader.undecoded.then(|| self.shifts(talls, under.deep)).flatten();
+        let grid = (self.reader.undecoded || under.staged.is_some())
+            .then(|| self.shifts(talls, under.deep))
+            .flatten();
         for (places, x) in &under.segment.reads {
             let (into, length) = (&mut into[places.start * pixel..], places.len() * pixel);
             let Some([y, z]) = grid else {
@@ -73,7 +102,7 @@ impl Down {
             let along_y = Row { start: y_stride, position: y_step };
             let along_z = Row { start: z_stride, position: z_step };
             let [_, y_dilation, z_dilation] = self.windows.axes.map(|axis| axis.dilation as usize);
-            let grid = Grid {
+            let mut grid = Grid {
                 first: self
                     .row(under.at, [*x, 0, 0])
                     .moved(along_y, y)
@@ -82,7 +111,13 @@ impl Down {
                 taps: [Row::default().moved(along_y, y_dilation), Row::default().moved(along_z, z_dilation)],
                 planes: under.deep.count,
             };
-            let source = Source { elements: under.bytes, columns: &self.columns, ahead: Some(AHEAD) };
+            let mut source = Source { elements: under.bytes, columns: &self.columns, ahead: Some(AHEAD) };
+            if let Some(staged) = &under.staged {
+                let row = places.len() * self.reader.inner;
+                (grid.first.start, grid.along_y.start) = ((staged.start * row).wrapping_neg(), row);
+                (grid.taps[0].start, grid.taps[1].start) = (row * y_dilation, row * staged.len());
+                (source.elements, source.ahead) = (&*under.staging, None);
+            }
             fold.fold_stack(
                 into,
                 Stack { rows: talls.len(), length, pitch },

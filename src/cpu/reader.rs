@@ -46,7 +46,7 @@ impl Reader {
         }
     }
 
-    fn element_size(&self) -> usize {
+    pub fn element_size(&self) -> usize {
         match self.form {
             Form::Stored(size) => size,
             Form::Real(dtype) => dtype.size(),

@@ -23,6 +23,8 @@ const SHARED_OVERLAP: u32 = 6;
 const SHARED_VECTORS: u64 = 64;
 /// The most rows of outputs that are made from one core.
 const LONGEST_RUN: u32 = 32;
+/// The most bytes of decoded rows that are kept for a run.
+const STAGED_BYTES: u64 = 512 << 10;
 
 pub struct Rows {
     fold: Folding,
@@ -41,6 +43,8 @@ pub struct Rows {
     /// Whether a run's windows are put together from a shared core of input rows, a suffix before
     /// it and a prefix after it (van Herk; Gil and Werman).
     has_core: bool,
+    /// Whether the rows under a run are decoded before any is folded.
+    stages: bool,
     team: Team<Workspace>,
 }
 
@@ -88,14 +92,34 @@ impl Rows {
         let pixels =
             segments.iter().map(|segment| segment.span.max(segment.outputs.len())).max().unwrap_or(0);
         let stack = across.stack(pixels, fold.acc_size).min(job.axes[1].outputs as usize);
-        let run = if has_core { run_length(job, reader.undecoded) } else { stack };
+        let mut run = if has_core { run_length(job, reader.undecoded) } else { stack };
+        let [_, y, z] = job.axes;
+        let staged_bytes = |run: usize| {
+            let rows = ((run as u64 - 1) * u64::from(y.stride + u32::from(y.adaptive))
+                + u64::from(y.extent()))
+            .min(y.size.into());
+            (rows * u64::from(z.taps_inside()))
+                .saturating_mul((pixels * planes.inner * reader.element_size()) as u64)
+        };
+        // Neighbouring runs both decode the rows that they share, so a run is several windows long.
+        let longer =
+            run.max((4 * (y.extent() / y.stride.max(1)).saturating_sub(1).min(8)).min(y.outputs) as usize);
+        let can_stage = !reader.undecoded && job.frame().is_none() && y.taps >= y.stride;
+        if can_stage && !has_core && staged_bytes(longer) <= STAGED_BYTES {
+            run = longer;
+        }
+        let stages = can_stage && run > 1 && staged_bytes(run) <= STAGED_BYTES;
         let length = pixels as u64 * (planes.inner * fold.acc_size) as u64;
         let workspace = || {
             Ok(Workspace {
                 rows: Aligned::new(length * run as u64)?,
                 prefix: Aligned::new(if has_core { length } else { 0 })?,
                 across: across.workspace(length * stack as u64, segments[0].outputs.len())?,
-                staging: reader.staging(pixels * planes.inner)?,
+                staging: if stages {
+                    Aligned::new(staged_bytes(run))
+                } else {
+                    reader.staging(pixels * planes.inner)
+                }?,
                 talls: Vec::with_capacity(run),
                 listed: None,
             })
@@ -116,6 +140,7 @@ impl Rows {
             run,
             stack,
             has_core,
+            stages,
         })
     }
 
@@ -153,8 +178,17 @@ impl Rows {
         let (fold, pixel, count) = (&self.fold, self.planes.inner * self.fold.acc_size, talls.len());
         let (rows, prefix, pitch) = (rows.get(), prefix.get(), segment.span * pixel);
         let (lead, length) = (segment.lead * pixel, segment.pixels.len() * pixel);
-        let under =
-            &mut Under { bytes, staging: staging.get(), segment, at, deep: self.windows.side(2, at[2]) };
+        let under = &mut Under {
+            bytes,
+            staging: staging.get(),
+            segment,
+            at,
+            deep: self.windows.side(2, at[2]),
+            staged: None,
+        };
+        if self.stages {
+            self.down.stage(under, talls);
+        }
 
         let between =
             |first: usize, end: usize| [Side { first, count: end.saturating_sub(first), counted: 0 }];

@@ -8,8 +8,8 @@ use fastrand::Rng;
 use support::draw::{self, shaped};
 use support::harness::{Direction, Problem};
 use wgpu_pooling::{
-    Backend, Border, CpuPrepared, DType, Error, Family, Job, Layout, Padding, Pool, Pooler, Reduce, Slices,
-    Slot, TensorInfo, TensorView, Window,
+    Backend, Border, CpuPrepared, DType, Divisor, Error, Family, Indices, Job, Layout, Nan, Padding, Pool,
+    Pooler, Reduce, Rounding, Slices, Slot, TensorInfo, TensorView, Window,
 };
 
 fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
@@ -213,4 +213,100 @@ fn medians_and_modes_are_right_by_every_method_across_tiles() {
         }
     }
     assert_eq!(kernels.len(), 6, "{kernels:?}");
+}
+
+/// Each traversal that takes only some jobs, on both sides of the sizes at which it changes its form.
+#[test]
+fn halving_small_planes_and_going_back_are_right_by_every_method() {
+    let (mut kernels, mut rng) = (std::collections::BTreeSet::new(), Rng::with_seed(6));
+    let mut check = |op: &Pool, dtype, shape: Vec<usize>, direction| {
+        let problem = Problem {
+            direction,
+            views: rng.u8(..6) == 0,
+            ..Problem::new(op.clone(), TensorInfo::new(dtype, shape))
+        };
+        if problem.is_valid() {
+            kernels.extend(in_pool(3, || problem.check_on_cpu(&mut rng)).split('+').map(String::from));
+        }
+    };
+    for (window, sizes) in [
+        (&[2][..], &[9001][..]),
+        (&[2, 2], &[5, 32]),
+        (&[2, 2], &[71, 131]),
+        (&[2, 1, 2], &[4, 3, 200]),
+        (&[2, 2, 2], &[5, 6, 129]),
+    ] {
+        for (dtype, channels) in [1, 2, 3, 4, 5, 8]
+            .map(|count| (DType::U8, count))
+            .into_iter()
+            .chain([DType::I8, DType::U16, DType::I16, DType::F32].map(|dtype| (dtype, 1)))
+        {
+            for op in [Pool::avg(window), Pool::min(window)] {
+                check(
+                    &op.layout(Layout::ChannelsLast),
+                    dtype,
+                    shaped(Layout::ChannelsLast, channels, sizes),
+                    Direction::Forward,
+                );
+            }
+        }
+    }
+    let same = |op: Pool| op.stride(1).padding(Padding::Same);
+    let ops = [
+        Pool::avg(Window::Global),
+        Pool::avg(2).rounding(Rounding::Ceil),
+        same(Pool::avg(3)),
+        same(Pool::argmax(3)).dilation(2),
+        Pool::max(3).stride(2).padding(1).indices(Indices::Tensor),
+        same(Pool::new(Reduce::Lp(1.5), 3)),
+        same(Pool::new(Reduce::Lp(9.0), 2)),
+        same(Pool::new(Reduce::Rms, 9)).nan(Nan::Ignore),
+    ];
+    let shapes: [(Layout, &[usize]); 7] = [
+        (Layout::ChannelsFirst, &[3, 23, 3]),
+        (Layout::ChannelsFirst, &[7, 301, 2, 3]),
+        (Layout::ChannelsFirst, &[1, 17, 3, 5, 7]),
+        (Layout::ChannelsFirst, &[2, 2, 90, 1]),
+        (Layout::ChannelsLast, &[35, 5, 4, 3]),
+        (Layout::ChannelsFirst, &[1, 1, 20_011]),
+        (Layout::ChannelsLast, &[1, 130, 70, 5]),
+    ];
+    for (op, (layout, shape)) in ops.iter().flat_map(|op| shapes.map(|shape| (op, shape))) {
+        for dtype in [DType::U8, DType::F16, DType::F32, DType::F64] {
+            for direction in [Direction::Forward, Direction::Backward, Direction::Unpool] {
+                check(&op.clone().layout(layout), dtype, shape.to_vec(), direction);
+            }
+        }
+    }
+    for kernel in [
+        "halving_sum",
+        "halving_max",
+        "grouped_direct_argmax",
+        "grouped_scatter_unpool",
+        "gather_gradient",
+        "weights",
+        "slopes",
+        "rows_long_sum",
+    ] {
+        assert!(kernels.contains(kernel), "{kernel} never ran, in {kernels:?}");
+    }
+}
+
+#[test]
+fn a_mean_of_bytes_is_exact_for_every_sum_and_divisor_that_16_bits_take() {
+    let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
+    for taps in 1..=129_usize {
+        // Each column adds up to its own number.
+        let sums = 255 * taps + 1;
+        let bytes: Vec<_> = (0..taps * sums).map(|at| ((at % sums + at / sums) / taps) as u8).collect();
+        for divisor in [taps, 1, 128] {
+            let op = Pool::avg([taps as u32, 1]).divisor(Divisor::Fixed(divisor as u32));
+            let means = pooler
+                .run_blocking(&op, TensorView::new(&bytes, [1, 1, taps, sums]).unwrap())
+                .unwrap()
+                .values;
+            let want = (0..sums).map(|sum| ((sum + divisor / 2) / divisor).min(255) as u8);
+            assert!(means.as_bytes().iter().copied().eq(want), "{taps} taps over {divisor}");
+        }
+    }
 }

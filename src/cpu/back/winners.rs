@@ -1,11 +1,15 @@
 //! Unpools values, or sends gradients to the winners of a `max` or `min`. A thread has a piece of the
 //! result, and visits in order every window that reaches into it.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, u32x16};
+
 use super::pieces::{Piece, Pieces};
 use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
+use crate::cpu::loops::chunk;
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
-use crate::cpu::vectors::vectorized;
+use crate::cpu::vectors::{LANES, vectorized};
 use crate::cpu::windows::{Numbering, Windows};
 use crate::geometry::{CHANNEL, Direction};
 use crate::tensor::zeroed;
@@ -42,10 +46,11 @@ struct Plan {
 /// What it takes to find the taps of a row of indices in vectors.
 struct Lanes {
     /// How much an index grows with each tap along x, y and z.
-    steps: [i32; 3],
+    steps: [u32; 3],
     /// For each element of a row, the x of its window's first tap, its number of taps along x, and its channel.
+    /// They have room for a last vector that reaches past the row.
     firsts: Vec<u32>,
-    counts: Vec<i32>,
+    counts: Vec<u32>,
     channels: Vec<u32>,
 }
 
@@ -60,8 +65,6 @@ enum Arrival {
 
 struct Workspace {
     places: Vec<usize>,
-    /// The same, in lanes that vectors have more of.
-    short_places: Vec<i32>,
     row: Vec<f64>,
     totals: Vec<f64>,
 }
@@ -78,7 +81,7 @@ impl Winners {
         };
         let input = (!unpools && job.ignores_nan()).then(|| Strided::of(job, Slot::Input));
         let arrival = match windows.most_overlap() {
-            _ if input.is_some() => Arrival::AddsApart,
+            _ if input.is_some() || job.pooled.dtype() != output.dtype => Arrival::AddsApart,
             overlap if unpools || overlap == 1 => Arrival::Replaces,
             overlap if output.dtype == DType::F32 && overlap <= forward::DEEPEST_FLOAT_SUM => {
                 Arrival::AddsInPlace
@@ -107,7 +110,7 @@ impl Winners {
             let apart = |length: u64| zeroed(if arrival == Arrival::AddsApart { length } else { 0 });
             Ok(Workspace {
                 places: zeroed(row)?,
-                short_places: zeroed(row)?,
+
                 row: zeroed(row)?,
                 totals: apart((planes.inner * width * height * depth) as u64)?,
             })
@@ -131,10 +134,10 @@ impl Lanes {
         let sides =
             || Windows::of(job).sides(0).into_iter().flat_map(|side| std::iter::repeat_n(side, inner));
         suits.then(|| Self {
-            steps: steps.map(|step| step.min(WIDEST_WINDOW) as i32),
-            firsts: sides().map(|side| side.first as u32).collect(),
-            counts: sides().map(|side| side.count as i32).collect(),
-            channels: (0..job.axes[0].outputs).flat_map(|_| 0..inner as u32).collect(),
+            steps: steps.map(|step| step.min(WIDEST_WINDOW) as u32),
+            firsts: sides().map(|side| side.first as u32).chain([0; LANES]).collect(),
+            counts: sides().map(|side| side.count as u32).chain([0; LANES]).collect(),
+            channels: (0..job.axes[0].outputs).flat_map(|_| 0..inner as u32).chain([0; LANES]).collect(),
         })
     }
 }
@@ -166,7 +169,7 @@ impl Plan {
         [values, input]: [&[u8]; 2],
         indices: &[u32],
         bytes: &mut [u8],
-        Workspace { places, short_places, row, totals }: &mut Workspace,
+        Workspace { places, row, totals }: &mut Workspace,
     ) {
         let (output, inner, length) = (&pieces.tensor, self.inner, piece.ranges[0].len() * self.inner);
         let slice = length * piece.ranges[1].len();
@@ -187,7 +190,7 @@ impl Plan {
         let count = ranges[0].len() * inner;
         for at in (Piece { at, ranges }).rows().filter(|_| count > 0) {
             let (places, start) = (&mut places[..count], self.values.address(at));
-            self.locate(piece, strides, at, &indices[self.indices.address(at)..], (places, short_places));
+            self.locate(piece, strides, at, &indices[self.indices.address(at)..], places);
             if self.arrival == Arrival::AddsApart {
                 self.values.decode_doubles(values, start, inner, longs(&mut row[..count]));
                 places
@@ -233,7 +236,7 @@ impl Plan {
         strides: [usize; 4],
         at: Coordinates,
         indices: &[u32],
-        (places, short_places): (&mut [usize], &mut [i32]),
+        places: &mut [usize],
     ) {
         let (starts, lengths) = (
             piece.ranges.each_ref().map(|it| it.start as u32),
@@ -262,24 +265,34 @@ impl Plan {
             (self.numbering.base(at).wrapping_add(row), self.windows.axes.map(|axis| axis.dilation));
         let (steps, inverses, strides) =
             (*steps, steps.map(|step| (step as f32).recip()), strides.map(|stride| stride as u32));
-        let lanes = firsts[skipped..].iter().zip(&counts[skipped..]).zip(&channels[skipped..]);
-        vectorized!(_ => for ((into, &index), ((&first, &count), &channel)) in short_places[..places.len()].iter_mut().zip(indices).zip(lanes) {
-            let own = base.wrapping_add(first.wrapping_mul(x_step)).wrapping_add(channel.wrapping_mul(channel_step));
-            let distance = index.wrapping_sub(own);
-            let (mut is_tap, mut rest) = (distance < WIDEST_WINDOW as u32, (distance % WIDEST_WINDOW as u32) as i32);
-            let (firsts, counts) = ([first, tall.first as u32, deep.first as u32], [count, tall.count as i32, deep.count as i32]);
-            let mut place = channel.wrapping_mul(strides[CHANNEL]);
-            for along in [2, 1, 0] {
-                // Adding this constant leaves the nearest integer in a float's low bits.
-                let tap = (((rest as f32 + 0.5) * inverses[along] - 0.5 + 12_582_912.0).to_bits() & 0x3f_ffff) as i32;
-                let inside = firsts[along].wrapping_add((tap as u32).wrapping_mul(dilations[along])).wrapping_sub(starts[along]);
-                rest = rest.wrapping_sub(tap.wrapping_mul(steps[along]));
-                is_tap &= (tap < counts[along]) & (inside < lengths[along]);
-                place = place.wrapping_add(inside.wrapping_mul(strides[along]));
+        let is_flat = self.windows.axes[2].size == 1 && deep.count == 1;
+        let (indices, count) = (&indices[..places.len()], places.len());
+        vectorized!(simd => for (number, places) in places.chunks_mut(LANES).enumerate() {
+            let (lane, splat) = (number * LANES, #[inline(always)] |value: u32| u32x16::splat(simd, value));
+            let mut index = [0; LANES];
+            match indices[lane..].first_chunk() {
+                Some(whole) => index = *whole,
+                None => index[..count - lane].copy_from_slice(&indices[lane..]),
             }
-            *into = if is_tap & (rest == 0) { place as i32 } else { -1 };
+            let first = u32x16::load_array_ref(simd, chunk(firsts, skipped + lane));
+            let channel = u32x16::load_array_ref(simd, chunk(channels, skipped + lane));
+            let firsts = [first, splat(tall.first as u32), splat(deep.first as u32)];
+            let counts = [u32x16::load_array_ref(simd, chunk(counts, skipped + lane)), splat(tall.count as u32), splat(deep.count as u32)];
+            let mut rest = u32x16::load_array(simd, index) - (first * x_step + channel * channel_step + base);
+            let (mut is_tap, mut place) = (rest.simd_lt(WIDEST_WINDOW as u32), channel * strides[CHANNEL]);
+            for along in [2, 1, 0] {
+                if along == 2 && is_flat {
+                    continue;
+                }
+                let quotient = (f32x16::float_from(rest.bitcast::<i32x16<_>>()) + 0.5) * inverses[along];
+                let tap: u32x16<_> = i32x16::truncate_from(quotient).bitcast();
+                let inside = firsts[along] + tap * dilations[along] - starts[along];
+                is_tap &= tap.simd_lt(counts[along]) & inside.simd_lt(lengths[along]);
+                (rest, place) = (rest - tap * steps[along], place + inside * strides[along]);
+            }
+            let found = (is_tap & rest.simd_eq(0)).select(place, splat(u32::MAX)).to_array();
+            places.iter_mut().zip(found).for_each(|(place, found)| *place = found as i32 as usize);
         });
-        vectorized!(_ => places.iter_mut().zip(&*short_places).for_each(|(place, &short)| *place = short as usize));
     }
 }
 
