@@ -1,7 +1,8 @@
-//! Host calls on a device that this crate doesn't drive, such as a page's own `GPUDevice`.
+//! What the command and the npm and Python packages need of the crate, besides its public API. It may
+//! change in any release.
 //!
-//! The npm package uses this to get the crate's rules and slabs without wgpu. It is not part of the
-//! public API, and may change in any release.
+//! Most of it is for host calls on a device that this crate doesn't drive, such as a page's own
+//! `GPUDevice`. That gives the npm package the crate's rules and slabs without wgpu.
 
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
@@ -10,10 +11,13 @@ use std::task::Poll;
 use crate::call::{Call, OutputMut};
 use crate::plan::Plan;
 use crate::plan::kernel::Kernel;
-use crate::{Dispatch, Error, Job, Program, Result, Slot, Target};
+use crate::{Dispatch, Error, Job, Program, Reduce, Result, Slot, Target, TensorInfo};
 
 /// The most bytes of device memory that one host call holds, unless the caller says otherwise.
 pub const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
+
+/// The CPU sorts or raises about this many taps in the time that it takes to open a GPU and compile a kernel.
+const TAPS_WORTH_A_GPU: u64 = 1 << 29;
 
 /// Runs the jobs of a [`Pooler`](crate::Pooler), each of which fits the device whole.
 ///
@@ -63,6 +67,29 @@ impl KernelKey {
 /// Fails with the reason if no GPU can run `job`, however it is cut.
 pub fn check_gpu_supports(job: &Job) -> Result<()> {
     crate::plan::check_supported(job)
+}
+
+/// The CPU does most poolings faster than their data would reach a GPU. These are the ones that cost it much for each tap.
+pub fn is_worth_a_gpu(job: &Job) -> bool {
+    let is_costly = match job.op().get_reduce() {
+        Reduce::Lp(_) => true,
+        Reduce::Median | Reduce::Mode => job.input().dtype().size() > 1,
+        _ => false,
+    };
+    let sides = job.window_at(&vec![0; job.input().shape().len() - 2]).unwrap_or_default();
+    let taps =
+        sides.iter().map(|side| side.taps.into()).fold(job.output().element_count(), u64::saturating_mul);
+    is_costly && taps >= TAPS_WORTH_A_GPU && check_gpu_supports(job).is_ok()
+}
+
+/// A forward job on an input with the strides and the offset of `view`.
+pub fn with_input(job: &Job, view: &TensorInfo) -> Result<Job> {
+    job.with_input(view)
+}
+
+/// The taps along an axis of `size` with which a pyramid's level is pooled from the input itself.
+pub fn level_window(factor: u32, level: u32, size: usize) -> u32 {
+    factor.saturating_pow(level).min(size.max(1).try_into().unwrap_or(u32::MAX))
 }
 
 /// Whether a host call can take `job` whole, within the device's limits and the budget.

@@ -153,14 +153,14 @@ impl Plan {
             let (lane, start) = (group * LANES, address + group * LANES * step);
             let own = grades.load(simd, input, start, step);
             *flags = own.simd_ge(bar).to_bitmask() as u16 & lanes_before(length - lane);
-            for along in 0..3 {
+            for (along, &at) in first[..3].iter().enumerate() {
                 if *flags == 0 {
                     break;
                 }
                 if self.search.radius[along] == 0 {
                     continue;
                 }
-                let (stride, [at, size]) = (self.input.strides[along] as usize, [first[along], self.job.whole[along]]);
+                let (stride, size) = (self.input.strides[along] as usize, self.job.whole[along]);
                 let (has_earlier, has_later) = match along {
                     0 => (
                         !lanes_before(if at == 0 { self.channels.saturating_sub(lane) } else { 0 }),

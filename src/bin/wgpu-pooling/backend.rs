@@ -4,14 +4,11 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use clap::Args;
-use wgpu_pooling::external::check_gpu_supports;
-use wgpu_pooling::{Backend, Job, Pooler, Reduce};
+use wgpu_pooling::external::is_worth_a_gpu;
+use wgpu_pooling::{Backend, Job, Pooler};
 
 use crate::messages::{say, without_chatter};
 use crate::options::one_of;
-
-/// The CPU sorts or raises about this many taps in the time that it takes to open a GPU and compile a kernel.
-const TAPS_WORTH_A_GPU: u64 = 1 << 29;
 
 #[derive(Args)]
 pub struct BackendFlag {
@@ -35,7 +32,7 @@ impl BackendFlag {
     }
 
     pub fn for_job(&self, job: &Job) -> Result<Pooler> {
-        if is_heavy(job) { self.open() } else { self.for_light_work() }
+        if is_worth_a_gpu(job) { self.open() } else { self.for_light_work() }
     }
 
     /// Opens it once, and says which device it is.
@@ -58,17 +55,4 @@ impl BackendFlag {
         }
         Ok(slot.insert(pooler).clone())
     }
-}
-
-/// The CPU does most poolings faster than their data would reach a GPU. These are the ones that cost it much for each tap.
-fn is_heavy(job: &Job) -> bool {
-    let is_costly = match job.op().get_reduce() {
-        Reduce::Lp(_) => true,
-        Reduce::Median | Reduce::Mode => job.input().dtype().size() > 1,
-        _ => false,
-    };
-    let sides = job.window_at(&vec![0; job.input().shape().len() - 2]).unwrap_or_default();
-    let taps =
-        sides.iter().map(|side| side.taps.into()).fold(job.output().element_count(), u64::saturating_mul);
-    is_costly && taps >= TAPS_WORTH_A_GPU && check_gpu_supports(job).is_ok()
 }

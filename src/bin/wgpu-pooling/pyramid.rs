@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use wgpu_pooling::external::level_window;
 use wgpu_pooling::{Job, Layout, Output, Pool, Reduce, Rounding, Scalar, TensorInfo};
 
 use crate::array::Array;
@@ -88,7 +89,7 @@ impl Pyramid {
         for number in 1..=self.levels {
             let mut window = vec![1; tensor.shape().len()];
             for (axis, &factor) in (first..).zip(&factors) {
-                window[axis] = (factor as usize).saturating_pow(number).min(tensor.shape()[axis].max(1));
+                window[axis] = level_window(factor, number, tensor.shape()[axis]) as usize;
             }
             let taps: Vec<_> = window[first..first + rank].iter().map(|&taps| taps as u32).collect();
             let op = Pool::new(reduce, taps).rounding(Rounding::Ceil).layout(axes.layout);

@@ -1,0 +1,100 @@
+//! Python's keyword arguments, as the JSON that the crate reads.
+
+use numpy::PyArrayDescr;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use serde_json::{Map, Value};
+use wgpu_pooling::frameworks::PyTorch;
+
+use crate::errors::exception;
+use crate::memory::dtype_of;
+
+pub type Keys = Map<String, Value>;
+
+/// A descriptor's keys. Their names, and the names among their values, may be in snake case.
+pub fn descriptor(keywords: &Bound<'_, PyDict>) -> PyResult<Keys> {
+    let mut keys = Keys::new();
+    for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
+        let name = name.extract::<&str>()?;
+        let value = match name {
+            "output_type" if value.ne("f32")? => {
+                dtype_of(&PyArrayDescr::new(value.py(), &value)?)?.name().into()
+            }
+            _ => json(name, &value)?,
+        };
+        keys.insert(camel_case(name), value);
+    }
+    Ok(keys)
+}
+
+pub fn text(keys: &Keys) -> String {
+    serde_json::to_string(keys).expect("every key is a string")
+}
+
+/// The JSON descriptor for these arguments of a `torch.nn` module, on an input of this shape.
+#[pyfunction]
+pub fn from_pytorch(arguments: &Bound<'_, PyDict>, shape: Vec<usize>) -> PyResult<String> {
+    let entry = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        let name: String = name.extract()?;
+        json(&name, &value).map(|value| (name, value))
+    };
+    let arguments = text(&arguments.iter().map(entry).collect::<PyResult<_>>()?);
+    let pool = PyTorch::from_json(&arguments).and_then(|module| module.to_pool(&shape));
+    pool.map(|pool| pool.to_json()).map_err(exception)
+}
+
+fn json(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Value> {
+    Ok(if value.is_none() {
+        Value::Null
+    } else if let Ok(text) = value.cast::<PyString>() {
+        camel_case(text.to_str()?).into()
+    } else if let Ok(flag) = value.cast::<PyBool>() {
+        flag.is_true().into()
+    } else if value.is_instance_of::<PyInt>() {
+        value.extract::<i64>().map_or_else(|_| value.to_string().into(), Value::from)
+    } else if let Ok(number) = value.cast::<PyFloat>() {
+        match number.value() {
+            f64::INFINITY => "Infinity".into(),
+            f64::NEG_INFINITY => "-Infinity".into(),
+            number if number.is_nan() => "NaN".into(),
+            number => number.into(),
+        }
+    } else if let Ok(entries) = value.cast::<PyDict>() {
+        descriptor(entries)?.into()
+    } else if value.is_instance_of::<PyTuple>() || value.is_instance_of::<PyList>() {
+        value.try_iter()?.map(|item| json(name, &item?)).collect::<PyResult<_>>()?
+    } else {
+        // NumPy's and PyTorch's arrays and scalars turn themselves into Python's own, if those can hold them.
+        match value.call_method0("tolist") {
+            Ok(plain) if !plain.get_type().is(value.get_type()) => json(name, &plain)?,
+            _ => {
+                let reason = format!("{} is not a number, a name, a sequence or a dict", value.repr()?);
+                return Err(PyTypeError::new_err(format!("invalid {name}: {reason}")));
+            }
+        }
+    })
+}
+
+fn camel_case(name: &str) -> String {
+    let mut words = name.split('_');
+    let mut joined = words.next().unwrap_or_default().to_owned();
+    for mut letters in words.map(str::chars) {
+        joined.extend(letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters));
+    }
+    joined
+}
+
+/// `message`, with each word that is in camel case spelt as Python's keywords are.
+pub fn in_snake_case(message: &str) -> String {
+    let mut spelt = String::new();
+    for letter in message.chars() {
+        let word = spelt.rsplit(|before: char| !before.is_alphanumeric()).next().unwrap_or_default();
+        if letter.is_ascii_uppercase() && word.starts_with(|first: char| first.is_ascii_lowercase()) {
+            spelt.extend(['_', letter.to_ascii_lowercase()]);
+        } else {
+            spelt.push(letter);
+        }
+    }
+    spelt
+}

@@ -1,0 +1,27 @@
+//! `wgpu_pooling._native`: NumPy's arrays and Python's keywords, turned into the crate's jobs.
+//! `wgpu_pooling/_native.pyi` gives the functions' types.
+
+mod arrangement;
+mod back;
+mod backend;
+mod chunks;
+mod errors;
+mod forward;
+mod keywords;
+mod memory;
+mod peaks;
+mod request;
+mod strided;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        back::{backward, unpool},
+        backend::{check_backend, device_name},
+        chunks::{cut, level_windows},
+        forward::pool,
+        keywords::from_pytorch,
+        peaks::peaks,
+    };
+}

@@ -1,0 +1,81 @@
+"""Pyramids that are written as OME-Zarr, and read back by ngff-zarr, which is another implementation."""
+
+import distributed
+import ngff_zarr
+import numpy as np
+import pytest
+import zarr
+from helpers import Counted, noise
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_pooling as wp
+from wgpu_pooling._command import main
+from wgpu_pooling.ome_zarr import write_pyramid
+
+
+def read(path):
+    return ngff_zarr.from_ngff_zarr(str(path)).images
+
+
+@pytest.mark.parametrize("chunks", [(1, 8, 16, 16), (2, 5, 7, 11), (1, 1, 37, 50)])
+def test_every_level_is_written_from_one_reading(tmp_path, capsys, chunks):
+    source = Counted(noise((2, 19, 37, 50), "u2"))
+    write_pyramid(source.lazy(chunks), tmp_path / "out.zarr", 3, "max", factor=(1, 2, 2))
+    assert (source.reads == 1).all()
+    assert "100%" in capsys.readouterr().err
+    levels = [source.array, *wp.pyramid(source.array, 3, "max", factor=(1, 2, 2), axes=(1, 2, 3))]
+    for image, expected in zip(read(tmp_path / "out.zarr"), levels, strict=True):
+        assert list(image.dims) == list("czyx")
+        assert_array_equal(image.data, expected, strict=True)
+
+
+def test_each_level_puts_its_elements_where_their_windows_were(tmp_path):
+    # Each element holds its own position, so a mean holds the position of its window's centre.
+    y, x = np.mgrid[:4, :32]
+    positions = np.stack([10 + 2 * y, -3 + 0.25 * x])
+    placing = {"scale": (1, 2, 0.25), "translation": (0, 10, -3), "units": (None, "micrometer", "micrometer")}
+    write_pyramid(positions, tmp_path / "out.zarr", 4, dimensions="cyx", progress=False, **placing)
+    for image in read(tmp_path / "out.zarr"):
+        data = image.data.compute()
+        for name, line in [("y", data[0, :, 0]), ("x", data[1, 0])]:
+            assert_allclose(line, image.translation[name] + image.scale[name] * np.arange(len(line)))
+            assert image.axes_units[name] == "micrometer"
+
+
+def test_the_command_keeps_an_images_scale_and_runs_on_a_cluster(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    labels = noise((20, 30, 40), "u4", high=3)
+    np.save("labels.npy", labels)
+    main("labels.npy first.zarr --levels 1 --scale 4,1,1 --translation 8,0,0 --quiet".split())
+    assert capsys.readouterr().err == ""
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        flags = "first.zarr second.zarr --levels 2 --reduce mode --factor 1x2x2 --scheduler".split()
+        main([*flags, cluster.scheduler_address])
+    assert "100%" in capsys.readouterr().err
+    last = read("second.zarr")[2]
+    assert (last.scale, last.translation) == ({"z": 4, "y": 4, "x": 4}, {"z": 8, "y": 1.5, "x": 1.5})
+    assert_array_equal(last.data, wp.pool(labels, "mode", (1, 4, 4), rounding="ceil"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("missing.zarr out.zarr", "missing.zarr"),
+        ("group.zarr out.zarr", "no OME-Zarr image"),
+        ("in.zarr in.zarr", "in.zarr"),
+        ("in.zarr notes", "notes"),
+        ("in.zarr out.zarr --dimensions xy", "the order of tczyx"),
+        ("in.zarr out.zarr --scale 1", "a value for each of the axes yx"),
+        ("in.zarr out.zarr --reduce mode", "mode is for integers"),
+    ],
+)
+def test_the_command_names_a_mistake_and_changes_nothing(tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    zarr.create_array("in.zarr", data=noise((8, 8)))
+    zarr.create_group("group.zarr")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/mine.txt").write_text("mine")
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(SystemExit, match=message):
+        main([*flags.split(), "--levels", "2"])
+    assert sorted(tmp_path.rglob("*")) == before

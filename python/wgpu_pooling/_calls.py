@@ -1,0 +1,163 @@
+"""`pool`, `pyramid` and `peaks`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Unpack, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._arrays import in_memory, is_chunked, stand_in
+from ._types import Backend, Chunked, Indices, Layout, LevelOptions, Options, PerAxis, Quantization, Reduce, Window
+
+if TYPE_CHECKING:
+    from dask.array import Array as Lazy
+
+
+@overload
+def pool(
+    array: Chunked,
+    reduce: Reduce,
+    window: Window,
+    *,
+    indices: None = None,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> Lazy: ...
+@overload
+def pool(
+    array: Chunked,
+    reduce: Reduce,
+    window: Window,
+    *,
+    indices: Indices,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> tuple[Lazy, Lazy]: ...
+@overload
+def pool(
+    array: ArrayLike,
+    reduce: Reduce,
+    window: Window,
+    *,
+    indices: None = None,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> NDArray[Any]: ...
+@overload
+def pool(
+    array: ArrayLike,
+    reduce: Reduce,
+    window: Window,
+    *,
+    indices: Indices,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> tuple[NDArray[Any], NDArray[np.uint32]]: ...
+def pool(
+    array: Chunked | ArrayLike,
+    reduce: Reduce,
+    window: Window,
+    *,
+    indices: Indices | None = None,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> Any:
+    """Reduces each window of `array` to one element of the same type.
+
+    `axes` names one to three axes to pool, and is all of them by default. `window`, `stride`, `dilation` and
+    `padding` are one value for all of those, or one for each in the order of `axes`. The stride is the window unless
+    it is given. `Options` lists the other keywords.
+
+    With `indices`, the result is the values and where each came from. The values are written into `out` if it is
+    given. `backend` demands "cpu" or "gpu". A Dask or Zarr array gives a lazy Dask array.
+    """
+    keywords = {"reduce": reduce, "window": window, "indices": indices, **options}
+    if is_chunked(array):
+        from . import _chunked
+
+        if out is not None:
+            raise TypeError("invalid out: the result is lazy; write it with dask.array.store")
+        return _chunked.pool(_chunked.as_dask(array), keywords, backend)
+    pooled = _native.pool(in_memory(array), keywords, out, backend, None)
+    return pooled[0] if indices is None else pooled
+
+
+@overload
+def pyramid(
+    array: Chunked,
+    levels: int,
+    reduce: Reduce = "avg",
+    *,
+    factor: PerAxis = 2,
+    backend: Backend | None = None,
+    **options: Unpack[LevelOptions],
+) -> list[Lazy]: ...
+@overload
+def pyramid(
+    array: ArrayLike,
+    levels: int,
+    reduce: Reduce = "avg",
+    *,
+    factor: PerAxis = 2,
+    backend: Backend | None = None,
+    **options: Unpack[LevelOptions],
+) -> list[NDArray[Any]]: ...
+def pyramid(
+    array: Any,
+    levels: int,
+    reduce: Reduce = "avg",
+    *,
+    factor: PerAxis = 2,
+    backend: Backend | None = None,
+    **options: Unpack[LevelOptions],
+) -> list[Any]:
+    """Makes `levels` copies of `array`, each `factor` times smaller than the one before. `array` isn't among them.
+
+    Each level is pooled from `array` itself, so an integer mean is rounded once and a mode is of the original labels.
+    A partial window at the edge is kept. A Dask or Zarr array gives lazy Dask arrays.
+    """
+    if unknown := options.keys() - LevelOptions.__annotations__:
+        raise TypeError(f"invalid {min(unknown)}: a pyramid's keywords are {', '.join(LevelOptions.__annotations__)}")
+    if not is_chunked(array):
+        array = in_memory(array)
+    axes, windows = _native.level_windows(stand_in(array), {"reduce": reduce, "window": factor, **options}, levels)
+    if is_chunked(array):
+        from . import _chunked
+
+        array = _chunked.aligned(_chunked.as_dask(array), axes, windows)
+    return [pool(array, reduce, window, rounding="ceil", backend=backend, **options) for window in windows]
+
+
+def peaks(
+    array: ArrayLike,
+    window: PerAxis,
+    *,
+    limit: int | None = None,
+    threshold: float | None = None,
+    margin: PerAxis = 0,
+    minima: bool = False,
+    axes: PerAxis | None = None,
+    layout: Layout | None = None,
+    per_channel: bool = False,
+    quantization: Quantization | None = None,
+    backend: Backend | None = None,
+) -> NDArray[np.intp]:
+    """Finds the elements that win the odd `window` around them, and gives their positions with the best first.
+
+    The result has a row for each peak and a column for each axis, so `array[tuple(result.T)]` has their values.
+    A peak must be above `threshold`, and have `margin` elements between it and each edge. Only the best `limit` are
+    kept. If `axes` leaves some axes out, each position along those has a list of its own, one after another.
+    """
+    search = {"window": window, "limit": limit, "threshold": threshold, "margin": margin, "minima": minima}
+    tensor = {"axes": axes, "layout": layout, "per_channel": per_channel, "quantization": quantization}
+    return _native.peaks(in_memory(array), search | tensor, backend)
+
+
+def device_name(backend: Backend = "cpu") -> str:
+    """Opens this back end, and names what it computes on. It raises `RuntimeError` if there is no such device."""
+    return _native.device_name(backend)

@@ -1,0 +1,111 @@
+"""Pooling as Dask graphs. Rust says which inputs each block of the result needs, and Dask brings them together."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import in_memory, stand_in
+
+Range: TypeAlias = tuple[int, int]
+
+# A Zarr array's chunks are read in blocks of about the first size. One window of a pyramid may take the second.
+BLOCK_BYTES = 32 << 20
+LARGEST_BLOCK_BYTES = 256 << 20
+
+
+def as_dask(array: Any) -> da.Array:
+    """A Dask array as it is, or any other array in blocks of whole chunks."""
+    if isinstance(array, da.Array):
+        return array
+    stored = getattr(array, "chunks", None)
+    chunks = da.core.normalize_chunks("auto", array.shape, BLOCK_BYTES, array.dtype, previous_chunks=stored)
+    # Hashing the array for a name would read all of it, and from_array would copy one that is in memory.
+    return da.from_array(_Unread(array), chunks, name=False, meta=np.empty((0,) * array.ndim, array.dtype))
+
+
+class _Unread:
+    """An array that offers Dask nothing but slicing."""
+
+    def __init__(self, array: Any) -> None:
+        self.array, self.shape, self.ndim, self.dtype = array, array.shape, array.ndim, array.dtype
+
+    def __getitem__(self, where: tuple[slice, ...]) -> Any:
+        return self.array[where]
+
+
+def pool(array: da.Array, keywords: Mapping[str, object], backend: str | None) -> da.Array | tuple[da.Array, da.Array]:
+    _native.check_backend(backend)
+    starts = [list(accumulate(sizes[:-1], initial=0)) for sizes in array.chunks]
+    spans, dtype = _native.cut(stand_in(array), keywords, starts)
+    outputs = [[made for made, _ in along] for along in spans]
+    chunks = tuple(tuple(end - start for start, end in ranges) for ranges in outputs)
+    blocks = _in_blocks(array, [[needed for _, needed in along] for along in spans])
+
+    def lazy(function: Any, source: da.Array, name: str, dtype: np.dtype[Any]) -> da.Array:
+        name = f"{name}-{tokenize(array, keywords, backend)}"
+        return da.map_blocks(function, source, name=name, chunks=chunks, meta=np.empty((0,) * array.ndim, dtype))
+
+    pool_block = partial(_pool_block, keywords, backend, array.shape, outputs)
+    pooled = lazy(pool_block, blocks, "pool", dtype)
+    if keywords.get("indices") is None:
+        return pooled
+    return lazy(_values, pooled, "values", dtype), lazy(_indices, pooled, "indices", np.dtype(np.uint32))
+
+
+def _pool_block(
+    keywords: Mapping[str, object],
+    backend: str | None,
+    shape: Sequence[int],
+    outputs: Sequence[Sequence[Range]],
+    block: NDArray[Any],
+    block_id: Sequence[int] = (),
+) -> object:
+    part = [ranges[number] for ranges, number in zip(outputs, block_id, strict=True)]
+    values, indices = _native.pool(in_memory(block), keywords, None, backend, (shape, part))
+    return values if indices is None else {"values": values, "indices": indices}
+
+
+def _values(pooled: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    return pooled["values"]
+
+
+def _indices(pooled: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    return pooled["indices"]
+
+
+def _in_blocks(array: da.Array, inputs: Sequence[Sequence[Range]]) -> da.Array:
+    """An array with a chunk for each of these ranges along each axis. They may overlap, or leave gaps."""
+    for axis, ranges in enumerate(inputs):
+        before = (slice(None),) * axis
+        if all(end == start for (_, end), (start, _) in pairwise(ranges)):
+            sizes = tuple(end - start for start, end in ranges)
+            array = array[(*before, slice(ranges[0][0], ranges[-1][1]))].rechunk({axis: sizes})
+        else:
+            array = da.concatenate([array[(*before, slice(*ends))].rechunk({axis: -1}) for ends in ranges], axis)
+    return array
+
+
+def aligned(array: da.Array, axes: Sequence[int], windows: Sequence[Sequence[int]]) -> da.Array:
+    """The array in chunks that hold whole windows of a pyramid's levels, so that the levels share their blocks."""
+    fitting = [window for window in windows if math.prod(window) * array.itemsize <= LARGEST_BLOCK_BYTES]
+    if not fitting:
+        return array
+    taps = dict(zip(axes, fitting[-1], strict=True))
+    uneven = [axis for axis in axes if any(size % taps[axis] for size in array.chunks[axis][:-1])]
+    grown = {axis: max(array.chunksize[axis] // taps[axis], 1) * taps[axis] for axis in uneven}
+    # An axis whose chunks had to grow is paid for by the others.
+    for axis in range(array.ndim):
+        block = [grown.get(other, size) for other, size in enumerate(array.chunksize)]
+        excess = math.prod(block) // max(math.prod(array.chunksize), BLOCK_BYTES // array.itemsize)
+        if excess > 1:
+            unit = taps.get(axis, 1)
+            grown[axis] = max(block[axis] // excess // unit, 1) * unit
+    return array.rechunk(grown)

@@ -1,0 +1,31 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Range: TypeAlias = tuple[int, int]
+
+def pool(
+    array: NDArray[Any],
+    keywords: Mapping[str, object],
+    out: NDArray[Any] | None,
+    backend: str | None,
+    part: tuple[Sequence[int], Sequence[_Range]] | None,
+) -> tuple[NDArray[Any], NDArray[np.uint32] | None]: ...
+def peaks(array: NDArray[Any], keywords: Mapping[str, object], backend: str | None) -> NDArray[np.intp]: ...
+def backward(
+    descriptor: str, gradient: NDArray[Any], input: NDArray[Any], indices: NDArray[np.uint32] | None
+) -> NDArray[Any]: ...
+def unpool(
+    descriptor: str, values: NDArray[Any], indices: NDArray[np.uint32], shape: Sequence[int]
+) -> NDArray[Any]: ...
+def cut(
+    stand_in: NDArray[Any], keywords: Mapping[str, object], starts: Sequence[Sequence[int]]
+) -> tuple[list[list[list[_Range]]], np.dtype[Any]]: ...
+def level_windows(
+    stand_in: NDArray[Any], keywords: Mapping[str, object], levels: int
+) -> tuple[list[int], list[list[int]]]: ...
+def from_pytorch(arguments: Mapping[str, object], shape: Sequence[int]) -> str: ...
+def check_backend(backend: str | None) -> None: ...
+def device_name(backend: str | None) -> str: ...

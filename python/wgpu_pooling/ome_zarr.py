@@ -1,0 +1,143 @@
+"""Writes a pyramid as an OME-Zarr image. It needs the package's `zarr` extra."""
+
+import contextlib
+import math
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import dask
+import dask.array as da
+import distributed
+import zarr
+from dask.diagnostics.progress import ProgressBar
+from ome_zarr.format import FormatV05
+from ome_zarr.writer import write_multiscales_metadata
+
+from . import _chunked, _native
+from ._arrays import in_memory, is_chunked, stand_in
+from ._calls import pyramid
+from ._types import Backend, PerAxis, Reduce
+
+__all__ = ["write_pyramid"]
+
+_KINDS = {"t": "time", "c": "channel", "z": "space", "y": "space", "x": "space"}
+# A stored chunk has about this many elements.
+_CHUNK_ELEMENTS = 1 << 21
+
+
+def write_pyramid(
+    array: Any,
+    destination: str | os.PathLike[str],
+    levels: int,
+    reduce: Reduce = "avg",
+    *,
+    factor: PerAxis = 2,
+    dimensions: Sequence[str] | None = None,
+    scale: Sequence[float] | None = None,
+    translation: Sequence[float] | None = None,
+    units: Sequence[str | None] | None = None,
+    nodata: float | None = None,
+    backend: Backend | None = None,
+    progress: bool = True,
+) -> zarr.Group:
+    """Writes `array` and `levels` ever smaller copies of it as a new OME-Zarr 0.5 image, reading it once.
+
+    `dimensions` names the axes, with some of the letters of "tczyx" in that order. By default they are its last
+    letters. Only z, y and x are pooled, and `factor` is one number or one for each of those. `scale`, `translation`
+    and `units` have a value for each axis: the size of an element, the centre of the first one, and their unit.
+
+    The work runs on the current `distributed.Client` if there is one. A `destination` that has anything in it is
+    refused. The image's description is written last, so no reader takes an unfinished one for whole.
+    """
+    source = _chunked.as_dask(array if is_chunked(array) else in_memory(array))
+    names = _names(dimensions, source.ndim)
+    scale = _for_each_axis("scale", scale, 1.0, names)
+    translation = _for_each_axis("translation", translation, 0.0, names)
+    units = _for_each_axis("units", units, None, names)
+    if not all(0 < size < math.inf for size in scale):
+        raise ValueError(f"invalid scale: each of {scale} must be above 0")
+
+    axes = [axis for axis, name in enumerate(names) if _KINDS[name] == "space"]
+    _, windows = _native.level_windows(stand_in(source), {"reduce": reduce, "window": factor, "axes": axes}, levels)
+    source = _chunked.aligned(source, axes, windows)
+    arrays = [source, *pyramid(source, levels, reduce, factor=factor, axes=axes, nodata=nodata, backend=backend)]
+
+    path = os.fspath(destination)
+    try:
+        # Workers may have another working folder.
+        group = zarr.open_group(path if "://" in path else os.path.abspath(path), mode="w-", zarr_format=3)
+    except FileExistsError:
+        raise FileExistsError(f"{path} has something in it already; remove it, or name another destination") from None
+    pairs = [_store(group, str(level), data, names, nodata) for level, data in enumerate(arrays)]
+    blocks, targets = zip(*pairs, strict=True)
+    _compute(da.store(blocks, targets, lock=False, compute=False), progress)
+
+    datasets = []
+    for level, window in enumerate([[1] * len(axes), *windows]):
+        taps = [1] * (source.ndim - len(axes)) + window
+        # An element's position is its centre, which is halfway between those of its window's ends.
+        offsets = [float(at + size * (count - 1) / 2) for at, size, count in zip(translation, scale, taps, strict=True)]
+        sizes = [float(size * count) for size, count in zip(scale, taps, strict=True)]
+        transformations = [{"type": "scale", "scale": sizes}, {"type": "translation", "translation": offsets}]
+        datasets.append({"path": str(level), "coordinateTransformations": transformations})
+    described = [
+        {"name": name, "type": _KINDS[name], **({"unit": unit} if unit else {})}
+        for name, unit in zip(names, units, strict=True)
+    ]
+    write_multiscales_metadata(group, datasets, FormatV05(), described, name=os.path.basename(os.path.normpath(path)))
+    return group
+
+
+def _names(dimensions: Sequence[str] | None, rank: int) -> list[str]:
+    names = list(_KINDS)[-rank:] if dimensions is None else [name.lower() for name in dimensions]
+    if len(names) != rank or not 2 <= rank <= 5:
+        raise ValueError(f"invalid dimensions: an image has 2 to 5 axes and a name for each, and this array has {rank}")
+    if names != [name for name in _KINDS if name in names] or sum(name in "zyx" for name in names) < 2:
+        raise ValueError(f"invalid dimensions: {''.join(names)} must keep the order of tczyx, with two or more of zyx")
+    return names
+
+
+def _for_each_axis(key: str, values: Sequence[Any] | None, default: Any, names: Sequence[str]) -> list[Any]:
+    if values is not None and (isinstance(values, str) or len(values) != len(names)):
+        raise ValueError(f"invalid {key}: {values!r} must have a value for each of the axes {''.join(names)}")
+    return [default] * len(names) if values is None else list(values)
+
+
+def _store(
+    group: zarr.Group, name: str, level: da.Array, names: Sequence[str], nodata: float | None
+) -> tuple[da.Array, Any]:
+    """Makes a level's Zarr array, and gives the level in blocks of whole chunks, so that each chunk has one writer."""
+    chunk = [max(size, 1) for size in level.chunksize]
+    for axis in (axis for axis, dimension in enumerate(names) if _KINDS[dimension] != "space"):
+        chunk[axis] = 1
+    while math.prod(chunk) > _CHUNK_ELEMENTS and (even := [size for size in chunk if size % 2 == 0]):
+        chunk[chunk.index(max(even))] //= 2
+    # Small chunks are joined, which costs little memory because the levels that have them are small.
+    while math.prod(chunk) < _CHUNK_ELEMENTS // 8 and (
+        short := [
+            axis for axis, size in enumerate(chunk) if _KINDS[names[axis]] == "space" and size < level.shape[axis]
+        ]
+    ):
+        axis = min(reversed(short), key=chunk.__getitem__)
+        chunk[axis] = min(2 * chunk[axis], level.shape[axis])
+    target = group.create_array(
+        name, shape=level.shape, dtype=level.dtype, chunks=tuple(chunk), fill_value=nodata, dimension_names=names
+    )
+    blocks = tuple(max(block // size, 1) * size for block, size in zip(level.chunksize, chunk, strict=True))
+    return level.rechunk(blocks), target
+
+
+def _compute(work: Any, shows_progress: bool) -> None:
+    try:
+        client = distributed.get_client()
+    except ValueError:
+        with ProgressBar(out=sys.stderr) if shows_progress else contextlib.nullcontext():
+            dask.compute(work)
+    else:
+        futures = client.compute(work)
+        if shows_progress:
+            with contextlib.redirect_stdout(sys.stderr):
+                distributed.progress(futures)
+        client.gather(futures)
