@@ -70,14 +70,17 @@ need_web_package() {
     export POOLING_WEB_IS_BUILT=1
 }
 
-need_python_linters() {
-    local venv="$CACHE/python-linters"
-    export PATH="$venv/bin:$PATH"
-    [ ! -x "$venv/bin/mypy" ] || return 0
+# Activates the project's virtual environment, and installs a file of requirements in it if that has changed.
+need_python_packages() {
+    export VIRTUAL_ENV="$CACHE/python" PYO3_PYTHON="$CACHE/python/bin/python"
+    export PATH="$VIRTUAL_ENV/bin:$PATH"
+    local installed="$VIRTUAL_ENV/${1//\//-}"
+    ! cmp -s "$1" "$installed" || return 0
     python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
-    echo "Installing ruff and mypy in $venv." >&2
-    python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet ruff mypy
+    echo "Installing $1 in $VIRTUAL_ENV." >&2
+    [ -x "$VIRTUAL_ENV/bin/pip" ] || python3 -m venv "$VIRTUAL_ENV"
+    pip install --quiet --no-compile --requirement "$1"
+    cp "$1" "$installed"
 }
 
 # The case files under these folders that a GPU can run, each followed by a zero byte.

@@ -1,10 +1,10 @@
 """A five-level pyramid of a u16 Zarr volume on two worker processes, beside `dask.array.coarsen`.
 
-It needs a release build of the package, its `zarr` extra and ngff-zarr, and room for the volume twice over.
+It needs Linux, a release build of the package, its `zarr` extra, ngff-zarr, and room for the volume twice over.
 """
 
 import argparse
-import resource
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,7 +15,7 @@ import dask.array as da
 import ngff_zarr
 import numpy as np
 import zarr
-from distributed import Client, get_task_stream
+from distributed import Client, get_task_stream, wait
 
 import wgpu_pooling as wp
 from wgpu_pooling.ome_zarr import write_pyramid
@@ -41,16 +41,20 @@ def coarsened(source: da.Array) -> list[da.Array]:
     return levels[1:]
 
 
-def measure(name: str, work: Callable[[], object]) -> None:
+def measure(name: str, work: Callable[[Any], object], source: Any, is_held: bool = False) -> None:
     """Gives the time on the clock, the time in tasks, and the most memory that a worker ever had."""
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+        if is_held:
+            source = source.persist()
+            wait(source)
         start = time.perf_counter()
         with get_task_stream() as tasks:
-            work()
+            work(source)
         seconds = time.perf_counter() - start
         steps = [step for task in tasks.data for step in task["startstops"] if step["action"] == "compute"]
         busy = sum(step["stop"] - step["start"] for step in steps)
-        kib = max(client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values())
+        statuses = client.run(Path("/proc/self/status").read_text).values()
+        kib = max(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses)
     print(f"| {name} | {seconds:.1f} | {busy:.1f} | {kib / 1024:.0f} |", flush=True)
 
 
@@ -68,10 +72,11 @@ def main() -> None:
         volume, written = make_volume(Path(folder, "volume.zarr"), depth), Path(folder, "pyramid.zarr")
         source = da.from_zarr(volume, chunks=(256, 256, 256))
         print("| job | seconds | seconds in tasks | a worker's most MiB |\n| --- | --- | --- | --- |")
-        measure("reading alone", lambda: touch([source]))
-        measure("`pyramid`", lambda: touch(wp.pyramid(source, LEVELS)))
-        measure("`coarsen`", lambda: touch(coarsened(source)))
-        measure("`write_pyramid`", lambda: write_pyramid(volume, written, LEVELS, progress=False))
+        measure("reading alone", lambda data: touch([data]), source)
+        for place, part, is_held in [("from Zarr", source, False), ("of 1 GiB in memory", source[:512], True)]:
+            measure(f"`pyramid` {place}", lambda data: touch(wp.pyramid(data, LEVELS)), part, is_held)
+            measure(f"`coarsen` {place}", lambda data: touch(coarsened(data)), part, is_held)
+        measure("`write_pyramid`", lambda data: write_pyramid(data, written, LEVELS, progress=False), volume)
         last = ngff_zarr.from_ngff_zarr(str(written)).images[LEVELS].data
         if last[-1, -1, -1].compute() != np.floor(volume[-32:, -32:, -32:].mean() + 0.5):
             raise SystemExit("ngff-zarr read another value than the mean of the last window")

@@ -46,10 +46,10 @@ def test_the_command_keeps_an_images_scale_and_runs_on_a_cluster(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     labels = noise((20, 30, 40), "u4", high=3)
     np.save("labels.npy", labels)
-    main("labels.npy first.zarr --levels 1 --scale 4,1,1 --translation 8,0,0 --quiet".split())
+    main(["labels.npy", "first.zarr", "--levels", "1", "--scale", "4,1,1", "--translation", "8,0,0", "--quiet"])
     assert capsys.readouterr().err == ""
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
-        flags = "first.zarr second.zarr --levels 2 --reduce mode --factor 1x2x2 --scheduler".split()
+        flags = ["first.zarr", "second.zarr", "--levels", "2", "--reduce", "mode", "--factor", "1x2x2", "--scheduler"]
         main([*flags, cluster.scheduler_address])
     assert "100%" in capsys.readouterr().err
     last = read("second.zarr")[2]

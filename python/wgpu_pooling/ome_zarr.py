@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import dask
 import dask.array as da
 import distributed
 import zarr
+from dask.base import compute
 from dask.diagnostics.progress import ProgressBar
 from ome_zarr.format import FormatV05
 from ome_zarr.writer import write_multiscales_metadata
@@ -109,7 +109,7 @@ def _store(
     group: zarr.Group, name: str, level: da.Array, names: Sequence[str], nodata: float | None
 ) -> tuple[da.Array, Any]:
     """Makes a level's Zarr array, and gives the level in blocks of whole chunks, so that each chunk has one writer."""
-    chunk = [max(size, 1) for size in level.chunksize]
+    chunk = [max(int(size), 1) for size in level.chunksize]
     for axis in (axis for axis, dimension in enumerate(names) if _KINDS[dimension] != "space"):
         chunk[axis] = 1
     while math.prod(chunk) > _CHUNK_ELEMENTS and (even := [size for size in chunk if size % 2 == 0]):
@@ -121,7 +121,7 @@ def _store(
         ]
     ):
         axis = min(reversed(short), key=chunk.__getitem__)
-        chunk[axis] = min(2 * chunk[axis], level.shape[axis])
+        chunk[axis] = min(2 * chunk[axis], int(level.shape[axis]))
     target = group.create_array(
         name, shape=level.shape, dtype=level.dtype, chunks=tuple(chunk), fill_value=nodata, dimension_names=names
     )
@@ -134,7 +134,7 @@ def _compute(work: Any, shows_progress: bool) -> None:
         client = distributed.get_client()
     except ValueError:
         with ProgressBar(out=sys.stderr) if shows_progress else contextlib.nullcontext():
-            dask.compute(work)
+            compute(work)
     else:
         futures = client.compute(work)
         if shows_progress:

@@ -70,16 +70,17 @@ pub trait Loops: Send + Sync {
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32);
     fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: &[Line]);
     /// Turns accumulators into elements of the kind that the fold takes, whose rows are `pitch` of them apart.
+    /// A row is shared equally among the `windows`, here and in `reals`.
     fn finish(
         &self,
         accs: &[u8],
         stack: Stack,
-        window: &Window,
+        windows: &[Window],
         limits: &Limits,
         elements_and_pitch: (&mut [u8], usize),
     );
     /// Gives each window's result in the input's steps, and whether all its taps were missing.
-    fn reals(&self, accs: &[u8], window: &Window, reals: &mut [f64], missing: &mut [bool]);
+    fn reals(&self, accs: &[u8], windows: &[Window], reals: &mut [f64], missing: &mut [bool]);
     fn positions(&self, accs: &[u8], positions: &mut [u32]);
 }
 
@@ -274,13 +275,17 @@ impl<F: Fold> Loops for Typed<F> {
         &self,
         accs: &[u8],
         stack: Stack,
-        window: &Window,
+        windows: &[Window],
         limits: &Limits,
         (into, pitch): (&mut [u8], usize),
     ) {
         let (fold, accs, into) = (self.0, elements::<F::Acc>(accs), elements_mut::<F::In>(into));
         let rows = stack.ranges::<F::Acc>().enumerate();
-        if F::VECTORS && stack.length >= LANES * size_of::<F::Acc>() {
+        let length = stack.length / size_of::<F::Acc>();
+        if let [window] = windows
+            && F::VECTORS
+            && length >= LANES
+        {
             return vectorized!(simd => {
                 for (number, row) in rows {
                     finish_row(simd, fold, &accs[row.clone()], *window, *limits, &mut into[number * pitch..][..row.len()]);
@@ -288,16 +293,15 @@ impl<F: Fold> Loops for Typed<F> {
             });
         }
         for (number, row) in rows {
-            for (element, &acc) in into[number * pitch..].iter_mut().zip(&accs[row]) {
-                *element = fold.element(acc, *window, *limits);
-            }
+            let into = &mut into[number * pitch..][..length];
+            each_result(into, &accs[row], windows, |acc, window| fold.element(acc, window, *limits));
         }
     }
 
-    fn reals(&self, accs: &[u8], window: &Window, reals: &mut [f64], missing: &mut [bool]) {
+    fn reals(&self, accs: &[u8], windows: &[Window], reals: &mut [f64], missing: &mut [bool]) {
         let accs = cast_slice::<_, F::Acc>(accs);
-        let (fold, window) = (self.0, *window);
-        reals.iter_mut().zip(accs).for_each(|(real, &acc)| *real = fold.real(acc, window));
+        let fold = self.0;
+        each_result(reals, accs, windows, |acc, window| fold.real(acc, window));
         missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = self.0.is_missing(acc));
     }
 
@@ -306,6 +310,14 @@ impl<F: Fold> Loops for Typed<F> {
             let accs = cast_slice::<_, F::Acc>(accs);
             vectorized!(_ => positions.iter_mut().zip(accs).for_each(|(position, &acc)| *position = F::position(acc)));
         }
+    }
+}
+
+#[inline(always)]
+fn each_result<A: Copy, T>(into: &mut [T], accs: &[A], windows: &[Window], result: impl Fn(A, Window) -> T) {
+    let share = if windows.len() > 1 { into.len() / windows.len() } else { into.len().max(1) };
+    for ((into, accs), &window) in into.chunks_mut(share).zip(accs.chunks(share)).zip(windows) {
+        into.iter_mut().zip(accs).for_each(|(into, &acc)| *into = result(acc, window));
     }
 }
 

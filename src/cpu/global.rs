@@ -239,7 +239,7 @@ impl Engine for Global {
                 &self.fold,
                 (item, Stack::one(item.len())),
                 ([0, 0, 0, 0, batch], channels, channels),
-                &self.window,
+                &[self.window],
                 &mut into,
             );
         }

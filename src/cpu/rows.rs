@@ -10,7 +10,7 @@ use super::folding::{Folding, Stack};
 use super::loops::{BATCH, rows_depth};
 use super::reader::Reader;
 use super::segment::Segment;
-use super::sink::{Destination, Sink};
+use super::sink::{AT_A_TIME, Destination, Sink};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
 use super::vectors::{Aligned, LANES};
@@ -25,6 +25,8 @@ const SHARED_VECTORS: u64 = 64;
 const LONGEST_RUN: u32 = 32;
 /// The most bytes of decoded rows that are kept for a run.
 const STAGED_BYTES: u64 = 512 << 10;
+/// The most pixels with windows of their own that are written together.
+const LONE_PIXELS: usize = 32;
 
 pub struct Rows {
     fold: Folding,
@@ -253,13 +255,29 @@ impl Rows {
         let first = self.alike.partition_point(|(outputs, _)| outputs.end <= start);
         let mut row = 0;
         for talls in talls.chunk_by(|a, b| a.alike(self.most_taps) == b.alike(self.most_taps)) {
-            for (outputs, wide) in self.alike[first..].iter().take_while(|(outputs, _)| outputs.start < end) {
-                let (x, pixels) = (outputs.start.max(start), outputs.end.min(end) - outputs.start.max(start));
-                let block = Stack { rows: talls.len(), length: pixels * pixel, ..stack };
-                let accs = &pooled[row * stack.pitch + (x - start) * pixel..];
-                let (at, window) =
-                    ([x, y + row, z, channel, batch], Window::new([*wide, talls[0], under.deep]));
-                self.sink.write(&self.fold, (accs, block), (at, pixels * inner, inner), &window, into);
+            let mut blocks = &self.alike[first..];
+            while let Some((outputs, wide)) = blocks.first().filter(|(outputs, _)| outputs.start < end) {
+                let (x, window) =
+                    (outputs.start.max(start), |wide| Window::new([wide, talls[0], under.deep]));
+                let mut write = |pixels: usize, windows: &[Window]| {
+                    let block = Stack { rows: talls.len(), length: pixels * pixel, ..stack };
+                    let accs = &pooled[row * stack.pitch + (x - start) * pixel..];
+                    let outputs = ([x, y + row, z, channel, batch], pixels * inner, inner);
+                    self.sink.write(&self.fold, (accs, block), outputs, windows, into);
+                };
+                // Near an edge each pixel may have another divisor. Those that fill no vector go together.
+                let is_lone = |(outputs, wide): &&(Range<usize>, Side)| {
+                    inner < LANES && outputs.len() == 1 && outputs.end <= end && wide.count > 0
+                };
+                let lone = blocks.iter().take(LONE_PIXELS.min(AT_A_TIME / inner)).take_while(is_lone).count();
+                if lone > 1 {
+                    let mut windows = [window(*wide); LONE_PIXELS];
+                    windows.iter_mut().zip(&blocks[..lone]).for_each(|(own, (_, wide))| *own = window(*wide));
+                    write(lone, &windows[..lone]);
+                } else {
+                    write(outputs.end.min(end) - x, &[window(*wide)]);
+                }
+                blocks = &blocks[lone.max(1)..];
             }
             row += talls.len();
         }

@@ -12,7 +12,7 @@ use crate::geometry::CHANNEL;
 use crate::{Job, NO_INDEX, Slot};
 
 /// How many outputs go through a buffer at a time, if they can't be written where they belong.
-const AT_A_TIME: usize = 256;
+pub const AT_A_TIME: usize = 256;
 
 /// One thread's stretch of the output and of the indices. Either may be absent.
 pub type Destination<'a> = (Part<'a, u8>, Part<'a, u32>);
@@ -67,13 +67,16 @@ impl Sink {
     }
 
     /// Writes a stack of rows from `at`, each of `count` outputs with `inner` channels to a pixel.
+    ///
+    /// There is one window for all of them, or one for each pixel of a row of at most [`AT_A_TIME`] outputs. Either
+    /// every window has taps, or none has.
     #[inline]
     pub fn write(
         &self,
         fold: &Folding,
         (accs, stack): (&[u8], Stack),
         (at, count, inner): (Coordinates, usize, usize),
-        window: &Window,
+        windows: &[Window],
         (values, indices): &mut Destination<'_>,
     ) {
         let (value_address, index_address) = self.addresses(at);
@@ -82,17 +85,17 @@ impl Sink {
         if let Some(bytes) = values.from(value_address) {
             if self.alike
                 && fold.element_size == size
-                && window.taps > 0.0
+                && windows[0].taps > 0.0
                 && self.values.is_run(inner, count)
             {
-                fold.finish(accs, stack, window, &self.limits, (bytes, self.values.strides[1]));
+                fold.finish(accs, stack, windows, &self.limits, (bytes, self.values.strides[1]));
             } else {
                 for number in 0..stack.rows {
                     self.write_in_pieces(
                         fold,
                         row(number),
                         inner,
-                        window,
+                        windows,
                         &mut bytes[number * self.values.strides[1] * size..],
                     );
                 }
@@ -107,14 +110,21 @@ impl Sink {
                     numbering,
                     row(number),
                     ([x, y + number, z, channel, batch], inner),
-                    window,
+                    &windows[0],
                     indices,
                 );
             }
         }
     }
 
-    fn write_in_pieces(&self, fold: &Folding, accs: &[u8], inner: usize, window: &Window, bytes: &mut [u8]) {
+    fn write_in_pieces(
+        &self,
+        fold: &Folding,
+        accs: &[u8],
+        inner: usize,
+        windows: &[Window],
+        bytes: &mut [u8],
+    ) {
         let (count, dtype) = (accs.len() / fold.acc_size, self.values.dtype);
         // Whole pixels at a time, or else parts of one.
         let span = if inner <= AT_A_TIME { count } else { inner };
@@ -124,16 +134,16 @@ impl Sink {
             let (accs, channels) =
                 (&accs[first * fold.acc_size..][..length * fold.acc_size], inner.min(length));
             let bytes = &mut bytes[self.values.offset(first, inner) * dtype.size()..];
-            if window.taps == 0.0 {
+            if windows[0].taps == 0.0 {
                 (0..length).for_each(|number| {
                     dtype.store(bytes, self.values.offset(number, channels), self.limits.finish.empty)
                 });
             } else if self.alike {
                 let elements = &mut [0; AT_A_TIME * size_of::<Long>()][..length * fold.element_size];
-                fold.finish(accs, Stack::one(accs.len()), window, &self.limits, (elements, 0));
+                fold.finish(accs, Stack::one(accs.len()), windows, &self.limits, (elements, 0));
                 self.values.scatter(bytes, channels, elements, fold.element_size);
             } else {
-                self.write_converted(fold, accs, [length, channels], window, bytes);
+                self.write_converted(fold, accs, [length, channels], windows, bytes);
             }
         }
     }
@@ -143,12 +153,12 @@ impl Sink {
         fold: &Folding,
         accs: &[u8],
         [length, channels]: [usize; 2],
-        window: &Window,
+        windows: &[Window],
         bytes: &mut [u8],
     ) {
         let (reals, missing) = (&mut [0.0; AT_A_TIME][..length], &mut [false; AT_A_TIME][..length]);
         let (finish, [low, high]) = (self.limits.finish, self.bounds);
-        fold.reals(accs, window, reals, missing);
+        fold.reals(accs, windows, reals, missing);
         self.root.into_iter().for_each(|root| raise(reals, root));
         vectorized!(_ => reals.iter_mut().for_each(|real| *real = between(*real * finish.scale, [low, high])));
         self.values.encode(bytes, channels, reals);

@@ -26,7 +26,7 @@ impl Block {
     }
 
     pub fn to_ranges(self, layout: Layout, rank: usize) -> Vec<Range<usize>> {
-        axis_places(layout, rank).into_iter().map(|place| self.range(place)).collect()
+        axis_places(layout, rank).map(|place| self.range(place)).collect()
     }
 
     pub fn range(self, axis: usize) -> Range<usize> {

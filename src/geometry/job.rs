@@ -251,26 +251,25 @@ impl Job {
     }
 
     /// The tensor in `slot`, unless a texture stands for it.
-    pub(crate) fn buffer(&self, slot: Slot) -> Option<TensorInfo> {
+    pub(crate) fn buffer(&self, slot: Slot) -> Option<&TensorInfo> {
         self.tensor(slot).filter(|_| self.texture(slot).is_none())
     }
 
     /// The tensor in `slot`.
-    pub(crate) fn tensor(&self, slot: Slot) -> Option<TensorInfo> {
-        let indices = || self.indices.clone();
+    pub(crate) fn tensor(&self, slot: Slot) -> Option<&TensorInfo> {
         match (slot, self.direction) {
-            (Slot::Output, _) => Some(self.output.clone()),
-            (Slot::Input, Direction::Forward | Direction::Peaks) => Some(self.unpooled.clone()),
-            (Slot::Indices, Direction::Forward) => self.op.indices.map(|_| indices()),
+            (Slot::Output, _) => Some(&self.output),
+            (Slot::Input, Direction::Forward | Direction::Peaks) => Some(&self.unpooled),
+            (Slot::Indices, Direction::Forward) => self.op.indices.map(|_| &self.indices),
             (Slot::Input, Direction::Backward { .. }) => {
                 let reads = self.ignores_nan() || self.reads_whole_windows_going_back();
-                reads.then(|| self.unpooled.clone())
+                reads.then_some(&self.unpooled)
             }
-            (Slot::Indices, Direction::Backward { saved_indices }) => saved_indices.then(indices),
+            (Slot::Indices, Direction::Backward { saved_indices }) => saved_indices.then_some(&self.indices),
             (Slot::Gradient, Direction::Backward { .. }) | (Slot::Input, Direction::Unpool) => {
-                Some(self.pooled.clone())
+                Some(&self.pooled)
             }
-            (Slot::Indices, Direction::Unpool) => Some(indices()),
+            (Slot::Indices, Direction::Unpool) => Some(&self.indices),
             (Slot::Gradient | Slot::Scratch, _) | (Slot::Indices, Direction::Peaks) => None,
         }
     }

@@ -42,14 +42,13 @@ pub(crate) const CHANNEL: usize = 3;
 pub(crate) const BATCH: usize = 4;
 
 /// For each axis of a shape of `rank` axes, outermost first, its place in the fixed order.
-pub(crate) fn axis_places(layout: Layout, rank: usize) -> Vec<usize> {
-    let mut places: Vec<usize> = (0..rank - 2).rev().collect();
-    match layout {
-        Layout::ChannelsFirst => places.insert(0, CHANNEL),
-        Layout::ChannelsLast => places.push(CHANNEL),
-    }
-    places.insert(0, BATCH);
-    places
+pub(crate) fn axis_places(layout: Layout, rank: usize) -> impl Iterator<Item = usize> + Clone {
+    let channels = if layout == Layout::ChannelsLast { rank - 1 } else { 1 };
+    (0..rank).map(move |axis| match axis {
+        0 => BATCH,
+        _ if axis == channels => CHANNEL,
+        _ => rank - 1 - axis - usize::from(axis < channels),
+    })
 }
 
 /// Puts a shape's per-axis values into the fixed order, with `missing` for absent axes.

@@ -72,7 +72,7 @@ impl Plan {
         match slot {
             Slot::Scratch => (self.scratch_size > 0)
                 .then(|| TensorInfo::new(DType::F32, [4, (self.scratch_size / 16) as usize])),
-            _ => self.job.buffer(slot),
+            _ => self.job.buffer(slot).cloned(),
         }
     }
 

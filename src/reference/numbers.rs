@@ -37,7 +37,7 @@ impl Plane {
         let dtype = if slot == Slot::Indices { DType::U32 } else { info.dtype() };
         let [width, height, depth, ..] = normalize(info.shape(), self.layout, 1).map(|size| size as u64);
         let mut values = zeroed(width * height * depth)?;
-        for (value, offset) in values.iter_mut().zip(self.offsets(&info)) {
+        for (value, offset) in values.iter_mut().zip(self.offsets(info)) {
             *value = dtype.value(dtype.load(bytes, offset)).into();
         }
         Ok(Some(values))

@@ -31,7 +31,7 @@ pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, output: OutputM
 
 fn view<'a>(call: &Call<'a>, slot: Slot) -> Result<TensorView<'a>> {
     let (bytes, info) = call.bytes(slot).zip(call.job.tensor(slot)).expect("the call reads this slot");
-    TensorView::from_bytes(bytes, info)
+    TensorView::from_bytes(bytes, info.clone())
 }
 
 async fn forward(runner: Runner<'_>, job: &Job, input: TensorView<'_>, output: OutputMut<'_>) -> Result<()> {

@@ -131,7 +131,7 @@ fn the_best_of_a_million_peaks_are_exact_and_have_the_same_bits_on_every_run() {
         if (x | y) % 2 == 1 {
             0
         } else {
-            [1, 3][usize::from((x * 7 + y * 13) % 1009 == 0)] + u8::from(y > 1500)
+            [1, 3][usize::from((x * 7 + y * 13).is_multiple_of(1009))] + u8::from(y > 1500)
         }
     };
     let map: Vec<u8> = (0..2048 * 2048).map(|at| height(at % 2048, at / 2048)).collect();

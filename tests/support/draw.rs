@@ -74,7 +74,8 @@ pub fn peaks_problem(rng: &mut Rng, dtype: DType) -> (Peaks, TensorInfo) {
     let sizes: Vec<_> = (0..rank).map(|_| rng.usize(1..=[9000, 110, 20][rank - 1])).collect();
     let window: Vec<_> = (0..rank).map(|_| pick(rng, &[1, 3, 3, 3, 5, 11])).collect();
     let mut peaks = Peaks::new(window, pick(rng, &[1, 2, 10, 100, 700])).layout(layout);
-    let options: [&dyn Fn(Peaks, &mut Rng) -> Peaks; 4] = [
+    type Setter<'a> = &'a dyn Fn(Peaks, &mut Rng) -> Peaks;
+    let options: [Setter<'_>; 4] = [
         &|peaks, _| peaks.minima(),
         &|peaks, _| peaks.per_channel(),
         &|peaks, rng| peaks.threshold(pick(rng, &[-1.0, 0.0, 0.5, 3.9])),

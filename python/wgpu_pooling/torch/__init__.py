@@ -1,4 +1,4 @@
 """PyTorch's pooling functions and modules, for tensors on the CPU. It needs the package's `torch` extra."""
 
-from .functional import *  # noqa: F403
-from .modules import *  # noqa: F403
+from .functional import *
+from .modules import *
