@@ -163,6 +163,8 @@ fn fold_vectors<S: Simd, F: Fold>(
     };
     let at = match fold.flips() {
         Some(flips) => fold_bytes(simd, flips, cast_slice_mut(into), source, rows, adding),
+        // WebAssembly's registers are so short that one vector of wide accumulators is several chains already.
+        None if const { cfg!(target_family = "wasm") && size_of::<F::Acc>() >= 4 } => 0,
         None => fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0),
     };
     fold_chunks::<S, F, 1>(simd, fold, into, source, rows, adding, at);

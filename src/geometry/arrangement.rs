@@ -40,7 +40,11 @@ impl Job {
 impl Job {
     /// The same job on the same memory, with no innermost axes that are one element long and not pooled.
     pub(crate) fn without_thin_axes(mut self) -> Self {
-        while self.unpooled.shape().len() > 3 && self.whole[0] == 1 && self.axes[0].is_identity() {
+        // A border makes an axis longer than its elements, or moves it off them.
+        let is_thin = |job: &Self| {
+            (job.whole[0], job.axes[0].size, job.corner[0]) == (1, 1, 0) && job.axes[0].is_identity()
+        };
+        while self.unpooled.shape().len() > 3 && is_thin(&self) {
             let axis = self.unpooled.shape().len() - 1 - usize::from(self.op.layout == Layout::ChannelsLast);
             for info in [&mut self.unpooled, &mut self.pooled, &mut self.indices, &mut self.output] {
                 info.remove_axis(axis);

@@ -27,7 +27,8 @@ fn a_picture_and_a_file_that_is_larger_than_a_slab_are_searched() {
     std::fs::copy(PHOTO, folder.path("photo.png")).unwrap();
     let found = folder.succeeds("peaks photo.png --per-channel --limit 1").out;
     assert_eq!(found.lines().map(|line| &line[..4]).collect::<Vec<_>>(), ["batc", "0,0,", "0,1,", "0,2,"]);
-    let map: Vec<_> = (0..900 * 900_u32).map(|at| at.wrapping_mul(2_654_435_761) >> 12).collect();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let map: Vec<_> = (0..900 * 900).map(|_| rng.u32(..1 << 20)).collect();
     folder.save("map.npy", &[1, 1, 900, 900], &map);
     let whole = folder.succeeds("peaks map.npy --window 5 --limit 4294967295").out;
     assert!(whole.lines().count() > 10_000);

@@ -310,3 +310,11 @@ fn a_mean_of_bytes_is_exact_for_every_sum_and_divisor_that_16_bits_take() {
         }
     }
 }
+
+#[test]
+fn a_single_column_keeps_its_border() {
+    let op = Pool::max([2, 1]).padding([[0, 0], [1, 0]]).border(Border::Constant(7.into()));
+    let input = TensorView::new(&[1_u8, 2, 4, 3], [1, 1, 4, 1]).unwrap();
+    let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
+    assert_eq!(pooler.run_blocking(&op, input).unwrap().values.as_slice::<u8>().unwrap(), [7, 2, 7, 4]);
+}
