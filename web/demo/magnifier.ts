@@ -1,89 +1,109 @@
 // One window, tap by tap.
 
-import { NO_INDEX, type WindowSide } from "wgpu-pooling";
+import { working } from "./arithmetic.js";
 import type { Result } from "./compute.js";
+import { control } from "./form.js";
 import { element, say } from "./page.js";
 import { type Color, colorAt, sizesOf } from "./sources.js";
-import { cell, outline, type Spot, sliceOf } from "./stage.js";
+import { outline } from "./stage.js";
+import { type Place, pixelAt, placesAt, pooledSlice, sidesAt, sourceSlice, type Three, windowFor } from "./windows.js";
 
-/** More taps a side than this would leave no room for their numbers. */
-const MOST_TAPS = 9;
-const FLAT: WindowSide = { start: 0, taps: 1, dilation: 1, padding: [0, 0] };
+interface Tap {
+  readonly region: Place["region"];
+  /** Its pixel of the source, and its number, if it is inside the input. */
+  readonly pixel?: number;
+  readonly number?: number;
+}
 
-const MEANINGS = {
-  max: "the largest",
-  min: "the smallest",
-  avg: "the mean",
-  sum: "the sum, up to 255,",
-  l2: "the root of the sum of squares, up to 255,",
-  rms: "the root of the mean square",
-  median: "the median",
-  mode: "the most frequent value",
-};
+const layerInput = element("layer", HTMLInputElement);
 
-export function magnify({ settings, source, job, pooled, winners }: Result, spot: Spot): void {
-  const { width, height, depth, channels } = sizesOf(source);
-  const out = sizesOf(pooled);
-  const [x, y, z] = [
-    cell(spot.across, out.width),
-    cell(spot.down, out.height),
-    sliceOf(pooled, source, settings.slice),
-  ];
-  const [across = FLAT, down = FLAT, deep = FLAT] = job.windowAt(depth > 1 ? [z, y, x] : [y, x]).toReversed();
-  outline(source, pooled, x, y, across, down);
-
+/** Explains this pixel of the shown output. Of a deep window it shows `layer`, or else the layer that matters most. */
+export function magnify(result: Result, x: number, y: number, layer?: number): void {
+  const { settings, source, pooled } = result;
+  const { channels } = sizesOf(source);
   element("channel-row", HTMLElement).hidden = channels === 1;
-  const channel = channels === 1 ? 0 : Number(element("channel", HTMLSelectElement).value);
-  const pooledPixel = (z * out.height + y) * out.width + x;
-  const winner = winners?.[pooledPixel * channels + channel] ?? NO_INDEX;
+  const channel = channels === 1 ? 0 : Number(control("channel").value);
+  const output = windowFor(result, x, y, channel);
+  const sides = sidesAt(result, output);
+  outline(result, x, y, sides[0], sides[1]);
 
-  // Of a large or deep window, show the part around the winner or the middle.
-  const focus = (side: WindowSide, step: number): number =>
-    Math.floor(winner === NO_INDEX ? side.taps / 2 : (winner / step) % side.taps);
-  const visible = (side: WindowSide, step: number): number[] => {
-    const length = Math.min(side.taps, MOST_TAPS);
-    const first = Math.max(0, Math.min(focus(side, step) - (length >> 1), side.taps - length));
-    return Array.from({ length }, (_, tap) => first + tap);
-  };
-  const [columns, rows, layer] = [visible(across, 1), visible(down, across.taps), focus(deep, across.taps * down.taps)];
+  const taps = tapsOf(result, placesAt(result, output), channel);
+  const value = pooled.data[pixelAt(pooled, output) * channels + channel] ?? 0;
+  const { reduce, divisor: rule = "valid" } = settings.op;
+  const equal = taps.filter(({ number }) => number === value);
+  const winners =
+    { max: equal.slice(0, 1), min: equal.slice(0, 1), median: equal, mode: equal }[reduce as string] ?? [];
+  const focus = winners[0] ?? taps.find(({ region }) => region === "input");
 
-  const tapAt = (column: number, row: number): HTMLElement => {
-    const axes = [along(across, column, width), along(down, row, height), along(deep, layer, depth)] as const;
-    const tap = Object.assign(document.createElement("div"), { className: "tap" });
-    if (axes.every(({ region }) => region === "input")) {
-      const pixel = (axes[2].position * height + axes[1].position) * width + axes[0].position;
-      paint(tap, colorAt(source, source, pixel), source.data[pixel * channels + channel]);
-      tap.classList.toggle("winner", (layer * down.taps + row) * across.taps + column === winner);
-    } else {
-      tap.classList.add(axes.some(({ region }) => region === "beyond") ? "beyond" : "padding");
-    }
-    return tap;
-  };
-  const taps = element("taps", HTMLElement);
-  taps.style.setProperty("--columns", String(columns.length));
-  taps.replaceChildren(...rows.flatMap((row) => columns.map((column) => tapAt(column, row))));
+  const [area, layers, slice] = [sides[0].taps * sides[1].taps, sides[2].taps, pooledSlice(result)];
+  const shown = layer ?? (winners[0] ? Math.floor(taps.indexOf(winners[0]) / area) : (slice.tap ?? 0));
+  element("layer-row", HTMLElement).hidden = layers === 1;
+  Object.assign(layerInput, { max: layers, value: shown + 1 });
+  say("layer-name", `${shown + 1} of ${layers}`);
+  drawTaps(result, taps.slice(shown * area, (shown + 1) * area), sides[0].taps, new Set(winners), focus);
+  paint(element("result", HTMLElement), colorAt(source, pooled, pixelAt(pooled, output)), value);
 
-  const value = pooled.data[pooledPixel * channels + channel];
-  paint(element("result", HTMLElement), colorAt(source, pooled, pooledPixel), value);
-  const size = (depth > 1 ? [across, down, deep] : [across, down]).map((side) => side.taps).join(" × ");
-  const sentences = [`Output pixel (${x}, ${y}) is ${value}: ${MEANINGS[settings.op.reduce]} of its ${size} window.`];
-  if (winners && winner === NO_INDEX)
-    sentences[0] = `Output pixel (${x}, ${y}) is 0, because its window is all padding.`;
-  if (settings.show === "peaks") sentences.push("It is shown only if the middle tap won.");
-  if (settings.show === "unpool") sentences.push("Unpooling puts it back where it was found.");
-  if (depth > 1) sentences.push(`This is layer ${layer + 1} of ${deep.taps}.`);
-  if (columns.length < across.taps) sentences.push(`Only ${columns.length} × ${rows.length} of its taps are shown.`);
+  const numbers = taps.flatMap(({ number }) => number ?? []);
+  const padded = taps.filter(({ region }) => region !== "beyond").length;
+  const divisor = { valid: numbers.length, padded, full: taps.length }[rule as string] ?? 1;
+  const sentences = [verdict(result, [x, y, sourceSlice(result)], output, channel, winners[0], value)];
+  sentences.push(working(reduce, numbers, divisor, value));
+  if (slice.tap === undefined)
+    sentences.push(`No window has a tap on slice ${settings.slice}, so this is the nearest.`);
   say("explanation", sentences.join(" "));
 }
 
-function along(
-  side: WindowSide,
-  tap: number,
-  size: number,
-): { position: number; region: "input" | "padding" | "beyond" } {
-  const position = side.start + tap * side.dilation;
-  const outside = position < size + side.padding[1] ? "padding" : "beyond";
-  return { position, region: position >= 0 && position < size ? "input" : outside };
+/** Calls `onChoice` with the layer that the visitor wants to see. */
+export function watchLayers(onChoice: (layer: number) => void): void {
+  layerInput.addEventListener("input", () => onChoice(layerInput.valueAsNumber - 1));
+}
+
+/** The window's taps, in row-major order. */
+function tapsOf({ source }: Result, [columns, rows, layers]: Three<Place[]>, channel: number): Tap[] {
+  const { channels } = sizesOf(source);
+  const tap = (places: Three<Place>): Tap => {
+    if (places.some(({ region }) => region === "beyond")) return { region: "beyond" };
+    if (places.some(({ region }) => region === "padding")) return { region: "padding" };
+    const pixel = pixelAt(source, [places[0].position, places[1].position, places[2].position]);
+    return { region: "input", pixel, number: source.data[pixel * channels + channel] ?? 0 };
+  };
+  return layers.flatMap((layer) => rows.flatMap((row) => columns.map((column) => tap([column, row, layer]))));
+}
+
+/** What became of the pixel that is pointed at. */
+function verdict(
+  result: Result,
+  at: Three,
+  output: Three,
+  channel: number,
+  winner: Tap | undefined,
+  value: number,
+): string {
+  const { settings, source, shown } = result;
+  const pixel = `Output pixel (${at[0]}, ${at[1]}) is`;
+  if (settings.show === "values") return `${pixel} ${value}.`;
+  const kept = shown.data[pixelAt(source, at) * sizesOf(source).channels + channel];
+  const window = settings.show === "peaks" ? "the window around it" : `window (${output[0]}, ${output[1]})`;
+  if (winner?.pixel !== pixelAt(source, at)) return `${pixel} 0, because it didn't win ${window}, which gave ${value}.`;
+  if (kept !== value) return `${pixel} 0. It won ${window} with ${value}, but too many peaks are better.`;
+  return `${pixel} ${value}, because it won ${window}.`;
+}
+
+function drawTaps({ source }: Result, taps: Tap[], columns: number, winners: Set<Tap>, focus: Tap | undefined): void {
+  const cells = taps.map((tap) => {
+    const cell = Object.assign(document.createElement("div"), { className: "tap" });
+    if (tap.pixel === undefined) cell.classList.add(tap.region);
+    else paint(cell, colorAt(source, source, tap.pixel), tap.number);
+    cell.classList.toggle("winner", winners.has(tap));
+    return cell;
+  });
+  const grid = element("taps", HTMLElement);
+  grid.style.setProperty("--columns", String(columns));
+  grid.replaceChildren(...cells);
+  // A large window scrolls, and opens on its winner or its first number.
+  const cell = (focus && cells[taps.indexOf(focus)]) ?? cells.find(({ textContent }) => textContent);
+  if (cell) grid.scrollTo(cell.offsetLeft - grid.clientWidth / 2, cell.offsetTop - grid.clientHeight / 2);
+  element("scroll-hint", HTMLElement).hidden = grid.scrollHeight <= grid.clientHeight;
 }
 
 function paint(tap: HTMLElement, [red, green, blue]: Color, value: number | undefined): void {

@@ -1,27 +1,46 @@
-import { type Backend, createPooler, type GpuPooler, type Pooler, PoolingError } from "wgpu-pooling";
-import samplePhoto from "../../assets/chelsea.png";
-import { closeCamera, openCamera, poolLive, still, watchCamera } from "./camera.js";
-import { compute, measure, type Result } from "./compute.js";
-import { magnify } from "./magnifier.js";
-import { element, message, say } from "./page.js";
-import { readSettings, type Settings, showPhoto, watchSettings } from "./settings.js";
-import { javascript, rust, type Subject, wgsl } from "./snippets.js";
-import { heatMap, picture, type Source, volume } from "./sources.js";
-import { draw, type Spot, saveOutput, watchPointing } from "./stage.js";
+// Joins the parts: each change of the settings or of the picture is pooled, drawn and explained.
 
+import { type Pooler, PoolingError } from "wgpu-pooling";
+import samplePhoto from "../../assets/chelsea.png";
+import { cameraState, closeCamera, still, video } from "./camera.js";
+import { showCode, watchCode } from "./code.js";
+import { compute, measure, type Result } from "./compute.js";
+import { control, showPhoto, watchForm } from "./form.js";
+import { heatMap, labels, noisy, volume } from "./generated.js";
+import { startLesson } from "./lesson.js";
+import { poolLive, stopLive } from "./live.js";
+import { magnify, watchLayers } from "./magnifier.js";
+import { element, message, say } from "./page.js";
+import { picture, recipeOf } from "./picture.js";
+import { readPixel, settlePixel, watchPointing } from "./pointer.js";
+import { poolerFor } from "./poolers.js";
+import { readSettings, type Settings } from "./settings.js";
+import type { Source } from "./sources.js";
+import { draw, saveOutput } from "./stage.js";
+import { pooledSlice, sourceSlice } from "./windows.js";
+
+const sampleAddress = new URL(samplePhoto, location.href).href;
 const makers = {
-  photo: async () => picture(await (await fetch(samplePhoto)).blob(), "sample photo"),
+  photo: async () => picture(await (await fetch(sampleAddress)).blob(), "chelsea.png", sampleAddress),
+  noisy: async (): Promise<Source> => noisy(await sourceNamed("photo")),
+  labels,
   heat: heatMap,
   volume,
 };
-const sources: Partial<Record<keyof typeof makers, Source | Promise<Source>>> = {};
-const poolers = new Map<Backend | undefined, Pooler>();
+const sources: Partial<Record<keyof typeof makers, Source>> = {};
+/** The visitor's picture, which takes the sample photo's place. */
+let own: Source | undefined;
+/** The file that is being read. A later file, or a choice of other data, takes over from it. */
+let opening: object | undefined;
 let result: Result | undefined;
-let subject: Subject | undefined;
-let spot: Spot = { across: 0.385, down: 0.35 };
 let drawn: { source: Source; slice: number } | undefined;
 let pending = false;
 let running = false;
+
+async function sourceNamed(name: keyof typeof makers): Promise<Source> {
+  sources[name] ??= await makers[name]();
+  return sources[name];
+}
 
 /** One update runs at a time, and a dragged slider's steps in between are skipped. */
 async function update(): Promise<void> {
@@ -29,114 +48,161 @@ async function update(): Promise<void> {
   readSettings();
   if (running) return;
   running = true;
-  document.body.ariaBusy = "true";
+  showState();
   while (pending) {
     pending = false;
     await refresh().catch(fail);
   }
   running = false;
-  document.body.ariaBusy = "false";
+  showState();
 }
 
 async function refresh(): Promise<void> {
   const settings = readSettings();
+  result = undefined;
+  stopLive();
   document.body.classList.toggle("live", settings.source === "camera");
+  element("retry", HTMLElement).hidden = true;
   if (settings.source === "camera") return refreshLive(settings);
   closeCamera();
-  const source = await (sources[settings.source] ?? makers[settings.source]());
-  sources[settings.source] ??= source;
-  if (drawn?.source !== source || drawn.slice !== settings.slice) draw("input", source, source, settings.slice);
-  drawn = { source, slice: settings.slice };
-  say("source-name", source.name);
+  const source = (settings.source === "photo" && own) || (await sourceNamed(settings.source));
+  const slice = sourceSlice({ source, settings });
+  if (drawn?.source !== source || drawn.slice !== slice) await draw("input", source, source, slice);
+  drawn = { source, slice };
+  say("source-name", source === sources.photo ? "sample photo" : source.name);
 
-  const pooler = await poolerFor(settings);
-  result = await compute(pooler, source, settings);
-  draw("output", source, result.shown, settings.slice);
-  magnify(result, spot);
-  showJob(pooler, result);
-  if (!pending)
-    say("time", `${(await measure(pooler, result)).toFixed(1)} ms${pooler.gpu ? ", with upload and readback" : ""}`);
+  const pooler = await open(settings);
+  const made = await compute(pooler, source, settings);
+  await draw("output", source, made.shown, settings.show === "values" ? pooledSlice(made).output : slice);
+  result = made;
+  showCode({ ...made, pooler });
+  showProblem("");
+  if (pending) return;
+  explain();
+  say("time", `${(await measure(pooler, made)).toFixed(1)} ms${pooler.gpu ? ", with upload and readback" : ""}`);
 }
 
 async function refreshLive(settings: Settings): Promise<void> {
-  [result, drawn] = [undefined, undefined];
-  const pooler = await poolerFor(settings);
-  say("source-name", await openCamera());
-  showJob(pooler, { settings, job: poolLive(pooler.gpu as GpuPooler, settings.op, fail) });
-}
-
-async function poolerFor({ backend }: Settings): Promise<Pooler> {
-  const pooler = poolers.get(backend) ?? (await createPooler({ backend }));
-  poolers.set(backend, pooler);
-  say("device", backend ? pooler.deviceName : `${pooler.deviceName}, because ${pooler.reason}`);
-  return pooler;
-}
-
-function showJob(pooler: Pooler, shown: Subject): void {
-  subject = shown;
-  say("kernel", pooler.kernels(shown.job).join(" + "));
-  showCode(shown);
+  drawn = undefined;
+  const camera = cameraState(update);
+  say("source-name", camera.kind === "on" ? camera.name : "camera");
+  if (camera.kind !== "on") {
+    say("input-size", "–");
+    element("retry", HTMLElement).hidden = camera.kind !== "failed";
+    return showProblem(camera.kind === "failed" ? camera.reason : "Waiting for you to allow the camera.");
+  }
+  const pooler = await open(settings);
+  const [job, { videoWidth: width, videoHeight: height }] = [poolLive(pooler, settings.op, fail), video];
+  const source = { shape: [1, height, width, 3], recipe: recipeOf("camera frame.png", undefined, width, height) };
+  showCode({ settings, jobs: [job], source, pooler });
   showProblem("");
 }
 
-function showCode(shown: Subject): void {
-  const language = document.querySelector<HTMLInputElement>("#languages :checked")?.value;
-  const write = language === "wgsl" ? wgsl : language === "rust" ? rust : javascript;
-  element("snippet", HTMLTextAreaElement).value = write(shown, poolers.get(shown.settings.backend)?.gpu?.target);
+async function open({ backend }: Settings): Promise<Pooler> {
+  const { pooler, description, isStandIn } = await poolerFor(backend);
+  say("device", description);
+  element("stand-in", HTMLElement).hidden = !isStandIn;
+  return pooler;
 }
 
+function explain(layer?: number): void {
+  if (result) magnify(result, ...settlePixel(), layer);
+}
+
+/** An empty text clears the problem. */
 function showProblem(text: string): void {
   message("problem", text);
   document.body.classList.toggle("stale", text !== "");
-  for (const id of ["save", "freeze"]) element(id, HTMLButtonElement).disabled = text !== "";
+  if (text !== "") {
+    showCode(undefined);
+    for (const id of ["output-size", "time"]) say(id, "–");
+  }
+  showState();
+}
+
+function showState(): void {
+  const isBusy = running || opening !== undefined;
+  document.body.ariaBusy = String(isBusy);
+  const isCurrent = !isBusy && element("problem", HTMLElement).hidden;
+  for (const id of ["save", "freeze"]) element(id, HTMLButtonElement).disabled = !isCurrent;
+  element("sample", HTMLElement).hidden = !own;
 }
 
 function fail(error: unknown): void {
-  [result, subject] = [undefined, undefined];
-  const code = error instanceof PoolingError ? error.code : undefined;
+  result = undefined;
   const reason = error instanceof Error ? error.message : String(error);
-  showProblem(code === "descriptor" ? `These settings don't work: ${reason}.` : `Pooling can't run: ${reason}`);
-  if (code === "noAdapter") say("device", "none");
-  for (const id of ["output-size", "kernel", "time"]) say(id, "–");
-  element("snippet", HTMLTextAreaElement).value = "";
+  const isMistake = error instanceof PoolingError && error.code === "descriptor";
+  showProblem(isMistake ? `These settings don't work: ${reason}.` : `Pooling can't run: ${reason}`);
 }
 
-async function open(file: File | ImageBitmap | undefined): Promise<void> {
-  if (!file) return;
-  const name = file instanceof File ? file.name : "camera frame";
-  try {
-    sources.photo = await picture(file, name);
-  } catch {
-    return message("notice", `${name} isn't a picture that this browser can open.`);
-  }
+/** With no file, it goes back to the sample photo. */
+async function usePhoto(file?: File): Promise<void> {
+  const ticket = {};
+  opening = ticket;
   message("notice", "");
+  showState();
+  const read = file && (await picture(file, file.name).catch(() => undefined));
+  if (opening !== ticket) return;
+  opening = undefined;
+  if (file && !read) {
+    message("notice", `${file.name} isn't a picture that this browser can open.`);
+    return showState();
+  }
+  if (read?.wasTransparent) message("notice", `The transparent parts of ${read.name} are pooled as white.`);
+  own = read;
   showPhoto();
   await update();
 }
 
-const ignored = watchSettings(update);
-if (ignored.length > 0)
-  message("notice", `The address has settings that don't exist, which were ignored: ${ignored.join(", ")}`);
+function useFirst(files: FileList | null | undefined): void {
+  if (files?.[0]) void usePhoto(files[0]);
+}
 
-watchPointing((move) => {
-  if (!result) return;
-  spot = move(spot, result.pooled);
-  magnify(result, spot);
-});
-element("channel", HTMLSelectElement).addEventListener("input", () => result && magnify(result, spot));
-element("languages", HTMLFieldSetElement).addEventListener("input", () => subject && showCode(subject));
-element("save", HTMLButtonElement).addEventListener("click", saveOutput);
-element("freeze", HTMLButtonElement).addEventListener("click", async () => open(await still()));
-watchCamera(update);
+function onClick(id: string, act: () => unknown): void {
+  element(id, HTMLButtonElement).addEventListener("click", () => act());
+}
+
+function retryCamera(): void {
+  closeCamera();
+  void update();
+}
+
+element("lesson", HTMLDetailsElement).open = location.search === "";
+startLesson();
+watchForm(
+  (name) => {
+    if (name) message("notice", "");
+    if (name === "source" || (!name && control("source").value !== "photo")) opening = undefined;
+    if (name === "channel") explain();
+    else void update();
+  },
+  (ignored) => {
+    const listed = `The address has settings that don't exist, which were ignored: ${ignored.join(", ")}`;
+    message("notice", ignored.length > 0 ? listed : "");
+    result = undefined;
+    readPixel();
+  },
+);
+watchPointing(explain);
+watchLayers(explain);
+watchCode();
+// The frames change size when a phone is turned.
+video.addEventListener("resize", () => document.body.matches(".on-gpu, .on-cpu") && update());
 
 const picker = element("file", HTMLInputElement);
-element("pick", HTMLButtonElement).addEventListener("click", () => picker.click());
-picker.addEventListener("change", () => open(picker.files?.[0]));
-addEventListener("paste", (event) => open(event.clipboardData?.files[0]));
+picker.addEventListener("change", () => {
+  useFirst(picker.files);
+  // Otherwise choosing the same file again would be no change.
+  picker.value = "";
+});
+onClick("pick", () => picker.click());
+onClick("sample", usePhoto);
+onClick("save", saveOutput);
+onClick("freeze", async () => usePhoto(await still()));
+onClick("retry", retryCamera);
+addEventListener("paste", (event) => useFirst(event.clipboardData?.files));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
-  void open(event.dataTransfer?.files[0]);
+  useFirst(event.dataTransfer?.files);
 });
-
-void update();

@@ -1,78 +1,130 @@
-// The code that does what the settings say.
+// Whole programs that do what the settings say.
 
-import { createProgram, type Target } from "wgpu-pooling";
+import { createProgram, type Pooler } from "wgpu-pooling";
 import type { Result } from "./compute.js";
+import { MOST_PEAKS, type Settings } from "./settings.js";
+import { type Source, sizesOf } from "./sources.js";
 
-/** What the code is for. The camera has no `source`. */
-export type Subject = Pick<Result, "settings" | "job"> & Partial<Pick<Result, "source">>;
-
-export function javascript({ settings: { op, show }, source }: Subject): string {
-  const keys = Object.entries(op).flatMap(([key, value]) =>
-    value === undefined ? [] : [`${key}: ${JSON.stringify(value)}`],
-  );
-  if (!source)
-    return [
-      'import { createPooler, Job } from "wgpu-pooling";',
-      "",
-      'const { gpu } = await createPooler({ backend: "gpu" });',
-      `const op = { ${keys.join(", ")} };`,
-      "const input = gpu.uploadImage(video);",
-      'const job = Job.fromTexture(op, input).withOutputTexture("rgba8unorm");',
-      "const output = gpu.createTexture(job.outputTexture);",
-      "const bound = gpu.prepare(job).bind({ input, output });",
-      "",
-      "// Each frame:",
-      "gpu.uploadImage(video, { into: input });",
-      "bound.submit();",
-    ].join("\n");
-  return [
-    'import { createPooler } from "wgpu-pooling";',
-    "",
-    "const pooler = await createPooler();",
-    `const shape = [${source.shape.join(", ")}];`,
-    `const op = { ${keys.join(", ")} };`,
-    "const pooled = await pooler.run(op, { data: pixels, shape }); // pixels is a Uint8Array",
-    ...(show === "unpool" ? ["const unpooled = await pooler.unpool(op, pooled, pooled.indices, shape);"] : []),
-  ].join("\n");
+/** What the code is for. */
+export interface Subject extends Pick<Result, "settings" | "jobs"> {
+  readonly source: Pick<Source, "shape" | "recipe">;
+  readonly pooler: Pooler;
 }
 
-export function rust({ settings: { op, show }, source }: Subject): string {
-  const { reduce, window, ...options } = op;
+function given(op: Partial<Settings["op"]>): [string, unknown][] {
+  return Object.entries(op).filter(([, value]) => value !== undefined);
+}
+
+/** Where a peak's value goes in the result. The text is the same in both languages. */
+function placeOfPeak({ source }: Subject): string {
+  const { width, height, channels } = sizesOf(source);
+  return `((peak.z * ${height} + peak.y) * ${width} + peak.x) * ${channels} + peak.channel`;
+}
+
+export function javascript(subject: Subject): string {
+  const { settings, source } = subject;
+  const { op, show } = settings;
+  const keys = given(op).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
+  const descriptor = `const op = { ${keys.join(", ")} };`;
+  if (settings.source === "camera") return live(descriptor, subject.pooler);
+  const steps = {
+    values: `${descriptor}
+const result = await pooler.run(op, input);`,
+    unpool: `${descriptor}
+const pooled = await pooler.run(op, input);
+const result = await pooler.unpool(op, pooled, pooled.indices, input.shape);`,
+    peaks: `const search = { window: ${op.window}, limit: ${MOST_PEAKS}, minima: ${op.reduce === "min"}, layout: "channelsLast" };
+const [peaks] = await pooler.peaks(search, input);
+const result = { data: new Uint8Array(pixels.length), shape: input.shape };
+for (const peak of peaks) result.data[${placeOfPeak(subject)}] = peak.value;`,
+  };
+  return `import { createPooler } from "wgpu-pooling";
+
+${source.recipe.javascript}
+
+const pooler = await createPooler();
+const input = { data: pixels, shape: [${source.shape.join(", ")}] };
+${steps[show]}
+console.log(result);`;
+}
+
+function live(descriptor: string, { gpu }: Pooler): string {
+  const onGpu = `const { gpu } = await createPooler({ backend: "gpu" });
+const input = gpu.uploadImage(video);
+const job = Job.fromTexture(op, input).withOutputTexture("rgba8unorm");
+Object.assign(canvas, { width: job.outputTexture.width, height: job.outputTexture.height });
+const context = canvas.getContext("webgpu");
+context.configure({ device: gpu.device, format: "rgba8unorm", usage: GPUTextureUsage.STORAGE_BINDING });
+const bound = gpu.prepare(job).bind({ input, output: context.getCurrentTexture() });
+
+function frame() {
+  gpu.uploadImage(video, { into: input });
+  bound.setTexture("output", context.getCurrentTexture());
+  bound.submit();`;
+  const onCpu = `const pooler = await createPooler();
+const context = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d", { willReadFrequently: true });
+
+async function frame() {
+  context.drawImage(video, 0, 0);
+  const pooled = await pooler.runImage(op, context.getImageData(0, 0, video.videoWidth, video.videoHeight));
+  Object.assign(canvas, { width: pooled.width, height: pooled.height }).getContext("2d").putImageData(pooled, 0, 0);`;
+  return `import { createPooler${gpu ? ", Job" : ""} } from "wgpu-pooling";
+
+const video = Object.assign(document.createElement("video"), { muted: true, playsInline: true });
+video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
+await video.play();
+const canvas = document.body.appendChild(document.createElement("canvas"));
+
+${descriptor}
+${gpu ? onGpu : onCpu}
+  video.requestVideoFrameCallback(frame);
+}
+await frame();`;
+}
+
+export function rust(subject: Subject): string {
+  const { settings, source } = subject;
+  const { reduce, window, ...options } = settings.op;
   const capital = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1);
   // Each key is a method, and each of its names a variant of the enum that is named after the key.
-  const call = (key: string, value: unknown): string =>
-    `    .${key}(${typeof value === "string" ? `${capital(key)}::${capital(value)}` : value})`;
-  const calls = Object.entries(options).flatMap(([key, value]) => (value === undefined ? [] : [call(key, value)]));
-  const pool = `let op = Pool::new(Reduce::${capital(reduce)}, ${window})\n${calls.join("\n")};`;
-  if (!source)
-    return [
-      "use wgpu_pooling::*;",
-      "",
-      pool,
-      "let job = Job::from_texture(&op, (&input).try_into()?)?.with_output_texture(TexelFormat::Rgba8Unorm)?;",
-      "let bound = gpu.prepare(&job)?.bind(Bindings::new().input(&input).output(&output))?; // Two textures.",
-      "bound.record(&mut encoder); // Each frame.",
-    ].join("\n");
-  return [
-    "use wgpu_pooling::*;",
-    "",
-    "let pooler = Pooler::new().await?;",
-    `let shape = [${source.shape.join(", ")}];`,
-    pool,
-    "let pooled = pooler.run(&op, TensorView::new(&pixels, shape)?).await?; // pixels is a Vec<u8>",
-    ...(show === "unpool"
-      ? ["let unpooled = pooler.unpool(&op, &pooled.values, &pooled.indices.unwrap(), &shape).await?;"]
-      : []),
-  ].join("\n");
+  const calls = given(options).map(
+    ([key, value]) => `    .${key}(${typeof value === "string" ? `${capital(key)}::${capital(value)}` : value})`,
+  );
+  const pool = `let op = Pool::new(Reduce::${capital(reduce)}, ${window})
+${calls.join("\n")};
+let pooled = pooler.run_blocking(&op, input)?;`;
+  const steps = {
+    values: `${pool}
+let result = pooled.values.into_vec::<u8>()?;`,
+    unpool: `${pool}
+let indices = pooled.indices.expect("the operation has indices");
+let result = pooler.unpool_blocking(&op, &pooled.values, &indices, &shape)?.values.into_vec::<u8>()?;`,
+    peaks: `let search = Peaks::new(${window}, ${MOST_PEAKS})${reduce === "min" ? ".minima()" : ""}.layout(Layout::ChannelsLast);
+let mut result = vec![0; pixels.len()];
+for peak in pooler.peaks_blocking(&search, input)?.iter() {
+    result[${placeOfPeak(subject)}] = peak.value.to_f64() as u8;
+}`,
+  };
+  const body = `${source.recipe.rust}
+
+let pooler = Pooler::new_blocking()?;
+let shape = [${source.shape.join(", ")}];
+let input = TensorView::new(&pixels, shape)?;
+${steps[settings.show]}
+Ok(std::fs::write("pooled.bin", result)?)`;
+  return `use wgpu_pooling::*;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+${body.replace(/^(?=.)/gm, "    ")}
+}`;
 }
 
-/** The CPU has no target, and may have pooled something too large for a GPU at default limits. */
-export function wgsl({ job }: Subject, target: Target | undefined): string {
+export function wgsl({ jobs, pooler }: Subject): string {
+  const note = pooler.gpu ? [] : ["// This didn't run, because the CPU did the work. It is what a GPU would run.\n"];
   try {
-    return createProgram(job, target)
-      .dispatches.map((dispatch) => dispatch.wgsl)
-      .join("\n");
+    const dispatches = jobs.flatMap((job) => createProgram(job, pooler.gpu?.target).dispatches);
+    return [...note, ...dispatches.map((dispatch) => dispatch.wgsl)].join("\n");
   } catch (error) {
-    return `// ${String(error)}`;
+    return `// No GPU runs this in one piece. ${error instanceof Error ? error.message : error}`;
   }
 }

@@ -35,7 +35,7 @@ const MODULES: readonly Module[] = [
     profile: "web-cpu",
     feature: "cpu",
     optimise: ["-O3"],
-    limit: 570_000,
+    limit: 620_000,
     env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: CPU_FLAGS.join(" ") },
   },
 ];

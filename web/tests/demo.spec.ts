@@ -1,42 +1,7 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "@playwright/test";
-import { slow, test, WEB, withoutWebGpu } from "./support.js";
-
-const DEMO = "/demo/dist/";
-const PHOTO = readFileSync(join(WEB, "../assets/chelsea.png"));
-
-const settled = (page) => expect(page.locator("body")).toHaveAttribute("aria-busy", "false");
-const control = (page, name) => page.locator(`[name=${name}]`);
-
-async function visit(page, query = "") {
-  await page.goto(DEMO + query);
-  await settled(page);
-}
-
-/** The output canvas must be the reference's result on the input canvas, byte for byte. */
-async function expectReference(page, options, unpooled = false) {
-  await settled(page);
-  const [got, want] = await page.evaluate(
-    async ([options, unpooled]) => {
-      const reference = await (await import("/dist/index.js")).createPooler({ backend: "reference" });
-      const pixels = (canvas) => {
-        const rgba = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-        return { data: rgba.filter((_, at) => at % 4 < 3), shape: [1, canvas.height, canvas.width, 3] };
-      };
-      const [op, input] = [{ ...options, layout: "channelsLast" }, pixels(document.getElementById("input"))];
-      const pooled = await reference.run(op, input);
-      const want = unpooled ? await reference.unpool(op, pooled, pooled.indices, input.shape) : pooled;
-      const got = pixels(document.getElementById("output"));
-      return [
-        [got.shape, got.data.findIndex((value, at) => value !== want.data[at]), got.data.some(Boolean)],
-        [want.shape, -1, true],
-      ];
-    },
-    [options, unpooled],
-  );
-  expect(got).toEqual(want);
-}
+import { button, control, expectReference, PHOTO, pointAt, settled, visit } from "./demo.js";
+import { slow, test, withoutWebGpu } from "./support.js";
 
 test("the sample photo is pooled at once, with the device, kernel, time and code", async ({ page }) => {
   await visit(page, "?backend=gpu");
@@ -187,7 +152,7 @@ slow(test)("the camera is pooled live with no readback, follows the settings, an
       };
     }
   });
-  await visit(page, "?source=camera&window=8&stride=8");
+  await visit(page, "?source=camera&window=8&stride=8&backend=gpu");
   await expect(page.locator("#time")).toContainText("a frame");
   await expect(page.locator("#output-size")).toHaveText("80 × 60");
   await page.evaluate(() => {
@@ -217,29 +182,39 @@ slow(test)("the camera is pooled live with no readback, follows the settings, an
 
   const track = await page.locator("#video").evaluateHandle((video) => video.srcObject.getVideoTracks()[0]);
   await page.getByRole("button", { name: "Freeze this frame" }).click();
-  await expect(page.locator("#source-name")).toHaveText("camera frame");
+  await expect(page.locator("#source-name")).toHaveText("camera frame.png");
   await expectReference(page, { reduce: "max", window: 8, stride: 4 });
   expect(await track.evaluate(({ readyState }) => readyState)).toBe("ended");
 });
 
 test("a camera that is refused gets a plain message, and the photo still works", async ({ page }) => {
   await page.addInitScript(() => {
-    navigator.mediaDevices.getUserMedia = () =>
-      Promise.reject(new DOMException("Permission denied", "NotAllowedError"));
+    window.asked = 0;
+    navigator.mediaDevices.getUserMedia = () => {
+      asked++;
+      return Promise.reject(new DOMException("Permission denied", "NotAllowedError"));
+    };
   });
   await visit(page, "?source=camera");
-  await expect(page.locator("#problem")).toContainText("the camera couldn't be opened (NotAllowedError");
+  await expect(page.locator("#problem")).toContainText("The camera wasn't allowed.");
+  await control(page, "window").fill("6");
+  await control(page, "window").fill("5");
+  await settled(page);
+  expect(await page.evaluate(() => asked)).toBe(1);
+  await button(page, "Ask for the camera again").click();
+  await page.waitForFunction(() => asked === 2);
   await control(page, "source").selectOption("photo");
   await expectReference(page, { reduce: "max", window: 5 });
 });
 
 test("bad settings, addresses and files each get a plain message, as text", async ({ page }) => {
-  await visit(page, `?window=63&dilation=8&reduce=${encodeURIComponent("<img src=x>")}&stride=999`);
+  await visit(page, `?window=63&dilation=8&reduce=${encodeURIComponent("<img src=x>")}&stride=999&windw=3&pixel=up`);
   await expect(page.locator("#problem")).toContainText("spans 497, is larger than the height 300");
-  await expect(page.locator("#notice")).toContainText("reduce=<img src=x>, stride=999");
+  await expect(page.locator("#notice")).toContainText("reduce=<img src=x>, stride=999, windw=3, pixel=up");
   await expect(page.locator("#save")).toBeDisabled();
   await control(page, "dilation").fill("1");
   await expect(page.locator("#problem")).toBeHidden();
+  await expect(page.locator("#notice")).toBeHidden();
 
   await page
     .locator("#file")
@@ -253,9 +228,8 @@ test("it fits a phone, and works by keyboard alone", async ({ page }) => {
   await page.setViewportSize({ width: 360, height: 740 });
   await visit(page);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
-  await page.keyboard.press("Tab");
-  await page.keyboard.press("Enter");
-  for (let tabs = 0; tabs < 20 && (await page.evaluate(() => document.activeElement.name)) !== "window"; tabs++)
+  for (const key of ["Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
+  for (let tabs = 0; tabs < 30 && (await page.evaluate(() => document.activeElement.name)) !== "window"; tabs++)
     await page.keyboard.press("Tab");
   await page.keyboard.press("ArrowRight");
   await expectReference(page, { reduce: "max", window: 4, stride: 2, padding: 1 });
@@ -268,7 +242,115 @@ test("a browser with no WebGPU is told so, and pools on the CPU", async ({ playw
     await expect(page.locator("#device")).toContainText(/CPU.*because there is no WebGPU here/);
     await expect(page.locator("#kernel")).toHaveText("rows_max");
     await control(page, "backend").selectOption("gpu");
-    await expect(page.locator("#problem")).toContainText("This browser has no WebGPU");
-    await expect(page.locator("#input-size")).toHaveText("451 × 300");
+    await expect(page.locator("#stand-in")).toBeVisible();
+    await expectReference(page, { reduce: "max", window: 5 });
+    await page.getByLabel("WGSL").check();
+    await expect(page.locator("#snippet")).toHaveValue(/^\/\/ This didn't run/);
   });
+});
+
+test("the camera is pooled on the CPU too, and an unanswered prompt holds nothing up", async ({ page }) => {
+  await visit(page, "?source=camera&window=8&stride=8&backend=cpu");
+  await expect(page.locator("#time")).toContainText("a frame");
+  const corner = await page
+    .locator("#output")
+    .evaluate((it) => [it.width, ...it.getContext("2d").getImageData(0, 59, 1, 1).data]);
+  expect(corner[0]).toBe(80);
+  expect(corner[2]).toBeGreaterThan(corner[1] + 100);
+
+  await page.addInitScript(() => {
+    navigator.mediaDevices.getUserMedia = () => new Promise(() => {});
+  });
+  await visit(page, "?source=camera");
+  await expect(page.locator("#problem")).toContainText("Waiting for you");
+  await button(page, "Dilate").click();
+  await expectReference(page, { reduce: "max", window: 7, stride: 1, padding: "same" });
+});
+
+test("Back undoes a preset or a setting, and a link keeps the held pixel and the channel", async ({ page }) => {
+  await visit(page, "?reduce=avg&window=4");
+  await pointAt(page, 7, 9, "click");
+  await control(page, "channel").selectOption("2");
+  await pointAt(page, 30, 30);
+  const explanation = page.locator("#explanation");
+  await expect(explanation).toContainText("(7, 9)");
+  await expect(page).toHaveURL(/pixel=7,9/);
+  const [words, link] = [await explanation.innerText(), new URL(page.url()).search];
+
+  await button(page, "Erode").click();
+  await control(page, "source").selectOption("heat");
+  await page.goBack();
+  await expect(page.getByRole("button", { pressed: true })).toHaveText("Erode");
+  await page.goBack();
+  await expect(explanation).toHaveText(words);
+  await visit(page, link);
+  await expect(explanation).toHaveText(words);
+  await button(page, "Let go of the pixel").click();
+  await pointAt(page, 30, 30);
+  await expect(explanation).toContainText("(30, 30)");
+});
+
+test("a file can be chosen twice, the sample photo comes back, and an SVG's transparency is noted", async ({
+  page,
+}) => {
+  await visit(page, "?window=2&stride=2");
+  const svg =
+    '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="20" height="20" fill="red"/></svg>';
+  for (const _ of ["first", "again"]) {
+    await control(page, "source").selectOption("heat");
+    await page
+      .locator("#file")
+      .setInputFiles({ name: "flag.svg", mimeType: "image/svg+xml", buffer: Buffer.from(svg) });
+    await expect(page.locator("#output-size")).toHaveText("20 × 10");
+    await expect(page.locator("#file")).toHaveValue("");
+  }
+  await expect(page.locator("#notice")).toHaveText("The transparent parts of flag.svg are pooled as white.");
+  await button(page, "Use the sample photo").click();
+  await expect(page.locator("#input-size")).toHaveText("451 × 300");
+  await expect(page.locator("#notice")).toBeHidden();
+});
+
+test("a slow file shows that it is at work, can't be saved, and loses to a later one", async ({ page }) => {
+  await visit(page, "?window=4");
+  await page.evaluate(() => {
+    const { decode } = Image.prototype;
+    Image.prototype.decode = async function () {
+      Image.prototype.decode = decode;
+      await decode.call(this);
+      await new Promise((finish) => Object.assign(window, { finish }));
+    };
+  });
+  const choose = (name) => page.locator("#file").setInputFiles({ name, mimeType: "image/png", buffer: PHOTO });
+  await choose("slow.png");
+  await expect(page.locator("#working")).toBeVisible();
+  await expect(page.locator("#save")).toBeDisabled();
+  await choose("later.png");
+  await expect(page.locator("#source-name")).toHaveText("later.png");
+  await page.evaluate(() => new Promise((later) => setTimeout(later, 300, finish())));
+  await settled(page);
+  await expect(page.locator("#source-name")).toHaveText("later.png");
+  await expect(page.locator("#save")).toBeEnabled();
+});
+
+test("the pictures and the numbers are in sight together, on a laptop and on a phone", async ({ page }) => {
+  for (const [width, height] of [
+    [1366, 650],
+    [390, 740],
+  ]) {
+    await page.setViewportSize({ width, height });
+    await visit(page, "?source=volume&reduce=avg&window=3&stride=3");
+    if (width < 400) await page.locator("#stage").evaluate((stage) => stage.scrollIntoView());
+    for (const part of ["#output", "#explanation", "#taps"])
+      await expect(page.locator(part)).toBeInViewport({ ratio: 0.99 });
+    const isCut = (caption) => caption.scrollWidth > caption.clientWidth;
+    expect(await page.locator("#stage figcaption").last().evaluate(isCut)).toBe(false);
+  }
+  const [slider, before] = [control(page, "dilation"), await page.locator("#stage").boundingBox()];
+  await control(page, "window").fill("63");
+  await slider.fill("8");
+  await expect(page.locator("#problem")).toBeInViewport();
+  const [stage, box] = [await page.locator("#stage").boundingBox(), await slider.boundingBox()];
+  expect(stage.height).toBeLessThanOrEqual(before.height);
+  expect(box.y).toBeGreaterThan(stage.y + stage.height);
+  expect(box.height).toBeGreaterThanOrEqual(44);
 });

@@ -1,0 +1,95 @@
+// What the demo says can be checked against what it shows.
+
+import { expect } from "@playwright/test";
+import { button, control, pointAt, settled, visit } from "./demo.js";
+import { test } from "./support.js";
+
+const numbers = async (page) => (await page.locator("#taps .tap").allTextContents()).filter(Boolean).map(Number);
+const total = (values) => values.reduce((sum, value) => sum + value, 0);
+
+test("the first view steps a window across numbers that can be edited", async ({ page }) => {
+  await visit(page);
+  const output = page.locator("#lesson-output div");
+  await expect(output).toHaveText(["5", "", "", ""]);
+  await button(page, "Next stop").click();
+  await page.getByLabel("Row 1, column 4").fill("-7");
+  await page.getByLabel("Row 2, column 3").fill("40");
+  await expect(output).toHaveText(["5", "40", "", ""]);
+  await page.locator("#lesson-reduce").selectOption("avg");
+  await button(page, "Play").click();
+  await expect(output).toHaveText(["3.25", "9", "1", "6.5"]);
+  await expect(page.locator("#lesson-words")).toContainText("26 ÷ 4 = 6.5");
+  await page.getByLabel("Row 1, column 1").fill("");
+  await expect(page.locator("#lesson-words")).toContainText("needs a whole number");
+});
+
+test("every layer of a deep window can be seen, and they add up to the sum that is given", async ({ page }) => {
+  await visit(page, "?source=volume&reduce=avg&window=3&stride=3&slice=33");
+  await expect(page.locator("#output-size")).toHaveText("21 × 21 × 21, slice 11");
+  const all = [];
+  for (const layer of ["1", "2", "3"]) {
+    await page.locator("#layer").fill(layer);
+    all.push(...(await numbers(page)));
+  }
+  await expect(page.locator("#explanation")).toContainText(`its 27 numbers is ${total(all)}, and the divisor is 27.`);
+  await expect(page.locator("#result")).toHaveText(`${Math.round(total(all) / 27)}`);
+  await control(page, "slice").fill("63");
+  await expect(page.locator("#explanation")).toContainText("No window has a tap on slice 63");
+});
+
+test("a large window has all its numbers, and each divisor gives the result", async ({ page }) => {
+  await visit(page, "?reduce=avg&window=21&stride=10&padding=15&pixel=0,0");
+  const inside = await numbers(page);
+  expect(inside).toHaveLength(36);
+  await expect(page.locator("#taps .tap:not(.padding)").first()).toBeInViewport();
+  for (const [rule, divisor] of [
+    ["valid", 36],
+    ["padded", 441],
+  ]) {
+    await control(page, "divisor").selectOption(rule);
+    await expect(page.locator("#explanation")).toContainText(`${total(inside)} ÷ ${divisor} =`);
+    await expect(page.locator("#result")).toHaveText(`${Math.round(total(inside) / divisor)}`);
+  }
+});
+
+test("each unpooled dot is explained by a window that it won", async ({ page }) => {
+  for (const stride of [7, 4]) {
+    await visit(page, `?source=heat&show=unpool&window=7&stride=${stride}`);
+    const dots = await page.locator("#output").evaluate((canvas) => {
+      const { data } = canvas.getContext("2d").getImageData(0, 0, 90, 60);
+      return [...Array(90 * 60).keys()].filter((at) => data[4 * at] > 150).map((at) => [at % 90, Math.floor(at / 90)]);
+    });
+    expect(dots.length).toBeGreaterThan(12);
+    for (const [x, y] of dots.filter((_, at) => at % 5 === 0)) {
+      await pointAt(page, x, y);
+      await expect(page.locator("#explanation")).toHaveText(new RegExp(`\\(${x}, ${y}\\) is \\d+, because it won`));
+    }
+  }
+  await pointAt(page, 1, 58);
+  await expect(page.locator("#explanation")).toContainText("is 0, because it didn't win");
+});
+
+test("peaks are the same at any stride and at an even window, and the page says why", async ({ page }) => {
+  const picture = () => page.locator("#output").evaluate((canvas) => canvas.toDataURL());
+  await visit(page, "?source=heat&show=peaks&window=9");
+  const usual = await picture();
+  await visit(page, "?source=heat&show=peaks&window=8&stride=3&padding=2");
+  expect(await picture()).toBe(usual);
+  await expect(page.locator("#look")).toContainText("8 is taken as 9");
+  await expect(control(page, "stride")).toBeDisabled();
+});
+
+test("each preset says what to look at, and each rounding is explained", async ({ page }) => {
+  await visit(page, "?window=4");
+  const [looks, meanings] = [new Set(), new Set()];
+  for (const rounding of ["floor", "ceil", "ceilKeepLast", "floorDropLast"]) {
+    await control(page, "rounding").selectOption(rounding);
+    meanings.add(await page.locator("[name=rounding] + small").innerText());
+  }
+  for (const preset of await page.locator("#presets button").all()) {
+    await preset.click();
+    await settled(page);
+    looks.add(await page.locator("#look").innerText());
+  }
+  expect([meanings.size, looks.size]).toEqual([4, 10]);
+});
