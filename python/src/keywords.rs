@@ -3,7 +3,7 @@
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PySequence, PyString};
 use serde_json::{Map, Value};
 use wgpu_pooling::frameworks::PyTorch;
 
@@ -12,8 +12,15 @@ use crate::memory::dtype_of;
 
 pub type Keys = Map<String, Value>;
 
+/// No valid value is nested nearly so deeply, and a list that holds itself would never end.
+const DEEPEST: usize = 8;
+
 /// A descriptor's keys. Their names, and the names among their values, may be in snake case.
 pub fn descriptor(keywords: &Bound<'_, PyDict>) -> PyResult<Keys> {
+    object(keywords, 0)
+}
+
+fn object(keywords: &Bound<'_, PyDict>, depth: usize) -> PyResult<Keys> {
     let mut keys = Keys::new();
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         let name = name.extract::<&str>()?;
@@ -21,7 +28,10 @@ pub fn descriptor(keywords: &Bound<'_, PyDict>) -> PyResult<Keys> {
             "output_type" if value.ne("f32")? => {
                 dtype_of(&PyArrayDescr::new(value.py(), &value)?)?.name().into()
             }
-            _ => json(name, &value)?,
+            _ => match (name, json(name, &value, depth)?) {
+                ("nodata" | "constant", Value::Bool(element)) => u8::from(element).into(),
+                (_, value) => value,
+            },
         };
         keys.insert(camel_case(name), value);
     }
@@ -37,15 +47,17 @@ pub fn text(keys: &Keys) -> String {
 pub fn from_pytorch(arguments: &Bound<'_, PyDict>, shape: Vec<usize>) -> PyResult<String> {
     let entry = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
         let name: String = name.extract()?;
-        json(&name, &value).map(|value| (name, value))
+        json(&name, &value, 0).map(|value| (name, value))
     };
     let arguments = text(&arguments.iter().map(entry).collect::<PyResult<_>>()?);
     let pool = PyTorch::from_json(&arguments).and_then(|module| module.to_pool(&shape));
     pool.map(|pool| pool.to_json()).map_err(exception)
 }
 
-fn json(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Ok(if value.is_none() {
+fn json(name: &str, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
+    Ok(if depth > DEEPEST {
+        return Err(PyTypeError::new_err(format!("invalid {name}: it is nested too deeply")));
+    } else if value.is_none() {
         Value::Null
     } else if let Ok(text) = value.cast::<PyString>() {
         camel_case(text.to_str()?).into()
@@ -61,13 +73,13 @@ fn json(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Value> {
             number => number.into(),
         }
     } else if let Ok(entries) = value.cast::<PyDict>() {
-        descriptor(entries)?.into()
-    } else if value.is_instance_of::<PyTuple>() || value.is_instance_of::<PyList>() {
-        value.try_iter()?.map(|item| json(name, &item?)).collect::<PyResult<_>>()?
+        object(entries, depth + 1)?.into()
+    } else if value.is_instance_of::<PySequence>() {
+        value.try_iter()?.map(|item| json(name, &item?, depth + 1)).collect::<PyResult<_>>()?
     } else {
         // NumPy's and PyTorch's arrays and scalars turn themselves into Python's own, if those can hold them.
         match value.call_method0("tolist") {
-            Ok(plain) if !plain.get_type().is(value.get_type()) => json(name, &plain)?,
+            Ok(plain) if !plain.get_type().is(value.get_type()) => json(name, &plain, depth + 1)?,
             _ => {
                 let reason = format!("{} is not a number, a name, a sequence or a dict", value.repr()?);
                 return Err(PyTypeError::new_err(format!("invalid {name}: {reason}")));

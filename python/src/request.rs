@@ -138,6 +138,9 @@ impl Request {
                 &format!("the shape is {count}D after its batch and channel axes"),
                 &format!("the pooled axes are {}", tuple(&self.pooled)),
             );
+        if !self.has_layout {
+            message = message.replace("of shape [1, 1, ", "whose pooled axes are [");
+        }
         for (name, axis) in names.iter().zip(self.pooled.iter().rev()) {
             message = message
                 .replace(&format!("along the {name}"), &format!("along axis {axis}"))

@@ -43,6 +43,7 @@ def test_booleans_stay_booleans():
     assert wp.pool(mask, "sum", 3).view("u1").tolist() == [0, 1, 1, 1]
     assert wp.pool(mask, "avg", 3).view("u1").tolist() == [0, 0, 1, 1]
     assert wp.pool(mask, "max", 14, padding=1, border={"constant": 9}).view("u1").tolist() == [1]
+    assert wp.pool(mask, "min", 3, nodata=False).view("u1").tolist() == [0, 1, 1, 1]
     assert wp.pool(mask, "sum", 3, output_type=np.float32).tolist() == [0, 1, 2, 3]
 
 
@@ -53,7 +54,10 @@ def test_other_axes_may_be_empty():
 
 def test_keywords_take_numpy_values_and_exact_numbers():
     line = np.array([2**64 - 1, 2**64 - 2, 1, 3], "u8")
-    assert wp.pool(line, "max", np.int8(2), stride=np.array([2]), nodata=line[0]).tolist() == [2**64 - 2, 3]
+    assert wp.pool(line, "max", np.int8(2), axes=range(1), stride=np.array([2]), nodata=line[0]).tolist() == [
+        2**64 - 2,
+        3,
+    ]
     assert wp.pool([-np.inf, 2.0, np.nan, 4.0], "avg", 2, nodata=-np.inf, nan="ignore").tolist() == [2, 4]
     assert wp.pool([3.0, -4.0], {"lp": 2}, 2, clamp=(None, 4.5)).tolist() == [4.5]
     scales = {"quantization": {"scale": 0.5, "zero_point": 10}, "output_quantization": {"scale": 1, "zero_point": 0}}
@@ -102,6 +106,8 @@ def test_large_views_are_pooled_without_a_copy_in_numpy():
 
 
 ARRAY = np.zeros((4, 5, 6), "f4")
+ENDLESS = []
+ENDLESS.append(ENDLESS)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +133,7 @@ ARRAY = np.zeros((4, 5, 6), "f4")
         ({"out": np.zeros((2, 2, 3))}, TypeError, "it is float64, and the result is float32"),
         ({"ceil_mode": True}, TypeError, "invalid ceil_mode: there is no such key"),
         ({"stride": {2}}, TypeError, "invalid stride: {2} is not a number"),
+        ({"window": ENDLESS}, TypeError, "nested too deeply"),
         ({"array": ARRAY.astype(complex)}, TypeError, "not complex128"),
         ({"array": np.ma.masked_less(ARRAY, 0)}, TypeError, "its mask would be lost"),
     ],

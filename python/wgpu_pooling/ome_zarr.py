@@ -53,8 +53,8 @@ def write_pyramid(
     """
     source = _chunked.as_dask(array if is_chunked(array) else in_memory(array))
     names = _names(dimensions, source.ndim)
-    scale = _for_each_axis("scale", scale, 1.0, names)
-    translation = _for_each_axis("translation", translation, 0.0, names)
+    scale = [float(size) for size in _for_each_axis("scale", scale, 1, names)]
+    translation = [float(at) for at in _for_each_axis("translation", translation, 0, names)]
     units = _for_each_axis("units", units, None, names)
     if not all(0 < size < math.inf for size in scale):
         raise ValueError(f"invalid scale: each of {scale} must be above 0")
@@ -78,8 +78,8 @@ def write_pyramid(
     for level, window in enumerate([[1] * len(axes), *windows]):
         taps = [1] * (source.ndim - len(axes)) + window
         # An element's position is its centre, which is halfway between those of its window's ends.
-        offsets = [float(at + size * (count - 1) / 2) for at, size, count in zip(translation, scale, taps, strict=True)]
-        sizes = [float(size * count) for size, count in zip(scale, taps, strict=True)]
+        offsets = [at + size * (count - 1) / 2 for at, size, count in zip(translation, scale, taps, strict=True)]
+        sizes = [size * count for size, count in zip(scale, taps, strict=True)]
         transformations = [{"type": "scale", "scale": sizes}, {"type": "translation", "translation": offsets}]
         datasets.append({"path": str(level), "coordinateTransformations": transformations})
     described = [

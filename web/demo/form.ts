@@ -74,6 +74,8 @@ export function watchForm(onChange: (name?: string) => void, onReplace: (ignored
       writeAddress();
       replace({ ...values, backend: control("backend").value });
       writeAddress(name);
+      // The lesson would leave the pictures out of sight.
+      if (element("lesson", HTMLDetailsElement).open) element("intro", HTMLElement).scrollIntoView();
     });
     element("presets", HTMLFieldSetElement).append(button);
   }

@@ -7,6 +7,7 @@ import differences
 import from_onnxruntime
 import from_pytorch
 import from_scipy
+
 import peaks
 
 FOLDER = Path(__file__).resolve().parent.parent

@@ -1,14 +1,14 @@
 """Peaks from PyTorch's max-pool recipe, as CenterNet has it, and from scikit-image's `peak_local_max`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from skimage.feature import peak_local_max
 
-Map = NDArray[np.float32]
+Map: TypeAlias = NDArray[np.float32]
 Case = dict[str, Any]
 # For each list, each peak's channel, z, y, x and value.
 Lists = list[list[list[float]]]
