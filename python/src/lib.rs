@@ -2,6 +2,7 @@
 //! `wgpu_pooling/_native.pyi` gives the functions' types.
 
 mod arrangement;
+mod arrays;
 mod back;
 mod backend;
 mod chunks;

@@ -1,0 +1,95 @@
+//! Runs a job on each tensor of an arrangement: where its elements lie if it can, and otherwise in slabs.
+
+use std::ops::Range;
+
+use wgpu_pooling::{
+    Backend, CpuPrepared, Error, Job, Output, Pooler, Slices, Store, TensorInfo, TensorView, external,
+};
+
+use crate::arrangement::Arrangement;
+use crate::strided::Strided;
+
+/// The most bytes that are copied at a time, for elements that can't be pooled where they lie.
+const CPU_SLAB: u64 = 8 << 20;
+const GPU_SLAB: u64 = 256 << 20;
+
+/// The elements that a call reads and writes, each with the bytes that they lie in.
+pub struct Arrays<'a> {
+    pub input: (Strided, &'a [u8]),
+    pub values: (Strided, &'a mut [u8]),
+    pub indices: Option<(Strided, &'a mut [u8])>,
+}
+
+impl Arrays<'_> {
+    pub fn pool(&mut self, pooler: &Pooler, job: &Job, arrangement: &Arrangement) -> Result<(), Error> {
+        let (shape, mut prepared) = (self.input.0.shape.clone(), None);
+        for position in arrangement.positions(&shape) {
+            let tensor = |array| arrangement.tensor(array, &position);
+            let mut tensors = Arrays {
+                input: (tensor(&self.input.0), self.input.1),
+                values: (tensor(&self.values.0), self.values.1),
+                indices: self.indices.as_mut().map(|(array, bytes)| (tensor(array), &mut **bytes)),
+            };
+            // Every position has the same strides, so the first one's plan serves them all.
+            if position.iter().all(|&at| at == 0) && pooler.backend() == Backend::Cpu {
+                prepared = tensors.job_in_place(job).map(|job| CpuPrepared::new(&job)).transpose()?;
+            }
+            match &mut prepared {
+                Some(prepared) => prepared.run(tensors.slices())?,
+                None => {
+                    let slab = if pooler.backend() == Backend::Gpu { GPU_SLAB } else { CPU_SLAB };
+                    pooler.stream_blocking(job, slab, &mut Slabs { tensors, room: Vec::new() })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `job` on these tensors where they lie, counted from their first elements, if the crate's views can describe them.
+    fn job_in_place(&self, job: &Job) -> Option<Job> {
+        let view = |tensor: &Strided| Some(tensor.info()?.with_offset(0));
+        let is_dense = |info: TensorInfo| info == TensorInfo::new(info.dtype(), info.shape());
+        if self.indices.as_ref().is_some_and(|(indices, _)| !view(indices).is_some_and(is_dense)) {
+            return None;
+        }
+        external::with_input(job, &view(&self.input.0)?).ok()?.with_output(&view(&self.values.0)?).ok()
+    }
+
+    fn slices(&mut self) -> Slices<'_> {
+        let slices = Slices::new()
+            .input(&self.input.1[self.input.0.offset as usize..])
+            .output(&mut self.values.1[self.values.0.offset as usize..]);
+        match &mut self.indices {
+            Some((indices, bytes)) => {
+                slices.indices_out(bytemuck::cast_slice_mut(&mut bytes[indices.offset as usize..]))
+            }
+            None => slices,
+        }
+    }
+}
+
+/// Tensors that go through a slab at a time.
+struct Slabs<'a> {
+    tensors: Arrays<'a>,
+    room: Vec<u64>,
+}
+
+impl Store for Slabs<'_> {
+    type Error = Error;
+
+    fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Error> {
+        let (input, bytes) = &self.tensors.input;
+        input.crop(region).view(bytes, &mut self.room)
+    }
+
+    fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Error> {
+        let place = |made: &[u8], (tensor, bytes): &mut (Strided, &mut [u8])| {
+            Strided::dense(tensor.dtype, output.values.shape()).copy(made, &tensor.crop(region), bytes);
+        };
+        place(output.values.as_bytes(), &mut self.tensors.values);
+        if let Some((made, indices)) = output.indices.as_ref().zip(self.tensors.indices.as_mut()) {
+            place(bytemuck::cast_slice(made), indices);
+        }
+        Ok(())
+    }
+}
