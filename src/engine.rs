@@ -1,6 +1,7 @@
 //! The back ends behind one door, for calls that fit them whole.
 
 use crate::call::{Call, OutputMut, Wait};
+use crate::light::rarely_needed;
 #[cfg(feature = "_gpu")]
 use crate::versions::Gpu;
 use crate::{Job, Output, Result, external, reference};
@@ -50,7 +51,7 @@ impl Engine {
             Self::Gpu(gpu, _) => gpu.execute(call, wait, output).await,
             #[cfg(feature = "cpu")]
             Self::Cpu => crate::cpu::execute(call, output),
-            Self::Reference => reference::execute(call, output),
+            Self::Reference => rarely_needed!(reference::execute(call, output)),
             Self::External(runtime) => external::execute(&**runtime, call, output).await,
         }
     }

@@ -72,6 +72,10 @@ pub enum Error {
         /// What the driver said.
         reason: String,
     },
+    /// The call needs code that one of the npm package's light modules lacks.
+    #[cfg(pooling_light)]
+    #[error("this call needs the whole WebAssembly module")]
+    LeftOut,
 }
 
 impl Error {
@@ -85,6 +89,8 @@ impl Error {
             Self::Binding { .. } => "binding",
             Self::NoAdapter { .. } => "noAdapter",
             Self::Device { .. } => "device",
+            #[cfg(pooling_light)]
+            Self::LeftOut => "wasm",
         }
     }
 

@@ -8,10 +8,15 @@ use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 use std::task::Poll;
 
+use serde_json::Value;
+
 use crate::call::{Call, OutputMut};
+use crate::descriptor::json::{FromObject, Object, read_key};
+use crate::descriptor::values::Json;
+pub use crate::descriptor::values::object;
 use crate::plan::Plan;
 use crate::plan::kernel::Kernel;
-use crate::{Dispatch, Error, Job, Program, Reduce, Result, Slot, Target, TensorInfo};
+use crate::{Dispatch, Error, Job, Program, Quantization, Reduce, Result, Slot, Target, TensorInfo};
 
 /// The most bytes of device memory that one host call holds, unless the caller says otherwise.
 pub const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
@@ -62,6 +67,21 @@ impl KernelKey {
     pub fn of(dispatch: &Dispatch) -> Self {
         Self(dispatch.0.kernel.clone())
     }
+}
+
+/// Reads a descriptor, a search or a framework's parameters from JSON that has been parsed already.
+pub fn from_value<T: FromObject>(value: Value) -> Result<T> {
+    T::from_object(&Object::of(value)?)
+}
+
+/// The same, of a tensor's quantisation.
+pub fn read_quantization(value: &Value) -> Result<Quantization> {
+    read_key("quantization", value)
+}
+
+/// The JSON that [`read_quantization`] reads.
+pub fn write_quantization(quantization: Quantization) -> Value {
+    quantization.write()
 }
 
 /// Fails with the reason if no GPU can run `job`, however it is cut.

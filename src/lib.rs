@@ -25,6 +25,8 @@
 //! - `image`: `Pooler::run_image`, from one of its buffers to another.
 //! - `cli`: the `wgpu-pooling` command.
 
+#![cfg_attr(pooling_light, allow(unused, reason = "a light module calls only part of the crate"))]
+
 // The manual's Rust runs as doctests.
 #[cfg(all(doctest, feature = "native"))]
 #[doc = include_str!("../README.md")]
@@ -44,6 +46,7 @@ pub mod external;
 pub mod frameworks;
 mod geometry;
 mod interop;
+mod light;
 mod names;
 mod peaks;
 mod plan;

@@ -5,6 +5,7 @@ use crate::engine::Engine;
 use crate::error::NO_COMPUTE_SHADERS;
 #[cfg(feature = "_gpu")]
 use crate::external::DEFAULT_MEMORY_BUDGET;
+use crate::light::rarely_needed;
 use crate::names::named_enum;
 use crate::slabs::Runner;
 #[cfg(feature = "_gpu")]
@@ -195,7 +196,7 @@ impl Pooler {
         gradient: impl Into<TensorView<'a>>,
         saved: Saved<'a>,
     ) -> Result<Output> {
-        self.execute(Call::backward(op, &gradient.into(), &saved)?, Wait::Async).await
+        rarely_needed!(self.execute(Call::backward(op, &gradient.into(), &saved)?, Wait::Async).await)
     }
 
     /// Writes each value at its index into zeros of `shape`, the shape that was pooled. An index
@@ -207,7 +208,7 @@ impl Pooler {
         indices: &'a [u32],
         shape: &[usize],
     ) -> Result<Output> {
-        self.execute(Call::unpool(op, &values.into(), indices, shape)?, Wait::Async).await
+        rarely_needed!(self.execute(Call::unpool(op, &values.into(), indices, shape)?, Wait::Async).await)
     }
 
     /// Lists the best local maxima or minima of `input`. Room is taken only for as many as it can have,
@@ -218,7 +219,7 @@ impl Pooler {
 
     /// Makes one [`Region`] of an output. `input` holds just the elements that [`Region::input`] names.
     pub async fn run_region<'a>(&self, region: &Region, input: impl Into<TensorView<'a>>) -> Result<Output> {
-        self.execute(Call::of(region.job(), &input.into())?, Wait::Async).await
+        rarely_needed!(self.execute(Call::of(region.job(), &input.into())?, Wait::Async).await)
     }
 
     /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
@@ -244,7 +245,7 @@ impl Pooler {
         let engine = self.engine_for(&call.job)?;
         if engine.check_fits(&call.job).is_err() {
             let runner = Runner { engine, wait, slab_size: u64::MAX };
-            return crate::slabs::execute(runner, call, output).await;
+            return rarely_needed!(crate::slabs::execute(runner, call, output).await);
         }
         engine.execute_into(call, wait, output).await
     }

@@ -15,6 +15,7 @@ use super::reader::{Form, Reader};
 use super::rows::{self, Rows};
 use super::vectors::{Long, Word};
 use crate::descriptor::{Combine, Term};
+use crate::light::rarely_needed;
 use crate::{DType, Divisor, Error, Job, Result};
 
 /// Each addition in `f32` may be off by 2^-24 of the total, and a sum must be within 1e-5. So a tap
@@ -43,15 +44,13 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     });
     match job.op.reduce.combine() {
         Combine::Extreme { lowest } => extreme(job, lowest),
-        Combine::Order(order) => order::engine(job, order),
-        Combine::Total(_) if let Some(power) = unscaled => traverse(job, LongSum, Form::Powers(power)),
+        Combine::Order(order) => rarely_needed!(order::engine(job, order)),
+        Combine::Total(_) if let Some(power) = unscaled => rarely(job, LongSum, Form::Powers(power)),
         Combine::Total(Term::Value) if job.unpooled.dtype().is_float() => float_sum(job, false),
         Combine::Total(Term::Value) => integer_sum(job),
         Combine::Total(Term::Square) => float_sum(job, true),
-        Combine::Total(Term::Power(power)) if is_wide => {
-            traverse(job, Norm::<Long>::new(job, power), DOUBLES)
-        }
-        Combine::Total(Term::Power(power)) => traverse(job, Norm::<Word>::new(job, power), FLOATS),
+        Combine::Total(Term::Power(power)) if is_wide => rarely(job, Norm::<Long>::new(job, power), DOUBLES),
+        Combine::Total(Term::Power(power)) => rarely(job, Norm::<Word>::new(job, power), FLOATS),
     }
 }
 
@@ -60,17 +59,17 @@ fn extreme(job: &Job, lowest: bool) -> Result<Box<dyn Engine>> {
     let (has_indices, has_nodata) = (job.op.indices.is_some(), missing.nodata.is_some());
     let stored = Form::Stored(dtype.size());
     match (dtype.is_float(), dtype.size(), has_indices, has_nodata) {
-        (_, 8, ..) | (false, 4, true, _) => traverse(job, LongWinner::new(job, lowest), Form::Stored(8)),
+        (_, 8, ..) | (false, 4, true, _) => rarely(job, LongWinner::new(job, lowest), Form::Stored(8)),
         (false, 1, false, false) => halve_or(sweep, job, KeyMax::<u8, false>::new(job, lowest), stored),
-        (false, 1, false, true) => traverse(job, KeyMax::<u8, true>::new(job, lowest), stored),
+        (false, 1, false, true) => rarely(job, KeyMax::<u8, true>::new(job, lowest), stored),
         (false, 1, true, false) => sweep(job, ByteWinner(KeyMax::new(job, lowest)), stored),
         (false, 2, false, false) => halve_or(traverse, job, KeyMax::<u16, false>::new(job, lowest), stored),
-        (false, 2, false, true) => traverse(job, KeyMax::<u16, true>::new(job, lowest), stored),
-        (false, 4, false, false) => traverse(job, KeyMax::<u32, false>::new(job, lowest), stored),
-        (false, 4, false, true) => traverse(job, KeyMax::<u32, true>::new(job, lowest), stored),
+        (false, 2, false, true) => rarely(job, KeyMax::<u16, true>::new(job, lowest), stored),
+        (false, 4, false, false) => rarely(job, KeyMax::<u32, false>::new(job, lowest), stored),
+        (false, 4, false, true) => rarely(job, KeyMax::<u32, true>::new(job, lowest), stored),
         (_, _, true, false) => sweep(job, FloatWinner(FloatRank::<false>::new(job, lowest)), FLOATS),
-        (_, _, true, true) => traverse(job, FloatWinner(FloatRank::<true>::new(job, lowest)), FLOATS),
-        _ if missing.any() => traverse(job, FloatRank::<true>::new(job, lowest), FLOATS),
+        (_, _, true, true) => rarely(job, FloatWinner(FloatRank::<true>::new(job, lowest)), FLOATS),
+        _ if missing.any() => rarely(job, FloatRank::<true>::new(job, lowest), FLOATS),
         _ => halve_or(sweep, job, FloatMax::new(lowest), FLOATS),
     }
 }
@@ -91,13 +90,13 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
     match (dtype.size(), job.op.nodata.is_some()) {
         (1, false) if is_plain && taps.max(divisor) <= ByteSum::MOST => traverse(job, ByteSum, stored),
         (1, false) if fits => sweep(job, ShortSum::<u8, false>::new(job), stored),
-        (1, true) if fits => traverse(job, ShortSum::<u8, true>::new(job), stored),
+        (1, true) if fits => rarely(job, ShortSum::<u8, true>::new(job), stored),
         (2, false) if fits => halve_or(traverse, job, ShortSum::<u16, false>::new(job), stored),
-        (2, true) if fits => traverse(job, ShortSum::<u16, true>::new(job), stored),
+        (2, true) if fits => rarely(job, ShortSum::<u16, true>::new(job), stored),
         (_, false) if largest < EXACT_IN_F64 => traverse(job, LongSum, DOUBLES),
-        (1 | 2, _) if largest < EXACT_IN_F64 => traverse(job, WideSum::<Word>::new(job, false), FLOATS),
-        _ if largest < EXACT_IN_F64 => traverse(job, WideSum::<Long>::new(job, false), DOUBLES),
-        _ => traverse(job, ExactSum::new(job), Form::Stored(8)),
+        (1 | 2, _) if largest < EXACT_IN_F64 => rarely(job, WideSum::<Word>::new(job, false), FLOATS),
+        _ if largest < EXACT_IN_F64 => rarely(job, WideSum::<Long>::new(job, false), DOUBLES),
+        _ => rarely(job, ExactSum::new(job), Form::Stored(8)),
     }
 }
 
@@ -119,15 +118,15 @@ fn float_sum(job: &Job, squares: bool) -> Result<Box<dyn Engine>> {
     let is_plain = !squares && !job.missing().any();
     match form {
         DOUBLES if !is_within(job, form, DEEPEST_DOUBLE_SUM) => {
-            traverse(job, DeepSum(WideSum::new(job, squares)), form)
+            rarely(job, DeepSum(WideSum::new(job, squares)), form)
         }
         DOUBLES if is_plain => traverse(job, LongSum, form),
-        DOUBLES => traverse(job, WideSum::<Long>::new(job, squares), form),
+        DOUBLES => rarely(job, WideSum::<Long>::new(job, squares), form),
         _ if squares || !is_within(job, form, DEEPEST_FLOAT_SUM) => match is_plain {
             true => traverse(job, LongSum, DOUBLES),
             false => traverse(job, WideSum::<Word>::new(job, squares), form),
         },
-        _ if job.missing().any() => traverse(job, TalliedSum(Skipped::of(job)), form),
+        _ if job.missing().any() => rarely(job, TalliedSum(Skipped::of(job)), form),
         _ => halve_or(sweep, job, FloatSum, form),
     }
 }
@@ -150,6 +149,11 @@ fn sweep<F: Fold>(job: &Job, fold: F, form: Form) -> Result<Box<dyn Engine>> {
     } else {
         traverse(job, fold, form)
     }
+}
+
+/// Chooses a traversal for a fold that few pages need.
+fn rarely(job: &Job, fold: impl Fold, form: Form) -> Result<Box<dyn Engine>> {
+    rarely_needed!(traverse(job, fold, form))
 }
 
 fn traverse(job: &Job, fold: impl Fold, form: Form) -> Result<Box<dyn Engine>> {

@@ -33,6 +33,7 @@ pub use slices::Slices;
 
 use crate::call::{Call, OutputMut};
 use crate::geometry::Direction;
+use crate::light::rarely_needed;
 use crate::{Error, Job, Result, Slot};
 use engine::{Buffers, Engine};
 use slices::Needs;
@@ -73,11 +74,7 @@ impl CpuPrepared {
             )?;
             Error::check_limit("the size in bytes of a tensor", info.buffer_size(), isize::MAX as u64)?;
         }
-        let engine = match job.search {
-            _ if job.output().element_count() == 0 => None,
-            Some(search) => Some(Box::new(peaks::Finder::new(job, search)?) as Box<dyn Engine>),
-            None => Some(engine(&job.clone().without_thin_axes())?),
-        };
+        let engine = (job.output().element_count() > 0).then(|| engine(job)).transpose()?;
         Ok(Self { job: job.clone(), needs: Needs::of(job), engine })
     }
 
@@ -108,7 +105,14 @@ impl fmt::Debug for CpuPrepared {
 }
 
 fn engine(job: &Job) -> Result<Box<dyn Engine>> {
-    let plane_by_plane = if job.direction == Direction::Forward { forward::engine } else { back::engine };
+    if let Some(search) = job.search {
+        return rarely_needed!(Ok(Box::new(peaks::Finder::new(job, search)?)));
+    }
+    let job = &job.clone().without_thin_axes();
+    let plane_by_plane: fn(&Job) -> _ = match job.direction {
+        Direction::Forward => forward::engine,
+        _ => |job| rarely_needed!(back::engine(job)),
+    };
     match grouped::group_size(job) {
         Some(group) => Ok(Box::new(grouped::Grouped::new(job, group, plane_by_plane)?)),
         None => plane_by_plane(job),

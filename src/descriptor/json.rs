@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::values::Json;
-use crate::{Error, Layout, Nan, Pool, Quantization, Result};
+use crate::{Error, Layout, Nan, Pool, Quantization, Result, Window};
 
 const KEYS: &[&str] = &[
     "reduce",
@@ -36,28 +36,35 @@ impl Pool {
 
     /// Writes the JSON form, with only the keys that were set.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("every key is a string")
+        serde_json::to_string(self).unwrap_or_else(|_| unreachable!("every key is a string"))
     }
+}
 
+/// What is read from a JSON object, key by key.
+pub trait FromObject: Sized {
+    /// Unknown keys are errors.
+    fn from_object(object: &Object) -> Result<Self>;
+}
+
+impl FromObject for Pool {
     fn from_object(object: &Object) -> Result<Self> {
         object.check_keys(KEYS)?;
-        Ok(Self {
-            reduce: object.required("reduce")?,
-            window: object.required("window")?,
-            stride: object.optional("stride")?,
-            dilation: object.optional("dilation")?,
-            padding: object.optional("padding")?,
-            rounding: object.optional("rounding")?,
-            divisor: object.optional("divisor")?,
-            layout: object.optional("layout")?.unwrap_or_default(),
-            indices: object.optional("indices")?,
-            nan: object.optional("nan")?.unwrap_or_default(),
-            clamp: object.optional("clamp")?,
-            output_quantization: object.optional("outputQuantization")?,
-            output_type: object.optional("outputType")?,
-            border: object.optional("border")?,
-            nodata: object.optional("nodata")?,
-        })
+        // In a struct expression, each `?` would have its own code to drop the fields before it.
+        let mut pool = Self::new(object.required("reduce")?, object.required::<Window>("window")?);
+        pool.stride = object.optional("stride")?;
+        pool.dilation = object.optional("dilation")?;
+        pool.padding = object.optional("padding")?;
+        pool.rounding = object.optional("rounding")?;
+        pool.divisor = object.optional("divisor")?;
+        pool.layout = object.optional("layout")?.unwrap_or_default();
+        pool.indices = object.optional("indices")?;
+        pool.nan = object.optional("nan")?.unwrap_or_default();
+        pool.clamp = object.optional("clamp")?;
+        pool.output_quantization = object.optional("outputQuantization")?;
+        pool.output_type = object.optional("outputType")?;
+        pool.border = object.optional("border")?;
+        pool.nodata = object.optional("nodata")?;
+        Ok(pool)
     }
 }
 
@@ -108,11 +115,18 @@ impl<'de> Deserialize<'de> for Quantization {
 }
 
 /// A JSON object that remembers repeated keys, which a map would silently drop.
-pub(crate) struct Object(Vec<(String, Value)>);
+pub struct Object(Vec<(String, Value)>);
 
 impl Object {
     pub fn parse(json: &str) -> Result<Self> {
         serde_json::from_str(json).map_err(|error| Error::descriptor("JSON", error.to_string()))
+    }
+
+    pub fn of(value: Value) -> Result<Self> {
+        match value {
+            Value::Object(entries) => Ok(Self(entries.into_iter().collect())),
+            other => Err(Error::descriptor("JSON", format!("{other} is not an object"))),
+        }
     }
 
     pub fn check_keys(&self, known: &[&str]) -> Result<()> {
@@ -129,12 +143,12 @@ impl Object {
     }
 
     /// A `null` stands for the default, as a missing key does.
-    pub fn optional<T: Json>(&self, key: &str) -> Result<Option<T>> {
+    pub(crate) fn optional<T: Json>(&self, key: &str) -> Result<Option<T>> {
         let entry = self.0.iter().find(|(name, value)| name == key && !value.is_null());
         entry.map(|(_, value)| read_key(key, value)).transpose()
     }
 
-    pub fn required<T: Json>(&self, key: &str) -> Result<T> {
+    pub(crate) fn required<T: Json>(&self, key: &str) -> Result<T> {
         let missing = || Error::descriptor(key, format!("it is missing; give {}", T::expected()));
         self.optional(key)?.ok_or_else(missing)
     }
@@ -160,6 +174,6 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-fn read_key<T: Json>(key: &str, value: &Value) -> Result<T> {
+pub(crate) fn read_key<T: Json>(key: &str, value: &Value) -> Result<T> {
     T::read(value).ok_or_else(|| Error::descriptor(key, format!("{value} is not {}", T::expected())))
 }

@@ -1,6 +1,6 @@
 //! A search for the best local maxima, as a small value: a Rust builder with a JSON form.
 
-use super::json::Object;
+use super::json::{FromObject, Object};
 use crate::{Layout, PerAxis, Result, Scalar};
 
 const KEYS: &[&str] = &["window", "limit", "threshold", "margin", "minima", "perChannel", "layout"];
@@ -71,7 +71,12 @@ impl Peaks {
 
     /// Reads the JSON form, such as `{"window": 3, "limit": 100}`. Unknown keys are errors.
     pub fn from_json(json: &str) -> Result<Self> {
-        let object = Object::parse(json)?;
+        Self::from_object(&Object::parse(json)?)
+    }
+}
+
+impl FromObject for Peaks {
+    fn from_object(object: &Object) -> Result<Self> {
         object.check_keys(KEYS)?;
         Ok(Self {
             window: object.required("window")?,

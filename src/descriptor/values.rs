@@ -1,6 +1,6 @@
 //! How each kind of value in a descriptor is spelt in JSON.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Clamp;
 use crate::tensor::shortest;
@@ -42,6 +42,15 @@ json_by_name!(DType, Indices, Layout, Nan, Rounding);
 fn whole<T: TryFrom<i64>>(value: &Value) -> Option<T> {
     let number = value.as_f64().filter(|number| number.fract() == 0.0)?;
     T::try_from(number as i64).ok()
+}
+
+/// What `json!` would make. That goes through a serialiser, whose code the npm package does without.
+pub fn object(entries: Vec<(&str, Value)>) -> Value {
+    let mut object = serde_json::Map::new();
+    for (key, value) in entries {
+        object.insert(key.into(), value);
+    }
+    object.into()
 }
 
 /// The value of an object that has just the one key.
@@ -89,8 +98,9 @@ impl Json for Scalar {
             Some("Infinity") => Some(f64::INFINITY.into()),
             Some("-Infinity") => Some(f64::NEG_INFINITY.into()),
             Some(digits) => {
-                let number: Value = serde_json::from_str(digits).ok()?;
-                Self::read(&number).filter(|_| number.as_f64().is_some_and(|it| it.abs() >= LONG_INTEGER))
+                let whole: i128 = digits.parse().ok()?;
+                let exact = u64::try_from(whole).map(Self::from).or(i64::try_from(whole).map(Self::from));
+                (whole.unsigned_abs() >= LONG_INTEGER).then(|| exact.unwrap_or((whole as f64).into()))
             }
             None => value
                 .as_u64()
@@ -113,7 +123,7 @@ impl Json for Scalar {
 }
 
 /// From here on, a double skips some integers.
-const LONG_INTEGER: f64 = (1_u64 << 53) as f64;
+const LONG_INTEGER: u128 = 1 << 53;
 
 impl Json for String {
     fn expected() -> String {
@@ -239,7 +249,7 @@ impl Json for Reduce {
 
     fn write(&self) -> Value {
         match self {
-            Self::Lp(power) => json!({ "lp": power.write() }),
+            Self::Lp(power) => object(vec![("lp", power.write())]),
             plain => plain.to_string().into(),
         }
     }
@@ -262,7 +272,7 @@ impl Json for Window {
         match self {
             Self::Sliding(taps) => taps.write(),
             Self::Global => "global".into(),
-            Self::Adaptive(size) => json!({ "adaptive": size.write() }),
+            Self::Adaptive(size) => object(vec![("adaptive", size.write())]),
         }
     }
 }
@@ -324,7 +334,7 @@ impl Json for Border {
             Self::Edge => "edge".into(),
             Self::Reflect => "reflect".into(),
             Self::Symmetric => "symmetric".into(),
-            Self::Constant(value) => json!({ "constant": value.write() }),
+            Self::Constant(value) => object(vec![("constant", value.write())]),
         }
     }
 }
@@ -340,6 +350,6 @@ impl Json for Quantization {
     }
 
     fn write(&self) -> Value {
-        json!({ "scale": self.scale().write(), "zeroPoint": self.zero_point() })
+        object(vec![("scale", self.scale().write()), ("zeroPoint", self.zero_point().into())])
     }
 }

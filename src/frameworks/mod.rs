@@ -40,9 +40,7 @@ macro_rules! parameters {
 
             /// Reads an object with the operator under `"op"`, and its parameters beside it.
             pub fn from_json(json: &str) -> $crate::Result<Self> {
-                let object = $crate::descriptor::json::Object::parse(json)?;
-                object.check_keys(&["op", $($key),+])?;
-                Ok(Self { op: object.required("op")?, $($field: object.optional($key)?,)+ })
+                $crate::descriptor::json::FromObject::from_object(&$crate::descriptor::json::Object::parse(json)?)
             }
 
             $(
@@ -59,6 +57,15 @@ macro_rules! parameters {
                     Some((key, _)) => Err($crate::Error::descriptor(key, format!("{} has no such parameter", self.op))),
                     None => Ok(()),
                 }
+            }
+        }
+
+        impl $crate::descriptor::json::FromObject for $name {
+            fn from_object(object: &$crate::descriptor::json::Object) -> $crate::Result<Self> {
+                object.check_keys(&["op", $($key),+])?;
+                let mut read = Self::new(object.required("op")?);
+                $(read.$field = object.optional($key)?;)+
+                Ok(read)
             }
         }
     };

@@ -3,7 +3,7 @@
 use super::{Axis, BATCH, CHANNEL, normalize};
 use crate::tensor::shortest;
 use crate::{
-    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result,
+    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, Scalar,
     TensorInfo, Window,
 };
 
@@ -17,7 +17,10 @@ pub fn check_options(op: &Pool) -> Result<()> {
     if let Reduce::Lp(power) = reduce
         && !(power >= 1.0 && power.is_finite())
     {
-        return refuse("reduce", format!("lp needs a finite p of at least 1, not {power}"));
+        return refuse(
+            "reduce",
+            format!("lp needs a finite p of at least 1, not {}", Scalar::as_written(power)),
+        );
     }
     if !matches!(op.window, Window::Sliding(_)) {
         let given = [
@@ -63,6 +66,7 @@ pub fn check_options(op: &Pool) -> Result<()> {
     if let Some(clamp) = op.clamp {
         let [low, high] = clamp.0.map(|bound| bound.to_f64());
         if !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY) {
+            let [low, high] = clamp.0;
             return refuse("clamp", format!("no finite value lies from {low} to {high}"));
         }
     }
@@ -106,6 +110,7 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
         && !dtype.is_wide()
         && (low == f32::INFINITY || high == f32::NEG_INFINITY)
     {
+        let [low, high] = [low, high].map(Scalar::as_written);
         return refuse("clamp", format!("no finite value lies from {low} to {high}"));
     }
     Ok(())

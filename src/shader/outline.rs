@@ -32,7 +32,7 @@ impl<'a> Line<'a> {
         let (code, comment) = text.split_once("//").unwrap_or((text, ""));
         let (mut rest, mut tokens) = (code.trim(), Vec::new());
         while let Some(first) = rest.chars().next() {
-            let length = match rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.') {
+            let length = match rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.') {
                 Some(0) if TWO_CHARACTER_TOKENS.iter().any(|token| rest.starts_with(token)) => 2,
                 Some(0) => first.len_utf8(),
                 end => end.unwrap_or(rest.len()),

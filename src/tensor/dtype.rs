@@ -138,7 +138,7 @@ impl Quantization {
                 format!("it applies to integers of 8 and 16 bits, and this tensor is {dtype}")
             }
             Some(_) if !(scale.is_normal() && scale > 0.0) => {
-                format!("scale {scale} must be positive and finite")
+                format!("scale {} must be positive and finite", crate::Scalar::as_written(scale))
             }
             Some((low, high)) if !(low..=high).contains(&zero_point.into()) => {
                 let (low, high) = (low as i32, high as i32);

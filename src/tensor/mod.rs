@@ -6,6 +6,7 @@ mod host;
 mod info;
 mod overlap;
 mod scalar;
+mod shortest;
 mod texture;
 
 pub use dtype::{DType, Element, Float64, Quantization};
@@ -13,7 +14,7 @@ pub use host::{Tensor, TensorView};
 pub use info::TensorInfo;
 pub use scalar::Scalar;
 pub use texture::{Paint, TexelFormat, TextureInfo};
-pub(crate) use {bits::Keys, host::zeroed, overlap::Footprint, scalar::shortest};
+pub(crate) use {bits::Keys, host::zeroed, overlap::Footprint, shortest::shortest};
 
 /// A stable sort of a handful of items. Each use of the standard one adds kilobytes to the download.
 pub(crate) fn sort_few<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {

@@ -6,6 +6,8 @@ use std::hash::{Hash, Hasher};
 
 use half::{bf16, f16};
 
+use super::shortest;
+
 /// A number that keeps every value of every element type exactly. `into` makes one from any of them.
 ///
 /// Numbers of different types are equal if their values are, and a NaN equals a NaN.
@@ -75,13 +77,6 @@ impl Scalar {
     }
 }
 
-/// The double with the fewest digits that rounds to `value`: 0.1, and not 0.100000001.
-pub(crate) fn shortest(value: f32) -> f64 {
-    // `str::parse` would add a second float parser, and 12 kB, to the npm package.
-    let short = serde_json::from_str(&value.to_string()).ok().filter(|&short: &f64| short as f32 == value);
-    short.unwrap_or(value.into())
-}
-
 impl From<f64> for Scalar {
     fn from(value: f64) -> Self {
         match value {
@@ -126,7 +121,12 @@ impl fmt::Display for Scalar {
         match self.0 {
             Number::Whole(value @ 0..) => (value as u64).fmt(f),
             Number::Whole(value) => (value as i64).fmt(f),
-            Number::Real(value) => fmt::Debug::fmt(&value, f),
+            // JSON's printer is in the npm package already, and the standard library's would add 10 kB to it.
+            Number::Real(value) => match serde_json::Number::from_f64(value) {
+                Some(finite) => f.pad(&finite.to_string().replace('+', "")),
+                None if value.is_nan() => f.pad("NaN"),
+                None => f.pad(if value < 0.0 { "-inf" } else { "inf" }),
+            },
         }
     }
 }

@@ -63,6 +63,6 @@ export function dependencies(feature: string): string[] {
 }
 
 /** Writes `<name>.js`, its types and `<name>_bg.wasm` into `folder`. */
-export function bind(tools: Tools, module: string, folder: string, name: string): Promise<void> {
-  return run(tools.wasmBindgen, [module, "--target", "web", "--out-dir", folder, "--out-name", name]);
+export function bind(tools: Tools, module: string, folder: string, name: string, target = "web"): Promise<void> {
+  return run(tools.wasmBindgen, [module, "--target", target, "--out-dir", folder, "--out-name", name]);
 }

@@ -19,6 +19,7 @@ export {
   type WindowSide,
 } from "./job.js";
 export type { WasmSource } from "./loading.js";
+export { init } from "./modules.js";
 export { createPooler, type PoolerOptions, type PoolerWithGpu } from "./open.js";
 export type { Peak, Peaks } from "./peaks.js";
 export type { Backend, Pooler, Saved } from "./pooler.js";
@@ -43,4 +44,3 @@ export {
   type TensorInfo,
 } from "./tensor.js";
 export { mipLevel, mipLevelCount, type Paint, type TexelFormat, type TextureInfo } from "./texture.js";
-export { init } from "./wasm.js";

@@ -1,3 +1,4 @@
+import createGlue from "../wasm-out/glue.js";
 import { PoolingError } from "./error.js";
 
 type Place = string | URL | Response | BufferSource | WebAssembly.Module;
@@ -12,16 +13,24 @@ interface ServerRuntime {
   process?: { getBuiltinModule?(name: "node:fs/promises"): { readFile(url: URL): Promise<BufferSource> } };
 }
 
+/** @internal The functions of `web/wasm`, which every module has. */
+export type Exports = ReturnType<typeof createGlue>;
+
+/** @internal */
+export interface Loaded {
+  readonly exports: Exports;
+  readonly module: WebAssembly.Module;
+  readonly isWhole: boolean;
+}
+
 /** @internal Gives a function that loads a module once, or again after a failure. */
-export function loader(
-  usual: () => URL,
-  start: (options: { module_or_path: WebAssembly.Module }) => Promise<unknown>,
-): (source?: WasmSource) => Promise<WebAssembly.Module> {
-  let loading: Promise<WebAssembly.Module> | undefined;
-  const load = async (source: WasmSource): Promise<WebAssembly.Module> => {
+export function loader(usual: () => URL, isWhole: boolean): (source?: WasmSource) => Promise<Loaded> {
+  let loading: Promise<Loaded> | undefined;
+  const load = async (source: WasmSource): Promise<Loaded> => {
     const module = await compile(await (typeof source === "function" ? source() : source));
-    await start({ module_or_path: module });
-    return module;
+    const exports = createGlue();
+    await exports({ module_or_path: module });
+    return { exports, module, isWhole };
   };
   return (source) => {
     loading ??= load(source ?? usual).catch((cause: unknown) => {

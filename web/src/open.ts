@@ -3,11 +3,12 @@ import { PoolingError } from "./error.js";
 import { openDevice } from "./gpu/adapter.js";
 import { GpuPooler } from "./gpu/gpu-pooler.js";
 import { isA } from "./gpu/webgpu.js";
-import type { JobRequest } from "./job.js";
-import type { WasmSource } from "./loading.js";
+import type { Loaded, WasmSource } from "./loading.js";
+import { current, init, initCpu, initWhole } from "./modules.js";
+import { type Answer, type Order, runHere } from "./order.js";
 import { type Backend, type Parts, Pooler } from "./pooler.js";
-import { copyOf, type Runner, runHere } from "./runner.js";
-import { init, initCpu, rust, toJson } from "./wasm.js";
+import { copied, type Runner, step, withWhole } from "./runner.js";
+import { rust, toJson } from "./wasm.js";
 
 /** How `createPooler` chooses and loads a back end. */
 export interface PoolerOptions {
@@ -20,7 +21,7 @@ export interface PoolerOptions {
   readonly device?: GPUDevice | undefined;
   /** The most bytes of GPU buffers that one call holds. Larger tensors go through in slabs. The default is 1 GiB. */
   readonly memoryBudget?: number | undefined;
-  /** Where to load `pooling_bg.wasm` from, if it is needed and hasn't been loaded. */
+  /** Where to load `pooling_bg.wasm` from, if a module is needed. It has everything, so none is fetched later. */
   readonly wasm?: WasmSource | undefined;
   /** The same for `pooling_cpu_bg.wasm`, which the CPU back end loads in its place. */
   readonly cpuWasm?: WasmSource | undefined;
@@ -42,21 +43,23 @@ export async function createPooler(options: PoolerOptions = {}): Promise<Pooler>
 
 const isObject = (value: unknown): value is object => typeof value === "object" && value !== null;
 
-async function openDemanded({ backend, device, memoryBudget, wasm, cpuWasm }: PoolerOptions): Promise<Parts> {
+async function openDemanded(options: PoolerOptions): Promise<Parts> {
+  const { backend, device, memoryBudget, wasm, cpuWasm } = options;
   if (backend === "cpu") return openCpu(cpuWasm);
-  await init(wasm);
+  await (backend === "reference" ? initWhole(wasm) : init(wasm));
   checkBudget(memoryBudget);
   if ((backend ?? "gpu") !== "gpu") {
-    const engine = rust((module) => module.Engine.open(String(backend)));
-    return { engine, run: async (request, data) => rust(() => runHere(engine, toJson(request), data)) };
+    const run: Runner = async (order) => step(order, () => runHere(current().exports, order));
+    return { choice: { backend: String(backend) }, run };
   }
-  if (!isObject(device)) return onDevice(await openDevice(), memoryBudget);
+  if (!isObject(device)) return onDevice(await openDevice(), options);
   if (!isA(device, "GPUDevice")) throw new PoolingError("argument", "the device is not a GPUDevice");
-  return { ...onDevice(device, memoryBudget), reason: "a device was given", borrowed: true };
+  return { ...onDevice(device, options), reason: "a device was given", borrowed: true };
 }
 
 /** The back end is chosen first, so that only its own module is fetched. */
-async function openBest({ memoryBudget, wasm, cpuWasm }: PoolerOptions): Promise<Parts> {
+async function openBest(options: PoolerOptions): Promise<Parts> {
+  const { memoryBudget, wasm, cpuWasm } = options;
   const found = await openRealGpu();
   if (typeof found === "string") {
     await initCpu(cpuWasm);
@@ -65,7 +68,8 @@ async function openBest({ memoryBudget, wasm, cpuWasm }: PoolerOptions): Promise
   }
   try {
     await init(wasm);
-    return { ...withCpu(onDevice(found, memoryBudget), cpuWasm), reason: "there is a real GPU" };
+    checkBudget(memoryBudget);
+    return { ...withCpu(onDevice(found, options), cpuWasm), reason: "there is a real GPU" };
   } catch (error) {
     found.destroy();
     throw error;
@@ -85,34 +89,34 @@ async function openRealGpu(): Promise<GPUDevice | string> {
   }
 }
 
-function checkBudget(bytes: number | undefined): void {
-  if (bytes !== undefined) rust((module) => module.checkMemoryBudget(toJson(bytes)));
+function checkBudget(memoryBudget: number | undefined): void {
+  rust((module) => module.describeBackend(toJson({ backend: "reference", memoryBudget })));
 }
 
 /** The CPU's module is loaded by the first call that needs it. */
 function withCpu(gpu: Parts, cpuWasm: WasmSource | undefined): Parts {
-  const leavesToCpu = (request: JobRequest) => rust((module) => module.isBeyondGpus(toJson(request.whole ?? request)));
-  const run: Runner = async (request, data) => {
-    if (!leavesToCpu(request)) return gpu.run(request, data);
-    const [kept, copies] = [JSON.parse(toJson(request)) as JobRequest, data.map(copyOf)];
+  const leavesToCpu = (request: string) => rust((module) => module.isBeyondGpus(request));
+  const run: Runner = async (order) => {
+    if (!leavesToCpu(order.request)) return gpu.run(order);
+    const copy = copied(order);
+    // Nearly all that no GPU can run is missing from the light module too.
+    await initCpu(cpuWasm, true);
     const cpu = await openCpu(cpuWasm);
-    return cpu.run(kept, copies).finally(() => cpu.engine.free());
+    return cpu.run({ ...copy, choice: toJson(cpu.choice) });
   };
   return { ...gpu, run, leavesToCpu };
 }
 
-function onDevice(device: GPUDevice, memoryBudget: number | undefined): Parts {
+function onDevice(device: GPUDevice, { memoryBudget, wasm }: PoolerOptions): Parts {
   const gpu = new GpuPooler(device);
-  const budget = memoryBudget === undefined ? undefined : toJson(memoryBudget);
-  const engine = rust((module) => module.Engine.forDevice(toJson(gpu.target), budget));
-  const run: Runner = async (request, data) => {
-    const call = rust(() => engine.call(toJson(request), ...data));
+  const run = async ({ exports }: Loaded, order: Order): Promise<Answer> => {
+    const call = step(order, () => new exports.HostCall(order.choice, order.request, ...order.data));
     try {
       const transfer = gpu.createTransfer();
-      return await transfer.complete(() => rust(() => call.advanceOn(transfer)));
+      return await transfer.complete(() => step(order, () => call.advanceOn(transfer)));
     } finally {
       call.free();
     }
   };
-  return { engine, run, gpu };
+  return { choice: { target: gpu.target, memoryBudget }, run: withWhole(current, () => initWhole(wasm), run), gpu };
 }

@@ -1,12 +1,12 @@
-import type { Engine } from "../wasm-out/pooling_cpu.js";
 import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
 import { poolImage } from "./image.js";
 import type { Job, JobRequest, Region } from "./job.js";
+import { current } from "./modules.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
-import type { Runner } from "./runner.js";
+import type { Choice, Runner } from "./runner.js";
 import {
   type AnyTensorData,
   arrayKind,
@@ -17,7 +17,7 @@ import {
   type Tensor,
   type TensorInfo,
 } from "./tensor.js";
-import { rust, toJson } from "./wasm.js";
+import { ask, toJson } from "./wasm.js";
 
 /** WebGPU, vector code on the CPU, or the slow and plain reference implementation. */
 export type Backend = "gpu" | "cpu" | "reference";
@@ -47,10 +47,10 @@ type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Pool>]: never };
 
 /** @internal What a pooler is made of. */
 export interface Parts {
-  readonly engine: Engine;
+  readonly choice: Choice;
   readonly run: Runner;
-  /** Whether `run` hands this job to the CPU, because the engine is a GPU that can't run it. */
-  readonly leavesToCpu?: (request: JobRequest) => boolean;
+  /** Whether `run` hands this job to the CPU, because the back end is a GPU that can't run it. */
+  readonly leavesToCpu?: (request: string) => boolean;
   readonly reason?: string | undefined;
   readonly gpu?: GpuPooler;
   /** Whether the device is the caller's, and so isn't ours to destroy. */
@@ -76,8 +76,8 @@ export class Pooler {
 
   /** @internal */
   constructor(parts: Parts) {
-    const { engine, reason, gpu } = parts;
-    const described = JSON.parse(engine.describe()) as Pick<Pooler, "backend" | "reason" | "deviceName">;
+    const { choice, reason, gpu } = parts;
+    const described = askBackend<Pick<Pooler, "backend" | "reason" | "deviceName">>(choice, "describeBackend", "");
     this.backend = described.backend;
     this.reason = reason ?? described.reason;
     this.deviceName = gpu ? deviceName(gpu.device) : described.deviceName;
@@ -142,10 +142,18 @@ export class Pooler {
     return (await this.#execute(request, values.data, undefined, indices)) as Output<Fresh<D>>;
   }
 
-  /** The names of the kernels that this back end would run `job` with, for labels and logs. */
+  /**
+   * The names of the kernels that this back end would run `job` with, for labels and logs. The name is just `cpu` for
+   * a job that a GPU leaves to the CPU, or whose code hasn't been fetched yet.
+   */
   kernels(job: Job): string[] {
-    const { engine, leavesToCpu } = this.#open();
-    return leavesToCpu?.(job.request) ? ["cpu"] : rust(() => engine.kernels(toJson(job.request)));
+    const [{ choice, leavesToCpu }, request] = [this.#open(), toJson(job.request)];
+    try {
+      return leavesToCpu?.(request) ? ["cpu"] : askBackend(choice, "kernels", request);
+    } catch (error) {
+      if (error instanceof PoolingError && error.code === "wasm") return ["cpu"];
+      throw error;
+    }
   }
 
   /**
@@ -154,7 +162,6 @@ export class Pooler {
    */
   dispose(): void {
     this.#disposal.abort();
-    this.#parts?.engine.free();
     if (!this.#parts?.borrowed) this.#parts?.gpu?.device.destroy();
     this.#parts = undefined;
   }
@@ -174,7 +181,8 @@ export class Pooler {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
     const data = [input, gradient, indices].map((array) => array && bytesOf(array));
-    const [description, bytes, found] = await this.#open().run(request, data);
+    const { choice, run } = this.#open();
+    const [description, bytes, found] = await run({ choice: toJson(choice), request: toJson(request), data });
     const info = JSON.parse(description) as Omit<Output, "data">;
     return {
       ...info,
@@ -182,6 +190,10 @@ export class Pooler {
       ...(found && { indices: found }),
     };
   }
+}
+
+function askBackend<T>(choice: Choice, question: "describeBackend" | "kernels", request: string): T {
+  return ask((wasm) => wasm[question](toJson(choice), request), current(choice.backend === "cpu" ? "cpu" : "main"));
 }
 
 function withData(tensor: Tensor<AnyTensorData>): TensorInfo {

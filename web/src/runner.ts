@@ -1,31 +1,79 @@
-import type { Engine, HostCall } from "../wasm-out/pooling_cpu.js";
 import { PoolingError } from "./error.js";
-import type { JobRequest } from "./job.js";
+import type { Loaded } from "./loading.js";
+import type { Answer, Order } from "./order.js";
+import type { Target } from "./program.js";
+import { rethrow } from "./wasm.js";
 
-/** @internal The bytes of a call's input, gradient and indices. */
-export type CallData = readonly (Uint8Array | undefined)[];
-
-/** @internal A result's description, its bytes and its indices. */
-export type Answer = NonNullable<ReturnType<HostCall["advance"]>>;
+/** @internal A back end, as `wasm/pooler.rs` reads it. One on a GPU has a target. */
+export interface Choice {
+  readonly backend?: string;
+  readonly target?: Target;
+  readonly memoryBudget?: number | undefined;
+}
 
 /** @internal Runs one host call on a back end. It has copied the data by the time that it returns its promise. */
-export type Runner = (request: JobRequest, data: CallData) => Promise<Answer>;
+export type Runner = (order: Order) => Promise<Answer>;
 
-/** @internal Runs a call to its end on this thread, with the CPU back end or the reference. */
-export function runHere(engine: Engine, request: string, data: CallData): Answer {
-  const call = engine.call(request, ...data);
-  try {
-    return call.advance() as Answer;
-  } finally {
-    call.free();
+/** A light module's answer to a call whose code it lacks. It comes before any work, and keeps the call's data. */
+class Declined extends PoolingError {
+  readonly order: Order;
+
+  constructor(message: string, order: Order) {
+    super("wasm", message);
+    this.order = copied(order);
   }
 }
 
-/** @internal For a runner that can't start at once. */
-export function copyOf(bytes: Uint8Array | undefined): Uint8Array | undefined {
+/** @internal Rust gives the code `wasm` for nothing else. */
+export function isLeftOut(thrown: unknown): thrown is [code: "wasm", message: string] {
+  return Array.isArray(thrown) && thrown[0] === "wasm";
+}
+
+/** @internal Runs a step of `order` in Rust, and turns what that throws into the package's errors. */
+export function step<T>(order: Order, call: () => T): T {
   try {
-    return bytes?.slice();
+    return call();
+  } catch (thrown) {
+    return fail(order, thrown);
+  }
+}
+
+/** @internal */
+export function fail(order: Order, thrown: unknown): never {
+  if (isLeftOut(thrown)) throw new Declined(thrown[1], order);
+  return rethrow(thrown);
+}
+
+/** @internal Runs each call in the module that is there, and in a whole one if that declines. */
+export function withWhole(
+  there: () => Loaded,
+  whole: () => Promise<Loaded>,
+  run: (loaded: Loaded, order: Order) => Promise<Answer>,
+): Runner {
+  return (order) =>
+    run(there(), order).catch(async (error: unknown) => {
+      if (!(error instanceof Declined)) throw error;
+      return run(await whole(), error.order);
+    });
+}
+
+/** @internal For a runner that can't start at once. It uses up those of the `spare` arrays that have the right length. */
+export function copied(order: Order, spare: (Uint8Array | undefined)[] = []): Order {
+  const copy = (bytes: Uint8Array, slot: number): Uint8Array => {
+    const into = spare[slot]?.length === bytes.length ? spare[slot] : allocate(bytes.length);
+    spare[slot] = undefined;
+    into.set(bytes);
+    return into;
+  };
+  return order.isCopy
+    ? order
+    : { ...order, data: order.data.map((bytes, slot) => bytes && copy(bytes, slot)), isCopy: true };
+}
+
+function allocate(length: number): Uint8Array {
+  try {
+    return new Uint8Array(length);
   } catch (cause) {
-    throw new PoolingError("outOfMemory", `not enough memory for a tensor of ${bytes?.length} bytes`, { cause });
+    throw new PoolingError("outOfMemory", `not enough memory for a tensor of ${length} bytes`, { cause });
   }
 }

@@ -1,32 +1,6 @@
-import * as main from "../wasm-out/pooling.js";
-import * as cpu from "../wasm-out/pooling_cpu.js";
 import { type ErrorCode, PoolingError } from "./error.js";
-import { loader, type WasmSource } from "./loading.js";
-
-/** What both modules have. The CPU's has all that the main one has, so a page needs only one of them. */
-type Exports = Omit<typeof main, "default" | "initSync">;
-
-// Bundlers look for exactly this form of address, and copy the file that it names.
-const loadMain = loader(() => new URL("pooling_bg.wasm", import.meta.url), main.default);
-const loadCpu = loader(() => new URL("pooling_cpu_bg.wasm", import.meta.url), cpu.default);
-let loaded: Exports | undefined;
-
-/**
- * Loads `pooling_bg.wasm`, once. `createPooler` loads what it needs, so this is only for using the
- * rest of the package without a pooler. By default it comes from beside this file.
- */
-export async function init(source?: WasmSource): Promise<void> {
-  if (loaded) return;
-  await loadMain(source);
-  loaded ??= main;
-}
-
-/** @internal Loads `pooling_cpu_bg.wasm`, once. */
-export async function initCpu(source?: WasmSource): Promise<WebAssembly.Module> {
-  const module = await loadCpu(source);
-  loaded ??= cpu;
-  return module;
-}
+import type { Exports } from "./loading.js";
+import { current } from "./modules.js";
 
 /** @internal Rust fails with a `[code, message]` pair. */
 export function rethrow(thrown: unknown): never {
@@ -36,19 +10,17 @@ export function rethrow(thrown: unknown): never {
 }
 
 /** @internal */
-export function rust<T>(call: (module: Exports) => T): T {
-  if (!loaded)
-    throw new PoolingError("wasm", "the WebAssembly module isn't loaded; await init() or createPooler() first");
+export function rust<T>(call: (module: Exports) => T, { exports } = current()): T {
   try {
-    return call(loaded);
+    return call(exports);
   } catch (thrown) {
     return rethrow(thrown);
   }
 }
 
 /** @internal The same, for a call that answers in JSON. */
-export function ask<T>(call: (module: Exports) => string): T {
-  return JSON.parse(rust(call)) as T;
+export function ask<T>(call: (module: Exports) => string, loaded = current()): T {
+  return JSON.parse(rust(call, loaded)) as T;
 }
 
 /** Writes the numbers that JSON lacks or would round as strings. A `null` in their place would stand for a default. */

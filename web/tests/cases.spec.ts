@@ -44,6 +44,13 @@ for (const { title, folder, recursive } of folders) {
     });
   });
 
+  test(`the CPU's light module passes those cases of ${title} that it has the code for`, async ({ plain }) => {
+    await plain.route("**/pooling_cpu_bg.wasm", (route) => route.abort());
+    const { failures } = await plain.evaluate(check, { lines: all, backend: "cpu" });
+    expect(failures.filter((failure) => !failure.includes("couldn't be loaded"))).toEqual([]);
+    expect(failures.length).toBeLessThan(all.length);
+  });
+
   test(`a spread of ${spread.length} cases of ${title} passes on WebGPU`, ({ plain }) =>
     expectToPass(plain, spread, "gpu", "gpu"));
 

@@ -222,11 +222,11 @@ test("the default is the CPU unless there is a real GPU, and only then is its mo
     );
 
   await pretend(false);
-  expect([await open(), fetched]).toEqual(["gpu, because there is a real GPU", ["pooling_bg.wasm"]]);
+  expect([await open(), fetched]).toEqual(["gpu, because there is a real GPU", ["pooling_light.wasm"]]);
   await pretend(true);
   expect([await open(), fetched[1]]).toEqual([
     "cpu, because the only GPU adapter is a software driver",
-    "pooling_cpu_bg.wasm",
+    "pooling_cpu_light.wasm",
   ]);
 });
 
@@ -284,5 +284,5 @@ test("a page on the CPU fetches one module, which serves the rest of the package
     const gpu = await pooling.createPooler({ backend: "gpu" });
     return [backend, wgsl.includes("fn main"), `${(await gpu.run(op, input)).data}`];
   });
-  expect([seen, fetched]).toEqual([["cpu", true, "9,4"], ["pooling_cpu_bg.wasm"]]);
+  expect([seen, fetched]).toEqual([["cpu", true, "9,4"], ["pooling_cpu_light.wasm"]]);
 });

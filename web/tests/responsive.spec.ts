@@ -61,10 +61,27 @@ test("large calls on the CPU go to a worker, which ends when it is idle", async 
     };
   });
   expect(await plain.evaluate(largeCalls)).toEqual(RIGHT);
-  expect([await plain.evaluate(() => orders), plain.workers().length]).toEqual([4, 1]);
+  // The light module hands back the backward pass and the unpooling, which are then sent to the whole one.
+  expect(await plain.evaluate(() => orders)).toBe(4 + 2);
+  await expect.poll(() => plain.workers().length).toBe(1);
   await plain.clock.fastForward(10_000);
   await expect.poll(() => plain.workers().length).toBe(0);
   expect(await plain.evaluate(largeCalls)).toEqual(RIGHT);
+});
+
+test("calls that reuse the last one's memory each get their own data", async ({ plain }) => {
+  const seen = await plain.evaluate(async () => {
+    const pooler = await pooling.createPooler({ backend: "cpu" });
+    const most = async (value, length = 40_000) =>
+      (
+        await pooler.run(
+          { reduce: "max", window: "global" },
+          { data: new Uint8Array(length).fill(value), shape: [1, 1, length] },
+        )
+      ).data[0];
+    return [await most(9), ...(await Promise.all([most(8), most(7)])), await most(6, 30_000), await most(5)];
+  });
+  expect(seen).toEqual([9, 8, 7, 6, 5]);
 });
 
 test("they run on the page's own thread if its security policy forbids workers", async ({ plain }) => {

@@ -9,7 +9,8 @@ use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
 use wgpu_pooling::{Output, Pooler, Saved, Tensor, TensorView};
 
 use crate::error::{Failure, Result};
-use crate::request::{describe, descriptor, info_of_data, parse, region, search, tensor_info, wholes};
+use crate::json::parse;
+use crate::request::{describe, descriptor, info_of_data, region, search, tensor_info, wholes};
 
 /// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
 #[wasm_bindgen]
@@ -18,22 +19,24 @@ pub struct HostCall(Pin<Box<dyn Future<Output = Result<Answer>>>>);
 /// A result, and its indices.
 type Answer = (Tensor, Option<Vec<u32>>);
 
+#[wasm_bindgen]
 impl HostCall {
+    /// Copies in the data of a `JobRequest`. Nothing runs until the call is advanced.
+    #[wasm_bindgen(constructor)]
     pub fn new(
-        pooler: Pooler,
+        choice: &str,
         request: &str,
-        [input, gradient, indices]: [Option<Uint8Array>; 3],
+        input: Option<Uint8Array>,
+        gradient: Option<Uint8Array>,
+        indices: Option<Uint8Array>,
     ) -> Result<Self> {
+        let (pooler, request) = (crate::pooler::open(choice)?, parse(request)?);
         let (input, gradient, indices) = (copy::<u8>(input)?, copy::<u8>(gradient)?, copy::<u32>(indices)?);
-        let request = parse(request)?;
         Ok(Self(Box::pin(async move {
             execute(&pooler, &request, [input.as_deref(), gradient.as_deref()], indices.as_deref()).await
         })))
     }
-}
 
-#[wasm_bindgen]
-impl HostCall {
     /// Gives the result's description, bytes and indices, or nothing if it has started a job on a
     /// device. The CPU and the reference always finish at once.
     #[wasm_bindgen(

@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::external::{DEFAULT_MEMORY_BUDGET, Runtime, check_gpu_supports};
-use wgpu_pooling::{Job, Pooler, Program, Slot, Target};
+use wgpu_pooling::external::{Runtime, check_gpu_supports};
+use wgpu_pooling::{Job, Program, Slot, Target};
 
 use crate::call::HostCall;
 use crate::error::Result;
-use crate::planning::{buffer_sizes, describe_program, target};
-use crate::pooler::Engine;
-use crate::request::{job, parse, whole};
+use crate::json::parse;
+use crate::planning::{buffer_sizes, describe_program};
+use crate::request::job;
 
 // The slices are views of this module's memory, which are valid only until the method returns.
 // Neither method may throw, because an exception would pass through Rust without cleaning up.
@@ -42,9 +42,9 @@ fn with_transfer(work: impl FnOnce(&Transfer)) {
 }
 
 #[derive(Debug)]
-struct Device {
-    target: Target,
-    memory_budget: u64,
+pub struct Device {
+    pub target: Target,
+    pub memory_budget: u64,
 }
 
 impl Runtime for Device {
@@ -70,32 +70,11 @@ impl Runtime for Device {
     }
 }
 
-#[wasm_bindgen]
-impl Engine {
-    /// Plans for a `Target` of `src/program.ts`. Its calls must be advanced with `advanceOn`.
-    #[wasm_bindgen(js_name = forDevice)]
-    pub fn for_device(target: &str, budget: Option<String>) -> Result<Engine> {
-        let memory_budget = budget.as_deref().map_or(Ok(DEFAULT_MEMORY_BUDGET), memory_budget)?;
-        Ok(Self(Pooler::with_external_runtime(Device {
-            target: self::target(&parse(target)?)?,
-            memory_budget,
-        })))
-    }
-}
-
 /// Whether a `JobRequest` is valid, but of a kind that no GPU can run.
 #[wasm_bindgen(js_name = isBeyondGpus)]
 pub fn is_beyond_gpus(request: &str) -> Result<bool> {
-    Ok(job(&parse(request)?).is_ok_and(|job| check_gpu_supports(&job).is_err()))
-}
-
-#[wasm_bindgen(js_name = checkMemoryBudget)]
-pub fn check_memory_budget(bytes: &str) -> Result<()> {
-    memory_budget(bytes).map(drop)
-}
-
-fn memory_budget(bytes: &str) -> Result<u64> {
-    whole("memoryBudget", &parse(bytes)?)
+    let request = parse(request)?;
+    Ok(job(request.get("whole").unwrap_or(&request)).is_ok_and(|job| check_gpu_supports(&job).is_err()))
 }
 
 #[wasm_bindgen]

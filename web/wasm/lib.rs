@@ -5,6 +5,7 @@
 mod call;
 mod device;
 mod error;
+mod json;
 mod planning;
 mod pooler;
 mod request;

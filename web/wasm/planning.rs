@@ -1,34 +1,36 @@
 //! Everything that needs no device.
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use wasm_bindgen::prelude::wasm_bindgen;
+use wgpu_pooling::external::{from_value, object};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
-use crate::request::{
-    describe, descriptor, info_of_data, job, parse, region, search, tensor_info, whole, wholes,
-};
+use crate::json::parse;
+use crate::request::{describe, descriptor, info_of_data, job, region, search, tensor_info, whole, wholes};
 
 #[wasm_bindgen(js_name = outputShape)]
 pub fn output_shape(op: &str, shape: &str) -> Result<String> {
-    Ok(json!(Pool::from_json(op)?.output_shape(&wholes("shape", &parse(shape)?)?)?).to_string())
+    Ok(Value::from(from_value::<Pool>(parse(op)?)?.output_shape(&wholes("shape", &parse(shape)?)?)?)
+        .to_string())
 }
 
 #[wasm_bindgen(js_name = fromFramework)]
 pub fn from_framework(framework: &str, parameters: &str, shape: &str) -> Result<String> {
     let shape = wholes("shape", &parse(shape)?)?;
+    let parameters = parse(parameters)?;
     let pool = match framework {
-        "pytorch" => PyTorch::from_json(parameters)?.to_pool(&shape)?,
-        "onnx" => Onnx::from_json(parameters)?.to_pool(&shape)?,
-        _ => WebNn::from_json(parameters)?.to_pool(&shape)?,
+        "pytorch" => from_value::<PyTorch>(parameters)?.to_pool(&shape)?,
+        "onnx" => from_value::<Onnx>(parameters)?.to_pool(&shape)?,
+        _ => from_value::<WebNn>(parameters)?.to_pool(&shape)?,
     };
     Ok(pool.to_json())
 }
 
 #[wasm_bindgen]
 pub fn slice(request: &str) -> Result<String> {
-    let request: Value = parse(request)?;
+    let request = parse(request)?;
     let range = whole("slice", &request["start"])?..whole("slice", &request["end"])?;
     Ok(describe(&tensor_info(&request["info"])?.slice(whole("slice", &request["axis"])?, range)?).to_string())
 }
@@ -37,7 +39,7 @@ pub fn slice(request: &str) -> Result<String> {
 #[wasm_bindgen]
 pub fn extent(info: &str) -> Result<String> {
     let info = tensor_info(&parse(info)?)?;
-    Ok(json!([info.buffer_len(), info.buffer_size()]).to_string())
+    Ok(Value::from([info.buffer_len(), info.buffer_size()]).to_string())
 }
 
 #[wasm_bindgen(js_name = checkLength)]
@@ -47,7 +49,7 @@ pub fn check_length(info: &str, length: usize) -> Result<()> {
 
 #[wasm_bindgen(js_name = checkLayout)]
 pub fn check_layout(request: &str, info: &str) -> Result<()> {
-    let request: Value = parse(request)?;
+    let request = parse(request)?;
     let layout = if request["call"] == "peaks" {
         search(&request)?.get_layout()
     } else {
@@ -67,17 +69,25 @@ pub fn describe_layout(info: &str) -> Result<String> {
 pub fn describe_job(request: &str) -> Result<String> {
     let job = job(&parse(request)?)?;
     let texture = job.output_texture().map(describe_texture);
-    Ok(json!({ "output": describe(job.output()), "outputTexture": texture, "bufferSizes": buffer_sizes(&job) })
-        .to_string())
+    Ok(object(vec![
+        ("output", describe(job.output())),
+        ("outputTexture", texture.into()),
+        ("bufferSizes", buffer_sizes(&job)),
+    ])
+    .to_string())
 }
 
 pub fn buffer_sizes(job: &Job) -> Value {
-    let size = |&slot: &Slot| Some((slot.to_string(), job.buffer_size(slot)?.into()));
-    Slot::ALL.iter().filter_map(size).collect::<Map<_, _>>().into()
+    let size = |&slot: &Slot| Some((slot.name(), job.buffer_size(slot)?.into()));
+    object(Slot::ALL.iter().filter_map(size).collect())
 }
 
 fn describe_texture(info: TextureInfo) -> Value {
-    let mut value = json!({ "format": info.format().name(), "width": info.width(), "height": info.height() });
+    let mut value = object(vec![
+        ("format", info.format().name().into()),
+        ("width", info.width().into()),
+        ("height", info.height().into()),
+    ]);
     if info.layers() > 1 {
         value["layers"] = info.layers().into();
     }
@@ -87,7 +97,14 @@ fn describe_texture(info: TextureInfo) -> Value {
 #[wasm_bindgen(js_name = windowAt)]
 pub fn window_at(request: &str, position: &str) -> Result<String> {
     let sides = job(&parse(request)?)?.window_at(&wholes("position", &parse(position)?)?)?;
-    let describe = |side: &wgpu_pooling::WindowSide| json!({ "start": side.start, "taps": side.taps, "dilation": side.dilation, "padding": side.padding });
+    let describe = |side: &wgpu_pooling::WindowSide| {
+        object(vec![
+            ("start", side.start.into()),
+            ("taps", side.taps.into()),
+            ("dilation", side.dilation.into()),
+            ("padding", side.padding.into()),
+        ])
+    };
     Ok(sides.iter().map(describe).collect::<Value>().to_string())
 }
 
@@ -95,14 +112,19 @@ pub fn window_at(request: &str, position: &str) -> Result<String> {
 #[wasm_bindgen(js_name = regionInput)]
 pub fn region_input(request: &str, ranges: &str) -> Result<String> {
     let region = region(&parse(request)?, &parse(ranges)?)?;
-    Ok(region.input().iter().map(|range| json!([range.start, range.end])).collect::<Value>().to_string())
+    Ok(region
+        .input()
+        .iter()
+        .map(|range| Value::from([range.start, range.end]))
+        .collect::<Value>()
+        .to_string())
 }
 
 /// Plans a job for a `Target`, with an array of `Placement`s or null; both are in `src/program.ts`.
 #[wasm_bindgen]
 pub fn program(request: &str, target: &str, placements: &str) -> Result<String> {
     let (job, target) = (job(&parse(request)?)?, self::target(&parse(target)?)?);
-    let program = match parse::<Value>(placements)?.as_array() {
+    let program = match parse(placements)?.as_array() {
         Some(placements) => {
             Program::placed(&job, &target, &placements.iter().map(placement).collect::<Result<Vec<_>>>()?)?
         }
@@ -113,7 +135,7 @@ pub fn program(request: &str, target: &str, placements: &str) -> Result<String> 
 
 pub fn describe_program(program: &Program) -> Value {
     let dispatches: Value = program.dispatches().iter().map(dispatch).collect();
-    json!({ "scratchSize": program.scratch_size(), "dispatches": dispatches })
+    object(vec![("scratchSize", program.scratch_size().into()), ("dispatches", dispatches)])
 }
 
 pub fn target(value: &Value) -> Result<Target> {
@@ -139,13 +161,13 @@ fn placement(value: &Value) -> Result<Placement> {
 
 fn dispatch(dispatch: &Dispatch) -> Value {
     let buffers = dispatch.buffers().into_iter().map(|binding| {
-        json!({
-            "index": binding.index,
-            "slot": binding.slot.name(),
-            "offset": binding.offset,
-            "size": binding.size,
-            "writable": binding.writable,
-        })
+        object(vec![
+            ("index", binding.index.into()),
+            ("slot", binding.slot.name().into()),
+            ("offset", binding.offset.into()),
+            ("size", binding.size.into()),
+            ("writable", binding.writable.into()),
+        ])
     });
     let textures = dispatch.textures().into_iter().map(|binding| {
         let mut value = describe_texture(binding.info);
@@ -153,14 +175,14 @@ fn dispatch(dispatch: &Dispatch) -> Value {
         (value["mipLevel"], value["writable"]) = (binding.mip_level.into(), binding.writable.into());
         value
     });
-    json!({
-        "family": dispatch.family().name(),
-        "name": dispatch.name(),
-        "wgsl": crate::shaders::wgsl(dispatch),
-        "uniform": dispatch.uniform(),
-        "buffers": buffers.collect::<Value>(),
-        "textures": textures.collect::<Value>(),
-        "workgroups": dispatch.workgroups().as_slice(),
-        "cost": dispatch.cost(),
-    })
+    object(vec![
+        ("family", dispatch.family().name().into()),
+        ("name", dispatch.name().into()),
+        ("wgsl", crate::shaders::wgsl(dispatch).into()),
+        ("uniform", dispatch.uniform().into()),
+        ("buffers", buffers.collect()),
+        ("textures", textures.collect()),
+        ("workgroups", dispatch.workgroups().as_slice().into()),
+        ("cost", dispatch.cost().into()),
+    ])
 }

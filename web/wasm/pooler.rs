@@ -1,48 +1,46 @@
-//! A back end for calls from host data to host data.
+//! Back ends, which a `Choice` of `src/runner.ts` names. They hold no state, so any module can take any call.
 
 use std::pin::pin;
 use std::task::Poll;
 
-use js_sys::Uint8Array;
-use serde_json::json;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::Pooler;
+use wgpu_pooling::external::{DEFAULT_MEMORY_BUDGET, object};
 
-use crate::call::{HostCall, poll};
+use crate::call::poll;
+use crate::device::Device;
 use crate::error::Result;
-use crate::request::{job, parse};
+use crate::json::parse;
+use crate::planning::target;
+use crate::request::{job, whole};
 
+pub fn open(choice: &str) -> Result<Pooler> {
+    let choice = parse(choice)?;
+    let memory_budget =
+        choice.get("memoryBudget").map_or(Ok(DEFAULT_MEMORY_BUDGET), |bytes| whole("memoryBudget", bytes))?;
+    if let Some(device) = choice.get("target") {
+        return Ok(Pooler::with_external_runtime(Device { target: target(device)?, memory_budget }));
+    }
+    match poll(pin!(Pooler::with_backend(choice["backend"].as_str().unwrap_or_default().parse()?))) {
+        Poll::Ready(pooler) => Ok(pooler?),
+        Poll::Pending => unreachable!("only wgpu has to wait for a back end"),
+    }
+}
+
+/// Checks a choice, and gives its back end, why it is that one, and the device's name.
+#[wasm_bindgen(js_name = describeBackend)]
+pub fn describe_backend(choice: &str) -> Result<String> {
+    let pooler = open(choice)?;
+    let description = object(vec![
+        ("backend", pooler.backend().name().into()),
+        ("reason", pooler.reason().into()),
+        ("deviceName", pooler.device_name().into()),
+    ]);
+    Ok(description.to_string())
+}
+
+/// The names of the kernels that would run a `JobRequest`.
 #[wasm_bindgen]
-pub struct Engine(pub(crate) Pooler);
-
-#[wasm_bindgen]
-impl Engine {
-    /// Opens the CPU back end or the reference.
-    pub fn open(backend: &str) -> Result<Engine> {
-        match poll(pin!(Pooler::with_backend(backend.parse()?))) {
-            Poll::Ready(pooler) => Ok(Self(pooler?)),
-            Poll::Pending => unreachable!("only wgpu has to wait for a back end"),
-        }
-    }
-
-    /// The back end, why it is that one, and the device's name.
-    pub fn describe(&self) -> String {
-        json!({ "backend": self.0.backend().name(), "reason": self.0.reason(), "deviceName": self.0.device_name() }).to_string()
-    }
-
-    /// The names of the kernels that would run a `JobRequest`.
-    pub fn kernels(&self, request: &str) -> Result<Vec<String>> {
-        Ok(self.0.kernels(&job(&parse(request)?)?)?)
-    }
-
-    /// Copies in the data of a `JobRequest`. Nothing runs until the call is advanced.
-    pub fn call(
-        &self,
-        request: &str,
-        input: Option<Uint8Array>,
-        gradient: Option<Uint8Array>,
-        indices: Option<Uint8Array>,
-    ) -> Result<HostCall> {
-        HostCall::new(self.0.clone(), request, [input, gradient, indices])
-    }
+pub fn kernels(choice: &str, request: &str) -> Result<String> {
+    Ok(serde_json::Value::from(open(choice)?.kernels(&job(&parse(request)?)?)?).to_string())
 }

@@ -2,17 +2,12 @@
 
 use std::str::FromStr;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use wgpu_pooling::{Error, Job, Layout, Peaks, Pool, Quantization, Region, TensorInfo, TextureInfo};
+use serde_json::Value;
+use wgpu_pooling::external::{from_value, object, read_quantization, write_quantization};
+use wgpu_pooling::{Error, Job, Layout, Peaks, Pool, Region, TensorInfo, TextureInfo};
 
 use crate::error::{Failure, Result};
-
-/// Reads a request that `web/src` wrote. What users gave it is checked later, so as to name the field.
-pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| Failure::new("argument", error))
-}
+use crate::json::parse;
 
 pub fn whole<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<T> {
     let number = value.as_u64().and_then(|number| number.try_into().ok());
@@ -49,8 +44,7 @@ pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
     }
     if !value["quantization"].is_null() {
         info = info.with_quantization(
-            Quantization::deserialize(&value["quantization"])
-                .map_err(|error| Failure::new("tensor", error))?,
+            read_quantization(&value["quantization"]).map_err(|error| Failure::new("tensor", error))?,
         );
     }
     info.validate()?;
@@ -72,20 +66,20 @@ pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
 }
 
 pub fn describe(info: &TensorInfo) -> Value {
-    let mut value = json!({ "dtype": info.dtype().name(), "shape": info.shape() });
+    let mut value = object(vec![("dtype", info.dtype().name().into()), ("shape", info.shape().into())]);
     let dense = TensorInfo::new(info.dtype(), info.shape());
     if (info.strides(), info.offset()) != (dense.strides(), 0) {
         (value["strides"], value["offset"]) = (info.strides().into(), info.offset().into());
     }
     if let Some(quantization) = info.quantization() {
-        value["quantization"] = json!(quantization);
+        value["quantization"] = write_quantization(quantization);
     }
     value
 }
 
 /// The descriptor of a `JobRequest`, which none of the request's tensors may contradict.
 pub fn descriptor(request: &Value) -> Result<Pool> {
-    let op = Pool::from_json(request["op"].as_str().unwrap_or_default())?;
+    let op: Pool = from_value(parse(request["op"].as_str().unwrap_or_default())?)?;
     ["input", "gradient", "output"]
         .iter()
         .try_for_each(|key| check_layout(op.get_layout(), &request[key]))?;
@@ -94,7 +88,7 @@ pub fn descriptor(request: &Value) -> Result<Pool> {
 
 /// The same, of a request for peaks.
 pub fn search(request: &Value) -> Result<Peaks> {
-    let peaks = Peaks::from_json(request["op"].as_str().unwrap_or_default())?;
+    let peaks: Peaks = from_value(parse(request["op"].as_str().unwrap_or_default())?)?;
     check_layout(peaks.get_layout(), &request["input"])?;
     Ok(peaks)
 }

@@ -1,15 +1,14 @@
-import type { Answer, CallData } from "../runner.js";
+import type { Answer, Order } from "../order.js";
 
-/** @internal One host call. The worker's first message is the compiled module, and each later one is an order. */
-export interface Order {
-  readonly request: string;
-  readonly data: CallData;
-}
-
-/** @internal The worker replies to each message in turn. Its reply to the module has no answer. */
+/**
+ * @internal The worker's first message is the compiled module, and each later one is an order. It replies to each in
+ * turn. Its reply to the module has no answer.
+ */
 export interface Reply {
   readonly answer?: Answer;
   readonly thrown?: unknown;
+  /** The order's own arrays, handed back. */
+  readonly data?: Order["data"];
 }
 
 /** @internal The memory that is moved to the other thread, and not copied. */

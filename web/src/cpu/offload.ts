@@ -1,11 +1,8 @@
-import { Engine } from "../../wasm-out/pooling_cpu.js";
 import { PoolingError } from "../error.js";
-import { type Answer, type CallData, copyOf, runHere } from "../runner.js";
-import { rethrow, rust } from "../wasm.js";
-import { buffersOf, type Order, type Reply } from "./messages.js";
-
-/** The text of `worker.ts`, from the build. A worker that is made from text needs no help from a bundler. */
-declare const WORKER_SCRIPT: string;
+import type { Loaded } from "../loading.js";
+import { type Answer, type Order, runHere } from "../order.js";
+import { copied, fail, step } from "../runner.js";
+import { buffersOf, type Reply } from "./messages.js";
 
 /** WebAssembly never gives memory back, so a worker that has had nothing to do for this long is ended. */
 const IDLE_MILLISECONDS = 5000;
@@ -14,39 +11,43 @@ const IDLE_MILLISECONDS = 5000;
 export class Offload {
   /** This turns false if the worker can't start, as when the page's content security policy forbids it. */
   isAllowed = true;
-  readonly #module: WebAssembly.Module;
   #address: string | undefined;
   #worker: Worker | undefined;
+  /** The one that the worker runs. */
+  #module: WebAssembly.Module | undefined;
+  /** The last call's arrays. Copying into them is several times quicker than into memory that is new. */
+  #spare: (Uint8Array | undefined)[] = [];
   #last: Promise<unknown> = Promise.resolve();
   #idleTimer = 0;
 
-  constructor(module: WebAssembly.Module) {
-    this.#module = module;
-  }
-
-  run(request: string, data: CallData): Promise<Answer> {
-    const order = { request, data: data.map(copyOf) };
-    const answer = this.#last.then(() => this.#run(order));
+  run(loaded: Loaded, order: Order): Promise<Answer> {
+    const copy = copied(order, this.#spare);
+    const answer = this.#last.then(() => this.#run(loaded, copy));
     this.#last = answer.then(ignore, ignore);
     return answer;
   }
 
-  async #run(order: Order): Promise<Answer> {
+  async #run({ module, exports }: Loaded, order: Order): Promise<Answer> {
     clearTimeout(this.#idleTimer);
-    if (this.isAllowed) this.#worker ??= await this.#start();
-    if (!this.#worker) return rust(() => runOnce(order));
-    const { answer, thrown } = await ask(this.#worker, order, buffersOf(order.data));
+    if (module !== this.#module) this.#stop();
+    if (this.isAllowed) this.#worker ??= await this.#start(module);
+    if (!this.#worker) return step(order, () => runHere(exports, order));
+    const { answer, thrown, data = [] } = await ask(this.#worker, order, buffersOf(order.data));
     // After anything but one of Rust's own errors, the worker's module may be in no state to go on.
     if (answer || Array.isArray(thrown)) this.#idleTimer = setTimeout(() => this.#stop(), IDLE_MILLISECONDS);
     else this.#stop();
-    return answer ?? rethrow(thrown);
+    if (!answer) return fail({ ...order, data }, thrown);
+    this.#spare = [...data];
+    return answer;
   }
 
-  async #start(): Promise<Worker | undefined> {
+  async #start(module: WebAssembly.Module): Promise<Worker | undefined> {
     try {
-      this.#address ??= URL.createObjectURL(new Blob([WORKER_SCRIPT], { type: "text/javascript" }));
-      this.#worker = new Worker(this.#address, { name: "wgpu-pooling" });
-      this.isAllowed = !("thrown" in (await ask(this.#worker, this.#module, [])));
+      // A worker that is made from text needs no help from a bundler. Only pages on the CPU fetch this text.
+      const script = WebAssembly.Module.customSections(module, "worker.js");
+      this.#address ??= URL.createObjectURL(new Blob(script, { type: "text/javascript" }));
+      [this.#worker, this.#module] = [new Worker(this.#address, { name: "wgpu-pooling" }), module];
+      this.isAllowed = script.length > 0 && !("thrown" in (await ask(this.#worker, module, [])));
     } catch {
       this.isAllowed = false;
     }
@@ -56,7 +57,7 @@ export class Offload {
 
   #stop(): void {
     this.#worker?.terminate();
-    this.#worker = undefined;
+    [this.#worker, this.#spare] = [undefined, []];
   }
 }
 
@@ -69,14 +70,4 @@ function ask(worker: Worker, message: WebAssembly.Module | Order, transfer: Arra
     [worker.onerror, worker.onmessageerror] = [fail, fail];
     worker.postMessage(message, transfer);
   });
-}
-
-/** The pooler that made the call may have been disposed of since, so this has an engine of its own. */
-function runOnce({ request, data }: Order): Answer {
-  const engine = Engine.open("cpu");
-  try {
-    return runHere(engine, request, data);
-  } finally {
-    engine.free();
-  }
 }

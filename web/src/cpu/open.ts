@@ -1,9 +1,9 @@
-import * as cpu from "../../wasm-out/pooling_cpu.js";
 import type { JobRequest } from "../job.js";
-import type { WasmSource } from "../loading.js";
+import type { Loaded, WasmSource } from "../loading.js";
+import { current, initCpu } from "../modules.js";
+import { type Answer, type Order, runHere } from "../order.js";
 import type { Parts } from "../pooler.js";
-import { type Runner, runHere } from "../runner.js";
-import { initCpu, rust, toJson } from "../wasm.js";
+import { step, withWhole } from "../runner.js";
 import { Offload } from "./offload.js";
 
 /** Below this many elements even the slowest reduction takes only some milliseconds, and a worker would add to that. */
@@ -13,15 +13,16 @@ let offload: Offload | undefined;
 
 /** @internal */
 export async function openCpu(source?: WasmSource): Promise<Parts> {
-  const module = await initCpu(source);
+  await initCpu(source);
   // Only a page's main thread has anything to keep moving. In a worker or on a server, calls stay where they are made.
-  if ("document" in globalThis && "Worker" in globalThis) offload ??= new Offload(module);
-  const engine = rust(() => cpu.Engine.open("cpu"));
-  const run: Runner = async (request, data) =>
-    offload?.isAllowed && isLarge(request)
-      ? offload.run(toJson(request), data)
-      : rust(() => runHere(engine, toJson(request), data));
-  return { engine, run };
+  if ("document" in globalThis && "Worker" in globalThis) offload ??= new Offload();
+  const there = () => current("cpu");
+  return { choice: { backend: "cpu" }, run: withWhole(there, () => initCpu(source, true), run) };
+}
+
+async function run(loaded: Loaded, order: Order): Promise<Answer> {
+  if (offload?.isAllowed && isLarge(JSON.parse(order.request) as JobRequest)) return offload.run(loaded, order);
+  return step(order, () => runHere(loaded.exports, order));
 }
 
 /** Rust hasn't checked the request yet, so a shape may be anything. */

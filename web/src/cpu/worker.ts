@@ -1,24 +1,24 @@
-// The script of the worker that runs large calls. The build puts its text into the package's own script.
+// The script of the worker that runs large calls. The build puts its text into the CPU's modules.
 
-import { Engine, initSync } from "../../wasm-out/pooling_cpu.js";
-import { runHere } from "../runner.js";
-import { buffersOf, type Order, type Reply } from "./messages.js";
+import createGlue from "../../wasm-out/glue.js";
+import { type Order, runHere } from "../order.js";
+import { buffersOf, type Reply } from "./messages.js";
 
-let engine: Engine | undefined;
+const exports = createGlue();
 
 function replyTo(message: WebAssembly.Module | Order): Reply {
+  const { data } = message as Partial<Order>;
   try {
-    if (engine) return { answer: runHere(engine, (message as Order).request, (message as Order).data) };
-    initSync({ module: message as WebAssembly.Module });
-    engine = Engine.open("cpu");
+    if (data) return { answer: runHere(exports, message as Order), data };
+    exports.initSync({ module: message });
     return {};
   } catch (thrown) {
-    return { thrown };
+    return { thrown, ...(data && { data }) };
   }
 }
 
 addEventListener("message", ({ data }: MessageEvent<WebAssembly.Module | Order>) => {
   const reply = replyTo(data);
-  postMessage(reply, { transfer: buffersOf(reply.answer ?? []) });
+  postMessage(reply, { transfer: buffersOf([...(reply.answer ?? []), ...(reply.data ?? [])]) });
 });
 addEventListener("messageerror", () => postMessage({ thrown: new Error("the worker couldn't receive a call") }));

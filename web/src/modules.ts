@@ -1,0 +1,59 @@
+// Which WebAssembly module is fetched, and when. One kind plans for the GPU, and the other has the CPU back end too.
+// Each kind has a light module for what most pages do, and a whole one for the first call that needs more.
+
+import { PoolingError } from "./error.js";
+import { type Loaded, loader, type WasmSource } from "./loading.js";
+
+// Bundlers look for exactly this form of address, and copy the file that it names.
+const MAIN = {
+  light: loader(() => new URL("pooling_light.wasm", import.meta.url), false),
+  whole: loader(() => new URL("pooling_bg.wasm", import.meta.url), true),
+};
+const CPU = {
+  light: loader(() => new URL("pooling_cpu_light.wasm", import.meta.url), false),
+  whole: loader(() => new URL("pooling_cpu_bg.wasm", import.meta.url), true),
+};
+
+let main: Loaded | undefined;
+let cpu: Loaded | undefined;
+
+/** A caller's own source is of a whole module. A site may also have copied only the whole ones. */
+function first({ light, whole }: typeof MAIN, source: WasmSource | undefined): Promise<Loaded> {
+  return source ? whole(source) : light().catch(() => whole());
+}
+
+/** Whole modules replace light ones, and the CPU's serve as main ones too. */
+function better(known: Loaded | undefined, next: Loaded): Loaded {
+  return known && (known.isWhole || !next.isWhole) ? known : next;
+}
+
+/**
+ * Loads the main module, once. `createPooler` loads what it needs, so this is only for using the rest of the package
+ * without a pooler. By default it comes from beside this file. `source` stands for `pooling_bg.wasm`.
+ */
+export async function init(source?: WasmSource): Promise<void> {
+  if (main) return;
+  const loaded = await first(MAIN, source);
+  main = better(main, loaded);
+}
+
+/** @internal */
+export async function initWhole(source?: WasmSource): Promise<Loaded> {
+  if (main?.isWhole) return main;
+  main = await MAIN.whole(source);
+  return main;
+}
+
+/** @internal */
+export async function initCpu(source?: WasmSource, whole = false): Promise<Loaded> {
+  const loaded = whole ? await CPU.whole(source) : (cpu ?? (await first(CPU, source)));
+  [main, cpu] = [better(main, loaded), better(cpu, loaded)];
+  return cpu;
+}
+
+/** @internal The best module that has been loaded. */
+export function current(kind: "main" | "cpu" = "main"): Loaded {
+  const loaded = kind === "cpu" ? cpu : main;
+  if (loaded) return loaded;
+  throw new PoolingError("wasm", "the WebAssembly module isn't loaded; await init() or createPooler() first");
+}
