@@ -1,9 +1,10 @@
 //! What a picture's file says about its samples, and what pooling does to that.
 
 use tiff_core::{ExtraSample, Tag};
-use wgpu_pooling::{DType, Job, Layout, Pool, Scalar, TensorInfo, Window};
+use wgpu_pooling::{DType, Job, Pool, Scalar, TensorInfo, Window};
 
 use crate::steps::scalar;
+use crate::tensors::first_spatial_axis;
 use crate::tiff::{Stack, geo};
 
 /// What the first bands of a pixel are.
@@ -114,7 +115,7 @@ impl Meta {
 
     /// Makes it describe the output of a job.
     pub fn pool(&mut self, job: &Job) {
-        let first = if job.op().get_layout() == Layout::ChannelsLast { 1 } else { 2 };
+        let first = first_spatial_axis(job.op().get_layout());
         let (input, output) = (&job.input().shape()[first..], &job.output().shape()[first..]);
         let rank = job.input().shape().len() - 2;
         let sampling = |axis: usize| {

@@ -21,7 +21,7 @@ use crate::sink::{Format, Sink};
 use crate::slabs::Slabs;
 use crate::source::Source;
 use crate::steps::scalar;
-use crate::tensors::{Axes, report};
+use crate::tensors::{Axes, first_spatial_axis, report};
 use crate::tiff::Samples;
 
 /// Blocks of the input are grown to about the first size. One window of a level may take up to the second.
@@ -72,8 +72,7 @@ impl Pyramid {
         };
         let mut source = Source::open(&self.input, samples, Some(Reading { bf16: false, keeps_type: true }))?;
         let (tensor, axes) = self.tensor(&source);
-        let (first, rank) =
-            (if axes.layout == Layout::ChannelsLast { 1 } else { 2 }, tensor.shape().len().saturating_sub(2));
+        let (first, rank) = (first_spatial_axis(axes.layout), tensor.shape().len().saturating_sub(2));
         let factors = if let [all] = self.factor.0[..] { vec![all; rank] } else { self.factor.0.clone() };
         ensure!(
             factors.len() == rank,
@@ -223,7 +222,7 @@ impl Pyramid {
 
 /// The same pooling for a block, which at the input's edge may be smaller than the window.
 fn clipped(op: &Pool, window: &[usize], region: &[Range<usize>]) -> Pool {
-    let first = if op.get_layout() == Layout::ChannelsLast { 1 } else { 2 };
+    let first = first_spatial_axis(op.get_layout());
     let taps = window.iter().zip(region).map(|(&taps, range)| taps.min(range.len()) as u32);
     let pool = Pool::new(op.get_reduce(), taps.skip(first).take(window.len() - 2).collect::<Vec<_>>());
     op.get_nodata().into_iter().fold(pool.rounding(Rounding::Ceil).layout(op.get_layout()), Pool::nodata)

@@ -1,10 +1,11 @@
 //! The `--rounding` flag, and the note that points to it.
 
 use clap::Args;
-use wgpu_pooling::{Job, Layout, Padding, Pool, Rounding};
+use wgpu_pooling::{Job, Padding, Pool, Rounding};
 
 use crate::messages::note;
 use crate::options::one_of;
+use crate::tensors::first_spatial_axis;
 
 #[derive(Args)]
 pub struct RoundingFlag {
@@ -29,8 +30,8 @@ fn rounded(op: Pool, rounding: Rounding) -> Pool {
 pub fn note_left_out(job: &Job) {
     let shape = job.input().shape();
     let Ok(kept) = rounded(job.op().clone(), Rounding::Ceil).output_shape(shape) else { return };
-    let channels_last = job.op().get_layout() == Layout::ChannelsLast;
-    let spatial = if channels_last { 1..shape.len() - 1 } else { 2..shape.len() };
+    let first = first_spatial_axis(job.op().get_layout());
+    let spatial = first..first + shape.len() - 2;
     let pooled = job.output().shape();
     let last: Vec<_> = pooled[spatial.clone()].iter().map(|size| size - 1).collect();
     let names =

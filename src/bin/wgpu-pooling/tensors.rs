@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 use wgpu_pooling::{DType, Layout, Pool, TensorInfo};
 
+use crate::array::quantized_as;
 use crate::backend::BackendFlag;
 use crate::messages::wrote;
 use crate::npy::{Reader, Reading};
@@ -81,6 +82,11 @@ impl Common {
     }
 }
 
+/// Where a tensor's spatial axes begin, after its batch and perhaps its channels.
+pub fn first_spatial_axis(layout: Layout) -> usize {
+    if layout == Layout::ChannelsLast { 1 } else { 2 }
+}
+
 /// Which of a tensor's axes its file has.
 #[derive(Clone, Copy)]
 pub struct Axes {
@@ -112,7 +118,7 @@ impl Axes {
             }
         }
         let full = TensorInfo::new(info.dtype(), shape).with_strides(strides).with_offset(info.offset());
-        info.quantization().into_iter().fold(full, TensorInfo::with_quantization)
+        quantized_as(full, info)
     }
 
     /// Of a value for each of a tensor's axes, those that its file has. With its channels first, a

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
 use wgpu_pooling::{DType, NO_INDEX, TensorInfo};
 
-use crate::array::Array;
+use crate::array::{Array, quantized_as};
 use crate::files::{Input, Raw};
 use crate::messages::note_about;
 
@@ -197,7 +197,7 @@ impl Reader {
             Ok(array)
         });
         let Array { info, bytes } = array.with_context(|| format!("cannot read {}", file.path.display()))?;
-        Ok(Array { info: view.quantization().into_iter().fold(info, TensorInfo::with_quantization), bytes })
+        Ok(Array { info: quantized_as(info, view), bytes })
     }
 }
 
