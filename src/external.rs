@@ -4,7 +4,7 @@
 //! Most of it is for host calls on a device that this crate doesn't drive, such as a page's own
 //! `GPUDevice`. That gives the npm package the crate's rules and slabs without wgpu.
 
-use std::fmt::Debug;
+use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::task::Poll;
 
@@ -29,7 +29,7 @@ const TAPS_WORTH_A_GPU: u64 = 1 << 29;
 /// After each [`start`](Self::start), the call's future is pending once and wakes nobody. Its owner
 /// polls it again when the results can be [`read`](Self::read), or drops it if the device failed.
 // The planner is reached only through the provided methods, so that a program with no runtime doesn't link it.
-pub trait Runtime: Debug + Send + Sync + RefUnwindSafe {
+pub trait Runtime: Send + Sync + RefUnwindSafe {
     /// What jobs are planned for.
     fn target(&self) -> &Target;
 
@@ -55,6 +55,12 @@ pub trait Runtime: Debug + Send + Sync + RefUnwindSafe {
     /// The names of the kernels that would run `job`.
     fn kernels(&self, job: &Job) -> Result<Vec<String>> {
         Ok(Program::new(job, self.target())?.dispatches().iter().map(|dispatch| dispatch.name()).collect())
+    }
+}
+
+impl fmt::Debug for dyn Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Runtime")
     }
 }
 

@@ -45,7 +45,7 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     match job.op.reduce.combine() {
         Combine::Extreme { lowest } => extreme(job, lowest),
         Combine::Order(order) => rarely_needed!(order::engine(job, order)),
-        Combine::Total(_) if let Some(power) = unscaled => rarely(job, LongSum, Form::Powers(power)),
+        Combine::Total(_) if let Some(power) = unscaled => traverse(job, LongSum, Form::Powers(power)),
         Combine::Total(Term::Value) if job.unpooled.dtype().is_float() => float_sum(job, false),
         Combine::Total(Term::Value) => integer_sum(job),
         Combine::Total(Term::Square) => float_sum(job, true),

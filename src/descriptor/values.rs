@@ -215,7 +215,7 @@ impl Json for [u32; 2] {
 
 impl Json for Padding {
     fn expected() -> String {
-        r#"a whole number from 0 up, an array with one or a [before, after] pair for each axis, "valid", "same" or "sameLower""#.into()
+        r#"a whole number from 0 to below 2^31, an array with one or a [before, after] pair for each axis, "valid", "same" or "sameLower""#.into()
     }
 
     fn read(value: &Value) -> Option<Self> {
@@ -257,7 +257,7 @@ impl Json for Reduce {
 
 impl Json for Window {
     fn expected() -> String {
-        r#"a whole number, an array with one for each axis, "global" or {"adaptive": size}"#.into()
+        r#"a whole number below 2^31, an array with one for each axis, "global" or {"adaptive": size}"#.into()
     }
 
     fn read(value: &Value) -> Option<Self> {

@@ -63,6 +63,7 @@ impl Block {
 
     /// These elements of `info`, as a view in the same buffer.
     pub fn of(self, info: &TensorInfo, layout: Layout) -> TensorInfo {
-        info.crop(&self.to_ranges(layout, info.shape().len())).expect("a block is inside its tensor")
+        let ranges = self.to_ranges(layout, info.shape().len());
+        info.crop(&ranges).unwrap_or_else(|_| unreachable!("a block is inside its tensor"))
     }
 }

@@ -50,7 +50,7 @@ impl DType {
         match (self, self.integer_range()) {
             (_, Some((low, high))) => {
                 let whole = value.to_integer().unwrap_or_else(|| value.to_f64().round() as i128);
-                whole.clamp(low, high) as u64 & self.ones()
+                whole.max(low).min(high) as u64 & self.ones()
             }
             (Self::F32, _) => (value.to_f64() as f32).to_bits().into(),
             (Self::F16, _) => f16::from_f64(value.to_f64()).to_bits().into(),

@@ -28,6 +28,7 @@ async function showStep(): Promise<void> {
   const output = element("lesson-output", HTMLElement);
   if (cells.some(({ validity }) => !validity.valid)) {
     output.replaceChildren();
+    for (const cell of cells) cell.classList.remove("under-window");
     return say("lesson-words", "Each box needs a whole number from -99 to 99.");
   }
   const op = {

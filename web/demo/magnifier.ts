@@ -41,7 +41,11 @@ export function magnify(result: Result, x: number, y: number, layer?: number): v
   Object.assign(layerInput, { max: layers, value: shown + 1 });
   say("layer-name", `${shown + 1} of ${layers}`);
   drawTaps(result, taps.slice(shown * area, (shown + 1) * area), sides[0].taps, new Set(winners), focus);
-  paint(element("result", HTMLElement), colorAt(source, pooled, pixelAt(pooled, output)), value);
+  // Unpooling and peaks are as large as the input, and show the pixel itself rather than what its window gave.
+  const [tensor, at] =
+    settings.show === "values" ? [pooled, output] : [result.shown, [x, y, sourceSlice(result)] as Three];
+  const pixel = pixelAt(tensor, at);
+  paint(element("result", HTMLElement), colorAt(source, tensor, pixel), tensor.data[pixel * channels + channel]);
 
   const numbers = taps.flatMap(({ number }) => number ?? []);
   const padded = taps.filter(({ region }) => region !== "beyond").length;

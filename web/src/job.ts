@@ -1,4 +1,5 @@
 import type { Pool, Reduce } from "./descriptor.js";
+import { PoolingError } from "./error.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import { type Described, infoOf, type Tensor, type TensorInfo } from "./tensor.js";
 import { type Paint, type TexelFormat, type TextureInfo, textureInfoOf } from "./texture.js";
@@ -52,6 +53,12 @@ export interface JobRequest {
 /** The shape of the result for an input of this shape. It throws the reason if there is none. */
 export function outputShape(op: Pool, inputShape: readonly number[]): number[] {
   return ask((wasm) => wasm.outputShape(toJson(op), toJson(inputShape)));
+}
+
+/** @internal A job's request, as JSON. Passing a descriptor for a job is an easy mistake. */
+export function requestOf(job: Job): string {
+  if (job?.request) return toJson(job.request);
+  throw new PoolingError("argument", "this call takes a Job, such as Job.forward(op, input)");
 }
 
 /** A job that writes a texture. */

@@ -23,14 +23,15 @@ export interface Loaded {
   readonly isWhole: boolean;
 }
 
-/** @internal Gives a function that loads a module once, or again after a failure. */
-export function loader(usual: () => URL, isWhole: boolean): (source?: WasmSource) => Promise<Loaded> {
+/** @internal Gives a function that loads a module once, or again after a failure. A module that doesn't suit is a failure. */
+export function loader(usual: () => URL, suits = (_: Exports) => true): (source?: WasmSource) => Promise<Loaded> {
   let loading: Promise<Loaded> | undefined;
   const load = async (source: WasmSource): Promise<Loaded> => {
     const module = await compile(await (typeof source === "function" ? source() : source));
     const exports = createGlue();
     await exports({ module_or_path: module });
-    return { exports, module, isWhole };
+    if (!suits(exports)) throw new Error("it is one of the package's other modules");
+    return { exports, module, isWhole: exports.isWhole() };
   };
   return (source) => {
     loading ??= load(source ?? usual).catch((cause: unknown) => {

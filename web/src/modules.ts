@@ -6,20 +6,30 @@ import { type Loaded, loader, type WasmSource } from "./loading.js";
 
 // Bundlers look for exactly this form of address, and copy the file that it names.
 const MAIN = {
-  light: loader(() => new URL("pooling_light.wasm", import.meta.url), false),
-  whole: loader(() => new URL("pooling_bg.wasm", import.meta.url), true),
+  light: loader(() => new URL("pooling_light.wasm", import.meta.url)),
+  whole: loader(
+    () => new URL("pooling_bg.wasm", import.meta.url),
+    (module) => module.isWhole(),
+  ),
 };
 const CPU = {
-  light: loader(() => new URL("pooling_cpu_light.wasm", import.meta.url), false),
-  whole: loader(() => new URL("pooling_cpu_bg.wasm", import.meta.url), true),
+  light: loader(() => new URL("pooling_cpu_light.wasm", import.meta.url)),
+  whole: loader(
+    () => new URL("pooling_cpu_bg.wasm", import.meta.url),
+    (module) => module.isWhole() && module.hasCpu(),
+  ),
 };
 
 let main: Loaded | undefined;
 let cpu: Loaded | undefined;
 
-/** A caller's own source is of a whole module. A site may also have copied only the whole ones. */
-function first({ light, whole }: typeof MAIN, source: WasmSource | undefined): Promise<Loaded> {
-  return source ? whole(source) : light().catch(() => whole());
+/** A module of one kind, where `known` is the best so far. A caller's own source is of a whole one. */
+async function atLeastLight({ light, whole }: typeof MAIN, known?: Loaded, source?: WasmSource): Promise<Loaded> {
+  if (known?.isWhole) return known;
+  // With a module here already, a bad source matters only to a call that needs it.
+  if (source) return known ? whole(source).catch(() => known) : whole(source);
+  // A site may have copied only the whole modules.
+  return known ?? light().catch(() => whole());
 }
 
 /** Whole modules replace light ones, and the CPU's serve as main ones too. */
@@ -32,8 +42,7 @@ function better(known: Loaded | undefined, next: Loaded): Loaded {
  * without a pooler. By default it comes from beside this file. `source` stands for `pooling_bg.wasm`.
  */
 export async function init(source?: WasmSource): Promise<void> {
-  if (main) return;
-  const loaded = await first(MAIN, source);
+  const loaded = await atLeastLight(MAIN, main, source);
   main = better(main, loaded);
 }
 
@@ -46,7 +55,7 @@ export async function initWhole(source?: WasmSource): Promise<Loaded> {
 
 /** @internal */
 export async function initCpu(source?: WasmSource, whole = false): Promise<Loaded> {
-  const loaded = whole ? await CPU.whole(source) : (cpu ?? (await first(CPU, source)));
+  const loaded = await (whole ? CPU.whole(source) : atLeastLight(CPU, cpu, source));
   [main, cpu] = [better(main, loaded), better(cpu, loaded)];
   return cpu;
 }

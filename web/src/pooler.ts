@@ -3,7 +3,7 @@ import { PoolingError } from "./error.js";
 import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
 import { poolImage } from "./image.js";
-import type { Job, JobRequest, Region } from "./job.js";
+import { type Job, type JobRequest, type Region, requestOf } from "./job.js";
 import { current } from "./modules.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import type { Choice, Runner } from "./runner.js";
@@ -115,6 +115,7 @@ export class Pooler {
   runRegion(region: Region, input: Tensor): Promise<Output>;
   runRegion(region: Region, input: Tensor<AnyTensorData>): Promise<Output<AnyTensorData>>;
   async runRegion(region: Region, input: Tensor<AnyTensorData>): Promise<Output<AnyTensorData>> {
+    if (!region?.whole) throw new PoolingError("argument", "this call takes a region that job.region() made");
     const { whole, output } = region;
     return this.#execute({ call: "region", op: whole.op, input: withData(input), whole, region: output }, input.data);
   }
@@ -147,7 +148,7 @@ export class Pooler {
    * a job that a GPU leaves to the CPU, or whose code hasn't been fetched yet.
    */
   kernels(job: Job): string[] {
-    const [{ choice, leavesToCpu }, request] = [this.#open(), toJson(job.request)];
+    const [{ choice, leavesToCpu }, request] = [this.#open(), requestOf(job)];
     try {
       return leavesToCpu?.(request) ? ["cpu"] : askBackend(choice, "kernels", request);
     } catch (error) {

@@ -1,4 +1,4 @@
-import type { Job, Slot } from "./job.js";
+import { type Job, requestOf, type Slot } from "./job.js";
 import type { TextureInfo } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
 
@@ -72,9 +72,7 @@ export interface Program {
 
 /** Plans `job`. Without `placements`, each slot is at the start of a buffer of its own. */
 export function createProgram(job: Job, target: Target = {}, placements?: readonly Placement[]): Program {
-  return withByteUniforms(
-    ask<Program>((wasm) => wasm.program(toJson(job.request), toJson(target), toJson(placements))),
-  );
+  return withByteUniforms(ask<Program>((wasm) => wasm.program(requestOf(job), toJson(target), toJson(placements))));
 }
 
 /** @internal Rust's JSON has each uniform as an array of numbers. */

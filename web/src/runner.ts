@@ -24,8 +24,8 @@ class Declined extends PoolingError {
   }
 }
 
-/** @internal Rust gives the code `wasm` for nothing else. */
-export function isLeftOut(thrown: unknown): thrown is [code: "wasm", message: string] {
+/** Rust gives the code `wasm` for nothing else. */
+function isLeftOut(thrown: unknown): thrown is [code: "wasm", message: string] {
   return Array.isArray(thrown) && thrown[0] === "wasm";
 }
 

@@ -67,6 +67,7 @@ test("each unpooled dot is explained by a window that it won", async ({ page }) 
   }
   await pointAt(page, 1, 58);
   await expect(page.locator("#explanation")).toContainText("is 0, because it didn't win");
+  await expect(page.locator("#result")).toHaveText("0");
 });
 
 test("peaks are the same at any stride and at an even window, and the page says why", async ({ page }) => {

@@ -46,6 +46,7 @@ for (const [backend, { light, whole, option, limit }] of Object.entries(KINDS)) 
         for (const reduce of ["max", "min", "avg"])
           results.push((await pooler.run({ reduce, window: 3 }, ramp(6, Kind))).data[1]);
       }
+      for (const reduce of ["l2", "rms", "sum"]) await pooler.run({ reduce, window: "global" }, ramp(6));
       const torch = pooling.fromPyTorch({ op: "AvgPool1d", kernel_size: 2 }, [1, 1, 6]);
       const jobs = [
         pooling.Job.forward(torch, ramp(6)),
@@ -96,6 +97,34 @@ for (const [backend, { light, whole, option, limit }] of Object.entries(KINDS)) 
     await page.route(`**/${light}`, (route) => route.fulfill({ status: 404 }));
     const seen = await page.evaluate(async (backend) => unpool(await pooling.createPooler({ backend }), 4), backend);
     expect([seen, fetched]).toEqual([UNPOOLED, ["index.js", light, whole]]);
+  });
+
+  test(`${option} is fetched at once even if a light module is there`, async ({ page }) => {
+    await watchFetches(page);
+    await page.evaluate(
+      async (options) => {
+        await pooling.createPooler({ backend: options.backend });
+        window.pooler = await pooling.createPooler(options);
+      },
+      { backend, [option]: `/dist/${whole}` },
+    );
+    await page.context().setOffline(true);
+    expect(await page.evaluate(() => unpool(pooler, 4))).toBe(UNPOOLED);
+  });
+
+  test(`another of the modules is refused as ${option}, and does no harm`, async ({ page }) => {
+    await watchFetches(page);
+    const others = [light, backend === "cpu" ? KINDS.gpu.whole : KINDS.cpu.light];
+    const seen = await page.evaluate(
+      async ([backend, option, others]) => {
+        const seen = [];
+        for (const other of others)
+          seen.push(await failure(() => pooling.createPooler({ backend, [option]: `/dist/${other}` })));
+        return [...seen, await unpool(await pooling.createPooler({ backend }), 4)];
+      },
+      [backend, option, others],
+    );
+    expect(seen).toEqual([...others.map(() => expect.stringMatching(/^wasm: .*other modules/)), UNPOOLED]);
   });
 
   test(`a page that gives ${option} fetches nothing else`, async ({ page }) => {

@@ -203,3 +203,24 @@ test("a job whose input and output share a buffer recovers, and a broken one fai
   });
   expect(seen).toEqual([...Array(3).fill(failed("entries")), "1,9,2,4,9,4"]);
 });
+
+test("a descriptor in place of a job, a made-up region and missing bindings are each named", async ({ page }) => {
+  const seen = await page.evaluate(async () => {
+    const [op, cpu] = [{ reduce: "max", window: 2 }, await pooling.createPooler({ backend: "cpu" })];
+    const calls = [
+      () => gpu.prepare(op),
+      () => gpu.run(op, {}),
+      () => cpu.kernels(null),
+      () => pooling.createProgram(op),
+      () => cpu.runRegion({ input: [], output: [] }, { data: new Uint8Array(2), shape: [1, 1, 2] }),
+      () => gpu.run(job),
+      () => gpu.prepare(job).bind(),
+    ];
+    return Promise.all(calls.map(failure));
+  });
+  expect(seen).toEqual([
+    ...Array(4).fill(expect.stringMatching(/^argument: .*takes a Job/)),
+    expect.stringMatching(/^argument: .*job.region/),
+    ...Array(2).fill(expect.stringMatching(/^binding: /)),
+  ]);
+});

@@ -1,9 +1,9 @@
 import { expect } from "@playwright/test";
 import { slow, test } from "./support.js";
 
-/** Counts the bytes of GPU buffers that haven't been destroyed, and finds the modules' memories. */
+/** Counts the bytes of GPU buffers that haven't been destroyed, and finds the modules' exports. */
 function watchMemory() {
-  const watched = { live: 0, peak: 0, memories: [] };
+  const watched = { live: 0, peak: 0, modules: [] };
   window.watched = watched;
   const { createBuffer } = GPUDevice.prototype;
   const { destroy } = GPUBuffer.prototype;
@@ -24,7 +24,7 @@ function watchMemory() {
     const original = WebAssembly[name];
     WebAssembly[name] = async (...values) => {
       const made = await original(...values);
-      watched.memories.push((made.instance ?? made).exports.memory);
+      watched.modules.push((made.instance ?? made).exports);
       return made;
     };
   }
@@ -126,17 +126,25 @@ slow(test)("ten thousand changing calls hold on to nothing", async ({ page }) =>
       const op = { reduce: n % 2 ? "max" : "avg", window: { adaptive: 11 + (n % 7) }, clamp: [n % 5, null] };
       return pooler.run(op, { data: new Float32Array(shape[0] * shape[1] * shape[2]).fill(7), shape });
     };
+    /** The memory's size depends on how gaps happen to fall, so this takes off all that can still be allocated. */
+    const bytesInUse = () => {
+      const [{ memory, __wbindgen_malloc: allocate, __wbindgen_free: free }] = watched.modules;
+      const [size, blocks] = [memory.buffer.byteLength, []];
+      // With its header, each takes 32 bytes.
+      while (memory.buffer.byteLength === size) blocks.push(allocate(28, 1));
+      for (const block of blocks) free(block, 28, 1);
+      return size - 32 * blocks.length;
+    };
     const calls = async (count) => {
       let wrong = 0;
       for (let first = 0; first < count; first += 50) {
         const results = await Promise.all(Array.from({ length: 50 }, (_, n) => call(first + n)));
         wrong += results.filter(({ data }) => Math.abs(data[0] - 7) > 1e-4).length;
       }
-      return { wrong, live: watched.live, heap: watched.memories[0].buffer.byteLength };
+      return { wrong, live: watched.live, heap: bytesInUse() };
     };
     return [await calls(1000), await calls(10_000)];
   });
   expect(seen[1]).toMatchObject({ wrong: 0, live: 0 });
-  // One page of slack, for how the allocator's gaps happen to fall.
-  expect(seen[1].heap).toBeLessThanOrEqual(seen[0].heap + 65_536);
+  expect(seen[1].heap).toBeLessThanOrEqual(seen[0].heap + 4096);
 });

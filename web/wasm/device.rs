@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::external::{Runtime, check_gpu_supports};
+use wgpu_pooling::external::{Runtime, check_gpu_supports, object};
 use wgpu_pooling::{Job, Program, Slot, Target};
 
 use crate::call::HostCall;
 use crate::error::Result;
 use crate::json::parse;
-use crate::planning::{buffer_sizes, describe_program};
+use crate::planning::{buffer_sizes, program_entries};
 use crate::request::job;
 
 // The slices are views of this module's memory, which are valid only until the method returns.
@@ -41,7 +41,6 @@ fn with_transfer(work: impl FnOnce(&Transfer)) {
     TRANSFER.with_borrow(|transfer| work(transfer.as_ref().expect("a call on a device has a transfer")));
 }
 
-#[derive(Debug)]
 pub struct Device {
     pub target: Target,
     pub memory_budget: u64,
@@ -57,11 +56,11 @@ impl Runtime for Device {
     }
 
     fn start(&self, job: &Job, data: &[(Slot, &[u8])]) -> wgpu_pooling::Result<()> {
-        let mut plan = describe_program(&Program::new(job, &self.target)?);
-        plan["bufferSizes"] = buffer_sizes(job);
+        let mut plan = program_entries(&Program::new(job, &self.target)?);
+        plan.push(("bufferSizes", buffer_sizes(job)));
         let [input, gradient, indices] = [Slot::Input, Slot::Gradient, Slot::Indices]
             .map(|slot| data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes));
-        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices));
+        with_transfer(|transfer| transfer.start(&object(plan).to_string(), input, gradient, indices));
         Ok(())
     }
 

@@ -1,11 +1,14 @@
 //! JSON text is parsed by JavaScript's own parser, since serde_json's would add 20 kB to each module.
 
 use js_sys::{Array, JSON, Object};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use wasm_bindgen::{JsCast, JsValue};
 use wgpu_pooling::Scalar;
 
 use crate::error::{Failure, Result};
+
+/// Those of an object that is being written.
+pub type Entries = Vec<(&'static str, Value)>;
 
 /// Reads what `toJson` of `src/wasm.ts` wrote. What users gave it is checked later, so as to name the field.
 pub fn parse(json: &str) -> Result<Value> {
@@ -24,11 +27,11 @@ fn value_of(parsed: JsValue) -> Value {
     } else if let Some(list) = parsed.dyn_ref::<Array>() {
         list.iter().map(value_of).collect()
     } else if parsed.is_object() {
-        let mut object = Value::Object(Default::default());
+        let mut object = Map::new();
         for entry in Object::entries(parsed.unchecked_ref()).iter().map(JsCast::unchecked_into::<Array>) {
-            object[entry.get(0).as_string().unwrap_or_default().as_str()] = value_of(entry.get(1));
+            object.insert(entry.get(0).as_string().unwrap_or_default(), value_of(entry.get(1)));
         }
-        object
+        object.into()
     } else {
         parsed.as_bool().into()
     }

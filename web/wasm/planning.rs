@@ -7,7 +7,7 @@ use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
-use crate::json::parse;
+use crate::json::{Entries, parse};
 use crate::request::{describe, descriptor, info_of_data, job, region, search, tensor_info, whole, wholes};
 
 #[wasm_bindgen(js_name = outputShape)]
@@ -68,7 +68,7 @@ pub fn describe_layout(info: &str) -> Result<String> {
 #[wasm_bindgen(js_name = describeJob)]
 pub fn describe_job(request: &str) -> Result<String> {
     let job = job(&parse(request)?)?;
-    let texture = job.output_texture().map(describe_texture);
+    let texture = job.output_texture().map(|info| object(texture_entries(info)));
     Ok(object(vec![
         ("output", describe(job.output())),
         ("outputTexture", texture.into()),
@@ -82,16 +82,16 @@ pub fn buffer_sizes(job: &Job) -> Value {
     object(Slot::ALL.iter().filter_map(size).collect())
 }
 
-fn describe_texture(info: TextureInfo) -> Value {
-    let mut value = object(vec![
+fn texture_entries(info: TextureInfo) -> Entries {
+    let mut entries = vec![
         ("format", info.format().name().into()),
         ("width", info.width().into()),
         ("height", info.height().into()),
-    ]);
+    ];
     if info.layers() > 1 {
-        value["layers"] = info.layers().into();
+        entries.push(("layers", info.layers().into()));
     }
-    value
+    entries
 }
 
 #[wasm_bindgen(js_name = windowAt)]
@@ -130,12 +130,12 @@ pub fn program(request: &str, target: &str, placements: &str) -> Result<String> 
         }
         None => Program::new(&job, &target)?,
     };
-    Ok(describe_program(&program).to_string())
+    Ok(object(program_entries(&program)).to_string())
 }
 
-pub fn describe_program(program: &Program) -> Value {
+pub fn program_entries(program: &Program) -> Entries {
     let dispatches: Value = program.dispatches().iter().map(dispatch).collect();
-    object(vec![("scratchSize", program.scratch_size().into()), ("dispatches", dispatches)])
+    vec![("scratchSize", program.scratch_size().into()), ("dispatches", dispatches)]
 }
 
 pub fn target(value: &Value) -> Result<Target> {
@@ -170,10 +170,14 @@ fn dispatch(dispatch: &Dispatch) -> Value {
         ])
     });
     let textures = dispatch.textures().into_iter().map(|binding| {
-        let mut value = describe_texture(binding.info);
-        (value["index"], value["slot"]) = (binding.index.into(), binding.slot.name().into());
-        (value["mipLevel"], value["writable"]) = (binding.mip_level.into(), binding.writable.into());
-        value
+        let mut entries = texture_entries(binding.info);
+        entries.extend([
+            ("index", binding.index.into()),
+            ("slot", binding.slot.name().into()),
+            ("mipLevel", binding.mip_level.into()),
+            ("writable", binding.writable.into()),
+        ]);
+        object(entries)
     });
     object(vec![
         ("family", dispatch.family().name().into()),

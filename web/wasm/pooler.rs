@@ -27,6 +27,18 @@ pub fn open(choice: &str) -> Result<Pooler> {
     }
 }
 
+/// Whether this module has the CPU back end.
+#[wasm_bindgen(js_name = hasCpu)]
+pub fn has_cpu() -> bool {
+    cfg!(feature = "cpu")
+}
+
+/// Whether it has the code that few pages need.
+#[wasm_bindgen(js_name = isWhole)]
+pub fn is_whole() -> bool {
+    !cfg!(pooling_light)
+}
+
 /// Checks a choice, and gives its back end, why it is that one, and the device's name.
 #[wasm_bindgen(js_name = describeBackend)]
 pub fn describe_backend(choice: &str) -> Result<String> {

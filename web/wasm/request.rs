@@ -66,15 +66,15 @@ pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
 }
 
 pub fn describe(info: &TensorInfo) -> Value {
-    let mut value = object(vec![("dtype", info.dtype().name().into()), ("shape", info.shape().into())]);
+    let mut entries = vec![("dtype", info.dtype().name().into()), ("shape", info.shape().into())];
     let dense = TensorInfo::new(info.dtype(), info.shape());
     if (info.strides(), info.offset()) != (dense.strides(), 0) {
-        (value["strides"], value["offset"]) = (info.strides().into(), info.offset().into());
+        entries.extend([("strides", info.strides().into()), ("offset", info.offset().into())]);
     }
     if let Some(quantization) = info.quantization() {
-        value["quantization"] = write_quantization(quantization);
+        entries.push(("quantization", write_quantization(quantization)));
     }
-    value
+    object(entries)
 }
 
 /// The descriptor of a `JobRequest`, which none of the request's tensors may contradict.

@@ -89,7 +89,7 @@ export class GpuPooler {
   }
 
   /** Prepares, binds and submits `job` once, into new tensors. A frame loop should keep a `Bound`. */
-  run(job: Job, bindings: Omit<Bindings, "output">): GpuResult {
+  run(job: Job, bindings: Omit<Bindings, "output"> = {}): GpuResult {
     const prepared = this.prepare(job);
     const source = bindings.input ?? bindings.gradient;
     const output = this.#allocate(job.output, source instanceof GpuTensor ? source.kind : "");
@@ -153,7 +153,7 @@ export class GpuPooler {
   }
 
   #plan(job: Job): Program {
-    checkWritable(this.device, job.outputTexture);
+    checkWritable(this.device, job?.outputTexture);
     return createProgram(job, this.target);
   }
 

@@ -57,7 +57,7 @@ export class Prepared {
   }
 
   /** Checks the buffers and textures, and makes the bind groups and the uniforms. */
-  bind(bindings: Bindings): Bound {
+  bind(bindings: Bindings = {}): Bound {
     const scratch = this.scratchSize > 0 && !bindings.scratch ? new Storage(this.#device, this.scratchSize) : undefined;
     const owned = scratch ? [scratch.buffer] : [];
     try {
