@@ -7,14 +7,14 @@ pub(crate) fn shortest(value: f32) -> f64 {
     }
     let size = f64::from(value.abs());
     // Each turn rounds at one more decimal place. An `f32` needs at most nine digits.
-    let mut unit = 1e38;
-    for exponent in (-53..=38).rev() {
-        let digits = (size / unit).round_ties_even() as u32;
-        let decimal = nearest_double(digits.into(), exponent);
-        if decimal as f32 == value.abs() {
+    for exponent in (-53..=38_i32).rev() {
+        let power = nearest_double(1, exponent.abs());
+        let digits = if exponent < 0 { size * power } else { size / power }.round() as u32;
+        // A power of two stands for more of the numbers above it than below it, so the next one up may do.
+        let mut decimals = (0..2).map(|more| nearest_double(u128::from(digits) + more, exponent));
+        if let Some(decimal) = decimals.find(|&decimal| decimal as f32 == value.abs()) {
             return decimal.copysign(value.into());
         }
-        unit /= 10.0;
     }
     value.into()
 }
@@ -44,8 +44,9 @@ mod tests {
     fn it_is_what_printing_and_parsing_give() {
         let mut rng = fastrand::Rng::with_seed(1);
         let drawn = (0..100_000).map(|_| f32::from_bits(rng.u32(..))).filter(|value| !value.is_nan());
-        let named = [0.0, -0.0, 0.1, 0.25, 1e-45, 1e22, f32::MIN, f32::MIN_POSITIVE, f32::INFINITY];
-        for value in drawn.chain(named) {
+        let named =
+            [0.0, -0.0, 0.1, 0.25, 1_522_930.3, 1e-45, 1e22, f32::MIN, f32::MIN_POSITIVE, f32::INFINITY];
+        for value in drawn.chain(named).chain((1..255).map(|exponent| f32::from_bits(exponent << 23))) {
             let printed: f64 = value.to_string().parse().unwrap();
             assert_eq!(shortest(value).to_bits(), printed.to_bits(), "{value:e}");
         }
