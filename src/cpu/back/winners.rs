@@ -9,8 +9,8 @@ use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
 use crate::cpu::loops::chunk;
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
-use crate::cpu::vectors::{LANES, vectorized};
-use crate::cpu::windows::{Numbering, Windows};
+use crate::cpu::vectors::{AHEAD, LANES, prefetch, vectorized};
+use crate::cpu::windows::{Numbering, Side, Windows};
 use crate::geometry::{CHANNEL, Direction};
 use crate::tensor::zeroed;
 use crate::{DType, Indices, Job, Result, Slot};
@@ -109,8 +109,7 @@ impl Winners {
             let row = (planes.inner * width.max(job.axes[0].outputs as usize)) as u64;
             let apart = |length: u64| zeroed(if arrival == Arrival::AddsApart { length } else { 0 });
             Ok(Workspace {
-                places: zeroed(row)?,
-
+                places: zeroed(row.next_multiple_of(LANES as u64))?,
                 row: zeroed(row)?,
                 totals: apart((planes.inner * width * height * depth) as u64)?,
             })
@@ -177,10 +176,14 @@ impl Plan {
             totals.fill(0.0);
             [inner, length, slice, 1]
         } else {
-            piece.rows().for_each(|at| {
-                output.fill(&mut bytes[pieces.byte_in(piece, at)..], inner, length, self.zero)
-            });
             [0, 1, 2, CHANNEL].map(|axis| output.strides[axis])
+        };
+        // A row is cleared just before the first value can reach it, so that it is still in the nearest cache.
+        let mut uncleared = piece.rows().filter(|_| self.arrival != Arrival::AddsApart).peekable();
+        let mut clear_to = |last: [usize; 2], bytes: &mut [u8]| {
+            while let Some(at) = uncleared.next_if(|at| [at[2], at[1]] <= last) {
+                output.fill(&mut bytes[pieces.byte_in(piece, at)..], inner, length, self.zero);
+            }
         };
 
         let ranges =
@@ -189,8 +192,9 @@ impl Plan {
         at[0] = ranges[0].start;
         let count = ranges[0].len() * inner;
         for at in (Piece { at, ranges }).rows().filter(|_| count > 0) {
-            let (places, start) = (&mut places[..count], self.values.address(at));
-            self.locate(piece, strides, at, &indices[self.indices.address(at)..], places);
+            let sides = [1, 2].map(|along| self.windows.side(along, at[along]));
+            self.locate(piece, strides, (at, sides), &indices[self.indices.address(at)..][..count], places);
+            let (places, start) = (&places[..count], self.values.address(at));
             if self.arrival == Arrival::AddsApart {
                 self.values.decode_doubles(values, start, inner, longs(&mut row[..count]));
                 places
@@ -201,8 +205,18 @@ impl Plan {
                 continue;
             }
             let size = output.dtype.size();
-            let stored = &mut longs(row).as_flattened_mut()[..count * size];
-            self.values.gather(values, start, inner, stored, size);
+            let stored = if self.values.is_run(inner, count) {
+                &values[start * size..]
+            } else {
+                let stored = &mut longs(row).as_flattened_mut()[..count * size];
+                self.values.gather(values, start, inner, stored, size);
+                stored
+            };
+            let last = |along: usize| {
+                let Side { first, count, .. } = sides[along - 1];
+                first + count.saturating_sub(1) * self.windows.axes[along].dilation as usize
+            };
+            clear_to([last(2), last(1)], bytes);
             match (self.arrival, size) {
                 (Arrival::AddsInPlace, _) => {
                     send(stored, places, bytes, |old, new| {
@@ -215,6 +229,7 @@ impl Plan {
                 _ => send::<8>(stored, places, bytes, |_, new| new),
             }
         }
+        clear_to([usize::MAX; 2], bytes);
 
         for (at, totals) in piece.rows().zip(totals.chunks_mut(length)) {
             if let Some(stored) = &self.input {
@@ -230,11 +245,12 @@ impl Plan {
     }
 
     /// Finds where in `piece` each value of the row from `at` goes, by these strides along x, y, z and the channels.
+    /// The row's windows have these sides along y and z. `places` has room for a last vector that reaches past it.
     fn locate(
         &self,
         piece: &Piece,
         strides: [usize; 4],
-        at: Coordinates,
+        (at, [tall, deep]): (Coordinates, [Side; 2]),
         indices: &[u32],
         places: &mut [usize],
     ) {
@@ -256,8 +272,7 @@ impl Plan {
             }
             return;
         };
-        let (tall, deep, skipped) =
-            (self.windows.side(1, at[1]), self.windows.side(2, at[2]), at[0] * self.inner);
+        let skipped = at[0] * self.inner;
         let [x_step, y_step, z_step, channel_step, _] = self.numbering.strides;
         let row =
             (tall.first as u32).wrapping_mul(y_step).wrapping_add((deep.first as u32).wrapping_mul(z_step));
@@ -266,9 +281,10 @@ impl Plan {
         let (steps, inverses, strides) =
             (*steps, steps.map(|step| (step as f32).recip()), strides.map(|stride| stride as u32));
         let is_flat = self.windows.axes[2].size == 1 && deep.count == 1;
-        let (indices, count) = (&indices[..places.len()], places.len());
-        vectorized!(simd => for (number, places) in places.chunks_mut(LANES).enumerate() {
+        let (count, places) = (indices.len(), places.as_chunks_mut::<LANES>().0);
+        vectorized!(simd => for (number, places) in places[..count.div_ceil(LANES)].iter_mut().enumerate() {
             let (lane, splat) = (number * LANES, #[inline(always)] |value: u32| u32x16::splat(simd, value));
+            prefetch(simd, &indices[lane..=lane], AHEAD);
             let mut index = [0; LANES];
             match indices[lane..].first_chunk() {
                 Some(whole) => index = *whole,
@@ -279,19 +295,25 @@ impl Plan {
             let firsts = [first, splat(tall.first as u32), splat(deep.first as u32)];
             let counts = [u32x16::load_array_ref(simd, chunk(counts, skipped + lane)), splat(tall.count as u32), splat(deep.count as u32)];
             let mut rest = u32x16::load_array(simd, index) - (first * x_step + channel * channel_step + base);
-            let (mut is_tap, mut place) = (rest.simd_lt(WIDEST_WINDOW as u32), channel * strides[CHANNEL]);
-            for along in [2, 1, 0] {
-                if along == 2 && is_flat {
-                    continue;
+            // Going beyond any bound sets some bit of `excess`, which costs less than joining masks.
+            let (mut excess, mut place) = (rest >> WIDEST_WINDOW.ilog2(), channel * strides[CHANNEL]);
+            let (mut take_off,) = (#[inline(always)] |along: usize| {
+                let mut tap = rest;
+                if steps[along] != 1 {
+                    let quotient = (f32x16::float_from(rest.bitcast::<i32x16<_>>()) + 0.5) * inverses[along];
+                    tap = i32x16::truncate_from(quotient).bitcast();
                 }
-                let quotient = (f32x16::float_from(rest.bitcast::<i32x16<_>>()) + 0.5) * inverses[along];
-                let tap: u32x16<_> = i32x16::truncate_from(quotient).bitcast();
                 let inside = firsts[along] + tap * dilations[along] - starts[along];
-                is_tap &= tap.simd_lt(counts[along]) & inside.simd_lt(lengths[along]);
+                excess |= ((tap + 1).max(counts[along]) ^ counts[along]) | (inside.max(lengths[along] - 1) ^ (lengths[along] - 1));
                 (rest, place) = (rest - tap * steps[along], place + inside * strides[along]);
+            },);
+            if !is_flat {
+                take_off(2);
             }
-            let found = (is_tap & rest.simd_eq(0)).select(place, splat(u32::MAX)).to_array();
-            places.iter_mut().zip(found).for_each(|(place, found)| *place = found as i32 as usize);
+            take_off(1);
+            take_off(0);
+            let found = (excess | rest).simd_eq(0).select(place, splat(u32::MAX)).to_array();
+            *places = std::array::from_fn(|lane| found[lane] as i32 as usize);
         });
     }
 }
