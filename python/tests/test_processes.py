@@ -39,6 +39,16 @@ print("vulkan" in open("/proc/self/maps").read(), {"torch", "dask", "zarr"} & sy
     assert run(code).strip() == "False set()"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it asks Linux's loader")
+def test_a_gpu_leaves_no_llvm_in_the_way_of_tritons_own():
+    code = """
+import ctypes, wgpu_pooling as wp
+wp.device_name("gpu")
+print(hasattr(ctypes.CDLL(None), "LLVMContextCreate"))
+"""
+    assert run(code).strip() == "False"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_a_forked_worker_pools_after_its_parent_has():
     code = """
