@@ -17,6 +17,7 @@ use super::shortest;
 ///
 /// assert_eq!(Scalar::from(-9999_i16), Scalar::from(-9999.0));
 /// assert_eq!(Scalar::from(u64::MAX).to_integer(), Some(u64::MAX.into()));
+/// assert_eq!(format!("{:6.2}", Scalar::from(0.756)), "  0.76");
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Scalar(Number);
@@ -121,7 +122,10 @@ impl fmt::Display for Scalar {
         match self.0 {
             Number::Whole(value @ 0..) => (value as u64).fmt(f),
             Number::Whole(value) => (value as i64).fmt(f),
-            // JSON's printer is in the npm package already, and the standard library's would add 10 kB to it.
+            #[cfg(not(pooling_light))]
+            Number::Real(value) => fmt::Debug::fmt(&value, f),
+            // A light module prints only plain messages. It has JSON's printer, and the usual one would add 10 kB.
+            #[cfg(pooling_light)]
             Number::Real(value) => match serde_json::Number::from_f64(value) {
                 Some(finite) => f.pad(&finite.to_string().replace('+', "")),
                 None if value.is_nan() => f.pad("NaN"),
