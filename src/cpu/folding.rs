@@ -301,8 +301,10 @@ impl<F: Fold> Loops for Typed<F> {
     fn reals(&self, accs: &[u8], windows: &[Window], reals: &mut [f64], missing: &mut [bool]) {
         let accs = cast_slice::<_, F::Acc>(accs);
         let fold = self.0;
-        each_result(reals, accs, windows, |acc, window| fold.real(acc, window));
-        missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = self.0.is_missing(acc));
+        vectorized!(_ => {
+            each_result(reals, accs, windows, #[inline(always)] |acc, window| fold.real(acc, window));
+            missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = fold.is_missing(acc));
+        });
     }
 
     fn positions(&self, accs: &[u8], positions: &mut [u32]) {

@@ -5,7 +5,7 @@ use super::engine::Engine;
 use super::folding::Folding;
 use super::folds::{
     ByteSum, ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax,
-    LongSum, LongWinner, Norm, ShortSum, Skipped, TalliedSum, WideSum,
+    LongMax, LongSum, LongWinner, Norm, ShortSum, Skipped, SplitSum, TalliedSum, WideSum,
 };
 use super::global::{Cut, Global};
 use super::halving;
@@ -45,6 +45,7 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     match job.op.reduce.combine() {
         Combine::Extreme { lowest } => extreme(job, lowest),
         Combine::Order(order) => rarely_needed!(order::engine(job, order)),
+        Combine::Total(Term::Power(1.0)) if is_never_negative(job) => integer_sum(job),
         Combine::Total(_) if let Some(power) = unscaled => traverse(job, LongSum, Form::Powers(power)),
         Combine::Total(Term::Value) if job.unpooled.dtype().is_float() => float_sum(job, false),
         Combine::Total(Term::Value) => integer_sum(job),
@@ -54,12 +55,21 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     }
 }
 
+/// Whether the input is of integers that are counted from their lowest value, so that each is its own magnitude.
+fn is_never_negative(job: &Job) -> bool {
+    let dtype = job.unpooled.dtype();
+    !dtype.is_float() && dtype.keys().key(job.unpooled.nearest(0.into())) == 0
+}
+
 fn extreme(job: &Job, lowest: bool) -> Result<Box<dyn Engine>> {
     let (dtype, missing) = (job.unpooled.dtype(), job.missing());
     let (has_indices, has_nodata) = (job.op.indices.is_some(), missing.nodata.is_some());
     let stored = Form::Stored(dtype.size());
     match (dtype.is_float(), dtype.size(), has_indices, has_nodata) {
-        (_, 8, ..) | (false, 4, true, _) => rarely(job, LongWinner::new(job, lowest), Form::Stored(8)),
+        (_, 8, false, _) => rarely(job, LongMax::new(job, lowest), stored),
+        (_, 8, true, _) | (false, 4, true, _) => {
+            rarely(job, LongWinner(LongMax::new(job, lowest)), Form::Stored(8))
+        }
         (false, 1, false, false) => halve_or(sweep, job, KeyMax::<u8, false>::new(job, lowest), stored),
         (false, 1, false, true) => rarely(job, KeyMax::<u8, true>::new(job, lowest), stored),
         (false, 1, true, false) => sweep(job, ByteWinner(KeyMax::new(job, lowest)), stored),
@@ -86,7 +96,7 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
         Some(Divisor::Fixed(divisor)) => divisor.into(),
         _ => job.axes.iter().fold(1, |product: u64, axis| product.saturating_mul(axis.taps.into())),
     };
-    let is_plain = dtype == DType::U8 && job.unpooled.nearest(0.into()) == 0;
+    let is_plain = dtype == DType::U8 && is_never_negative(job);
     match (dtype.size(), job.op.nodata.is_some()) {
         (1, false) if is_plain && taps.max(divisor) <= ByteSum::MOST => traverse(job, ByteSum, stored),
         (1, false) if fits => sweep(job, ShortSum::<u8, false>::new(job), stored),
@@ -96,6 +106,7 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
         (_, false) if largest < EXACT_IN_F64 => traverse(job, LongSum, DOUBLES),
         (1 | 2, _) if largest < EXACT_IN_F64 => rarely(job, WideSum::<Word>::new(job, false), FLOATS),
         _ if largest < EXACT_IN_F64 => rarely(job, WideSum::<Long>::new(job, false), DOUBLES),
+        (8, false) if taps.max(divisor) <= SplitSum::MOST => rarely(job, SplitSum::new(job), stored),
         _ => rarely(job, ExactSum::new(job), Form::Stored(8)),
     }
 }

@@ -5,7 +5,7 @@ use super::engine::{Buffers, Engine};
 use super::tensors::Planes;
 use super::threads::{Part, Team};
 use super::transpose::{Matrix, transpose};
-use super::vectors::{Aligned, LANES};
+use super::vectors::{Aligned, LANES, prefetch, vectorized};
 use crate::descriptor::Combine;
 use crate::geometry::{BATCH, CHANNEL, Direction, normalize};
 use crate::{Indices, Job, Layout, Result, Slot, TensorInfo};
@@ -114,7 +114,9 @@ impl Grouped {
             if let Some(tensor @ Dense { plane, element_size, .. }) = tensor.filter(|_| !from.is_empty()) {
                 let matrix =
                     Matrix { rows: count, columns: plane, pitches: [plane, self.group], element_size };
-                transpose(&from[tensor.byte(first)..], matrix, group.get());
+                let from = &from[tensor.byte(first)..];
+                fetch(&from[..count * plane * element_size]);
+                transpose(from, matrix, group.get());
             }
         }
         let [input, gradient, indices, output] = groups.each_mut().map(Aligned::get);
@@ -128,9 +130,16 @@ impl Grouped {
             let Some(tensor @ Dense { plane, element_size, .. }) = *tensor else { continue };
             let Some(into) = into.from(tensor.byte(first)) else { continue };
             let matrix = Matrix { rows: plane, columns: count, pitches: [self.group, plane], element_size };
-            transpose(group.get(), matrix, &mut into[..count * plane * element_size]);
+            let into = &mut into[..count * plane * element_size];
+            fetch(into);
+            transpose(group.get(), matrix, into);
         }
     }
+}
+
+/// Asks for a group's planes in order, because a transposition visits them in one that the processor can't foresee.
+fn fetch(planes: &[u8]) {
+    vectorized!(simd => prefetch(simd, planes, 0));
 }
 
 impl Engine for Grouped {

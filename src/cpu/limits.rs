@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16};
 
-use super::tensors::round;
+use super::numbers::{between, low_word, round};
 use crate::Job;
 use crate::geometry::Finish;
 
@@ -61,6 +61,12 @@ impl Limits {
         between(round(steps + f64::from(self.zero_point)) as i32, self.integers)
     }
 
+    /// The same for vector loops, which a saturating cast would hold back.
+    #[inline(always)]
+    pub fn integer_in_a_lane(self, steps: f64) -> i32 {
+        low_word(round(self.double(steps + f64::from(self.zero_point))).trunc()) as i32
+    }
+
     #[inline(always)]
     pub fn integers<S: Simd>(self, steps: f32x16<S>) -> i32x16<S> {
         let shifted = steps + self.zero_point as f32;
@@ -68,11 +74,4 @@ impl Limits {
             .max(self.integers[0])
             .min(self.integers[1])
     }
-}
-
-/// Keeps a NaN.
-#[inline(always)]
-pub fn between<T: PartialOrd>(value: T, [low, high]: [T; 2]) -> T {
-    let raised = if value < low { low } else { value };
-    if raised > high { high } else { raised }
 }

@@ -13,6 +13,7 @@ mod grouped;
 mod halving;
 mod limits;
 mod loops;
+mod numbers;
 mod order;
 mod peaks;
 mod powers;

@@ -2,13 +2,13 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
+use super::numbers::ROUNDER;
 use super::vectors::vectorized;
 use crate::Job;
 
 /// Any `f32` to this power, and a sum of such numbers, is within the range of an `f64`.
 const HIGHEST: f64 = 6.0;
-/// Adding this leaves the nearest integer in a float's low bits.
-const ROUNDER: f64 = (3_u64 << 51) as f64;
+const THIRD: f64 = 1.0 / 3.0;
 
 /// The `p` of a job's norm, if its powers can be added up in `f64` without being scaled first.
 pub fn unscaled_power(job: &Job) -> Option<f64> {
@@ -23,6 +23,7 @@ pub fn unscaled_power(job: &Job) -> Option<f64> {
 pub fn raise(values: &mut [f64], power: f64) {
     vectorized!(_ => match power {
         0.0 => each(values, |value| if value > 0.0 { 1.0 } else { value }),
+        THIRD => each(values, cube_root),
         0.5 => each(values, f64::sqrt),
         1.0 => each(values, |value| value),
         2.0 => each(values, |value| value * value),
@@ -36,6 +37,19 @@ fn each(values: &mut [f64], raised: impl Fn(f64) -> f64) {
     for value in values {
         *value = raised(value.abs());
     }
+}
+
+/// Newton's method for one over the root, which needs no division. `value` is not subnormal.
+#[inline(always)]
+fn cube_root(value: f64) -> f64 {
+    // A float's bits are nearly its logarithm, so scaling them gives a guess that is within 4%.
+    let scaled = f64::from((value.to_bits() >> 32) as i32) * -THIRD + (ROUNDER + f64::from(0x553e_f0ff));
+    let mut inverse = f64::from_bits(scaled.to_bits() << 32);
+    let third = value * THIRD;
+    for _ in 0..3 {
+        inverse *= 4.0 * THIRD - third * inverse * (inverse * inverse);
+    }
+    if value < f64::INFINITY { value * inverse * inverse } else { value }
 }
 
 /// It has no branch, and calls nothing. `value` is not subnormal.

@@ -1,15 +1,16 @@
 //! Turns accumulators into elements and indices.
 
 use super::folding::{Folding, Stack};
-use super::limits::{Limits, between};
+use super::limits::Limits;
+use super::numbers::between;
 use super::powers::raise;
 use super::reader::Form;
 use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
-use super::vectors::{Long, vectorized};
+use super::vectors::{Long, Word, vectorized};
 use super::windows::{Numbering, Window};
 use crate::geometry::CHANNEL;
-use crate::{Job, NO_INDEX, Slot};
+use crate::{DType, Job, NO_INDEX, Slot};
 
 /// How many outputs go through a buffer at a time, if they can't be written where they belong.
 pub const AT_A_TIME: usize = 256;
@@ -22,6 +23,8 @@ pub struct Sink {
     pub indices: Option<(Strided, Numbering)>,
     /// Whether the fold takes, and so can give, elements of the output's type and scale.
     pub alike: bool,
+    /// Whether it gives `f32`s instead, which need only be rounded to the output's 16 bits.
+    narrows: bool,
     /// The clamp's bounds, divided by the output's scale.
     bounds: [f64; 2],
     pub limits: Limits,
@@ -32,14 +35,19 @@ pub struct Sink {
 impl Sink {
     pub fn new(job: &Job, form: Form) -> Self {
         let values = Strided::of(job, Slot::Output);
-        let (limits, scale) = (Limits::new(job), job.pooled.quantization().unwrap_or_default().scale());
+        let (mut limits, scale) = (Limits::new(job), job.pooled.quantization().unwrap_or_default().scale());
         let bounds = job.clamp().map(|bound| bound.to_f64() / f64::from(scale));
+        let narrows = form == Form::Real(DType::F32) && values.dtype.is_float() && values.dtype.size() == 2;
+        if narrows {
+            limits.finish.missing = DType::F32.nearest(values.dtype.value(limits.finish.missing));
+        }
         let indices = |indices| (Strided::of(job, Slot::Indices), Numbering::new(job, indices));
         Self {
             values,
             indices: job.op.indices.map(indices),
             alike: !limits.finish.converts
                 && (matches!(form, Form::Stored(_)) || form == Form::Real(values.dtype)),
+            narrows,
             bounds,
             limits,
             root: if let Form::Powers(power) = form { Some(power.recip()) } else { None },
@@ -89,6 +97,8 @@ impl Sink {
                 && self.values.is_run(inner, count)
             {
                 fold.finish(accs, stack, windows, &self.limits, (bytes, self.values.strides[1]));
+            } else if self.narrows && count <= AT_A_TIME && windows[0].taps > 0.0 {
+                self.write_narrowed(fold, (accs, stack), [count, inner], windows, bytes);
             } else {
                 for number in 0..stack.rows {
                     self.write_in_pieces(
@@ -117,6 +127,35 @@ impl Sink {
         }
     }
 
+    /// Short rows, such as those at an edge, are finished as many at a time as the buffer holds.
+    fn write_narrowed(
+        &self,
+        fold: &Folding,
+        (accs, stack): (&[u8], Stack),
+        [count, inner]: [usize; 2],
+        windows: &[Window],
+        bytes: &mut [u8],
+    ) {
+        let (mut floats, together) = ([Word::default(); AT_A_TIME], AT_A_TIME / count);
+        for first in (0..stack.rows).step_by(together) {
+            let rows = Stack { rows: together.min(stack.rows - first), ..stack };
+            fold.finish(
+                &accs[first * stack.pitch..],
+                rows,
+                windows,
+                &self.limits,
+                (floats.as_flattened_mut(), count),
+            );
+            for (number, row) in (first..first + rows.rows).zip(floats.chunks(count)) {
+                self.values.narrow(
+                    &mut bytes[number * self.values.strides[1] * size_of::<u16>()..],
+                    inner,
+                    row,
+                );
+            }
+        }
+    }
+
     fn write_in_pieces(
         &self,
         fold: &Folding,
@@ -138,10 +177,13 @@ impl Sink {
                 (0..length).for_each(|number| {
                     dtype.store(bytes, self.values.offset(number, channels), self.limits.finish.empty)
                 });
-            } else if self.alike {
+            } else if self.alike || self.narrows {
                 let elements = &mut [0; AT_A_TIME * size_of::<Long>()][..length * fold.element_size];
                 fold.finish(accs, Stack::one(accs.len()), windows, &self.limits, (elements, 0));
-                self.values.scatter(bytes, channels, elements, fold.element_size);
+                match self.narrows {
+                    true => self.values.narrow(bytes, channels, elements.as_chunks().0),
+                    false => self.values.scatter(bytes, channels, elements, fold.element_size),
+                }
             } else {
                 self.write_converted(fold, accs, [length, channels], windows, bytes);
             }

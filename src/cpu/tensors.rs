@@ -1,7 +1,6 @@
 //! Tensors as planes of rows, and their elements decoded and encoded.
 
-use half::{bf16, f16};
-
+use super::numbers::{between, low_word, narrow_bfloat, narrow_half, round, widen_bfloat, widen_half};
 use super::vectors::{Long, Word, vectorized};
 use crate::geometry::{Arrangement, BATCH, CHANNEL};
 use crate::{DType, Job, Slot};
@@ -119,6 +118,10 @@ impl Strided {
             1 => self.each(inner, length, |number, offset| into[number] = row[offset]),
             2 => self.each(inner, length, |number, offset| copy::<2>(row, offset, into, number)),
             4 => self.each(inner, length, |number, offset| copy::<4>(row, offset, into, number)),
+            _ if dtype.size() == 4 => {
+                let widen = |word| u64::from(u32::from_le_bytes(word));
+                self.decode_with::<_, Long, _>(bytes, start, inner, into.as_chunks_mut().0, widen)
+            }
             _ => self.each(inner, length, |number, offset| {
                 DType::U64.store(into, number, dtype.load(row, offset))
             }),
@@ -135,6 +138,9 @@ impl Strided {
             1 => self.each(inner, length, |number, offset| bytes[offset] = from[number]),
             2 => self.each(inner, length, |number, offset| copy::<2>(from, number, bytes, offset)),
             4 => self.each(inner, length, |number, offset| copy::<4>(from, number, bytes, offset)),
+            _ if dtype.size() == 4 => self.encode_with(bytes, inner, from.as_chunks().0, |long| {
+                (u64::from_le_bytes(long) as u32).to_le_bytes()
+            }),
             _ => self.each(inner, length, |number, offset| {
                 dtype.store(bytes, offset, DType::U64.load(from, number))
             }),
@@ -223,40 +229,46 @@ impl Strided {
     /// Writes `values` as the row at the start of `bytes`. Integers are counted from their zero
     /// point, round halves away from zero, and saturate.
     pub fn encode(&self, bytes: &mut [u8], inner: usize, values: &[f64]) {
-        let integer = |value: f64| round(value + f64::from(self.zero_point));
+        let lowest = -(self.dtype.keys().sign as f64);
+        let (zero, range) = (f64::from(self.zero_point), [lowest, lowest + self.dtype.ones() as f64]);
+        let integer = move |value: f64| low_word(round(between(value + zero, range)).trunc());
         match self.dtype {
             DType::F32 => self.encode_with(bytes, inner, values, |value| (value as f32).to_le_bytes()),
             DType::F16 => self.encode_with(bytes, inner, values, |value| narrow_half(value as f32)),
-            DType::Bf16 => {
-                self.encode_with(bytes, inner, values, |value| bf16::from_f32(value as f32).to_le_bytes())
-            }
-            DType::U8 => self.encode_with(bytes, inner, values, |value| (integer(value) as u8).to_le_bytes()),
-            DType::I8 => self.encode_with(bytes, inner, values, |value| (integer(value) as i8).to_le_bytes()),
-            DType::U16 => {
+            DType::Bf16 => self.encode_with(bytes, inner, values, |value| narrow_bfloat(value as f32)),
+            DType::U8 | DType::I8 => self.encode_with(bytes, inner, values, |value| [integer(value) as u8]),
+            DType::U16 | DType::I16 => {
                 self.encode_with(bytes, inner, values, |value| (integer(value) as u16).to_le_bytes())
             }
-            DType::I16 => {
-                self.encode_with(bytes, inner, values, |value| (integer(value) as i16).to_le_bytes())
-            }
-            DType::U32 => {
-                self.encode_with(bytes, inner, values, |value| (integer(value) as u32).to_le_bytes())
-            }
-            DType::I32 => {
-                self.encode_with(bytes, inner, values, |value| (integer(value) as i32).to_le_bytes())
+            DType::U32 | DType::I32 => {
+                self.encode_with(bytes, inner, values, |value| integer(value).to_le_bytes())
             }
             DType::F64 => self.encode_with(bytes, inner, values, f64::to_le_bytes),
-            DType::U64 | DType::I64 => self.each(inner, values.len(), |number, offset| {
-                self.dtype.store(bytes, offset, self.dtype.nearest(values[number]))
-            }),
+            DType::U64 => {
+                self.encode_with(bytes, inner, values, |value| (value.round() as u64).to_le_bytes())
+            }
+            DType::I64 => {
+                self.encode_with(bytes, inner, values, |value| (value.round() as i64).to_le_bytes())
+            }
         }
     }
 
-    fn encode_with<const N: usize>(
+    /// The same from `f32`s, for the 16-bit floats.
+    pub fn narrow(&self, bytes: &mut [u8], inner: usize, values: &[Word]) {
+        match self.dtype {
+            DType::F16 => {
+                self.encode_with(bytes, inner, values, |word| narrow_half(f32::from_le_bytes(word)))
+            }
+            _ => self.encode_with(bytes, inner, values, |word| narrow_bfloat(f32::from_le_bytes(word))),
+        }
+    }
+
+    fn encode_with<const N: usize, T: Copy>(
         &self,
         bytes: &mut [u8],
         inner: usize,
-        values: &[f64],
-        encode: impl Fn(f64) -> [u8; N],
+        values: &[T],
+        encode: impl Fn(T) -> [u8; N],
     ) {
         let elements = bytes.as_chunks_mut::<N>().0;
         self.runs(inner, values.len(), |run, offset| {
@@ -277,62 +289,4 @@ pub fn longs(values: &mut [f64]) -> &mut [Long] {
 #[inline(always)]
 fn copy<const N: usize>(from: &[u8], source: usize, into: &mut [u8], place: usize) {
     into.as_chunks_mut::<N>().0[place] = from.as_chunks::<N>().0[source];
-}
-
-/// Adds a half away from zero, so that truncating the result rounds halves away from zero.
-#[inline(always)]
-pub fn round(value: f64) -> f64 {
-    value + 0.5_f64.copysign(value)
-}
-
-#[inline(always)]
-fn widen_bfloat([low, high]: [u8; 2]) -> f32 {
-    f32::from_le_bytes([0, 0, low, high])
-}
-
-/// The difference between the biases of the exponents of `f32` and `f16`.
-const REBIAS: u32 = 112 << 23;
-
-/// Converts an `f16`. Unlike the `half` crate's conversion it has no branch, so a row is vectorised.
-#[inline(always)]
-fn widen_half(pair: [u8; 2]) -> f32 {
-    let bits = u32::from(u16::from_le_bytes(pair));
-    let magnitude = bits & 0x7fff;
-    let normal = (magnitude << 13) + if magnitude >= 0x7c00 { 2 * REBIAS } else { REBIAS };
-    let subnormal = (magnitude as i32 as f32 * f16::MIN_POSITIVE_SUBNORMAL.to_f32_const()).to_bits();
-    f32::from_bits(if magnitude < 0x400 { subnormal } else { normal } | (bits & 0x8000) << 16)
-}
-
-/// The reverse, which rounds to the nearest and ties to even.
-#[inline(always)]
-fn narrow_half(value: f32) -> [u8; 2] {
-    let magnitude = value.abs().to_bits();
-    let rounded = magnitude.wrapping_sub(REBIAS).wrapping_add(0xfff + (magnitude >> 13 & 1));
-    let normal = if value.is_nan() { 0x7e00 } else { (rounded >> 13).min(0x7c00) };
-    // The last place of a half is an `f16`'s smallest step, so the addition does the rounding.
-    let subnormal = (value.abs() + 0.5).to_bits().wrapping_sub(0.5_f32.to_bits());
-    let bits = if magnitude < REBIAS + (1 << 23) { subnormal } else { normal };
-    ((bits | value.to_bits() >> 16 & 0x8000) as u16).to_le_bytes()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn floats_at_and_beside_every_tie_narrow_as_the_half_crate_has_it() {
-        for bits in (0..=u32::MAX).step_by(1 << 12).flat_map(|tie| [tie.wrapping_sub(1), tie, tie + 1]) {
-            let value = f32::from_bits(bits);
-            let (got, want) = (f16::from_le_bytes(narrow_half(value)), f16::from_f32(value));
-            assert!(got.to_bits() == want.to_bits() || (got.is_nan() && want.is_nan()), "{bits:#x}");
-        }
-    }
-
-    #[test]
-    fn every_half_widens_as_the_half_crate_has_it() {
-        for bits in 0..=u16::MAX {
-            let (got, want) = (widen_half(bits.to_le_bytes()), f16::from_bits(bits).to_f32());
-            assert!(got.to_bits() == want.to_bits() || (got.is_nan() && want.is_nan()), "{bits:#x}");
-        }
-    }
 }

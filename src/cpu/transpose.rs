@@ -37,27 +37,29 @@ fn squares<S: Simd, V: SimdBase<S, ByteVector = u8x16<S>>, const SIDE: usize>(
     Matrix { rows, columns, pitches, .. }: Matrix,
     into: &mut [u8],
 ) {
-    let (size, [from_pitch, into_pitch]) = (16 / SIDE, pitches);
+    let size = 16 / SIDE;
+    let [from_pitch, into_pitch] = pitches.map(|pitch| pitch * size);
     let starts = |length: usize| {
         (0..length.div_ceil(SIDE)).map(move |number| (number * SIDE).min(length.saturating_sub(SIDE)))
     };
+    let (tall, wide) = (rows.min(SIDE), columns.min(SIDE));
+    let (read, written) = ((tall - 1) * from_pitch + 16, (wide - 1) * into_pitch + 16);
     for row in starts(rows) {
-        let sources: [_; SIDE] =
-            std::array::from_fn(|step| &from[(row + step).min(rows - 1) * from_pitch * size..]);
-        // No source is shorter than the last.
-        let length = sources[SIDE - 1].len();
-        let shortened = sources.map(|source| &source[..length]);
         for column in starts(columns) {
+            let (from, into) =
+                (&from[row * from_pitch + column * size..], &mut into[column * into_pitch + row * size..]);
+            if from.len() < read.max(16) || into.len() < written.max(16) {
+                transpose_slowly(
+                    from,
+                    Matrix { rows: tall, columns: wide, pitches, element_size: size },
+                    into,
+                );
+                continue;
+            }
             let mut square = [V::from_bytes(u8x16::splat(simd, 0)); SIDE];
-            let (start, end) = (column * size, column * size + 16);
-            if start < end && end <= length {
-                for (vector, source) in square.iter_mut().zip(shortened) {
-                    *vector = V::from_bytes(u8x16::from_slice(simd, &source[start..end]));
-                }
-            } else {
-                for (vector, source) in square.iter_mut().zip(sources) {
-                    *vector = V::from_bytes(u8x16::load_array(simd, padded(&source[start..])));
-                }
+            for (step, vector) in square.iter_mut().enumerate() {
+                let start = (step * from_pitch).min(from.len() - 16);
+                *vector = V::from_bytes(u8x16::from_slice(simd, &from[start..start + 16]));
             }
             for _ in 0..SIDE.ilog2() {
                 let before = square;
@@ -66,27 +68,26 @@ fn squares<S: Simd, V: SimdBase<S, ByteVector = u8x16<S>>, const SIDE: usize>(
                         before[pair].interleave(before[pair + SIDE / 2]);
                 }
             }
-            let mut at = (column * into_pitch + row) * size;
-            for (step, vector) in square.into_iter().enumerate() {
-                match into.get_mut(at..at.wrapping_add(16)) {
-                    _ if column + step >= columns => {}
-                    Some(whole) => vector.to_bytes().store_slice(whole),
-                    None => store_part(vector.to_bytes().to_array(), &mut into[at..]),
+            for (step, vector) in square.iter().enumerate() {
+                if step < wide {
+                    let start = (step * into_pitch).min(into.len() - 16);
+                    vector.to_bytes().store_slice(&mut into[start..start + 16]);
                 }
-                at += into_pitch * size;
             }
         }
     }
 }
 
+/// For the last squares, whose vectors would reach past the end of a slice.
 #[cold]
-fn padded(bytes: &[u8]) -> [u8; 16] {
-    let mut whole = [0; 16];
-    whole.iter_mut().zip(bytes).for_each(|(into, byte)| *into = *byte);
-    whole
-}
-
-#[cold]
-fn store_part(bytes: [u8; 16], into: &mut [u8]) {
-    into.copy_from_slice(&bytes[..into.len()]);
+#[inline(never)]
+fn transpose_slowly(
+    from: &[u8],
+    Matrix { rows, columns, pitches, element_size: size }: Matrix,
+    into: &mut [u8],
+) {
+    for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+        into[(column * pitches[1] + row) * size..][..size]
+            .copy_from_slice(&from[(row * pitches[0] + column) * size..][..size]);
+    }
 }

@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitOr, BitXor};
 
 use bytemuck::{Pod, cast, cast_ref};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16, i32x16, u8x16, u16x16, u32x16};
+use fearless_simd::{Level, f32x16, i32x16, i64x8, u8x16, u16x16, u32x16};
 
 use crate::Result;
 use crate::tensor::zeroed;
@@ -100,7 +100,9 @@ impl Placed {
     /// The higher rank wins, and of equal ranks the lower position does.
     #[inline(always)]
     pub fn better(self, other: Self) -> Self {
-        if (other.rank, self.position) > (self.rank, other.position) { other } else { self }
+        let packed = |it: Self| i64::from(it.rank) << 32 | i64::from(!it.position);
+        let best = packed(self).max(packed(other));
+        Self { rank: (best >> 32) as i32, position: !(best as u32) }
     }
 
     #[inline(always)]
@@ -127,6 +129,62 @@ impl Accumulator for Placed {
     fn store<S: Simd>((ranks, positions): Self::Vector<S>) -> [Self; LANES] {
         let (low, high) = ranks.interleave(positions.bitcast::<i32x16<S>>());
         cast([low.to_array(), high.to_array()])
+    }
+}
+
+impl Accumulator for i64 {
+    type Vector<S: Simd> = [i64x8<S>; 2];
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, lanes: &[Self; LANES]) -> [i64x8<S>; 2] {
+        [i64x8::from_slice(simd, &lanes[..8]), i64x8::from_slice(simd, &lanes[8..])]
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>([low, high]: [i64x8<S>; 2]) -> [Self; LANES] {
+        cast([low.to_array(), high.to_array()])
+    }
+}
+
+/// A [`Placed`] of 64 bits.
+#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct LongPlaced {
+    pub rank: i64,
+    pub position: i64,
+}
+
+type LongsPlaced<S> = (i64x8<S>, i64x8<S>);
+
+impl LongPlaced {
+    /// It loses to any tap, even one of the lowest rank.
+    pub const NONE: Self = Self { rank: i64::MIN, position: i64::MAX };
+
+    #[inline(always)]
+    pub fn better(self, other: Self) -> Self {
+        if (other.rank, self.position) > (self.rank, other.position) { other } else { self }
+    }
+
+    #[inline(always)]
+    pub fn better_of_each<S: Simd>(a: LongsPlaced<S>, b: LongsPlaced<S>) -> LongsPlaced<S> {
+        let wins = b.0.simd_gt(a.0) | (b.0.simd_eq(a.0) & b.1.simd_lt(a.1));
+        (wins.select(b.0, a.0), wins.select(b.1, a.1))
+    }
+}
+
+impl Accumulator for LongPlaced {
+    type Vector<S: Simd> = [LongsPlaced<S>; 2];
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, lanes: &[Self; LANES]) -> Self::Vector<S> {
+        let [low, high] = cast_ref::<_, [[i64; LANES]; 2]>(lanes);
+        let ([a, b], [c, d]) = (i64::load(simd, low), i64::load(simd, high));
+        [a.deinterleave(b), c.deinterleave(d)]
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>([low, high]: Self::Vector<S>) -> [Self; LANES] {
+        cast([i64::store(low.0.interleave(low.1).into()), i64::store(high.0.interleave(high.1).into())])
     }
 }
 
@@ -166,7 +224,7 @@ macro_rules! array_vectors {
     )+};
 }
 
-array_vectors!(f64, [f64; 2], [f64; 4], u128, [i128; 2]);
+array_vectors!(f64, [f64; 2], [f64; 4], [i128; 2]);
 
 /// An unsigned integer. Its `Native` vector is the widest that the processor has.
 pub trait Unsigned:
@@ -247,5 +305,10 @@ impl Aligned {
     #[inline]
     pub fn get(&mut self) -> &mut [u8] {
         &mut self.bytes[self.skip..]
+    }
+
+    #[inline]
+    pub fn floats(&mut self) -> &mut [f64] {
+        bytemuck::cast_slice_mut(self.get())
     }
 }

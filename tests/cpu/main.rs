@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the GPU's tests")]
 mod support;
+mod wide;
 
 use fastrand::Rng;
 use support::draw::{self, shaped};
@@ -256,6 +257,8 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
         Pool::avg(Window::Global),
         Pool::avg(2).rounding(Rounding::Ceil),
         same(Pool::avg(3)),
+        Pool::avg(3).stride(2).padding(1),
+        Pool::avg(2).stride(3).dilation(2).padding(7),
         same(Pool::argmax(3)).dilation(2),
         Pool::max(3).stride(2).padding(1).indices(Indices::Tensor),
         same(Pool::new(Reduce::Lp(1.5), 3)),

@@ -3,16 +3,17 @@
 
 use std::ops::Range;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::pieces::{LONGEST_ROW, Piece, Pieces};
 use crate::cpu::engine::{Buffers, Engine};
+use crate::cpu::folding::Folding;
+use crate::cpu::folds::LongSum;
 use crate::cpu::tensors::{Planes, Strided, longs};
-use crate::cpu::vectors::vectorized;
+use crate::cpu::vectors::{Aligned, LANES, vectorized};
 use crate::cpu::windows::{Side, Windows};
-use crate::tensor::zeroed;
+use crate::geometry::Axis;
 use crate::{Job, Result, Slot};
-
-/// Runs of at least this many neighbours are worth a vector loop of their own.
-const VECTOR_RUN: usize = 8;
 
 pub struct Gather {
     windows: Windows,
@@ -26,37 +27,56 @@ pub struct Gather {
     over: [Vec<Range<usize>>; 2],
     /// Whether each y is in just the same windows as the one before it.
     repeats: Vec<bool>,
+    adder: Folding,
     pieces: Pieces<Workspace>,
 }
 
 struct Workspace {
-    decoded: Vec<f64>,
-    sums: Vec<f64>,
-    spread: Vec<f64>,
+    decoded: Aligned,
+    sums: Aligned,
+    spaced: Aligned,
+    spread: Aligned,
 }
 
 impl Gather {
     /// It reads the job's gradient as its input.
     pub fn new(job: &Job) -> Result<Self> {
-        let (windows, planes) = (Windows::of(job), Planes::of(job));
+        let (windows, planes, x) = (Windows::of(job), Planes::of(job), job.axes[0]);
         let sides = [0, 1, 2].map(|along| windows.sides(along));
         let weights: Vec<_> = windows.factors(planes.inner).into_iter().map(f64::recip).collect();
         let over = [job.axes[1], job.axes[2]]
             .map(|axis| (0..axis.size as usize).map(|at| axis.outputs_over(at..at + 1)).collect());
         let workspace = |[width, ..]: [usize; 3]| {
-            let (row, spread) = (weights.len() as u64, zeroed((width * planes.inner) as u64)?);
-            Ok(Workspace { decoded: zeroed(row)?, sums: zeroed(row)?, spread })
+            let floats = |count: u64| Aligned::new(count * size_of::<f64>() as u64);
+            let (row, inner) = (weights.len() as u64, planes.inner as u64);
+            let spaced = if slides(x, planes.inner) { width as u64 + u64::from(x.extent()) } else { 0 };
+            Ok(Workspace {
+                decoded: floats(row)?,
+                sums: floats(row)?,
+                spaced: floats(spaced * inner)?,
+                spread: floats(width as u64 * inner)?,
+            })
         };
         // Rows that are under the same windows are made once, if they are in the same piece.
         let least = [
-            (job.axes[0].extent() as usize)
-                .saturating_mul(LONGEST_ROW.div_ceil(planes.inner).div_ceil(job.axes[0].extent() as usize)),
+            (x.extent() as usize)
+                .saturating_mul(LONGEST_ROW.div_ceil(planes.inner).div_ceil(x.extent() as usize)),
             job.axes[1].stride as usize,
             1,
         ];
         let pieces = Pieces::new(Strided::of(job, Slot::Output), planes, least, &workspace)?;
         let (gradient, repeats) = (Strided::of(job, Slot::Gradient), Vec::new());
-        let gather = Self { windows, inner: planes.inner, gradient, sides, weights, over, repeats, pieces };
+        let gather = Self {
+            windows,
+            inner: planes.inner,
+            gradient,
+            sides,
+            weights,
+            over,
+            repeats,
+            adder: Folding::new(LongSum),
+            pieces,
+        };
         let repeats = (0..job.axes[1].size as usize)
             .map(|y| y > 0 && gather.outputs_at(1, y).eq(gather.outputs_at(1, y - 1)));
         Ok(Self { repeats: repeats.collect(), ..gather })
@@ -74,7 +94,7 @@ impl Gather {
         piece: &Piece,
         gradient: &[u8],
         bytes: &mut [u8],
-        Workspace { decoded, sums, spread }: &mut Workspace,
+        Workspace { decoded, sums, spaced, spread }: &mut Workspace,
     ) {
         let (output, inner, xs) = (&self.pieces.tensor, self.inner, piece.ranges[0].clone());
         let outputs = if xs.len() == output.sizes[0] {
@@ -83,7 +103,8 @@ impl Gather {
             self.windows.axes[0].outputs_over(xs.clone())
         };
         let (count, length) = (outputs.len() * inner, xs.len() * inner);
-        let (decoded, sums, spread) = (&mut decoded[..count], &mut sums[..count], &mut spread[..length]);
+        let (decoded, sums, spread) =
+            (&mut decoded.floats()[..count], &mut sums.floats()[..count], &mut spread.floats()[..length]);
         let weights = &self.weights[outputs.start * inner..][..count];
         let (x, size) = (self.windows.axes[0], output.dtype.size());
         let (is_run, bytes_in_a_row) = (output.is_run(inner, length), length * size);
@@ -120,47 +141,65 @@ impl Gather {
                 let pixels = &encoded[first.min(count) * size..count * size];
                 repeat(pixels, inner * size, x.taps as usize, &mut bytes[byte..][..bytes_in_a_row]);
             } else {
-                self.spread(sums, outputs.clone(), xs.clone(), spread);
+                match slides(x, inner) {
+                    true => self.slide(sums, outputs.clone(), xs.clone(), spaced.floats(), spread),
+                    false => self.spread(sums, outputs.clone(), xs.clone(), spread),
+                }
                 output.encode(&mut bytes[byte..], inner, spread);
             }
         }
     }
 
-    /// Adds the `sums` of these `outputs` to each of their taps that is among `xs`.
+    /// Adds the `sums` of these `outputs` to each of their taps that is among `xs`, a window at a time.
     fn spread(&self, sums: &[f64], outputs: Range<usize>, xs: Range<usize>, into: &mut [f64]) {
-        let (x, inner) = (self.windows.axes[0], self.inner);
-        let (stride, dilation) = (x.stride as usize, x.dilation as usize);
-        let is_wide = inner >= VECTOR_RUN || x.taps as usize >= VECTOR_RUN.min(outputs.len());
+        let (inner, dilation) = (self.inner, self.windows.axes[0].dilation);
         into.fill(0.0);
-        vectorized!(_ => if x.adaptive || (is_wide && (stride > 1 || x.taps > x.outputs)) {
-            for (sums, side) in sums.chunks_exact(inner).zip(&self.sides[0][outputs]) {
-                if inner == 1 && dilation == 1 {
-                    let [first, end] = [side.first, side.first + side.count].map(|at| at.clamp(xs.start, xs.end) - xs.start);
-                    into[first..end].iter_mut().for_each(|total| *total += sums[0]);
-                    continue;
-                }
-                for tap in self.windows.taps(0, *side).filter(|tap| xs.contains(tap)) {
-                    into[(tap - xs.start) * inner..].iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
-                }
+        vectorized!(_ => for (sums, side) in sums.chunks_exact(inner).zip(&self.sides[0][outputs]) {
+            if inner == 1 && dilation == 1 {
+                let [first, end] = [side.first, side.first + side.count].map(|at| at.clamp(xs.start, xs.end) - xs.start);
+                into[first..end].iter_mut().for_each(|total| *total += sums[0]);
+                continue;
             }
-        } else {
-            // One tap of every window at a time.
-            for tap in 0..x.taps as usize {
-                let first = (outputs.start * stride + tap * dilation) as i64 - i64::from(x.before) - xs.start as i64;
-                let skipped = ((-first).max(0) as usize).div_ceil(stride);
-                let start = (first + (skipped * stride) as i64) as usize * inner;
-                let (Some(sums), Some(into)) = (sums.get(skipped * inner..), into.get_mut(start..)) else { continue };
-                if stride == 1 {
-                    into.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
-                    continue;
-                }
-                for channel in 0..inner.min(sums.len()).min(into.len()) {
-                    let totals = into[channel..].iter_mut().step_by(stride * inner);
-                    totals.zip(sums[channel..].iter().step_by(inner)).for_each(|(total, sum)| *total += sum);
-                }
+            for tap in self.windows.taps(0, *side).filter(|tap| xs.contains(tap)) {
+                into[(tap - xs.start) * inner..].iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
             }
         });
     }
+
+    /// The same as a sliding sum. Each window's sum is put at its last tap, in a row that is otherwise zeros.
+    fn slide(
+        &self,
+        sums: &[f64],
+        outputs: Range<usize>,
+        xs: Range<usize>,
+        spaced: &mut [f64],
+        into: &mut [f64],
+    ) {
+        let (x, inner) = (self.windows.axes[0], self.inner);
+        let (stride, reach) = (x.stride as usize, x.extent() as usize - 1);
+        let spaced = &mut spaced[..(xs.len() + reach) * inner];
+        spaced.fill(0.0);
+        // The first windows may end before `xs` begins.
+        let (start, end) = (xs.start + x.before as usize, outputs.start * stride + reach);
+        let skipped = start.saturating_sub(end).div_ceil(stride);
+        let places = spaced.get_mut((end + skipped * stride - start) * inner..).unwrap_or_default();
+        let sums = sums.get(skipped * inner..).unwrap_or_default();
+        if inner == 1 {
+            sums.iter().zip(places.iter_mut().step_by(stride)).for_each(|(sum, place)| *place = *sum);
+        } else {
+            for (pixel, places) in sums.chunks_exact(inner).zip(places.chunks_mut(stride * inner)) {
+                places[..inner].copy_from_slice(pixel);
+            }
+        }
+        let rows = [0, x.dilation as usize * inner * size_of::<f64>(), x.taps as usize];
+        self.adder.combine_rows(cast_slice_mut(into), cast_slice(spaced), rows, false);
+    }
+}
+
+/// Whether a sliding sum, which adds the zeros between strides too, is quicker than going a window at a time.
+fn slides(x: Axis, inner: usize) -> bool {
+    let is_short = x.stride == 1 || (x.stride <= 4 && inner <= LANES && x.taps as usize <= LANES);
+    !x.adaptive && x.extent() <= x.size && x.taps <= x.outputs && is_short
 }
 
 /// Fills `into` with each pixel of this many bytes so many `times`, and then with zeros.

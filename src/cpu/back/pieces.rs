@@ -8,6 +8,8 @@ use crate::cpu::threads::{Part, Team};
 
 /// A row of more elements than this is cut up, unless pieces are to be taller than one row.
 pub const LONGEST_ROW: usize = 8192;
+/// A piece that is several slices deep has at most this many elements.
+const LARGEST_SLAB: usize = 1 << 19;
 
 /// Part of a plane: some of one row, whole rows of one slice, or whole slices.
 #[derive(Clone)]
@@ -46,7 +48,8 @@ impl<W: Send> Pieces<W> {
         let mut sizes = [pixels, pixels / width, pixels / width / height];
         sizes = [0, 1, 2].map(|along| sizes[along].max(least[along]).clamp(1, tensor.sizes[along]));
         if sizes[2] > 1 && sizes[1] < height {
-            sizes[2] = 1;
+            let is_modest = (width * planes.inner * height).saturating_mul(sizes[2]) <= LARGEST_SLAB;
+            (sizes[1], sizes[2]) = if is_modest { (height, sizes[2]) } else { (sizes[1], 1) };
         }
         if sizes[1] > 1 || sizes[2] > 1 {
             sizes[0] = width;

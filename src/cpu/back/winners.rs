@@ -197,11 +197,10 @@ impl Plan {
             let (places, start) = (&places[..count], self.values.address(at));
             if self.arrival == Arrival::AddsApart {
                 self.values.decode_doubles(values, start, inner, longs(&mut row[..count]));
-                places
-                    .iter()
-                    .zip(&*row)
-                    .filter(|(place, _)| **place != NOWHERE)
-                    .for_each(|(&place, value)| totals[place] += value);
+                let (values, totals) = (longs(row).as_flattened(), longs(totals).as_flattened_mut());
+                send(values, places, totals, |old, new| {
+                    (f64::from_le_bytes(old) + f64::from_le_bytes(new)).to_le_bytes()
+                });
                 continue;
             }
             let size = output.dtype.size();

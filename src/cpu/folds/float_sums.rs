@@ -159,9 +159,11 @@ impl Fold for LongSum {
         a + b
     }
 
+    /// Dividing by a power of two is multiplying by its exact reciprocal, which is far quicker.
     #[inline(always)]
     fn real(self, sum: f64, window: Window) -> f64 {
-        sum / window.divisor
+        let is_power_of_two = window.divisor.to_bits() << 12 == 0;
+        if is_power_of_two { sum * window.divisor.recip() } else { sum / window.divisor }
     }
 
     #[inline(always)]

@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 
 use bytemuck::cast;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, u8x16, u8x32, u16x16, u32x16};
+use fearless_simd::{f32x16, i32x16, u8x16, u8x32, u8x64, u16x16, u32x16};
 
-use super::{Fold, Vector};
+use super::{Again, Fold, LongSum, Vector};
 use crate::Job;
 use crate::cpu::limits::Limits;
+use crate::cpu::numbers::low_word;
 use crate::cpu::vectors::{LANES, Long, narrow, narrow_halves, widen, widen_halves};
 use crate::cpu::windows::Window;
 use crate::geometry::Missing;
@@ -125,7 +126,12 @@ macro_rules! short_sum {
                 limits: Limits,
             ) -> [Self::In; LANES] {
                 if self.most_taps.max(window.divisor) > $exact {
-                    return accs.to_array().map(|acc| self.element(acc, window, limits));
+                    let mut means = accs.to_array();
+                    for mean in &mut means {
+                        let bits = limits.integer_in_a_lane(self.real(*mean, window));
+                        *mean = if self.is_missing(*mean) { limits.finish.missing as i32 } else { bits };
+                    }
+                    return cast($narrow(i32x16::load_array(accs.simd, means)).to_array());
                 }
                 let divisor = f32x16::splat(accs.simd, window.divisor as f32);
                 if !NODATA {
@@ -206,6 +212,92 @@ impl Fold for ByteSum {
         let means = if divisor == 1 { sums } else { u16x16::load_array(sums.simd, high) >> shift };
         let (low, high) = means.max(limits.keys[0] as u16).min(limits.keys[1] as u16).split();
         cast(low.saturating_narrow(high).to_array())
+    }
+}
+
+/// A sum of 64-bit integers that are never missing. Their low and high words are added up apart, each exactly in an `f64`.
+#[derive(Clone, Copy)]
+pub struct SplitSum {
+    /// The sign bit of the high word, if the type has one.
+    sign: u32,
+}
+
+/// The worth of a high word's 1.
+const WORD: f64 = (1_u64 << 32) as f64;
+
+impl SplitSum {
+    /// With no more taps than this and no larger divisor, every step of the long division is exact.
+    pub const MOST: u64 = 1 << 18;
+
+    pub fn new(job: &Job) -> Self {
+        Self { sign: (job.unpooled.dtype().keys().sign >> 32) as u32 }
+    }
+}
+
+impl Fold for SplitSum {
+    type In = Long;
+    type Acc = [f64; 2];
+    const NAME: &'static str = "split_sum";
+
+    fn for_rows(self) -> impl Fold {
+        Again(LongSum)
+    }
+
+    #[inline(always)]
+    fn empty(self) -> [f64; 2] {
+        [0.0; 2]
+    }
+
+    #[inline(always)]
+    fn lift(self, element: Long, _: u32) -> [f64; 2] {
+        // Only signed words are converted in one step on every processor, so unsigned ones are moved down and back.
+        let value = |word: u32, moved: u32| f64::from((word ^ moved) as i32) + f64::from(moved);
+        let bits = u64::from_le_bytes(element);
+        [value(bits as u32, 1 << 31), value((bits >> 32) as u32, self.sign ^ 1 << 31)]
+    }
+
+    #[inline(always)]
+    fn combine(self, a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+        [a[0] + b[0], a[1] + b[1]]
+    }
+
+    #[inline(always)]
+    fn real(self, [low, high]: [f64; 2], window: Window) -> f64 {
+        (high * WORD + low) / window.divisor
+    }
+
+    /// A long division in two steps, whose halves round away from zero.
+    #[inline(always)]
+    fn element(self, [low, high]: [f64; 2], Window { divisor, .. }: Window, limits: Limits) -> Long {
+        let half = (divisor - if high * WORD + low < 0.0 { 0.5 } else { 0.0 }) * 0.5;
+        let upper = (high / divisor).floor();
+        let lower = (((high - upper * divisor) * WORD + low + half.floor()) / divisor).floor();
+        let upper = upper + (lower / WORD).floor() + f64::from(self.sign);
+        let key = u64::from(low_word(upper)) << 32 | u64::from(low_word(lower));
+        let saturated = if upper < 0.0 { 0 } else { key } | if upper < WORD { 0 } else { u64::MAX };
+        (saturated.max(limits.keys[0]).min(limits.keys[1]) ^ u64::from(self.sign) << 32).to_le_bytes()
+    }
+
+    #[inline(always)]
+    fn lift_all<S: Simd>(self, elements: &[Long; LANES], positions: u32x16<S>) -> Vector<S, Self> {
+        let simd = positions.simd;
+        let moved = u32x16::from_fn(simd, |lane| 1 << 31 ^ if lane % 2 == 0 { 0 } else { self.sign });
+        let mut sums = [[0.0; LANES]; 2];
+        for (sums, words) in sums.iter_mut().zip(elements.as_flattened().chunks_exact(64)) {
+            let signed: i32x16<S> = (u8x64::from_slice(simd, words).bitcast::<u32x16<S>>() ^ moved).bitcast();
+            for lane in 0..LANES {
+                sums[lane] = f64::from(signed[lane]) + f64::from(moved[lane]);
+            }
+        }
+        cast(sums)
+    }
+
+    #[inline(always)]
+    fn combine_all<S: Simd>(self, mut a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
+        for lane in 0..LANES {
+            a[lane] = self.combine(a[lane], b[lane]);
+        }
+        a
     }
 }
 

@@ -1,15 +1,14 @@
-//! `max` and `min` of elements as they are stored: integers, and every 64-bit type.
+//! `max` and `min` of integers of up to 32 bits, as they are stored.
 
 use bytemuck::cast;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16};
 
 use super::{Fold, Vector};
+use crate::Job;
 use crate::cpu::limits::Limits;
-use crate::cpu::vectors::{LANES, Long, Placed, Unsigned, narrow, widen};
+use crate::cpu::vectors::{LANES, Placed, Unsigned, narrow, widen};
 use crate::cpu::windows::Window;
-use crate::geometry::Missing;
-use crate::{DType, Job};
 
 /// `max` of integers in their own lanes, or `min` as the `max` of inverted ones.
 ///
@@ -195,87 +194,5 @@ impl Fold for ByteWinner {
     #[inline(always)]
     fn elements<S: Simd>(self, accs: Vector<S, Self>, window: Window, limits: Limits) -> [Self::In; LANES] {
         self.0.elements(narrow(accs.0), window, limits)
-    }
-}
-
-/// `max` or `min` of any type, with every option. From its highest bits down, an accumulator has the
-/// tap's standing, its key and its inverted position, so the largest one wins.
-#[derive(Clone, Copy)]
-pub struct LongWinner {
-    dtype: DType,
-    missing: Missing,
-    invert: u64,
-}
-
-/// The standings of taps. An empty accumulator has 0.
-const MISSING: u128 = 1 << 96;
-const NUMBER: u128 = 2 << 96;
-const NAN: u128 = 3 << 96;
-
-impl LongWinner {
-    pub fn new(job: &Job, lowest: bool) -> Self {
-        Self {
-            dtype: job.unpooled.dtype(),
-            missing: job.missing(),
-            invert: if lowest { u64::MAX } else { 0 },
-        }
-    }
-
-    fn bits(self, acc: u128) -> u64 {
-        let keys = self.missing.keys;
-        if acc >= NAN { keys.magnitude } else { keys.bits((acc >> 32) as u64 ^ self.invert) }
-    }
-}
-
-impl Fold for LongWinner {
-    type In = Long;
-    type Acc = u128;
-    const NAME: &'static str = "long_argmax";
-    const POSITIONS: bool = true;
-    const VECTORS: bool = false;
-
-    fn empty(self) -> u128 {
-        0
-    }
-
-    #[inline(always)]
-    fn lift(self, element: Long, position: u32) -> u128 {
-        let (bits, keys) = (u64::from_le_bytes(element), self.missing.keys);
-        // The two zeros of a float tie.
-        let bits = if keys.magnitude != 0 && bits == keys.sign { 0 } else { bits };
-        let rank = match bits {
-            _ if self.missing.has(bits) => MISSING,
-            _ if keys.is_nan(bits) => NAN,
-            _ => NUMBER | u128::from(keys.key(bits) ^ self.invert) << 32,
-        };
-        rank | u128::from(!position)
-    }
-
-    #[inline(always)]
-    fn combine(self, a: u128, b: u128) -> u128 {
-        a.max(b)
-    }
-
-    fn real(self, acc: u128, _: Window) -> f64 {
-        self.dtype.value(self.bits(acc) & self.dtype.ones()).to_f64()
-    }
-
-    fn is_missing(self, acc: u128) -> bool {
-        acc < NUMBER
-    }
-
-    fn position(acc: u128) -> u32 {
-        !(acc as u32)
-    }
-
-    #[inline]
-    fn element(self, acc: u128, _: Window, limits: Limits) -> Long {
-        let (bits, keys, [low, high]) = (self.bits(acc), self.missing.keys, limits.keys);
-        match acc {
-            ..NUMBER => limits.finish.missing,
-            NAN.. => bits,
-            _ => keys.bits(keys.key(bits).max(low).min(high)),
-        }
-        .to_le_bytes()
     }
 }

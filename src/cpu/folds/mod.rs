@@ -7,11 +7,13 @@ mod float_extremes;
 mod float_sums;
 mod integer_sums;
 mod key_extremes;
+mod long_extremes;
 
 pub use float_extremes::{FloatMax, FloatRank, FloatWinner};
 pub use float_sums::{DeepSum, FloatSum, LongSum, Norm, TalliedSum, WideSum};
-pub use integer_sums::{ByteSum, ExactSum, ShortSum};
-pub use key_extremes::{ByteWinner, KeyMax, LongWinner};
+pub use integer_sums::{ByteSum, ExactSum, ShortSum, SplitSum};
+pub use key_extremes::{ByteWinner, KeyMax};
+pub use long_extremes::{LongMax, LongWinner};
 
 use bytemuck::{Pod, cast};
 use fearless_simd::prelude::*;
