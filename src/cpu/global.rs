@@ -5,7 +5,7 @@ use super::engine::{Buffers, Engine};
 use super::folding::{Folding, Stack};
 use super::loops::{BATCH, Row, line_depth, rows_depth};
 use super::reader::{Input, Reader};
-use super::sink::Sink;
+use super::sink::{Destination, Sink};
 use super::tensors::{Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::Aligned;
@@ -54,6 +54,11 @@ impl Cut {
         self.pixels.div_ceil(self.part)
     }
 
+    /// Whether a part is all of an item.
+    fn is_by_items(self) -> bool {
+        self.inner > 1 && self.parts() == 1
+    }
+
     /// The most additions that any one tap goes through, which bounds a sum's rounding error.
     pub fn depth(self) -> usize {
         let in_part = if self.inner == 1 {
@@ -76,18 +81,27 @@ pub struct Global {
     columns: Vec<u32>,
     /// The result of each part, ordered by plane, then by part, then by channel.
     partials: Aligned,
-    team: Team<(Aligned, Aligned)>,
+    team: Team<Workspace>,
+}
+
+struct Workspace {
+    row: Aligned,
+    staging: Aligned,
+    /// One pixel of accumulators.
+    total: Aligned,
 }
 
 impl Global {
     pub fn new(job: &Job, cut: Cut, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, windows) = (Planes::of(job), Windows::of(job));
         let (units, row) = (planes.count * cut.parts(), cut.row * cut.inner);
+        let pixel = (cut.inner * fold.acc_size) as u64;
         let workspace = || {
-            Ok((
-                Aligned::new((row * fold.acc_size) as u64)?,
-                reader.staging(if cut.inner == 1 { cut.part } else { row })?,
-            ))
+            Ok(Workspace {
+                row: Aligned::new((row * fold.acc_size) as u64)?,
+                staging: reader.staging(if cut.inner == 1 { cut.part } else { row })?,
+                total: Aligned::new(pixel)?,
+            })
         };
         let team = Team::new(units, job.unpooled.element_count(), workspace)?;
         Ok(Self {
@@ -100,7 +114,7 @@ impl Global {
                 && reader.input.strides[CHANNEL..] == [cut.pixels, cut.pixels * reader.input.sizes[CHANNEL]],
             window: Window::new([0, 1, 2].map(|along| windows.side(along, 0))),
             columns: reader.columns(fold.has_positions, cut.row, 1)?,
-            partials: Aligned::new(units as u64 * (cut.inner * fold.acc_size) as u64)?,
+            partials: Aligned::new(if cut.is_by_items() { 0 } else { units as u64 * pixel })?,
             fold,
             team,
         })
@@ -158,45 +172,59 @@ impl Global {
         }
     }
 
+    /// Folds one of the [parts](Self::parts_from) of a plane with several channels into one pixel.
     fn fold_pixels(
         &self,
         bytes: &[u8],
-        first: usize,
-        partials: &mut [u8],
-        (row, staging): &mut (Aligned, Aligned),
+        (start, pixel, count): (usize, usize, usize),
+        into: &mut [u8],
+        row: &mut Aligned,
+        staging: &mut Aligned,
     ) {
-        // From here on, `inner` counts the bytes of a pixel's accumulators.
-        let (width, inner) = (self.cut.row, self.cut.inner * self.fold.acc_size);
-        let (row, staging) = (&mut row.get()[..width * inner], staging.get());
-        for (partial, (start, pixel, count)) in partials.chunks_mut(inner).zip(self.parts_from(first)) {
-            // Each batch takes one row from each of several far-apart stretches of the part. The next
-            // batch takes the rows after those, so that the prefetcher sees a few steady streams.
-            let batches = count / width / BATCH;
-            let spread = |n: usize| if n < batches * BATCH { n % BATCH * batches + n / BATCH } else { n };
-            let nth = |n: usize| Row {
-                start: start + n * width * self.reader.input.strides[0],
-                position: (pixel + n * width) as u32,
-            };
-            let mut fold = |into: &mut [u8], rows: std::ops::Range<usize>, adding| {
-                self.reader.fold(
-                    &self.fold,
-                    into,
-                    Input { bytes, columns: &self.columns, staging },
-                    rows.map(spread).map(nth),
-                    adding,
-                );
-            };
-            if width == 1 {
-                fold(row, 0..count, false);
-                partial.copy_from_slice(row);
-                continue;
-            }
-            fold(row, 0..count / width, false);
-            if !count.is_multiple_of(width) {
-                fold(&mut row[..count % width * inner], count / width..count / width + 1, true);
-            }
-            self.fold.combine_rows(partial, row, [0, inner, width], false);
+        let (width, pixel_size, staging) = (self.cut.row, into.len(), staging.get());
+        // Each batch takes one row from each of several far-apart stretches of the part. The next
+        // batch takes the rows after those, so that the prefetcher sees a few steady streams.
+        let batches = count / width / BATCH;
+        let spread = |n: usize| if n < batches * BATCH { n % BATCH * batches + n / BATCH } else { n };
+        let nth = |n: usize| Row {
+            start: start + n * width * self.reader.input.strides[0],
+            position: (pixel + n * width) as u32,
+        };
+        let mut fold = |into: &mut [u8], rows: std::ops::Range<usize>, adding| {
+            let input = Input { bytes, columns: &self.columns, staging };
+            self.reader.fold(&self.fold, into, input, rows.map(spread).map(nth), adding);
+        };
+        if width == 1 {
+            return fold(into, 0..count, false);
         }
+        let row = &mut row.get()[..width * pixel_size];
+        fold(row, 0..count / width, false);
+        if !count.is_multiple_of(width) {
+            fold(&mut row[..count % width * pixel_size], count / width..count / width + 1, true);
+        }
+        self.fold.combine_rows(into, row, [0, pixel_size, width], false);
+    }
+
+    /// Writes the results for every channel of an item.
+    fn write(&self, batch: usize, accs: &[u8], into: &mut Destination<'_>) {
+        let channels = self.sink.values.sizes[CHANNEL];
+        let outputs = ([0, 0, 0, 0, batch], channels, channels);
+        self.sink.write(&self.fold, (accs, Stack::one(accs.len())), outputs, &[self.window], into);
+    }
+
+    /// Where a unit is a whole item, the thread that folds it writes it too, while it is in that thread's cache.
+    fn pool_items(&self, input: &[u8], into: Destination<'_>) {
+        self.team.run(
+            into,
+            |into, batch| self.sink.split(into, [0, 0, 0, 0, batch]),
+            |batches, mut into, Workspace { row, staging, total }| {
+                let total = &mut total.get()[..self.cut.inner * self.fold.acc_size];
+                for (batch, part) in batches.clone().zip(self.parts_from(batches.start)) {
+                    self.fold_pixels(input, part, total, row, staging);
+                    self.write(batch, total, &mut into);
+                }
+            },
+        );
     }
 }
 
@@ -206,17 +234,23 @@ impl Engine for Global {
     }
 
     fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
+        let mut into = (Part::whole(output), Part::whole(indices_out));
+        if self.cut.is_by_items() {
+            return self.pool_items(input, into);
+        }
         let (pixel, parts) = (self.cut.inner * self.fold.acc_size, self.cut.parts());
         let mut kept = std::mem::take(&mut self.partials);
         let partials = &mut kept.get()[..self.planes.count * parts * pixel];
         self.team.run(
             Part::whole(Some(&mut *partials)),
             |partials, unit| partials.split(unit * pixel),
-            |units, mut partials, workspace| {
+            |units, mut partials, Workspace { row, staging, .. }| {
                 let partials = partials.from(units.start * pixel).expect("there are always partials");
-                match self.cut.inner {
-                    1 => self.fold_lines(input, units.start, partials, workspace.1.get()),
-                    _ => self.fold_pixels(input, units.start, partials, workspace),
+                if self.cut.inner == 1 {
+                    return self.fold_lines(input, units.start, partials, staging.get());
+                }
+                for (partial, part) in partials.chunks_mut(pixel).zip(self.parts_from(units.start)) {
+                    self.fold_pixels(input, part, partial, row, staging);
                 }
             },
         );
@@ -224,24 +258,15 @@ impl Engine for Global {
         // Combine each plane's parts, and pack the totals at the front, as if planes had one part each.
         if parts > 1 {
             let mut workspace = self.team.workspace();
-            let total = &mut workspace.0.get()[..pixel];
+            let total = &mut workspace.total.get()[..pixel];
             for plane in 0..self.planes.count {
                 self.fold.combine_rows(total, partials, [plane * parts * pixel, pixel, parts], false);
                 partials[plane * pixel..][..pixel].copy_from_slice(total);
             }
         }
-        let channels = self.sink.values.sizes[CHANNEL];
-        let mut into = (Part::whole(output), Part::whole(indices_out));
-        for (batch, item) in
-            partials[..self.planes.count * pixel].chunks(channels * self.fold.acc_size).enumerate()
-        {
-            self.sink.write(
-                &self.fold,
-                (item, Stack::one(item.len())),
-                ([0, 0, 0, 0, batch], channels, channels),
-                &[self.window],
-                &mut into,
-            );
+        let item = self.sink.values.sizes[CHANNEL] * self.fold.acc_size;
+        for (batch, accs) in partials[..self.planes.count * pixel].chunks(item).enumerate() {
+            self.write(batch, accs, &mut into);
         }
         self.partials = kept;
     }
