@@ -1,27 +1,35 @@
 //! Peaks. Vector code sifts sixteen elements at a time for those that are good enough for their list
 //! and beat their nearest neighbours. Only the few that are left have their windows searched.
 
+mod grades;
+
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use bytemuck::cast_slice_mut;
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::engine::{Buffers, Engine};
 use super::threads::Team;
-use super::vectors::{LANES, vectorized};
+use super::vectors::{Aligned, LANES, vectorized};
 use crate::geometry::{Arrangement, BATCH, CHANNEL, Ranks, Search};
 use crate::peaks::{Best, Candidate};
-use crate::{DType, Job, Result, Slot};
+use crate::{Job, Result, Slot};
+use grades::{Grades, LOWEST};
 
 /// About the most elements of a line, which is the unit of work.
 const LINE: usize = 1024;
-/// The grade of a NaN, and of the lowest integer.
-const LOWEST: i32 = i32::MIN;
 
 pub struct Finder {
     plan: Plan,
-    /// A workspace has a bit for each element of a line that may be a peak.
-    team: Team<Vec<u16>>,
+    team: Team<Room>,
+}
+
+/// For each element of a line, its grade and a bit that says whether it may be a peak.
+struct Room {
+    grades: Aligned,
+    flags: Vec<u16>,
 }
 
 struct Plan {
@@ -61,7 +69,13 @@ impl Finder {
             counts,
             lists: lists.collect::<Result<_>>()?,
         };
-        let lines = || Ok(vec![0; (pixels * channels).div_ceil(LANES)]);
+        let groups = (pixels * channels).div_ceil(LANES);
+        let lines = || {
+            Ok(Room {
+                grades: Aligned::new((groups * size_of::<[i32; LANES]>()) as u64)?,
+                flags: vec![0; groups],
+            })
+        };
         Ok(Self { plan, team: Team::new(counts.iter().product(), job.unpooled.element_count(), lines)? })
     }
 }
@@ -98,7 +112,7 @@ impl Plan {
         })
     }
 
-    fn search(&self, input: &[u8], lines: std::ops::Range<usize>, least: Candidate, room: &mut [u16]) {
+    fn search(&self, input: &[u8], lines: Range<usize>, least: Candidate, room: &mut Room) {
         let (Search { area, per_channel, .. }, dtype) = (self.search, self.job.unpooled.dtype());
         let (mut rest, steps) = (lines.start, [self.pixels, 1, 1, self.channels, 1]);
         let mut first: [usize; 5] = std::array::from_fn(|axis| {
@@ -118,8 +132,7 @@ impl Plan {
             for (group, &flags) in
                 self.sift(input, first, bar, room).iter().enumerate().filter(|(_, flags)| **flags != 0)
             {
-                for lane in (0..LANES).filter(|lane| flags >> lane & 1 != 0).map(|lane| LANES * group + lane)
-                {
+                for lane in set_bits(flags).map(|lane| LANES * group + lane) {
                     let [x, y, z, channel, batch] = first;
                     let at = [x + lane / self.channels, y, z, channel + lane % self.channels, batch];
                     let rank = self.ranks.of(dtype.load(input, self.address(at)));
@@ -143,44 +156,65 @@ impl Plan {
     }
 
     /// Flags the elements of the line at `first` that may be peaks with a grade of at least `bar`.
-    fn sift<'a>(&self, input: &[u8], first: [usize; 5], bar: i32, flags: &'a mut [u16]) -> &'a [u16] {
+    fn sift<'a>(&self, input: &[u8], first: [usize; 5], bar: i32, room: &'a mut Room) -> &'a [u16] {
         let (length, address) =
             (self.pixels.min(self.search.area.end[0] - first[0]) * self.channels, self.address(first));
-        let (flags, grades) = (&mut flags[..length.div_ceil(LANES)], self.grades);
+        let (groups, grades) = (length.div_ceil(LANES), self.grades);
+        let (flags, own) =
+            (&mut room.flags[..groups], &mut cast_slice_mut::<_, [i32; LANES]>(room.grades.get())[..groups]);
         let step = if self.channels > 1 { 1 } else { self.input.strides[0] as usize };
-        let mut any = 0;
-        vectorized!(simd => for (group, flags) in flags.iter_mut().enumerate() {
-            let (lane, start) = (group * LANES, address + group * LANES * step);
-            let own = grades.load(simd, input, start, step);
-            *flags = own.simd_ge(bar).to_bitmask() as u16 & lanes_before(length - lane);
-            for (along, &at) in first[..3].iter().enumerate() {
-                if *flags == 0 {
-                    break;
+        vectorized!(simd => {
+            grades.each(simd, input, [address, step], flags.iter_mut().zip(&mut *own), #[inline(always)] |(flags, own), grades| {
+                (*flags, *own) = (grades.simd_ge(bar).to_bitmask() as u16, grades.to_array());
+            });
+            flags[groups - 1] &= lanes_before(length - (groups - 1) * LANES);
+
+            // The groups from the first that is still flagged to the last.
+            let mut left = 0..groups;
+            for (along, is_later) in (0..6).map(|side| (side / 2, side % 2 == 0)) {
+                let Some(skipped) = flags[left.clone()].iter().position(|&flags| flags != 0) else { return &[][..] };
+                left.start += skipped;
+                left.end -= flags[left.clone()].iter().rev().take_while(|&&flags| flags == 0).count();
+                let lanes = self.lanes_with_a_neighbour(first, along, is_later);
+                // A group is passed over if its neighbours would begin before the input does.
+                let stride = self.input.strides[along] as isize;
+                let neighbours = address as isize + if is_later { stride } else { -stride };
+                let mut from = left.start;
+                while from < left.end && neighbours + ((from * LANES * step) as isize) < 0 {
+                    from += 1;
                 }
-                if self.search.radius[along] == 0 {
+                if lanes.is_empty() || from == left.end {
                     continue;
                 }
-                let (stride, size) = (self.input.strides[along] as usize, self.job.whole[along]);
-                let (has_earlier, has_later) = match along {
-                    0 => (
-                        !lanes_before(if at == 0 { self.channels.saturating_sub(lane) } else { 0 }),
-                        lanes_before(((size - 1 - at) * self.channels).saturating_sub(lane)),
-                    ),
-                    _ => (u16::MAX * u16::from(at > 0), u16::MAX * u16::from(at + 1 < size)),
-                };
                 // An earlier neighbour wins a tie, if grades are exact enough to tell one.
-                if let Some(earlier) = start.checked_sub(stride).map(#[inline(always)] |at| grades.load(simd, input, at, step)) {
-                    let wins = if grades.size < 8 { earlier.simd_ge(own) } else { earlier.simd_gt(own) };
-                    *flags &= !(wins.to_bitmask() as u16 & has_earlier);
-                }
-                if *flags != 0 {
-                    let later = grades.load(simd, input, start + stride, step);
-                    *flags &= !(later.simd_gt(own).to_bitmask() as u16 & has_later);
-                }
+                let wins_ties = !is_later && grades.are_exact();
+                let rest = (from..).zip(flags[from..left.end].iter_mut().zip(&own[from..]));
+                let start = (from * LANES * step).wrapping_add_signed(neighbours);
+                grades.each(simd, input, [start, step], rest, #[inline(always)] |(group, (flags, own)), other| {
+                    let own = i32x16::load_array_ref(simd, own);
+                    let mut losers = if wins_ties { other.simd_ge(own) } else { other.simd_gt(own) }.to_bitmask() as u16;
+                    let lane = group * LANES;
+                    if lane < lanes.start || lane + LANES > lanes.end {
+                        losers &= lanes_before(lanes.end.saturating_sub(lane)) & !lanes_before(lanes.start.saturating_sub(lane));
+                    }
+                    *flags &= !losers;
+                });
             }
-            any |= *flags;
-        });
-        if any == 0 { &[] } else { flags }
+            &flags[..left.end]
+        })
+    }
+
+    /// The elements of the line at `first` whose window has a next one along an axis, or one before. It may reach past the line.
+    #[inline(always)]
+    fn lanes_with_a_neighbour(&self, first: [usize; 5], along: usize, is_later: bool) -> Range<usize> {
+        let (at, after) = (first[along], self.job.whole[along] - 1 - first[along]);
+        match (along, is_later) {
+            _ if self.search.radius[along] == 0 => 0..0,
+            (0, true) => 0..after * self.channels,
+            (0, false) => usize::from(at == 0) * self.channels..usize::MAX,
+            _ if (if is_later { after } else { at }) == 0 => 0..0,
+            _ => 0..usize::MAX,
+        }
     }
 
     /// Whether the element wins its window. Near taps are tried first, since few elements outlast those.
@@ -217,66 +251,7 @@ fn lanes_before(count: usize) -> u16 {
     ((1_u32 << count.min(LANES)) - 1) as u16
 }
 
-/// Turns elements of any type into `i32`s in the order of their ranks. Those of 64 bits may tie where their ranks don't.
-#[derive(Clone, Copy)]
-struct Grades {
-    size: usize,
-    /// A float's magnitude and its infinity, with the element in the high bits. An integer has 0 for both.
-    magnitude: i32,
-    infinity: i32,
-    flip: i32,
-}
-
-impl Grades {
-    fn new(dtype: DType, lowest: bool) -> Self {
-        let (keys, size) = (dtype.keys(), dtype.size());
-        Self {
-            size,
-            magnitude: if dtype.is_float() { i32::MAX } else { 0 },
-            infinity: high_bits(keys.infinity, size),
-            flip: (if keys.sign == 0 { i32::MIN } else { 0 }) ^ -i32::from(lowest),
-        }
-    }
-
-    /// The grade of one number.
-    fn of(self, bits: u64) -> i32 {
-        let bits = high_bits(bits, self.size);
-        let negative = (bits >> 31) & self.magnitude;
-        let signed = (bits ^ negative).wrapping_add(negative & 1);
-        signed ^ self.flip
-    }
-
-    /// The grades of the elements that are `step` apart from `address`. Those past the end of `input` are any.
-    #[inline(always)]
-    fn load<S: Simd>(self, simd: S, input: &[u8], address: usize, step: usize) -> i32x16<S> {
-        let rest = input.get(address * self.size..).unwrap_or_default();
-        let bits: [i32; LANES] = match (step, self.size, rest.first_chunk::<{ 4 * LANES }>()) {
-            (1, 4, Some(bytes)) => bytemuck::cast(*bytes),
-            (1, 2, Some(bytes)) => bytemuck::pod_read_unaligned::<[u16; LANES]>(&bytes[..2 * LANES])
-                .map(|half| i32::from(half) << 16),
-            (1, 1, Some(bytes)) => std::array::from_fn(|lane| i32::from(bytes[lane]) << 24),
-            _ => self.gather(rest, step),
-        };
-        let bits = i32x16::load_array_ref(simd, &bits);
-        let negative = (bits >> 31) & self.magnitude;
-        let signed = (bits ^ negative) + (negative & 1);
-        (bits & self.magnitude).simd_gt(self.infinity).select(i32x16::splat(simd, LOWEST), signed ^ self.flip)
-    }
-
-    #[inline(never)]
-    fn gather(self, input: &[u8], step: usize) -> [i32; LANES] {
-        let element = |at: usize| match self.size {
-            1 => input.get(at).map(|&byte| byte.into()),
-            2 => input.as_chunks().0.get(at).map(|&bytes| u16::from_le_bytes(bytes).into()),
-            4 => input.as_chunks().0.get(at).map(|&bytes| u32::from_le_bytes(bytes).into()),
-            _ => input.as_chunks().0.get(at).map(|&bytes| u64::from_le_bytes(bytes)),
-        };
-        std::array::from_fn(|lane| high_bits(element(lane * step).unwrap_or(0), self.size))
-    }
-}
-
-/// An element's highest 32 bits. The lowest of them is set if any bit below it is, which keeps a NaN one.
-fn high_bits(bits: u64, size: usize) -> i32 {
-    let high = bits << (64 - 8 * size);
-    (high >> 32) as i32 | i32::from(high as u32 != 0)
+fn set_bits(bits: u16) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
