@@ -35,7 +35,8 @@ export function createPooler(
   options: PoolerOptions & ({ readonly backend: "gpu" } | { readonly device: GPUDevice; readonly backend?: undefined }),
 ): Promise<PoolerWithGpu>;
 export function createPooler(options?: PoolerOptions): Promise<Pooler>;
-export async function createPooler(options: PoolerOptions = {}): Promise<Pooler> {
+export async function createPooler(given?: PoolerOptions): Promise<Pooler> {
+  const options = given ?? {};
   const { backend, device } = options;
   const chooses = (backend ?? undefined) === undefined && !isObject(device);
   return new Pooler(await (chooses ? openBest(options) : openDemanded(options)));

@@ -25,9 +25,13 @@ export function ask<T>(call: (module: Exports) => string, loaded = current()): T
 
 /** Writes the numbers that JSON lacks or would round as strings. A `null` in their place would stand for a default. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value ?? null, (_key, part: unknown) => {
-    if (typeof part === "bigint") return Number.isSafeInteger(Number(part)) ? Number(part) : String(part);
-    if (ArrayBuffer.isView(part)) return Array.from(part as Uint8Array);
-    return typeof part !== "number" || Number.isFinite(part) ? part : String(part);
-  });
+  try {
+    return JSON.stringify(value ?? null, (_key, part: unknown) => {
+      if (typeof part === "bigint") return Number.isSafeInteger(Number(part)) ? Number(part) : String(part);
+      if (ArrayBuffer.isView(part)) return Array.from(part as Uint8Array);
+      return typeof part !== "number" || Number.isFinite(part) ? part : String(part);
+    });
+  } catch (cause) {
+    throw new PoolingError("argument", `an argument is not plain data: ${String(cause)}`, { cause });
+  }
 }

@@ -224,3 +224,27 @@ test("a descriptor in place of a job, a made-up region and missing bindings are 
     ...Array(2).fill(expect.stringMatching(/^binding: /)),
   ]);
 });
+
+test("a circular descriptor, a missing encoder and a missing texture are each named", async ({ page }) => {
+  const seen = await page.evaluate(async () => {
+    const circular = { ...op };
+    circular.window = circular;
+    const bound = gpu.prepare(job).bind({ input: gpu.upload(host), output: gpu.createTensor(job.output) });
+    const view = gpu.createTexture({ format: "r32float", width: 4, height: 4 }, 3).createView();
+    const calls = [
+      () => pooler.run(circular, host),
+      () => bound.record(),
+      () => bound.record(gpu.device),
+      () => gpu.generateMipmaps(),
+      () => gpu.generateMipmaps(view),
+      () => pooling.createPooler(null),
+    ];
+    return Promise.all(calls.map(failure));
+  });
+  expect(seen).toEqual([
+    expect.stringMatching(/^argument: .*circular/),
+    ...Array(2).fill(expect.stringMatching(/^argument: .*takes a GPUCommandEncoder/)),
+    ...Array(2).fill(expect.stringMatching(/^argument: .*takes a GPUTexture/)),
+    "no error",
+  ]);
+});

@@ -35,6 +35,8 @@ export class Bound {
   /** Records the job as a pass of its own, or into an open pass, whose pipeline and group 0 it replaces. */
   record(into: GPUCommandEncoder | GPUComputePassEncoder): void {
     const parts = this.#open();
+    if (!["beginComputePass", "dispatchWorkgroups"].some((method) => method in Object(into)))
+      throw new PoolingError("argument", "record() takes a GPUCommandEncoder or a GPUComputePassEncoder");
     recordSteps(parts.steps, into);
     noteWork(this.#device, parts.verdict);
     noteRun(parts);

@@ -1,10 +1,11 @@
 import type { Reduce } from "../descriptor.js";
+import { PoolingError } from "../error.js";
 import { Job } from "../job.js";
 import { mipLevel } from "../texture.js";
 import { attempt } from "./faults.js";
 import type { Prepared } from "./prepared.js";
 import { createTexture, refusal } from "./textures.js";
-import { TEXTURE_USAGE } from "./webgpu.js";
+import { isA, TEXTURE_USAGE } from "./webgpu.js";
 
 export function generateMipmaps(
   device: GPUDevice,
@@ -12,6 +13,7 @@ export function generateMipmaps(
   texture: GPUTexture,
   reduce: Reduce,
 ): void {
+  if (!isA(texture, "GPUTexture")) throw new PoolingError("argument", "generateMipmaps() takes a GPUTexture");
   const { format, width, height, depthOrArrayLayers: layers, usage } = texture;
   const [base, levels] = [{ format, width, height, layers }, texture.mipLevelCount - 1];
   if (levels === 0) return;
