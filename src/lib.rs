@@ -23,9 +23,8 @@
 //! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
 //! - `ndarray`: its arrays go in as they are, and `Tensor::to_array` gives one.
 //! - `image`: `Pooler::run_image`, from one of its buffers to another.
-//! - `cli`: the `wgpu-pooling` command.
 
-#![cfg_attr(pooling_light, allow(unused, reason = "a light module calls only part of the crate"))]
+#![forbid(unsafe_code)]
 
 // The manual's Rust runs as doctests.
 #[cfg(all(doctest, feature = "native"))]

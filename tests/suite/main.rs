@@ -4,18 +4,22 @@ mod arithmetic;
 mod back;
 mod binding;
 mod cache;
+mod compiling;
 mod coverage;
 mod descriptor;
 mod differences;
+mod examples;
 mod families;
 mod faults;
 mod fragments;
 mod frameworks;
 mod fuzz;
+mod getters;
 #[cfg(all(feature = "image", feature = "ndarray"))]
 mod interop;
 mod large;
 mod masks;
+mod own_memory;
 mod peaks;
 mod program;
 mod pyramids;
@@ -26,5 +30,7 @@ mod slabs;
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;
 mod textures;
+#[cfg(feature = "wgpu30")]
+mod wgpu30;
 mod wider;
 mod worked;

@@ -1,5 +1,6 @@
 //! Compiles WGSL with RADV, Mesa's driver for AMD's GPUs. Told to pretend that a chip is there, it
 //! opens a device that runs nothing, but compiles just as it would for that chip.
+#![allow(unsafe_code, reason = "it calls Vulkan directly")]
 
 use std::collections::HashMap;
 use std::ffi::CStr;

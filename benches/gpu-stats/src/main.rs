@@ -8,7 +8,7 @@ mod driver;
 mod machine;
 mod pipelines;
 mod report;
-mod workload;
+mod shapes;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -17,10 +17,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use wgpu_pooling::{DType, Job, Layout, Program, Slot, Target};
+use wgpu_pooling_benches::Workload;
 
 use driver::{Compiled, Driver};
 use report::Row;
-use workload::Workload;
 
 /// Count the instructions that AMD's compiler makes of each workload's kernels, in both layouts.
 #[derive(Parser)]
@@ -61,9 +61,9 @@ fn main() -> Result<()> {
     let mut survey = Survey { driver, kernels: HashMap::new(), listing: arguments.listing };
     let mut workloads: Vec<Workload> = Vec::new();
     for path in &arguments.files {
-        let read = || -> Result<Vec<Workload>> { Ok(serde_json::from_slice(&std::fs::read(path)?)?) };
+        let read = || wgpu_pooling_benches::parse(&std::fs::read_to_string(path)?);
         for workload in read().with_context(|| format!("cannot read {}", path.display()))? {
-            let neighbours = if arguments.near { workload.neighbours() } else { Vec::new() };
+            let neighbours = if arguments.near { shapes::neighbours(&workload) } else { Vec::new() };
             workloads.extend([workload].into_iter().chain(neighbours));
         }
     }
@@ -78,8 +78,9 @@ fn main() -> Result<()> {
                 continue;
             }
             for &dtype in own_type.as_ref().map_or(&arguments.dtype[..], std::slice::from_ref) {
-                let row =
-                    workload.job(layout, dtype).and_then(|job| survey.row(&name, workload, dtype, &job));
+                let row = workload
+                    .jobs(layout, dtype, 0)
+                    .and_then(|[_, job]| survey.row(&name, workload, dtype, &job));
                 match row {
                     Ok(row) => {
                         println!("{row}");
@@ -109,7 +110,7 @@ impl Survey {
         let mut row = Row {
             name: name.into(),
             dtype,
-            small: workload.is_small(),
+            small: shapes::is_small(workload),
             kernels: Vec::new(),
             instructions: 0.0,
             traffic: 0.0,

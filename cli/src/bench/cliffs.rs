@@ -7,9 +7,10 @@ use anyhow::Result;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::{Backend, DType, Layout, Pooler};
+use wgpu_pooling_benches::Workload;
 
 use super::draw::{self, pick};
-use super::workload::Workload;
+use super::workload::Instance;
 use super::{cpu, geometric_mean, timing};
 
 /// A job is on a cliff if it takes more than this many times as long as the copy.
@@ -51,7 +52,7 @@ pub fn run(count: u64, time: Duration) -> Result<()> {
             let ((problem, dtype), layout) = (problem(&mut rng), pick(&mut rng, Layout::ALL));
             let workload: Workload = serde_json::from_value(problem.clone())?;
             // A window may be drawn that is larger than its input.
-            if let Ok(instance) = workload.instance(layout, dtype, ELEMENTS * dtype.size() as u64) {
+            if let Ok(instance) = Instance::new(&workload, layout, dtype, ELEMENTS * dtype.size() as u64) {
                 break (problem, dtype, instance);
             }
         };

@@ -20,12 +20,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 use wgpu_pooling::{Backend, DType, Family, GpuPooler, Layout, Pooler, Target};
+use wgpu_pooling_benches::{MODELS, OPERATOR, Workload};
 
 use crate::backend::BackendFlag;
 use crate::messages::say;
 use crate::options::one_of;
 use timing::Contest;
-use workload::{COMPARED_TYPES, MODELS, OPERATOR, Workload};
+use workload::{COMPARED_TYPES, Instance};
 
 /// Time workloads in both layouts, beside a copy of the same bytes. Each result is checked first.
 #[derive(Args)]
@@ -142,7 +143,7 @@ impl Bench {
                 let layout_name = layout_name(layout);
                 let dtypes = own_type.as_ref().map_or(&dtypes[..], std::slice::from_ref);
                 let contest = |&dtype: &DType| {
-                    let contest = workload.instance(layout, dtype, least_bytes).and_then(|instance| {
+                    let contest = Instance::new(workload, layout, dtype, least_bytes).and_then(|instance| {
                         let (data, output) = instance.checked_data(&pooler)?;
                         if let Some(folder) = &self.save {
                             instance.save(

@@ -15,7 +15,7 @@ const INSIDE: &str = "POOLING_TEST_INSIDE";
 static SHIM: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let [library, manifest] = ["shim.so", "shim.json"].map(|name| folder.join(name));
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/devices/shim.c");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/devices/shim.c");
     let built = Command::new("cc").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&library).status();
     assert!(built.expect("these tests need a C compiler").success());
     let driver = json!({ "api_version": "1.1.230", "library_path": library });

@@ -10,8 +10,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wgpu_pooling::{DType, Layout};
+use wgpu_pooling_benches::Workload;
 
-use crate::bench::workload::{Instance, Workload};
+use crate::bench::workload::Instance;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
@@ -44,7 +45,7 @@ impl Problem {
     }
 
     pub fn instance(&self, least_bytes: u64) -> Result<Instance> {
-        self.workload.instance(self.layout.parse()?, self.dtype.parse()?, least_bytes)
+        Instance::new(&self.workload, self.layout.parse()?, self.dtype.parse()?, least_bytes)
     }
 }
 

@@ -1,24 +1,17 @@
-//! What is benchmarked: the workload file, and each row's operation and data.
+//! What is benchmarked: each workload's data, and the check of its result.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, ensure};
 use wgpu_pooling::half::{bf16, f16};
-use wgpu_pooling::{
-    Backend, DType, Divisor, Indices, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo,
-    Window,
-};
+use wgpu_pooling::{Backend, DType, Job, Layout, Output, Pool, Pooler, Reduce, Saved, Slot, TensorInfo};
+use wgpu_pooling_benches::{Call, Workload, parse};
 
 use super::data::{self, random};
 use crate::array::{Array, Tolerance, compare, compare_indices};
 use crate::files::{Outputs, read_text};
 use crate::npy;
 
-pub const MODELS: &str = include_str!("../../../../benches/workloads.json");
-pub const IMAGING: &str = include_str!("../../../../benches/imaging.json");
-pub const OPERATOR: &str = include_str!("../../../../benches/operator.json");
 /// The reference takes seconds over this many taps. Of a job with more, it checks only the two ends.
 const MOST_CHECKED_TAPS: u64 = 1 << 27;
 /// One type of each size.
@@ -27,7 +20,6 @@ pub const COMPARED_TYPES: [DType; 3] = [DType::F32, DType::F16, DType::U8];
 /// The workloads in `files`, or in the `built_in` lists if there are no files. If `only` isn't empty,
 /// it keeps just those whose names contain one of its texts.
 pub fn load(files: &[PathBuf], built_in: &[&str], only: &[String]) -> Result<Vec<Workload>> {
-    let parse = |text: &str| anyhow::Ok(serde_json::from_str::<Vec<Workload>>(text)?);
     let read =
         |path: &PathBuf| parse(&read_text(path)?).with_context(|| format!("cannot read {}", path.display()));
     let lists: Result<Vec<_>> = match files {
@@ -38,116 +30,6 @@ pub fn load(files: &[PathBuf], built_in: &[&str], only: &[String]) -> Result<Vec
     workloads.retain(|workload| only.is_empty() || only.iter().any(|text| workload.name.contains(text)));
     ensure!(!workloads.is_empty(), "there are no workloads to run");
     Ok(workloads)
-}
-
-#[derive(Clone, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Workload {
-    #[serde(default = "unnamed")]
-    pub name: String,
-    #[serde(rename = "used_in")]
-    _used_in: Option<String>,
-    /// `max`, `min`, `avg`, `argmax`, `median`, `mode`, `l1`, `l2` or `l3`, perhaps after `global_` or `adaptive_`.
-    op: String,
-    /// Channels first.
-    shape: Vec<usize>,
-    window: Option<Vec<u32>>,
-    stride: Option<Vec<u32>>,
-    pad: Option<Vec<u32>>,
-    dilation: Option<Vec<u32>>,
-    output: Option<Vec<u32>>,
-    #[serde(default)]
-    count_include_pad: bool,
-    #[serde(default)]
-    pub call: Call,
-    pub dtype: Option<String>,
-    /// These two are spelt as in a descriptor. With `nodata`, one element in twenty has that value.
-    border: Option<Value>,
-    nodata: Option<Value>,
-    /// The input is made of patches of this many different values, as a segmentation is.
-    labels: Option<u32>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Call {
-    #[default]
-    Pool,
-    /// With saved indices if `op` is `argmax`.
-    Backward,
-    Unpool,
-}
-
-fn unnamed() -> String {
-    "unnamed".into()
-}
-
-impl Workload {
-    fn pool(&self) -> Result<Pool> {
-        let (window, reduce) = match self.op.split_once('_') {
-            Some(("global", reduce)) => (Window::Global, reduce),
-            Some(("adaptive", reduce)) => {
-                (Window::adaptive(self.output.clone().context("it has no output size")?), reduce)
-            }
-            _ => (self.window.clone().context("it has no window")?.into(), self.op.as_str()),
-        };
-        let pool = match reduce {
-            "max" => Pool::max(window),
-            "min" => Pool::min(window),
-            "argmax" => Pool::max(window).indices(Indices::Plane),
-            "median" => Pool::median(window),
-            "mode" => Pool::mode(window),
-            "l1" => Pool::new(Reduce::Lp(1.0), window),
-            "l2" => Pool::new(Reduce::L2, window),
-            "l3" => Pool::new(Reduce::Lp(3.0), window),
-            "avg" if self.count_include_pad => Pool::avg(window).divisor(Divisor::Padded),
-            "avg" => Pool::new(Reduce::Avg, window),
-            _ => {
-                bail!(
-                    "op \"{}\" is not max, min, avg, argmax, median, mode, l1, l2 or l3, perhaps after global_ or adaptive_",
-                    self.op
-                )
-            }
-        };
-        let pool = self.stride.clone().into_iter().fold(pool, Pool::stride);
-        let pool = self.dilation.clone().into_iter().fold(pool, Pool::dilation);
-        let mut op = json!(self.pad.clone().into_iter().fold(pool, Pool::padding));
-        (op["border"], op["nodata"]) = (json!(self.border), json!(self.nodata));
-        Ok(serde_json::from_value(op)?)
-    }
-
-    /// The batch is repeated until the input has at least `least_bytes`.
-    pub fn instance(&self, layout: Layout, dtype: DType, least_bytes: u64) -> Result<Instance> {
-        let op = self.pool()?.layout(layout);
-        let mut shape = self.shape.clone();
-        if layout == Layout::ChannelsLast && shape.len() > 1 {
-            shape[1..].rotate_left(1);
-        }
-        let bytes = TensorInfo::new(dtype, &shape[..]).buffer_size();
-        if let Some(batch) = shape.first_mut() {
-            *batch *= least_bytes.div_ceil(bytes.max(1)).max(1) as usize;
-        }
-        let info = TensorInfo::new(dtype, shape);
-        let forward = Job::forward(&op, &info)?;
-        let job = match self.call {
-            Call::Pool => forward.clone(),
-            Call::Backward if self.op.ends_with("argmax") => {
-                Job::backward(&op, &info, forward.output())?.with_saved_indices()?
-            }
-            Call::Backward => Job::backward(&op, &info, forward.output())?,
-            Call::Unpool => Job::unpool(&op, forward.output(), info.shape())?,
-        };
-        let sums = matches!(op.get_reduce(), Reduce::Avg | Reduce::L2 | Reduce::Lp(_));
-        Ok(Instance {
-            op,
-            call: self.call,
-            job,
-            sums,
-            labels: self.labels,
-            info,
-            pooled: forward.output().clone(),
-        })
-    }
 }
 
 /// The bytes of each slot that a job reads.
@@ -173,6 +55,14 @@ pub struct Sample {
 }
 
 impl Instance {
+    /// The batch is repeated until the input has at least `least_bytes`.
+    pub fn new(workload: &Workload, layout: Layout, dtype: DType, least_bytes: u64) -> Result<Self> {
+        let [forward, job] = workload.jobs(layout, dtype, least_bytes)?;
+        let (op, info, pooled) = (forward.op().clone(), forward.input().clone(), forward.output().clone());
+        let sums = matches!(op.get_reduce(), Reduce::Avg | Reduce::L2 | Reduce::Lp(_));
+        Ok(Self { op, call: workload.call, job, sums, labels: workload.labels, info, pooled })
+    }
+
     /// Makes random data, checks `pooler`'s result on it, and gives the bytes of each slot that is
     /// read, and that result. The reference checks the CPU, and the CPU, being quicker, checks a GPU.
     pub fn checked_data(&self, pooler: &Pooler) -> Result<(Data, Output)> {

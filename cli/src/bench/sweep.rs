@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use fastrand::Rng;
 use wgpu_pooling::{DType, Family, GpuPooler, Layout, Pooler};
+use wgpu_pooling_benches::Workload;
 
 use super::draw::{self, pick};
 use super::gpu::Device;
 use super::timing::{self, Contest};
-use super::workload::Workload;
+use super::workload::Instance;
 
 /// The planner's choice is good if it takes at most this many times as long as the best.
 const GOOD: f64 = 1.25;
@@ -29,7 +30,7 @@ pub fn run(gpu: &GpuPooler, count: u64, least_bytes: u64, time: Duration) -> Res
         let (layout, dtype) =
             (pick(&mut rng, Layout::ALL), pick(&mut rng, &[DType::F32, DType::F32, DType::F16, DType::U8]));
         let workload: Workload = serde_json::from_value(problem.clone())?;
-        let instance = workload.instance(layout, dtype, least_bytes.max(LEAST_BYTES))?;
+        let instance = Instance::new(&workload, layout, dtype, least_bytes.max(LEAST_BYTES))?;
         let (data, _) = instance.checked_data(&pooler)?;
 
         let mut contests = vec![planner.contest(&instance.job, &data)?];

@@ -3,6 +3,8 @@
 mod arrays;
 mod batches;
 mod cases;
+#[cfg(target_os = "linux")]
+mod devices;
 mod folder;
 mod peaks;
 mod pictures;

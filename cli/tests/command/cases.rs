@@ -6,7 +6,7 @@ use std::process::Command;
 use wgpu_pooling::Backend;
 
 fn passes_on_every_back_end(file: &str) {
-    let path = format!("{}/tests/cases/{file}", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/../tests/cases/{file}", env!("CARGO_MANIFEST_DIR"));
     let count = fs::read_to_string(&path).unwrap().lines().count();
     for backend in Backend::ALL {
         let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-pooling"));
@@ -36,7 +36,7 @@ fn every_back_end_gives_scipys_answers() {
 
 #[test]
 fn no_case_file_is_left_out() {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cases")).unwrap();
     let names = folder.map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut files: Vec<_> = names.filter(|name| name.ends_with(".jsonl")).collect();
     files.sort();

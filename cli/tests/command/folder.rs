@@ -7,7 +7,7 @@ use std::process::Command;
 use npyz::WriterBuilder;
 use tiff_reader::{TagValue, TiffFile};
 
-pub const PHOTO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/chelsea.png");
+pub const PHOTO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/chelsea.png");
 
 /// An empty folder to run the command in.
 pub struct Folder(tempfile::TempDir);

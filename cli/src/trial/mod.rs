@@ -18,10 +18,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use wgpu_pooling_benches::{IMAGING, MODELS};
 
 pub use worker::serve;
 
-use crate::bench::workload::{self, IMAGING, MODELS};
+use crate::bench::workload;
 use messages::Task;
 use pytorch::PyTorch;
 use report::Report;

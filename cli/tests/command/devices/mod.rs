@@ -2,8 +2,6 @@
 //!
 //! These tests need a C compiler, lavapipe, and Mesa's EGL and GL drivers, so they are for Linux.
 
-#![cfg(target_os = "linux")]
-
 mod adapters;
 mod loss;
 mod machine;

@@ -11,8 +11,6 @@ use serde_json::json;
 use super::messages::{Row, Saved, Task, Work};
 use super::process::{Process, STARTING};
 
-const SCRIPT: &str = include_str!("../../../../benches/peers/torch_pools.py");
-
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Answer {
@@ -43,7 +41,7 @@ enum State {
 impl PyTorch {
     pub fn start(python: PathBuf, device: String, stall: Duration, deadline: Instant) -> Self {
         let mut command = Command::new(python);
-        command.args(["-c", SCRIPT, &device]);
+        command.args(["-c", wgpu_pooling_benches::PYTORCH_SCRIPT, &device]);
         Self { state: State::start(&mut command), command, stall, deadline }
     }
 

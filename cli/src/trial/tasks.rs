@@ -7,11 +7,12 @@ use clap::ValueEnum;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::{DType, Family, Job, Layout, Program, Target};
+use wgpu_pooling_benches::Workload;
 
 use super::messages::{Problem, Task, Work};
 use crate::bench::draw::{self, pick};
 use crate::bench::layout_name;
-use crate::bench::workload::{COMPARED_TYPES, Workload};
+use crate::bench::workload::COMPARED_TYPES;
 use crate::case;
 use crate::files::read_text;
 

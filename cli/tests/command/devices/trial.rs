@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use wgpu_pooling::{DType, Dispatch, Family, Job, Pool, Program, Target, TensorInfo};
 
-use crate::machine::{Machine, Ran, logged};
+use super::machine::{Machine, Ran, logged};
 
 const MAX: (&str, [u8; 2]) = ("max", [5, 3]);
 const MIN: (&str, [u8; 2]) = ("min", [1, 2]);

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use wgpu_pooling::{Backend, Pool, Pooler, TensorView};
 
-use crate::machine::Machine;
+use super::machine::Machine;
 
 fn pool(pooler: &Pooler, blocking: bool) -> wgpu_pooling::Result<Vec<f32>> {
     let (op, input) = (Pool::max(2), TensorView::new(&[1.0_f32, 5.0, 3.0, 2.0], [1, 1, 4])?);
@@ -54,7 +54,7 @@ fn a_panic_in_the_callers_own_callback_is_not_taken_for_a_loss() {
 
 #[test]
 fn the_command_reports_a_loss_and_exits_with_1() {
-    let photo = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/chelsea.png");
+    let photo = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/chelsea.png");
     let workloads = json!([{ "op": "max", "shape": [1, 1, 8], "window": [2] }]);
     // The benchmark's first submission checks its result, and its third is one that is timed.
     let lines = [

@@ -2,7 +2,7 @@
 
 use wgpu_pooling::{Backend, GpuPooler, Job, Pool, Pooler, TensorView, wgpu};
 
-use crate::machine::Machine;
+use super::machine::Machine;
 
 const OLD_GPU: &str = "Intel(R) HD Graphics 3000";
 

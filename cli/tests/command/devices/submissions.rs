@@ -5,7 +5,7 @@ use wgpu_pooling::{
     TensorView, wgpu,
 };
 
-use crate::machine::{Machine, logged};
+use super::machine::{Machine, logged};
 
 /// The general family reads every tap of every window, so a small tensor is a lot of work for it.
 fn slow_gpu() -> GpuPooler {
