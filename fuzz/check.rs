@@ -4,7 +4,6 @@
 mod compare;
 
 use serde_json::{Value, json};
-use wgpu_pooling::external::check_gpu_supports;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{
     DType, DeviceClass, Error, Family, Indices, Job, Layout, Pool, Program, Result, Rounding, Target,
@@ -68,7 +67,7 @@ pub fn bytes(bytes: &[u8]) -> bool {
     let is_small = is_small
         && (op.get_border().is_none()
             || forward.window_at(&vec![0; rank]).map(taps).is_ok_and(|taps| taps < SMALL));
-    if let Some(job) = draw.job(&forward, &info).filter(|job| check_gpu_supports(job).is_ok()) {
+    if let Some(job) = draw.job(&forward, &info).filter(|job| job.check_gpu_supports().is_ok()) {
         let refusal = plan(&job, &target).err();
         if is_small && refusal.is_some() {
             assert_eq!(plan(&job, &roomy), Ok(()), "{job:?}");

@@ -15,7 +15,7 @@ pub struct Output {
 
 impl Output {
     pub(crate) fn zeroed(job: &Job) -> Result<Self> {
-        let indices = job.gives_indices().then(|| zeroed(job.output().element_count())).transpose()?;
+        let indices = job.kind.gives_indices().then(|| zeroed(job.output().element_count())).transpose()?;
         Ok(Self { values: Tensor::zeroed(job.output())?, indices })
     }
 
@@ -42,7 +42,7 @@ impl<'a> OutputMut<'a> {
             let reason = format!("it is {}, but the job's is {}", T::DTYPE, info.dtype());
             return Err(Error::binding(Slot::Output, reason));
         }
-        if indices.is_some() != job.gives_indices() {
+        if indices.is_some() != job.kind.gives_indices() {
             let reason = match indices {
                 Some(_) => "the descriptor gives none",
                 None => "the descriptor gives them, so they need a slice",
@@ -104,8 +104,8 @@ pub enum Wait {
 }
 
 /// What every back end runs: a valid job, and the bytes of each slot that it reads.
-pub(crate) struct Call<'a> {
-    pub job: Job,
+pub(crate) struct Call<'a, J = Job> {
+    pub job: J,
     pub data: Vec<(Slot, &'a [u8])>,
 }
 
@@ -121,7 +121,7 @@ impl<'a> Call<'a> {
     }
 
     /// A forward job or a search that has been made already. Its quantisation holds, whatever the view's.
-    pub fn of(job: &Job, input: &'a TensorView<'_>) -> Result<Self> {
+    pub fn of(job: Job, input: &'a TensorView<'_>) -> Result<Self> {
         let (info, bytes) = input.trimmed();
         Ok(Self { job: job.with_input(&info)?, data: vec![(Slot::Input, bytes)] })
     }
@@ -134,8 +134,8 @@ impl<'a> Call<'a> {
             job = job.with_saved_indices()?;
             data.push(index_data(&job, indices)?);
         }
-        if job.tensor(Slot::Input).is_some() {
-            let reason = match job.ignores_nan() {
+        if let Some(pooling) = job.kind.pooling().filter(|pooling| pooling.tensor(Slot::Input).is_some()) {
+            let reason = match pooling.ignores_nan() {
                 true => "backward with nan \"ignore\" needs the forward input".into(),
                 false if op.reduce.selects() => {
                     format!("backward for {} needs the forward input or its indices", op.reduce)
@@ -160,14 +160,21 @@ impl<'a> Call<'a> {
         Ok(Self { job, data })
     }
 
+    /// The same data, with what the job holds for a back end.
+    pub fn running<J>(&self, job: J) -> Call<'a, J> {
+        Call { job, data: self.data.clone() }
+    }
+}
+
+impl<'a, J> Call<'a, J> {
     pub fn bytes(&self, slot: Slot) -> Option<&'a [u8]> {
         self.data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes)
     }
 }
 
 fn index_data<'a>(job: &Job, indices: &'a [u32]) -> Result<(Slot, &'a [u8])> {
-    let (shape, count) = (job.pooled.shape(), job.pooled.element_count());
-    if indices.len() as u64 != count {
+    let (shape, count) = (job.pooled_shape(), job.pooled_shape().iter().product::<usize>());
+    if indices.len() != count {
         let reason =
             format!("there are {}, but the pooled shape {shape:?} has {count} elements", indices.len());
         return Err(Error::tensor("indices", reason));

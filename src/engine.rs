@@ -1,41 +1,89 @@
 //! The back ends behind one door, for calls that fit them whole.
 
+use std::sync::Arc;
+
 use crate::call::{Call, OutputMut, Wait};
-use crate::light::rarely_needed;
+use crate::plan::Plan;
 #[cfg(feature = "_gpu")]
 use crate::versions::Gpu;
-use crate::{Job, Output, Result, external, reference};
+use crate::{
+    Backend, DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, reference, runtime,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Engine {
-    /// With the most bytes of its memory that one call may hold.
     #[cfg(feature = "_gpu")]
-    Gpu(Gpu, u64),
-    #[cfg(feature = "cpu")]
+    Gpu(Gpu),
+    Runtime(Arc<dyn Runtime>),
+    #[cfg(feature = "cpu-everyday")]
     Cpu,
     Reference,
-    External(std::sync::Arc<dyn external::Runtime>),
 }
 
-#[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only a device has limits and waits"))]
 impl Engine {
-    /// Fails with the reason if the back end can't run `job`, however it is cut.
-    pub fn check_supports(&self, job: &Job) -> Result<()> {
+    pub fn backend(&self) -> Backend {
         match self {
             #[cfg(feature = "_gpu")]
-            Self::Gpu(..) => external::check_gpu_supports(job),
-            Self::External(runtime) => runtime.check_supports(job),
-            _ => Ok(()),
+            Self::Gpu(_) => Backend::Gpu,
+            Self::Runtime(_) => Backend::Gpu,
+            #[cfg(feature = "cpu-everyday")]
+            Self::Cpu => Backend::Cpu,
+            Self::Reference => Backend::Reference,
         }
     }
 
-    pub fn check_fits(&self, job: &Job) -> Result<()> {
+    pub fn device_name(&self) -> String {
         match self {
             #[cfg(feature = "_gpu")]
-            Self::Gpu(gpu, budget) => gpu.check_fits(job, *budget),
-            Self::External(runtime) => runtime.check_fits(job),
-            _ => Ok(()),
+            Self::Gpu(gpu) => gpu.device_name(),
+            Self::Runtime(_) => "the caller's device".into(),
+            #[cfg(feature = "cpu-everyday")]
+            Self::Cpu => crate::cpu::device_name(),
+            Self::Reference => "the reference implementation".into(),
         }
+    }
+
+    /// What its jobs are planned for, if it runs shaders.
+    fn target(&self) -> Option<&Target> {
+        match self {
+            #[cfg(feature = "_gpu")]
+            Self::Gpu(gpu) => Some(gpu.target()),
+            Self::Runtime(runtime) => Some(runtime.target()),
+            _ => None,
+        }
+    }
+
+    pub fn is_software_driver(&self) -> bool {
+        self.target().is_some_and(|target| target.class() == DeviceClass::Software)
+    }
+
+    pub fn kernels(&self, job: &Job) -> Result<Vec<String>> {
+        match (self, self.target()) {
+            (_, Some(target)) => {
+                Ok(Program::new(job, target)?.dispatches().iter().map(|it| it.name()).collect())
+            }
+            #[cfg(feature = "cpu-everyday")]
+            (Self::Cpu, _) => Ok(vec![crate::CpuPrepared::new(job)?.kernel_name()]),
+            _ => job.refuse_textures("the reference").map(|()| Vec::new()),
+        }
+    }
+
+    /// Whether it can take `job` whole, within a device's limits and a `budget` of its memory.
+    pub fn check_fits(&self, job: &Job, budget: u64) -> Result<()> {
+        #[cfg(feature = "_gpu")]
+        if let Self::Gpu(gpu) = self {
+            gpu.check_computes()?;
+        }
+        let kind = job.in_one_section()?;
+        let Some(target) = self.target() else { return Ok(()) };
+        let mut bytes = Plan::scratch_in_one_piece(kind, target)?;
+        for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
+            let what = format_args!("the size in bytes of the {slot} buffer");
+            Error::check_limit(what, size, target.max_buffer_size)?;
+            // Uploading or reading back a buffer takes a second one of its size, which the host can map.
+            bytes += 2 * size;
+        }
+        Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
     }
 
     pub async fn execute(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
@@ -44,15 +92,16 @@ impl Engine {
         Ok(output)
     }
 
+    #[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only wgpu is waited for"))]
     pub async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
         match self {
             _ if output.values.is_empty() => Ok(()),
             #[cfg(feature = "_gpu")]
-            Self::Gpu(gpu, _) => gpu.execute(call, wait, output).await,
-            #[cfg(feature = "cpu")]
+            Self::Gpu(gpu) => gpu.execute(call, wait, output).await,
+            Self::Runtime(runtime) => runtime::execute(&**runtime, call, output).await,
+            #[cfg(feature = "cpu-everyday")]
             Self::Cpu => crate::cpu::execute(call, output),
-            Self::Reference => rarely_needed!(reference::execute(call, output)),
-            Self::External(runtime) => external::execute(&**runtime, call, output).await,
+            Self::Reference => reference::execute(call, output),
         }
     }
 }

@@ -1,12 +1,56 @@
 //! The crate's one error type.
 
 use crate::Slot;
+use crate::names::named_enum;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The advice of [`Error::NoAdapter`] when there are adapters, and none of them is of any use.
-pub(crate) const NO_COMPUTE_SHADERS: &str = "Those that could be chosen have no compute shaders, which need Vulkan, Metal, Direct3D 12, OpenGL 4.3 or OpenGL ES 3.1.";
+named_enum! {
+    /// What a program may want to do about an [`Error`]. It is finer than the error's [`code`](Error::code).
+    pub enum ErrorKind for descriptor "kind" {
+        /// A value is malformed, or doesn't suit the rest of the call.
+        Invalid = "invalid",
+        /// A descriptor has a key that doesn't exist.
+        UnknownKey = "unknownKey",
+        /// An axis of an array may be colours, so the call must say which axes to pool.
+        AmbiguousAxes = "ambiguousAxes",
+        /// The call is valid, but too large for this device or this budget.
+        OverLimit = "overLimit",
+        /// The call is valid, but no GPU can run it. The CPU can.
+        BeyondGpus = "beyondGpus",
+        /// The call needs a part of the crate whose feature is off.
+        NotBuilt = "notBuilt",
+        /// The host is out of memory.
+        OutOfMemory = "outOfMemory",
+        /// There is no GPU adapter.
+        NoAdapter = "noAdapter",
+        /// There are GPU adapters, and none of them has compute shaders.
+        NoComputeShaders = "noComputeShaders",
+        /// The device failed.
+        Device = "device",
+    }
+}
+
+/// What an [`Error`] says, for programs to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// What kind of error it is.
+    pub kind: ErrorKind,
+    /// The axis of the caller's shape that is at fault, if one is.
+    pub axis: Option<usize>,
+    /// The whole number that is at fault, if one is.
+    pub value: Option<i64>,
+    /// The bound that the number is beyond.
+    pub limit: Option<i64>,
+}
+
+impl Facts {
+    fn of(kind: ErrorKind) -> Self {
+        Self { kind, axis: None, value: None, limit: None }
+    }
+}
 
 /// Why a call was refused or failed. The message names the field and the numbers involved.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,6 +64,8 @@ pub enum Error {
         key: String,
         /// What is wrong with it.
         reason: String,
+        /// The same, for programs.
+        facts: Facts,
     },
     /// A tensor's description is impossible, or disagrees with its data or with the operation.
     #[error("invalid {field}: {reason}")]
@@ -29,6 +75,8 @@ pub enum Error {
         field: &'static str,
         /// What is wrong with it.
         reason: String,
+        /// The same, for programs.
+        facts: Facts,
     },
     /// The call is valid, but too large for this device or for memory.
     #[error("{what} is {needed}, over the limit of {limit}")]
@@ -40,6 +88,8 @@ pub enum Error {
         needed: u64,
         /// How much there is.
         limit: u64,
+        /// The same, for programs.
+        facts: Facts,
     },
     /// The host couldn't allocate a tensor.
     #[error("not enough memory for a tensor of {bytes} bytes")]
@@ -63,6 +113,8 @@ pub enum Error {
     NoAdapter {
         /// What to install on this platform.
         advice: &'static str,
+        /// The same, for programs.
+        facts: Facts,
     },
     /// The device failed: it was lost, ran out of memory, can't compute or didn't finish a call, or its
     /// driver rejected a kernel.
@@ -72,10 +124,6 @@ pub enum Error {
         /// What the driver said.
         reason: String,
     },
-    /// The call needs code that one of the npm package's light modules lacks.
-    #[cfg(pooling_light)]
-    #[error("this call needs the whole WebAssembly module")]
-    LeftOut,
 }
 
 impl Error {
@@ -89,28 +137,108 @@ impl Error {
             Self::Binding { .. } => "binding",
             Self::NoAdapter { .. } => "noAdapter",
             Self::Device { .. } => "device",
-            #[cfg(pooling_light)]
-            Self::LeftOut => "wasm",
         }
     }
 
+    /// The key, the part of a tensor or the slot that is at fault, if one is.
+    pub fn field(&self) -> Option<&str> {
+        match self {
+            Self::Descriptor { key, .. } => Some(key),
+            Self::Tensor { field, .. } => Some(field),
+            Self::Binding { slot, .. } => Some(slot.name()),
+            Self::Limit { .. } | Self::OutOfMemory { .. } | Self::NoAdapter { .. } | Self::Device { .. } => {
+                None
+            }
+        }
+    }
+
+    /// Its kind, and the axis, the value and the limit that its message names.
+    ///
+    /// ```
+    /// use wgpu_pooling::{ErrorKind, Pool};
+    ///
+    /// let facts = Pool::max(5).output_shape(&[1, 3, 8, 4]).unwrap_err().facts();
+    /// assert_eq!((facts.kind, facts.axis, facts.value, facts.limit), (ErrorKind::Invalid, Some(3), Some(5), Some(4)));
+    /// ```
+    pub fn facts(&self) -> Facts {
+        match self {
+            Self::Descriptor { facts, .. }
+            | Self::Tensor { facts, .. }
+            | Self::Limit { facts, .. }
+            | Self::NoAdapter { facts, .. } => *facts,
+            Self::OutOfMemory { bytes } => {
+                Facts { value: Some(saturated(*bytes)), ..Facts::of(ErrorKind::OutOfMemory) }
+            }
+            Self::Binding { .. } => Facts::of(ErrorKind::Invalid),
+            Self::Device { .. } => Facts::of(ErrorKind::Device),
+        }
+    }
+
+    /// The kind among its [`facts`](Self::facts).
+    pub fn kind(&self) -> ErrorKind {
+        self.facts().kind
+    }
+
+    /// The error of a [`Runtime`](crate::Runtime) that can't be opened because there is no adapter.
+    pub fn no_adapter(advice: &'static str) -> Self {
+        Self::NoAdapter { advice, facts: Facts::of(ErrorKind::NoAdapter) }
+    }
+
+    /// The error of a [`Runtime`](crate::Runtime) whose device has failed.
+    pub fn device(reason: impl std::fmt::Display) -> Self {
+        Self::Device { reason: reason.to_string() }
+    }
+
     pub(crate) fn descriptor(key: &str, reason: impl Into<String>) -> Self {
-        Self::Descriptor { key: key.into(), reason: reason.into() }
+        Self::Descriptor { key: key.into(), reason: reason.into(), facts: Facts::of(ErrorKind::Invalid) }
     }
 
     pub(crate) fn tensor(field: &'static str, reason: impl Into<String>) -> Self {
-        Self::Tensor { field, reason: reason.into() }
+        Self::Tensor { field, reason: reason.into(), facts: Facts::of(ErrorKind::Invalid) }
     }
 
     pub(crate) fn binding(slot: Slot, reason: impl Into<String>) -> Self {
         Self::Binding { slot, reason: reason.into() }
     }
 
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        self.changing(|facts| facts.kind = kind)
+    }
+
+    pub(crate) fn with_axis(self, axis: usize) -> Self {
+        self.changing(|facts| facts.axis = Some(axis))
+    }
+
+    pub(crate) fn with_value(self, value: impl Into<i64>) -> Self {
+        self.changing(|facts| facts.value = Some(value.into()))
+    }
+
+    pub(crate) fn with_limit(self, limit: impl Into<i64>) -> Self {
+        self.changing(|facts| facts.limit = Some(limit.into()))
+    }
+
+    fn changing(mut self, change: impl FnOnce(&mut Facts)) -> Self {
+        if let Self::Descriptor { facts, .. }
+        | Self::Tensor { facts, .. }
+        | Self::Limit { facts, .. }
+        | Self::NoAdapter { facts, .. } = &mut self
+        {
+            change(facts);
+        }
+        self
+    }
+
     /// Refuses `needed` if it is over `limit`.
     pub(crate) fn check_limit(what: impl std::fmt::Display, needed: u64, limit: u64) -> Result<()> {
         if needed > limit {
-            return Err(Self::Limit { what: what.to_string(), needed, limit });
+            let error =
+                Self::Limit { what: what.to_string(), needed, limit, facts: Facts::of(ErrorKind::OverLimit) };
+            return Err(error.with_value(saturated(needed)).with_limit(saturated(limit)));
         }
         Ok(())
     }
+}
+
+fn saturated(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
 }

@@ -7,17 +7,20 @@
 //! | pool data in host memory | [`Pooler`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
 //! | pool from or into a texture | [`Job::from_texture`] or [`Job::with_output_texture`], then [`GpuPooler`] |
+//! | pool some axes of an array of any rank | [`Pool::axes`], or its [`Convention`] |
+//! | make ever smaller copies of an array | [`Pyramid`], then [`Pooler::pyramid`] |
 //! | build mipmaps or a depth pyramid | [`GpuPooler::generate_mipmaps`], or [`Job::pyramid`] |
 //! | list the best local maxima of a heat map | [`Peaks`], then [`Pooler::peaks`] or [`Job::peaks`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
 //! | share a device of wgpu 30 | the `wgpu30` feature and module |
-//! | run the kernels on any other WebGPU | [`Job`], then [`Program`] |
+//! | run the kernels on any other WebGPU | [`Job`], then [`Program`]; for host calls, a [`Runtime`] |
 //! | check a result | [`Backend::Reference`] |
 //!
 //! # Features
 //!
 //! - `cpu` (default): the CPU back end, and `threads` (default) its use of rayon.
+//! - `cpu-everyday`: only the everyday part of the CPU back end, for a small download.
 //! - `wgpu` (default): the GPU back end, on wgpu 31.
 //! - `wgpu30`: the same on wgpu 30, as the module `wgpu30`. Either or both may be on.
 //! - `native` (default): wgpu's Vulkan, Metal, DX12 and GL back ends.
@@ -35,23 +38,21 @@
 struct Manual;
 
 mod call;
-#[cfg(feature = "cpu")]
+#[cfg(feature = "cpu-everyday")]
 mod cpu;
 mod descriptor;
 mod engine;
 mod error;
-#[doc(hidden)]
-pub mod external;
 pub mod frameworks;
 mod geometry;
 mod interop;
-mod light;
 mod names;
 mod peaks;
 mod plan;
 mod pooler;
 mod program;
 mod reference;
+mod runtime;
 mod shader;
 mod slabs;
 mod tensor;
@@ -59,22 +60,24 @@ mod tensor;
 mod versions;
 
 pub use call::{Output, Saved};
-#[cfg(feature = "cpu")]
+#[cfg(feature = "cpu-everyday")]
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{
-    Border, Divisor, Indices, Layout, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Reduce, Rounding, Window,
+    Border, ClampBound, Divisor, Indices, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Pyramid, Reduce,
+    Rounding, Window,
 };
-pub use error::{Error, Result};
-pub use geometry::{Direction, Job, Region, Slot, WindowSide};
+pub use error::{Error, ErrorKind, Facts, Result};
+pub use geometry::{Direction, Job, Region, Sampling, Slot, Span, WindowSide};
 pub use half;
 pub use peaks::{Peak, PeakLists};
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::{Backend, Pooler};
-pub use program::{BufferBinding, Dispatch, Program, TextureBinding};
+pub use program::{BufferBinding, Dispatch, KernelKey, Program, TextureBinding};
+pub use runtime::Runtime;
 pub use slabs::Store;
 pub use tensor::{
-    DType, Element, Float64, Paint, Quantization, Scalar, Tensor, TensorInfo, TensorView, TexelFormat,
-    TextureInfo,
+    Convention, DType, Element, Layout, Paint, Quantization, Scalar, Tensor, TensorInfo, TensorView,
+    TexelFormat, TextureInfo,
 };
 #[cfg(feature = "wgpu30")]
 pub use versions::wgpu30;

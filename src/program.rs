@@ -1,7 +1,7 @@
 //! A job as WGSL, bindings, uniform bytes and grids, for any WebGPU implementation to run.
 
 use crate::plan::Plan;
-use crate::plan::kernel::TextureAccess;
+use crate::plan::kernel::{Kernel, TextureAccess};
 use crate::plan::place::Launch;
 use crate::{Family, Job, Placement, Result, Slot, Target, TextureInfo, shader};
 
@@ -76,6 +76,11 @@ impl Dispatch {
         self.0.kernel.recipe.to_string()
     }
 
+    /// Dispatches with equal keys have equal [`wgsl`](Self::wgsl), which takes far longer to write than a key.
+    pub fn key(&self) -> KernelKey {
+        KernelKey(self.0.kernel.clone())
+    }
+
     /// The shader. Equal text means that a pipeline can be reused.
     pub fn wgsl(&self) -> String {
         shader::wgsl(&self.0.kernel)
@@ -129,6 +134,10 @@ impl Dispatch {
         self.0.cost
     }
 }
+
+/// What a cache of shaders or pipelines is looked up by. See [`Dispatch::key`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KernelKey(Kernel);
 
 /// A range of a buffer that a [`Dispatch`] binds as storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -26,8 +26,7 @@ impl Array {
 
     /// The elements of `view`, which are `bytes` in row-major order.
     pub fn dense(view: &TensorInfo, bytes: Vec<u8>) -> Self {
-        let info = TensorInfo::new(view.dtype(), view.shape());
-        Self { info: quantized_as(info, view), bytes }
+        Self { info: view.dense(view.shape()), bytes }
     }
 
     pub fn view(&self) -> Result<TensorView<'_>> {
@@ -113,9 +112,4 @@ fn coordinates(mut number: usize, shape: &[usize]) -> Vec<usize> {
         (number, *size) = (number / *size, number % *size);
     }
     coordinates
-}
-
-/// `info`, with the quantisation of `model` if that has one.
-pub fn quantized_as(info: TensorInfo, model: &TensorInfo) -> TensorInfo {
-    model.quantization().into_iter().fold(info, TensorInfo::with_quantization)
 }

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use wgpu_pooling::{Saved, Tensor, TensorInfo};
+use wgpu_pooling::{Job, Saved, Tensor, TensorInfo};
 
 use crate::array::Array;
+use crate::axes::FileAxes;
+use crate::common::{Common, report};
 use crate::files::{Outputs, extension};
+use crate::format::Format;
 use crate::npy::{self, Reader};
 use crate::options::Sizes;
-use crate::sink::Format;
-use crate::tensors::{Axes, Common, report};
 
 /// Turn the gradient of a pooled tensor into the gradient of its input.
 #[derive(Args)]
@@ -42,7 +43,7 @@ impl Backward {
         let described =
             || TensorInfo::new(gradient.info.dtype(), self.shape.map(|shape| shape.0).unwrap_or_default());
         let info = input.as_ref().map_or_else(described, |(_, view)| view.clone());
-        let (op, axes) = self.common.operation(info.shape())?;
+        let (op, axes) = self.common.operation(&info)?;
 
         let indices = self.indices.map(|path| npy::read_indices(&path, gradient.info.shape())).transpose()?;
         let (input, whole) = (input.map(|input| load(input, axes)).transpose()?, gradient.info.clone());
@@ -52,11 +53,8 @@ impl Backward {
         };
         let saved = indices.as_deref().into_iter().fold(saved, Saved::with_indices);
         let gradient = load((gradient, whole), axes)?;
-        save(
-            &self.common.backend.for_light_work()?.backward_blocking(&op, gradient.view()?, saved)?.values,
-            axes,
-            &self.output,
-        )
+        let pooler = self.common.backend.for_job(&Job::backward(&op, &axes.add(&info), &gradient.info)?)?;
+        save(&pooler.backward_blocking(&op, gradient.view()?, saved)?.values, axes, &self.output)
     }
 }
 
@@ -78,29 +76,26 @@ pub struct Unpool {
 
 impl Unpool {
     pub fn run(self) -> Result<()> {
-        let (values, (op, axes)) = (self.common.open(&self.values)?, self.common.operation(&self.shape.0)?);
+        let values = self.common.open(&self.values)?;
+        let whole = values.1.dense(&self.shape.0);
+        let (op, axes) = self.common.operation(&whole)?;
         let indices = npy::read_indices(&self.indices, values.1.shape())?;
-        let (whole, values) =
-            (axes.add(&TensorInfo::new(values.1.dtype(), self.shape.0)), load(values, axes)?);
-        let output = self.common.backend.for_light_work()?.unpool_blocking(
-            &op,
-            values.view()?,
-            &indices,
-            whole.shape(),
-        )?;
+        let (whole, values) = (axes.add(&whole), load(values, axes)?);
+        let pooler = self.common.backend.for_job(&Job::unpool(&op, &values.info, whole.shape())?)?;
+        let output = pooler.unpool_blocking(&op, values.view()?, &indices, whole.shape())?;
         save(&output.values, axes, &self.output)
     }
 }
 
-fn load((mut reader, view): (Reader, TensorInfo), axes: Axes) -> Result<Array> {
+fn load((mut reader, view): (Reader, TensorInfo), axes: FileAxes) -> Result<Array> {
     let array = reader.read(&view)?;
     Ok(Array { info: axes.add(&array.info), ..array })
 }
 
-fn save(values: &Tensor, axes: Axes, path: &Path) -> Result<()> {
+fn save(values: &Tensor, axes: FileAxes, path: &Path) -> Result<()> {
     let is_npy = Format::named(&extension(path)).is_none_or(|format| format == Format::Npy);
     ensure!(is_npy, "cannot write {}: this command writes only .npy files", path.display());
-    let (mut files, dtype, shape) = (Outputs::default(), values.info().dtype(), axes.of_file(values.shape()));
+    let (mut files, dtype, shape) = (Outputs::default(), values.info().dtype(), axes.of(values.shape()));
     npy::write(&mut files, path, dtype, shape, values.as_bytes())?;
     files.commit()?;
     report(path, dtype, shape);

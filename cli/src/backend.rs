@@ -1,10 +1,9 @@
-//! The `--backend` flag, and the choice that is made without it.
+//! The `--backend` flag. Without it, the library chooses.
 
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use clap::Args;
-use wgpu_pooling::external::is_worth_a_gpu;
 use wgpu_pooling::{Backend, Job, Pooler};
 
 use crate::messages::{say, without_chatter};
@@ -15,44 +14,46 @@ pub struct BackendFlag {
     /// What to compute on, with no falling back. The default is the CPU, or a real GPU where that is sooner done.
     #[arg(long, value_parser = one_of(Backend::ALL))]
     backend: Option<Backend>,
-    /// The poolers that have been opened: the usual one, and the CPU for light jobs.
+    /// The pooler for files, once it is open.
     #[arg(skip)]
-    opened: Mutex<[Option<Pooler>; 2]>,
+    opened: Mutex<Option<Pooler>>,
+    /// The back ends that have been named to the user.
+    #[arg(skip)]
+    named: Mutex<Vec<Backend>>,
 }
 
 impl BackendFlag {
     /// The back end that was demanded, or else a real GPU if there is one.
-    pub fn open(&self) -> Result<Pooler> {
-        self.opened(false)
+    pub fn best(&self) -> Result<Pooler> {
+        Ok(self.name(without_chatter(|| {
+            self.backend.map_or_else(Pooler::new_blocking, Pooler::with_backend_blocking)
+        })?))
     }
 
-    /// The back end that was demanded, or else the CPU.
-    pub fn for_light_work(&self) -> Result<Pooler> {
-        self.opened(self.backend.is_none())
+    /// The back end that was demanded, or else whichever is done soonest with each job.
+    pub fn soonest(&self) -> Result<Pooler> {
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        if opened.is_none() {
+            *opened = Some(if self.backend.is_some() { self.best()? } else { Pooler::soonest() });
+        }
+        Ok(opened.clone().expect("it has been opened"))
     }
 
     pub fn for_job(&self, job: &Job) -> Result<Pooler> {
-        if is_worth_a_gpu(job) { self.open() } else { self.for_light_work() }
+        let pooler = self.soonest()?;
+        Ok(self.name(without_chatter(|| pooler.for_job(job))?))
     }
 
-    /// Opens it once, and says which device it is.
-    fn opened(&self, is_light: bool) -> Result<Pooler> {
-        let slot = &mut self.opened.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(is_light)];
-        if let Some(pooler) = slot {
-            return Ok(pooler.clone());
-        }
-        let pooler = match if is_light { Some(Backend::Cpu) } else { self.backend } {
-            Some(Backend::Gpu) => without_chatter(|| Pooler::with_backend_blocking(Backend::Gpu))?,
-            Some(backend) => Pooler::with_backend_blocking(backend)?,
-            None => without_chatter(Pooler::new_blocking)?,
-        };
-        match self.backend {
-            Some(_) => say!("device: {}", pooler.device_name()),
-            None if is_light => {
-                say!("device: {}, because it is done sooner than a GPU", pooler.device_name())
+    /// Says which device it is, once.
+    fn name(&self, pooler: Pooler) -> Pooler {
+        let mut named = self.named.lock().unwrap_or_else(PoisonError::into_inner);
+        if !named.contains(&pooler.backend()) {
+            named.push(pooler.backend());
+            match self.backend {
+                Some(_) => say!("device: {}", pooler.device_name()),
+                None => say!("device: {}, because {}", pooler.device_name(), pooler.reason()),
             }
-            None => say!("device: {}, because {}", pooler.device_name(), pooler.reason()),
         }
-        Ok(slot.insert(pooler).clone())
+        pooler
     }
 }

@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use crate::AlreadyReported;
 use crate::files::{extension, resolve};
-use crate::messages::{in_batch, note, say};
-use crate::sink::Format;
+use crate::format::Format;
+use crate::messages::{AlreadyReported, in_batch, note, say};
 
 /// Each file in hand is held in memory, so no more than this many are.
 const MOST_AT_ONCE: usize = 8;

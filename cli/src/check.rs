@@ -29,7 +29,7 @@ impl Check {
     pub fn run(self) -> Result<()> {
         let texts = self.files.iter().map(|path| read_text(path)).collect::<Result<Vec<_>>>()?;
         // With no device every case is one that can't be run, and the count still ends the output.
-        let pooler = if self.downlevel { downlevel() } else { self.backend.open() };
+        let pooler = if self.downlevel { downlevel() } else { self.backend.best() };
         let (mut passed, mut failed) = (0, 0);
         for (path, text) in self.files.iter().zip(&texts) {
             for (number, line) in case::lines(text) {
@@ -53,7 +53,7 @@ impl Check {
             say!("error: {problem}");
         }
         writeln!(stdout(), "{passed} passed, {failed} failed")?;
-        ensure!(failed == 0 && passed > 0, crate::AlreadyReported);
+        ensure!(failed == 0 && passed > 0, crate::messages::AlreadyReported);
         Ok(())
     }
 }

@@ -1,14 +1,18 @@
 //! The `wgpu-pooling` command.
 
 mod array;
+mod axes;
 mod back;
 mod backend;
 mod batch;
 mod bench;
 mod case;
 mod check;
+mod common;
 mod devices;
 mod files;
+mod format;
+mod image_command;
 mod messages;
 mod meta;
 mod npy;
@@ -24,7 +28,6 @@ mod sink;
 mod slabs;
 mod source;
 mod steps;
-mod tensors;
 mod tiff;
 mod trial;
 
@@ -32,13 +35,13 @@ use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::Parser;
-use messages::say;
+use messages::{AlreadyReported, say};
 
-/// Max, average and argmax pooling in 1D, 2D and 3D, on the GPU.
+/// Max, average, median and mode pooling of pictures, stacks and arrays, on the CPU or a GPU.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "wgpu-pooling", version)]
 enum Command {
-    Image(picture::Image),
+    Image(image_command::Image),
     Run(run::Run),
     Pyramid(pyramid::Pyramid),
     Peaks(peaks::Peaks),
@@ -54,11 +57,6 @@ enum Command {
     /// List the GPU adapters and the CPU here, and mark the one that would be used.
     Devices,
 }
-
-/// A failure that the command's own output has explained.
-#[derive(Debug, thiserror::Error)]
-#[error("failed")]
-struct AlreadyReported;
 
 fn main() -> ExitCode {
     panics::silence_expected();

@@ -15,6 +15,11 @@ macro_rules! say {
 
 pub(crate) use say;
 
+/// A failure that the command's own output has explained.
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
+pub struct AlreadyReported;
+
 /// While many files are pooled, there is one bar for them all, and each kind of note is given once.
 struct Batch {
     bar: ProgressBar,

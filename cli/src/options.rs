@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{Pool, Quantization, Reduce, TensorInfo};
+use wgpu_pooling::{PerAxis, Pool, Quantization, Scalar, TensorInfo};
 
 /// Parses one of an enum's names, and lists them in the help.
 pub fn one_of<T>(all: &'static [T]) -> impl TypedValueParser<Value = T>
@@ -38,12 +38,6 @@ pub struct Operation {
 impl Operation {
     pub fn is_given(&self) -> bool {
         [&self.op, &self.pytorch, &self.onnx, &self.webnn].iter().any(|json| json.is_some())
-    }
-
-    /// Whether it is a median or a mode, which none of the frameworks has.
-    pub fn picks_a_tap(&self) -> bool {
-        let op = self.op.as_deref().and_then(|json| Pool::from_json(json).ok());
-        op.is_some_and(|op| matches!(op.get_reduce(), Reduce::Median | Reduce::Mode))
     }
 
     /// The descriptor for a tensor that has this shape before it is pooled.
@@ -114,8 +108,18 @@ impl<T: FromStr> FromStr for Sizes<T> {
     fn from_str(text: &str) -> Result<Self> {
         let sizes = text.trim_matches(['(', ')', '[', ']', ' ']).split([',', 'x']).map(str::trim);
         let parse = |size: &str| {
-            size.parse().ok().with_context(|| format!("\"{size}\" is not a whole number from 0 up"))
+            size.parse().ok().with_context(|| format!("\"{size}\" is not a whole number in range"))
         };
         sizes.map(parse).collect::<Result<_>>().map(Self)
     }
+}
+
+/// An integer of 64 bits stays exact.
+pub fn scalar(text: &str) -> Result<Scalar> {
+    let whole = text.parse::<u64>().map(Scalar::from).or(text.parse::<i64>().map(Scalar::from));
+    whole.or(text.parse::<f64>().map(Scalar::from)).context("expected a number")
+}
+
+pub fn per_axis(Sizes(sizes): Sizes<u32>) -> PerAxis {
+    if let [all] = sizes[..] { all.into() } else { sizes.into() }
 }

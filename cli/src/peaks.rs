@@ -4,23 +4,24 @@ use std::io::{BufWriter, Write, stdout};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
-use wgpu_pooling::{DType, Job, Layout, Output, Peak, PeakLists, PerAxis, Scalar, TensorInfo};
+use wgpu_pooling::{Convention, DType, Job, Layout, Output, Peak, PeakLists, Scalar, TensorInfo};
 
+use crate::axes::{AxesFlag, FileAxes, explain};
 use crate::backend::BackendFlag;
 use crate::messages::progress;
 use crate::npy::Reading;
-use crate::options::{Sizes, ViewFlags};
+use crate::options::{Sizes, ViewFlags, per_axis, scalar};
 use crate::slabs::{SlabFlag, Slabs};
 use crate::source::Source;
-use crate::tensors::Axes;
 use crate::tiff::Samples;
 
 /// List the best local maxima of a .npy tensor, a TIFF stack or a picture, as CSV.
 ///
 /// An element is a peak if it wins the window that is centred on it, and ties go to the first. A .npy
-/// file is [N, C, ...] with 1 to 3 spatial axes, and each of its N items has a list.
+/// array of up to three axes is a line, a picture or a volume. One with more is [N, C, ...], and each of its
+/// N items has a list. With --axes, each position along the other axes has one.
 #[derive(Args)]
 pub struct Peaks {
     /// The file to search, or - for standard input.
@@ -32,7 +33,7 @@ pub struct Peaks {
     #[arg(long, default_value_t = 100)]
     limit: u32,
     /// List only the peaks above this value, or the minima below it.
-    #[arg(long, allow_hyphen_values = true, value_parser = number)]
+    #[arg(long, allow_hyphen_values = true, value_parser = scalar)]
     threshold: Option<Scalar>,
     /// List only the peaks with this many elements between them and each edge.
     #[arg(long, default_value = "0", value_name = "SIZE")]
@@ -43,11 +44,13 @@ pub struct Peaks {
     /// Give each channel a list of its own.
     #[arg(long)]
     per_channel: bool,
-    /// The channels of a .npy file come last.
-    #[arg(long, conflicts_with = "bare")]
+    #[command(flatten)]
+    axes: AxesFlag,
+    /// A .npy file is [N, ..., C].
+    #[arg(long, conflicts_with_all = ["bare", "axes"])]
     channels_last: bool,
-    /// A .npy file has no batch or channel axis: it is one line, picture or volume.
-    #[arg(long)]
+    /// Search along every axis of a .npy file, even one that is short enough to be colours.
+    #[arg(long, conflicts_with = "axes")]
     bare: bool,
     /// An array of uint16 holds bfloat16 bits.
     #[arg(long)]
@@ -60,18 +63,12 @@ pub struct Peaks {
     backend: BackendFlag,
 }
 
-/// A long integer keeps all of its digits.
-fn number(text: &str) -> Result<Scalar, std::num::ParseFloatError> {
-    let whole = text.parse::<i64>().map(Scalar::from).or(text.parse::<u64>().map(Scalar::from));
-    whole.or_else(|_| text.parse::<f64>().map(Scalar::from))
-}
-
 impl Peaks {
     pub fn run(self) -> Result<()> {
-        let reading = Reading { bf16: self.bf16, keeps_type: true };
+        let reading = Reading { bf16: self.bf16 };
         let mut source = Source::open(&self.input, Samples::Stored, Some(reading))?;
-        let (view, layout) = self.view(&source)?;
-        let job = Job::peaks(&self.search(layout, view.element_count()), &view)?;
+        let job = self.job(&source)?;
+        let view = job.input();
 
         let (mut words, bar) = (None, progress(view.element_count()));
         let mut read = |region: &[Range<usize>]| {
@@ -83,7 +80,7 @@ impl Peaks {
             words = Some(PeakLists::from_bytes(&job, output.values.as_bytes())?);
             Ok(())
         };
-        let pooler = self.backend.for_light_work()?;
+        let pooler = self.backend.for_job(&job)?;
         pooler.stream_blocking(
             &job,
             self.slab.bytes(),
@@ -91,7 +88,7 @@ impl Peaks {
         )?;
         bar.finish_and_clear();
 
-        let (mut csv, absent) = (BufWriter::new(stdout().lock()), 5 - view.shape().len());
+        let (mut csv, absent) = (BufWriter::new(stdout().lock()), 3 - job.axes().len());
         writeln!(csv, "batch,channel,{},value", ["z", "y", "x"][absent..].join(","))?;
         for Peak { batch, channel, z, y, x, value, .. } in words.iter().flat_map(PeakLists::iter) {
             write!(csv, "{batch},{channel},")?;
@@ -106,33 +103,34 @@ impl Peaks {
         Ok(csv.flush()?)
     }
 
-    fn view(&self, source: &Source) -> Result<(TensorInfo, Layout)> {
-        let layout = if self.channels_last { Layout::ChannelsLast } else { Layout::ChannelsFirst };
-        let (file, axes) = match (source.array(), source.volume()) {
-            (Some(array), _) if self.bare => (array.clone(), Axes::bare(layout)),
-            (Some(array), _) if array.shape().len() < 3 => {
-                bail!(
-                    "the array has shape {:?}; if it has no batch or channel axis, pass --bare",
-                    array.shape()
-                )
+    fn job(&self, source: &Source) -> Result<Job> {
+        let (view, file, layout) = match (source.array(), source.volume()) {
+            (Some(array), _) => {
+                let (rank, layout) =
+                    (array.shape().len(), self.channels_last.then_some(Layout::ChannelsLast));
+                let array = array.clone().with_convention(Convention::unnamed(rank));
+                (array, FileAxes::tensor(layout.unwrap_or_default(), rank), layout)
             }
-            (Some(array), _) => (array.clone(), Axes::all(layout)),
             (None, volume) => {
-                let (whole, axes) = volume.expect("it is a picture");
-                (TensorInfo::new(whole.dtype(), axes.of_file(whole.shape())), axes)
+                let (whole, file) = volume.expect("it is a picture");
+                (TensorInfo::new(whole.dtype(), file.of(whole.shape())), file, Some(Layout::ChannelsLast))
             }
         };
-        Ok((axes.add(&self.view.apply(file)?), axes.layout))
+        let view = file.add(&self.view.apply(view)?);
+        let every_axis = (self.bare && layout.is_none()).then(|| (0..view.shape().len() as isize).collect());
+        let search = self.search(view.element_count());
+        let search = match self.axes.of(&view, file)?.or(every_axis) {
+            Some(axes) => search.axes(axes),
+            None => layout.into_iter().fold(search, wgpu_pooling::Peaks::layout),
+        };
+        Job::peaks(&search, &view).map_err(explain)
     }
 
-    fn search(&self, layout: Layout, elements: u64) -> wgpu_pooling::Peaks {
-        let each = |Sizes(sizes): &Sizes<u32>| {
-            if let [all] = sizes[..] { all.into() } else { PerAxis::from(&sizes[..]) }
-        };
+    fn search(&self, elements: u64) -> wgpu_pooling::Peaks {
         // The lists take memory for their whole limit.
         let limit = u64::from(self.limit).min(elements.max(1)) as u32;
-        let mut search =
-            wgpu_pooling::Peaks::new(each(&self.window), limit).margin(each(&self.margin)).layout(layout);
+        let mut search = wgpu_pooling::Peaks::new(per_axis(self.window.clone()), limit)
+            .margin(per_axis(self.margin.clone()));
         if self.minima {
             search = search.minima();
         }

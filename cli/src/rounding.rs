@@ -5,7 +5,6 @@ use wgpu_pooling::{Job, Padding, Pool, Rounding};
 
 use crate::messages::note;
 use crate::options::one_of;
-use crate::tensors::first_spatial_axis;
 
 #[derive(Args)]
 pub struct RoundingFlag {
@@ -28,25 +27,21 @@ fn rounded(op: Pool, rounding: Rounding) -> Pool {
 
 /// Says so if rounding down leaves the end of the input out of every window.
 pub fn note_left_out(job: &Job) {
-    let shape = job.input().shape();
-    let Ok(kept) = rounded(job.op().clone(), Rounding::Ceil).output_shape(shape) else { return };
-    let first = first_spatial_axis(job.op().get_layout());
-    let spatial = first..first + shape.len() - 2;
-    let pooled = job.output().shape();
-    let last: Vec<_> = pooled[spatial.clone()].iter().map(|size| size - 1).collect();
-    let names =
-        if last.len() == 1 { &["element"][..] } else { &["slice", "row", "column"][3 - last.len()..] };
-
+    let Ok(kept) = Job::forward(&rounded(job.op().clone(), Rounding::Ceil), job.input()) else { return };
+    let (shape, pooled, axes) = (job.input().shape(), job.output().shape(), job.axes());
+    let last: Vec<_> = axes.iter().map(|&axis| pooled[axis] - 1).collect();
     let mut parts = Vec::new();
-    for ((axis, side), name) in spatial.zip(job.window_at(&last).unwrap_or_default()).zip(names) {
-        let left = shape[axis] as i64
-            - (side.start + i64::from(side.taps - 1) * i64::from(side.dilation) + 1).max(0);
-        if left > 0 && kept[axis] > pooled[axis] {
-            parts.push(if left == 1 {
-                format!("the last {name}")
-            } else {
-                format!("the last {left} {name}s")
-            });
+    for (number, (&axis, side)) in axes.iter().zip(job.window_at(&last).unwrap_or_default()).enumerate() {
+        let left = shape[axis] as i64 - side.end().max(0);
+        let (name, of) = match job.layout() {
+            Some(_) if axes.len() > 1 => (["slice", "row", "column"][3 - axes.len() + number], String::new()),
+            Some(_) => ("element", String::new()),
+            None => ("element", format!(" of axis {axis}")),
+        };
+        match left {
+            _ if left < 1 || kept.output().shape()[axis] <= pooled[axis] => {}
+            1 => parts.push(format!("the last {name}{of}")),
+            _ => parts.push(format!("the last {left} {name}s{of}")),
         }
     }
     if !parts.is_empty() {

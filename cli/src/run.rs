@@ -5,25 +5,28 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use wgpu_pooling::{DType, Indices, Job, Layout, Output, Pool, Reduce, TensorInfo};
+use wgpu_pooling::{Convention, DType, Indices, Job, Layout, Output, Pool, Sampling, TensorInfo};
 
 use crate::array::Array;
+use crate::axes::FileAxes;
 use crate::batch::{Paths, Work};
+use crate::common::{Common, report};
 use crate::files::{Outputs, Raw};
+use crate::format::Format;
 use crate::messages::{note_about, progress};
-use crate::meta::{Colour, Meta, Sampling};
-use crate::npy::Reading;
+use crate::meta::{Colour, Meta};
+use crate::options::one_of;
 use crate::rounding::note_left_out;
-use crate::sink::{Format, Sink};
+use crate::sink::Sink;
 use crate::slabs::{SlabFlag, Slabs};
 use crate::source::Source;
 use crate::steps::Steps;
-use crate::tensors::{Axes, Common, report};
 use crate::tiff::Samples;
 
 /// Pool .npy tensors or TIFF stacks, of any size.
 ///
-/// A .npy file is [N, C, ...], or [N, ..., C] if its channels come last, with 1 to 3 spatial axes.
+/// With --max and its like, a .npy array of up to three axes is a line, a picture or a volume. One with
+/// more, or one that is given to a descriptor, is [N, C, ...] unless --axes names the axes to pool.
 #[derive(Args)]
 #[command(mut_group("Operation", |group| group.required(false)))]
 pub struct Run {
@@ -36,9 +39,12 @@ pub struct Run {
     slab: SlabFlag,
     #[command(flatten)]
     steps: Steps,
-    /// With --max and its like: the channels of a .npy file come last.
-    #[arg(long, conflicts_with_all = ["Operation", "bare"])]
+    /// With --max and its like: a .npy file is [N, ..., C].
+    #[arg(long, conflicts_with_all = ["Operation", "bare", "axes"])]
     channels_last: bool,
+    /// Convert the result: f32 gives real values, unrounded. The default is the input's type.
+    #[arg(long, value_name = "TYPE", value_parser = one_of(DType::ALL))]
+    output_type: Option<DType>,
     #[command(flatten)]
     common: Common,
 }
@@ -64,7 +70,7 @@ impl Run {
             }
             Work::Many(batch) => {
                 ensure!(self.indices_out.is_none(), "--indices-out is for one input");
-                self.common.backend.for_light_work()?;
+                self.common.backend.soonest()?;
                 batch.run(
                     |format| matches!(format, Format::Npy | Format::Tiff),
                     |input, output| self.pool_file(input, output),
@@ -74,34 +80,24 @@ impl Run {
     }
 
     fn pool_file(&self, input: &Path, output: &Path) -> Result<()> {
-        let (reading, picks_a_tap) =
-            (self.common.reading(), self.steps.has(Reduce::Median) || self.steps.has(Reduce::Mode));
-        let reading = Reading { keeps_type: reading.keeps_type || picks_a_tap, ..reading };
-        let mut source = Source::open(input, Samples::Stored, Some(reading))?;
+        let mut source = Source::open(input, Samples::Stored, Some(self.common.reading()))?;
         let mut meta = source.meta.clone();
         let (view, axes, first) = self.view(&source, &mut meta)?;
         let jobs = self.plan(first, &view, &mut meta)?;
         let last = jobs.last().expect("there is a step");
-        if matches!(meta.colour, Colour::Palette(_)) && !jobs.iter().all(|job| picks_an_element(job.op())) {
+        if matches!(meta.colour, Colour::Palette(_))
+            && !jobs.iter().all(|job| job.op().get_reduce().picks_a_tap())
+        {
             note_about(input, "has a palette, which no longer suits the values, and is dropped");
             meta.colour = Colour::Grey;
         }
 
-        // Any other name has always been given a .npy file.
-        let format = |path| {
-            Format::of(path, self.paths.format.as_deref().unwrap_or(source.extension)).unwrap_or(Format::Npy)
-        };
+        let format = Format::of(output, self.paths.format.as_deref().unwrap_or(source.extension))?;
         let mut outputs = Outputs::default();
-        let mut values = Sink::new(&mut outputs, (output, format(output)), last.output(), axes, meta)?;
+        let mut values = Sink::new(&mut outputs, (output, format), last.output(), axes, meta)?;
         let winners = TensorInfo::new(DType::U32, last.output().shape());
         let indices = self.indices_out.as_deref().map(|path| {
-            Sink::new(
-                &mut outputs,
-                (path, Format::of(path, "npy").unwrap_or(Format::Npy)),
-                &winners,
-                axes,
-                Meta::default(),
-            )
+            Sink::new(&mut outputs, (path, Format::of(path, "npy")?), &winners, axes, Meta::default())
         });
         let mut indices = indices.transpose()?;
 
@@ -134,67 +130,67 @@ impl Run {
         drop((source, bar));
         [values].into_iter().chain(indices).try_for_each(Sink::finish)?;
         outputs.commit()?;
-        report(output, last.output().dtype(), axes.of_file(last.output().shape()));
+        report(output, last.output().dtype(), axes.of(last.output().shape()));
         Ok(())
     }
 
     /// The first pooling, for a tensor of this shape.
     fn first(&self, shape: &[usize]) -> Result<Pool> {
-        let layout = if self.channels_last { Layout::ChannelsLast } else { Layout::ChannelsFirst };
-        self.steps
-            .pools()
-            .into_iter()
-            .next()
-            .map_or_else(|| self.common.operation.pool(shape), |op| Ok(op.layout(layout)))
+        let layout = self.channels_last.then_some(Layout::ChannelsLast);
+        match self.steps.pools().into_iter().next() {
+            Some(op) => Ok(layout.into_iter().fold(op, Pool::layout)),
+            None => self.common.operation.pool(shape),
+        }
     }
 
     /// The tensor that the flags make of the source, the axes that its file has, and its first pooling.
-    fn view(&self, source: &Source, meta: &mut Meta) -> Result<(TensorInfo, Axes, Pool)> {
+    fn view(&self, source: &Source, meta: &mut Meta) -> Result<(TensorInfo, FileAxes, Pool)> {
         if let Some(array) = source.array() {
-            let view = self.common.view.apply(array.clone())?;
-            let (op, axes) = self.common.suit(view.shape(), |shape| self.first(shape))?;
-            return Ok((axes.add(&view), axes, op));
+            let mut view = self.common.view.apply(array.clone())?;
+            if !self.common.operation.is_given() {
+                view = view.with_convention(Convention::unnamed(array.shape().len()));
+            }
+            let (op, file) = self.common.suit(&view, |shape| self.first(shape))?;
+            return Ok((file.add(&view), file, op));
         }
-        let suit = |tensor: Option<(TensorInfo, Axes)>| {
-            let (whole, axes) = tensor.expect("it is a picture");
-            let view = axes
-                .add(&self.common.view.apply(TensorInfo::new(whole.dtype(), axes.of_file(whole.shape())))?);
+        let suit = |tensor: Option<(TensorInfo, FileAxes)>| {
+            let (whole, file) = tensor.expect("it is a picture");
+            let view =
+                file.add(&self.common.view.apply(TensorInfo::new(whole.dtype(), file.of(whole.shape())))?);
             // A picture's axes are known, so a framework is shown them in its usual order.
             let mut shape = view.shape().to_vec();
             shape[1..].rotate_right(1);
-            let op = self.common.rounding.apply(self.first(&shape)?).layout(Layout::ChannelsLast);
-            op.output_shape(view.shape())?;
-            anyhow::Ok((whole, view, axes, op))
+            anyhow::Ok((whole, view, file, self.common.rounding.apply(self.first(&shape)?)))
         };
-        // A pooling that suits no volume, however deep, is for each page.
-        let is_for_volumes = || {
-            let mut shape = source.volume().expect("it is a picture").0.shape().to_vec();
-            shape[1..].rotate_right(1);
-            shape[2] = 1 << 16;
-            self.first(&shape).is_ok_and(|op| op.layout(Layout::ChannelsFirst).output_shape(&shape).is_ok())
+        let (whole, view, file, op) = match suit(source.volume()) {
+            Ok(volume) if self.common.axes.is_given() => volume,
+            Ok((.., op)) => suit(source.picture_for(op.get_window()))?,
+            // A framework's operator may be for 2D alone.
+            Err(error) => suit(source.pages()).map_err(|_| error)?,
         };
-        let (whole, view, axes, op) = match suit(source.volume()) {
-            Err(error) if !is_for_volumes() => suit(source.pages()).map_err(|_| error)?,
-            suited => suited?,
+        ensure!(op.get_axes().is_none(), "name a picture's axes with --axes, and not in the descriptor");
+        let op = match self.common.axes.of(&view, file)? {
+            Some(axes) => op.axes(axes),
+            None => op.layout(Layout::ChannelsLast),
         };
-        let start = |axis: usize| (view.offset() / whole.strides()[axis]) % whole.shape()[axis] as u64;
-        let spatial = (1..whole.shape().len() - 1).rev();
-        meta.resample(
-            &spatial.map(|axis| Sampling { origin: start(axis) as f64, step: 1.0 }).collect::<Vec<_>>(),
-        );
-        Ok((view, axes, op))
+        let start =
+            |(&size, stride): (&usize, &u64)| Sampling::crop((view.offset() / stride) as usize % size);
+        meta.resample(&whole.shape().iter().zip(whole.strides()).map(start).collect::<Vec<_>>());
+        Ok((view, file, op))
     }
 
     /// Checks each step against what the one before it gives, and makes `meta` describe the last one's result.
     fn plan(&self, first: Pool, view: &TensorInfo, meta: &mut Meta) -> Result<Vec<Job>> {
-        let later = self
-            .steps
-            .pools()
-            .into_iter()
-            .skip(1)
-            .map(|op| self.common.rounding.apply(op).layout(first.get_layout()));
-        let mut pools: Vec<_> = [first.clone()].into_iter().chain(later).collect();
+        let job = Job::forward(&first, view)?;
+        let on_the_same_axes = |op: Pool| match job.layout() {
+            Some(layout) => op.layout(layout),
+            None => op.axes(job.axes().iter().map(|&axis| axis as isize).collect::<Vec<_>>()),
+        };
+        let later =
+            self.steps.pools().into_iter().skip(1).map(|op| on_the_same_axes(self.common.rounding.apply(op)));
+        let mut pools: Vec<_> = [first].into_iter().chain(later).collect();
         let last = pools.last_mut().expect("there is a step");
+        *last = self.output_type.into_iter().fold(last.clone(), Pool::output_type);
         if self.indices_out.is_some() && !self.common.operation.is_given() {
             *last = last.clone().indices(Indices::Plane);
         }
@@ -206,13 +202,9 @@ impl Run {
         for op in pools {
             let job = Job::forward(&meta.complete(op), jobs.last().map_or(view, Job::output))?;
             note_left_out(&job);
-            meta.pool(&job);
+            meta.pool(&job)?;
             jobs.push(job);
         }
         Ok(jobs)
     }
-}
-
-fn picks_an_element(op: &Pool) -> bool {
-    matches!(op.get_reduce(), Reduce::Max | Reduce::Min | Reduce::Median | Reduce::Mode)
 }

@@ -7,45 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use image::ImageFormat;
 use tempfile::SpooledTempFile;
-use wgpu_pooling::{DType, Layout, TensorInfo};
+use wgpu_pooling::{DType, TensorInfo};
 
 use crate::array::Array;
-use crate::files::{Outputs, Raw, extension};
+use crate::axes::FileAxes;
+use crate::files::{Outputs, Raw};
+use crate::format::Format;
 use crate::messages::note_about;
 use crate::meta::{Colour, Meta};
-use crate::tensors::Axes;
 use crate::{npy, picture, tiff};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Format {
-    Npy,
-    Tiff,
-    Picture(ImageFormat),
-}
-
-impl Format {
-    /// The format of files whose names end in this.
-    pub fn named(extension: &str) -> Option<Self> {
-        match extension {
-            "npy" => Some(Self::Npy),
-            "tif" | "tiff" | "btf" | "tf8" => Some(Self::Tiff),
-            _ => ImageFormat::from_extension(extension)
-                .filter(|format| picture::FORMATS.contains(format))
-                .map(Self::Picture),
-        }
-    }
-
-    /// The format of an output. A name with no ending, such as a pipe's, stands for one that ends in `usual`.
-    pub fn of(path: &Path, usual: &str) -> Result<Self> {
-        let ending = extension(path);
-        Self::named(if ending.is_empty() { usual } else { &ending }).with_context(|| {
-            format!(
-                "cannot write {}: its name must end in .png, .jpg, .tif, .webp, .bmp, .gif or .npy",
-                path.display()
-            )
-        })
-    }
-}
 
 pub struct Sink {
     path: PathBuf,
@@ -72,16 +42,16 @@ impl Sink {
         outputs: &mut Outputs,
         (path, format): (&Path, Format),
         tensor: &TensorInfo,
-        axes: Axes,
+        axes: FileAxes,
         meta: Meta,
     ) -> Result<Self> {
         let (file, dtype, shape) = (outputs.create(path)?, tensor.dtype(), tensor.shape());
         let create = || {
             if format == Format::Npy {
-                let elements = Elements::Npy(npy::begin(file, dtype, axes.of_file(shape))?);
+                let elements = Elements::Npy(npy::begin(file, dtype, axes.of(shape))?);
                 return Ok(Self { path: path.into(), info: TensorInfo::new(dtype, shape), elements, meta });
             }
-            let (info, [items, slices, height, width, bands]) = as_planes(dtype, shape, axes.layout);
+            let (info, [items, slices, height, width, bands]) = as_planes(dtype, shape, axes);
             ensure!(info.element_count() > 0, "a picture can't be empty; write a .npy file");
             let (mut meta, [frames, channels, depth]) = (meta.clone().with_bands(bands), meta.stack.sizes);
             meta.stack = meta.stack.with_sizes(match items {
@@ -162,13 +132,19 @@ fn encode(elements: Elements, path: &Path, meta: &Meta) -> Result<Vec<String>> {
 }
 
 /// A tensor as a view of planes whose channels come last, and its items, slices, rows, columns and channels.
-fn as_planes(dtype: DType, shape: &[usize], layout: Layout) -> (TensorInfo, [usize; 5]) {
-    let moved = usize::from(layout == Layout::ChannelsFirst);
-    let mut last = shape.to_vec();
-    last[1..].rotate_left(moved);
-    let mut strides = TensorInfo::new(dtype, &last[..]).strides().to_vec();
-    strides[1..].rotate_right(moved);
-    let mut sizes = [last[0], 1, 1, 1, 1];
-    sizes[6 - last.len()..].copy_from_slice(&last[1..]);
+fn as_planes(
+    dtype: DType,
+    shape: &[usize],
+    FileAxes { bands, spatial, .. }: FileAxes,
+) -> (TensorInfo, [usize; 5]) {
+    let others: Vec<_> = (0..shape.len()).filter(|&axis| Some(axis) != bands).collect();
+    let (mut strides, mut count) = (vec![0; shape.len()], 1);
+    for &axis in others.iter().chain(&bands).rev() {
+        (strides[axis], count) = (count, count * shape[axis].max(1) as u64);
+    }
+    let (items, spatial) = others.split_at(others.len() - spatial);
+    let mut sizes =
+        [items.iter().map(|&axis| shape[axis]).product(), 1, 1, 1, bands.map_or(1, |axis| shape[axis])];
+    sizes[4 - spatial.len()..].iter_mut().zip(spatial).for_each(|(size, &axis)| *size = shape[axis]);
     (TensorInfo::new(dtype, shape).with_strides(strides), sizes)
 }

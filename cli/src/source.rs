@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use wgpu_pooling::{Layout, TensorInfo};
+use wgpu_pooling::{Convention, Layout, TensorInfo, Window};
 
 use crate::array::Array;
+use crate::axes::FileAxes;
 use crate::files::Input;
-use crate::meta::Meta;
+use crate::meta::{Meta, Stack};
 use crate::npy::{self, Reading};
 use crate::panics::decoding;
 use crate::picture;
-use crate::tensors::Axes;
-use crate::tiff::{self, Samples, Stack};
+use crate::tiff::{self, Samples};
 
 pub struct Source {
     path: PathBuf,
@@ -39,7 +39,7 @@ impl Source {
                 Some(reading) if !is_picture => {
                     (Elements::Npy(npy::Reader::of(path, input, reading)?.into()), Meta::default(), "npy")
                 }
-                Some(Reading { bf16: true, .. }) => bail!("--bf16 is for .npy files"),
+                Some(Reading { bf16: true }) => bail!("--bf16 is for .npy files"),
                 _ if input.is_tiff() => {
                     let (reader, meta) = tiff::Reader::open(path, input, samples)?;
                     (Elements::Tiff(reader.into()), meta, "tif")
@@ -76,25 +76,33 @@ impl Source {
     }
 
     /// A picture as a batch of pages whose channels come last, and the axes that its file has.
-    pub fn pages(&self) -> Option<(TensorInfo, Axes)> {
+    pub fn pages(&self) -> Option<(TensorInfo, FileAxes)> {
         self.with_planes(&[self.meta.stack.planes()])
     }
 
     /// The same with slices as a spatial axis, if there are several.
-    pub fn volume(&self) -> Option<(TensorInfo, Axes)> {
+    pub fn volume(&self) -> Option<(TensorInfo, FileAxes)> {
         match self.meta.stack.sizes {
             [_, _, ..2] => self.pages(),
             [frames, channels, slices] => self.with_planes(&[frames * channels, slices]),
         }
     }
 
-    fn with_planes(&self, planes: &[usize]) -> Option<(TensorInfo, Axes)> {
+    /// Whichever of those two the library would pool with this window, given the names of a stack's axes.
+    pub fn picture_for(&self, window: &Window) -> Option<(TensorInfo, FileAxes)> {
+        let volume = self.volume()?;
+        let named = volume.0.clone().with_convention(Convention::named(["t", "z", "y", "x", "c"]));
+        if named.axes_for(window).is_ok_and(|axes| axes.len() < 3) { self.pages() } else { Some(volume) }
+    }
+
+    fn with_planes(&self, planes: &[usize]) -> Option<(TensorInfo, FileAxes)> {
         let (dtype, page) = match &self.elements {
             Elements::Npy(_) => return None,
             Elements::Tiff(reader) => (reader.page.dtype(), reader.page.shape()),
             Elements::Decoded(array) => (array.info.dtype(), &array.info.shape()[1..]),
         };
-        let axes = Axes { layout: Layout::ChannelsLast, has_batch: planes[0] > 1, has_channels: page[2] > 1 };
+        let axes =
+            FileAxes::tensor(Layout::ChannelsLast, planes.len() + 3).lacking(planes[0] <= 1, page[2] <= 1);
         Some((TensorInfo::new(dtype, [planes, page].concat()), axes))
     }
 

@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use wgpu_pooling::{Border, Divisor, Indices, Padding, PerAxis, Pool, Reduce, Scalar, Window};
+use wgpu_pooling::{Border, Divisor, Indices, Padding, Pool, Reduce, Scalar, Window};
 
-use crate::options::Sizes;
+use crate::options::{Sizes, per_axis, scalar};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -177,16 +177,6 @@ impl Steps {
         let pool = self.nodata.into_iter().fold(pool, Pool::nodata);
         self.divisor.filter(|_| reduce == Reduce::Avg).into_iter().fold(pool, Pool::divisor)
     }
-}
-
-/// An integer of 64 bits stays exact.
-pub fn scalar(text: &str) -> Result<Scalar> {
-    let whole = text.parse::<u64>().map(Scalar::from).or(text.parse::<i64>().map(Scalar::from));
-    whole.or(text.parse::<f64>().map(Scalar::from)).context("expected a number")
-}
-
-pub fn per_axis(Sizes(sizes): Sizes<u32>) -> PerAxis {
-    if let [all] = sizes[..] { all.into() } else { sizes.into() }
 }
 
 fn window(text: &str) -> Result<Window> {

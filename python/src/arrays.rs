@@ -1,12 +1,9 @@
-//! Runs a job on each tensor of an arrangement: where its elements lie if it can, and otherwise in slabs.
+//! Runs a job on NumPy's arrays: where their elements lie if it can, and otherwise in slabs.
 
 use std::ops::Range;
 
-use wgpu_pooling::{
-    Backend, CpuPrepared, Error, Job, Output, Pooler, Slices, Store, TensorInfo, TensorView, external,
-};
+use wgpu_pooling::{Backend, CpuPrepared, Error, Job, Output, Pooler, Slices, Store, TensorView};
 
-use crate::arrangement::Arrangement;
 use crate::strided::Strided;
 
 /// The most bytes that are copied at a time, for elements that can't be pooled where they lie.
@@ -17,42 +14,28 @@ const GPU_SLAB: u64 = 256 << 20;
 pub struct Arrays<'a> {
     pub input: (Strided, &'a [u8]),
     pub values: (Strided, &'a mut [u8]),
+    /// They are dense.
     pub indices: Option<(Strided, &'a mut [u8])>,
 }
 
 impl Arrays<'_> {
-    pub fn pool(&mut self, pooler: &Pooler, job: &Job, arrangement: &Arrangement) -> Result<(), Error> {
-        let (shape, mut prepared) = (self.input.0.shape.clone(), None);
-        for position in arrangement.positions(&shape) {
-            let tensor = |array| arrangement.tensor(array, &position);
-            let mut tensors = Arrays {
-                input: (tensor(&self.input.0), self.input.1),
-                values: (tensor(&self.values.0), self.values.1),
-                indices: self.indices.as_mut().map(|(array, bytes)| (tensor(array), &mut **bytes)),
-            };
-            // Every position has the same strides, so the first one's plan serves them all.
-            if position.iter().all(|&at| at == 0) && pooler.backend() == Backend::Cpu {
-                prepared = tensors.job_in_place(job).map(|job| CpuPrepared::new(&job)).transpose()?;
-            }
-            match &mut prepared {
-                Some(prepared) => prepared.run(tensors.slices())?,
-                None => {
-                    let slab = if pooler.backend() == Backend::Gpu { GPU_SLAB } else { CPU_SLAB };
-                    pooler.stream_blocking(job, slab, &mut Slabs { tensors, room: Vec::new() })?;
-                }
+    pub fn pool(mut self, pooler: &Pooler, job: &Job) -> Result<(), Error> {
+        let pooler = pooler.for_job(job)?;
+        match (pooler.backend() == Backend::Cpu).then(|| self.prepare_in_place(job)).flatten() {
+            Some(mut prepared) => prepared.run(self.slices()),
+            None => {
+                let slab = if pooler.backend() == Backend::Gpu { GPU_SLAB } else { CPU_SLAB };
+                pooler.stream_blocking(job, slab, &mut Slabs { tensors: self, room: Vec::new() })
             }
         }
-        Ok(())
     }
 
-    /// `job` on these tensors where they lie, counted from their first elements, if the crate's views can describe them.
-    fn job_in_place(&self, job: &Job) -> Option<Job> {
+    /// `job` on these arrays where they lie, counted from their first elements, if the crate can take them so.
+    fn prepare_in_place(&self, job: &Job) -> Option<CpuPrepared> {
         let view = |tensor: &Strided| Some(tensor.info()?.with_offset(0));
-        let is_dense = |info: TensorInfo| info == TensorInfo::new(info.dtype(), info.shape());
-        if self.indices.as_ref().is_some_and(|(indices, _)| !view(indices).is_some_and(is_dense)) {
-            return None;
-        }
-        external::with_input(job, &view(&self.input.0)?).ok()?.with_output(&view(&self.values.0)?).ok()
+        let job =
+            job.clone().with_input(&view(&self.input.0)?).ok()?.with_output(&view(&self.values.0)?).ok()?;
+        CpuPrepared::new(&job).ok()
     }
 
     fn slices(&mut self) -> Slices<'_> {

@@ -61,7 +61,5 @@ fn like<'py>(array: &Array<'py>, job: &Job) -> PyResult<Array<'py>> {
 }
 
 fn run(py: Python<'_>, job: &Job, slices: Slices<'_>) -> PyResult<()> {
-    without_the_gil(py, || {
-        CpuPrepared::new(job).and_then(|mut prepared| prepared.run(slices)).map_err(exception)
-    })
+    without_the_gil(py, || CpuPrepared::new(job)?.run(slices))
 }

@@ -1,27 +1,30 @@
 //! The crate's errors as Python's exceptions.
 
-use pyo3::PyErr;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
-use wgpu_pooling::Error;
+use pyo3::prelude::*;
+use wgpu_pooling::{Error, ErrorKind, Facts};
 
+use crate::keywords::in_snake_case;
+
+/// The exception has the error's facts as attributes.
 pub fn exception(error: Error) -> PyErr {
-    with_message(&error, error.to_string())
-}
-
-pub fn with_message(error: &Error, message: String) -> PyErr {
-    match error {
-        Error::Descriptor { reason, .. } if reason.starts_with("there is no such key") => {
-            PyTypeError::new_err(message)
+    let (Facts { kind, axis, value, limit, .. }, message) =
+        (error.facts(), in_snake_case(&error.to_string()));
+    let exception = match (kind, error.field()) {
+        (ErrorKind::UnknownKey, _) | (_, Some("dtype")) => PyTypeError::new_err(message),
+        (ErrorKind::OutOfMemory, _) => PyMemoryError::new_err(message),
+        (ErrorKind::NoAdapter | ErrorKind::NoComputeShaders | ErrorKind::Device, _) => {
+            PyRuntimeError::new_err(message)
         }
-        Error::Tensor { field: "dtype", .. } => PyTypeError::new_err(message),
-        Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
-        Error::NoAdapter { .. } | Error::Device { .. } => PyRuntimeError::new_err(message),
         _ => PyValueError::new_err(message),
-    }
-}
-
-/// The numbers as Python writes a shape.
-pub fn tuple(numbers: &[impl ToString]) -> String {
-    let numbers: Vec<_> = numbers.iter().map(ToString::to_string).collect();
-    format!("({}{})", numbers.join(", "), if numbers.len() == 1 { "," } else { "" })
+    };
+    let described = Python::attach(|py| {
+        let object = exception.value(py);
+        object.setattr("kind", in_snake_case(kind.name()))?;
+        object.setattr("field", error.field().map(in_snake_case))?;
+        object.setattr("axis", axis)?;
+        object.setattr("value", value)?;
+        object.setattr("limit", limit)
+    });
+    described.err().unwrap_or(exception)
 }

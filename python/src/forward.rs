@@ -6,15 +6,13 @@ use numpy::prelude::*;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use wgpu_pooling::{Error, Job, Pool, TensorInfo};
+use wgpu_pooling::{Error, Job};
 
-use crate::arrangement::Arrangement;
 use crate::arrays::Arrays;
 use crate::backend;
-use crate::errors::tuple;
 use crate::memory::{Array, NumPy};
 use crate::request::Request;
-use crate::strided::Strided;
+use crate::strided::in_order;
 
 /// The shape of a whole array, and the start and end on each axis of the part of its result to make.
 type Part = (Vec<usize>, Vec<(usize, usize)>);
@@ -30,36 +28,46 @@ pub fn pool<'py>(
 ) -> PyResult<(NumPy<'py>, Option<NumPy<'py>>)> {
     let (py, backend, input) = (array.py(), backend::parse(backend)?, Array::new(array)?);
     let (whole, part) = part.unzip();
-    let request = Request::new(&input, whole.unwrap_or_else(|| input.elements.shape.clone()), keywords)?;
-    let plain = request.plain_job()?;
+    let job = Request::new(&input, whole.as_deref().unwrap_or(&input.elements.shape), keywords)?.job()?;
     let part: Option<Vec<_>> = part.map(|ranges| ranges.into_iter().map(|(start, end)| start..end).collect());
     let shape = match &part {
         Some(ranges) => ranges.iter().map(Range::len).collect(),
-        None => request.output_shape(&plain),
+        None => job.output().shape().to_vec(),
     };
 
-    let order = if request.has_layout { (0..shape.len()).collect() } else { input.elements.memory_order() };
-    let descr = output_descr(&input, &plain);
+    let order =
+        if job.layout().is_some() { (0..shape.len()).collect() } else { input.elements.memory_order() };
+    let descr = output_descr(&input, &job);
     let mut values = match out {
         Some(out) => checked(out, &descr, &shape)?,
         None => Array::empty(&descr, &shape, &order)?,
     };
-    let indices = plain.op().get_indices().map(|_| Array::empty(&numpy::dtype::<u32>(py), &shape, &order));
+    let indices = job.op().get_indices().map(|_| Array::empty(&numpy::dtype::<u32>(py), &shape, &order));
     let (mut indices, input) = (indices.transpose()?, input.apart_from(&values)?);
     if !shape.contains(&0) {
-        let mut arrays = Arrays {
-            input: (input.elements.clone(), input.bytes()),
-            values: (values.elements.clone(), values.bytes_mut()),
-            indices: indices.as_mut().map(|indices| (indices.elements.clone(), indices.bytes_mut())),
+        let arrays = Arrays {
+            input: (input.elements.transposed(&order), input.bytes()),
+            values: (values.elements.transposed(&order), values.bytes_mut()),
+            indices: indices
+                .as_mut()
+                .map(|indices| (indices.elements.transposed(&order), indices.bytes_mut())),
         };
         backend::without_the_gil(py, || {
-            let explain = |error| request.explain(error);
-            let (arrangement, op) = arrange(&request, plain.op(), &order, &arrays).map_err(explain)?;
-            let job = job(&request, &arrangement, &op, &arrays.input.0, part.as_deref()).map_err(explain)?;
-            arrays.pool(&backend::pooler(backend, Some(&job))?, &job, &arrangement).map_err(explain)
+            let mut job = if order.is_sorted() { job } else { transposed(&job, &order)? };
+            if let Some(part) = part {
+                job = job.region(&in_order(&part, &order))?.job().clone();
+            }
+            arrays.pool(&backend::pooler(backend)?, &job)
         })?;
     }
     Ok((values.object, indices.map(|indices| indices.object)))
+}
+
+/// The same job on the array with its axes in this `order`, which is the one that they have in memory.
+fn transposed(job: &Job, order: &[usize]) -> Result<Job, Error> {
+    let place = |axis| order.iter().position(|other| other == axis).map(|place| place as isize);
+    let op = job.op().clone().axes(job.axes().iter().filter_map(place).collect::<Vec<_>>());
+    Job::forward(&op, &job.input().dense(&in_order(job.input().shape(), order)))
 }
 
 pub fn output_descr<'py>(input: &Array<'py>, job: &Job) -> Bound<'py, numpy::PyArrayDescr> {
@@ -79,52 +87,10 @@ fn checked<'py>(
         return Err(PyTypeError::new_err(format!("invalid out: it is {given}, and the result is {descr}")));
     }
     if out.shape() != shape {
-        let (given, shape) = (tuple(out.shape()), tuple(shape));
+        let given = out.shape();
         return Err(PyValueError::new_err(format!(
-            "invalid out: its shape is {given}, and the result's is {shape}"
+            "invalid out: its shape is {given:?}, and the result's is {shape:?}"
         )));
     }
     Array::writable(out)
-}
-
-/// Pools the axes in the order that they have in memory, unless indices are numbered by the caller's order.
-fn arrange(
-    request: &Request,
-    plain: &Pool,
-    order: &[usize],
-    arrays: &Arrays<'_>,
-) -> Result<(Arrangement, Pool), Error> {
-    if request.has_layout {
-        return Ok((Arrangement::given(plain.get_layout(), order.len()), plain.clone()));
-    }
-    let stored: Vec<_> = order.iter().copied().filter(|axis| request.pooled.contains(axis)).collect();
-    let (pooled, op) = match stored == request.pooled || arrays.indices.is_some() {
-        true => (&request.pooled, plain.clone()),
-        false => (&stored, request.op_along(&stored)?),
-    };
-    let mut all = vec![&arrays.input.0, &arrays.values.0];
-    all.extend(arrays.indices.as_ref().map(|(indices, _)| indices));
-    let arrangement = Arrangement::fitted(pooled, order, &all);
-    let op = op.layout(arrangement.layout);
-    Ok((arrangement, op))
-}
-
-/// The job on each of the arrangement's tensors.
-fn job(
-    request: &Request,
-    arrangement: &Arrangement,
-    op: &Pool,
-    input: &Strided,
-    part: Option<&[Range<usize>]>,
-) -> Result<Job, Error> {
-    let on = |shape: Vec<usize>| Job::forward(op, &request.quantized(TensorInfo::new(input.dtype, shape)));
-    let block = arrangement.shape(&input.shape);
-    let Some(part) = part else { return on(block) };
-    // Axes that were joined aren't pooled, so it doesn't matter where along them the block lies.
-    let place = |(group, size): (&Vec<usize>, usize)| match group[..] {
-        [axis] => (request.shape[axis], part[axis].clone()),
-        _ => (size, 0..size),
-    };
-    let (whole, ranges): (Vec<_>, Vec<_>) = arrangement.groups.iter().zip(block).map(place).unzip();
-    Ok(on(whole)?.region(&ranges)?.job().clone())
 }

@@ -38,10 +38,6 @@ fn object(keywords: &Bound<'_, PyDict>, depth: usize) -> PyResult<Keys> {
     Ok(keys)
 }
 
-pub fn text(keys: &Keys) -> String {
-    serde_json::to_string(keys).expect("every key is a string")
-}
-
 /// The JSON descriptor for these arguments of a `torch.nn` module, on an input of this shape.
 #[pyfunction]
 pub fn from_pytorch(arguments: &Bound<'_, PyDict>, shape: Vec<usize>) -> PyResult<String> {
@@ -49,8 +45,8 @@ pub fn from_pytorch(arguments: &Bound<'_, PyDict>, shape: Vec<usize>) -> PyResul
         let name: String = name.extract()?;
         json(&name, &value, 0).map(|value| (name, value))
     };
-    let arguments = text(&arguments.iter().map(entry).collect::<PyResult<_>>()?);
-    let pool = PyTorch::from_json(&arguments).and_then(|module| module.to_pool(&shape));
+    let arguments: Keys = arguments.iter().map(entry).collect::<PyResult<_>>()?;
+    let pool = PyTorch::try_from(Value::from(arguments)).and_then(|module| module.to_pool(&shape));
     pool.map(|pool| pool.to_json()).map_err(exception)
 }
 

@@ -1,7 +1,6 @@
 //! `wgpu_pooling._native`: NumPy's arrays and Python's keywords, turned into the crate's jobs.
 //! `wgpu_pooling/_native.pyi` gives the functions' types.
 
-mod arrangement;
 mod arrays;
 mod back;
 mod backend;
@@ -20,7 +19,7 @@ mod _native {
     use crate::{
         back::{backward, unpool},
         backend::{check_backend, device_name},
-        chunks::{cut, level_windows},
+        chunks::{Level, cut, levels},
         forward::pool,
         keywords::from_pytorch,
         peaks::peaks,

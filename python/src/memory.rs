@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use wgpu_pooling::DType;
 
-use crate::strided::Strided;
+use crate::strided::{Strided, in_order};
 
 pub type NumPy<'py> = Bound<'py, PyUntypedArray>;
 
@@ -44,7 +44,7 @@ impl<'py> Array<'py> {
     /// A new array whose axes lie in memory in this order, outermost first.
     pub fn empty(descr: &Bound<'py, PyArrayDescr>, shape: &[usize], order: &[usize]) -> PyResult<Self> {
         static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let stored: Vec<_> = order.iter().map(|&axis| shape[axis]).collect();
+        let stored = in_order(shape, order);
         let mut object = EMPTY.import(descr.py(), "numpy", "empty")?.call1((stored, descr))?;
         if !order.is_sorted() {
             let mut places: Vec<_> = (0..order.len()).collect();

@@ -45,6 +45,10 @@ impl Strided {
         Self { offset: self.offset + skipped.sum::<isize>(), shape, ..self.clone() }
     }
 
+    pub fn transposed(&self, order: &[usize]) -> Self {
+        Self { shape: in_order(&self.shape, order), strides: in_order(&self.strides, order), ..*self }
+    }
+
     /// The axes as they lie in memory, outermost first. Those that don't move through it keep their places.
     pub fn memory_order(&self) -> Vec<usize> {
         let moves = |&axis: &usize| self.shape[axis] > 1 && self.strides[axis] != 0;
@@ -79,6 +83,11 @@ impl Strided {
         };
         copy(source, target, [self.offset, to.offset], &axes, self.is_foreign != to.is_foreign);
     }
+}
+
+/// Of a value for each axis, those of these axes.
+pub fn in_order<T: Clone>(values: &[T], order: &[usize]) -> Vec<T> {
+    order.iter().map(|&axis| values[axis].clone()).collect()
 }
 
 /// Each pair has a value for the source and one for the target.

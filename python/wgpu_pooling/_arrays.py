@@ -1,7 +1,7 @@
 """Tells the kinds of array apart, without importing the libraries that make them."""
 
 import sys
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,14 @@ def in_memory(array: object) -> NDArray[Any]:
     if _is_a(array, "numpy.ma", "MaskedArray"):
         raise TypeError("invalid array: its mask would be lost; pass array.filled(value) and nodata=value")
     return np.asarray(array)
+
+
+def axis_names(array: Any) -> list[str] | Literal[False]:
+    """The names that a Zarr array has for its axes, if it has any. Version 2 has them only where xarray wrote it."""
+    if not _is_a(array, "zarr", "Array"):
+        return False
+    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
+    return [name or "" for name in names] if names else False
 
 
 def stand_in(array: Any) -> NDArray[Any]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import in_memory, is_chunked, stand_in
+from ._arrays import axis_names, in_memory, is_chunked, stand_in
 from ._types import Backend, Chunked, Indices, Layout, LevelOptions, Options, PerAxis, Quantization, Reduce, Window
 
 if TYPE_CHECKING:
@@ -69,9 +70,10 @@ def pool(
 ) -> Any:
     """Reduces each window of `array` to one element of the same type.
 
-    `axes` names one to three axes to pool, and is all of them by default. `window`, `stride`, `dilation` and
-    `padding` are one value for all of those, or one for each in the order of `axes`. The stride is the window unless
-    it is given. `Options` lists the other keywords.
+    `axes` names one to three axes to pool. The default is all of them, or the spatial ones of a Zarr array that names
+    its axes, and is refused where it might mix colours. `window`, `stride`, `dilation` and `padding` are one value for
+    all of those, or one for each in the order of `axes`. The stride is the window unless it is given. `Options` lists
+    the other keywords.
 
     With `indices`, the result is the values and where each came from. The values are written into `out` if it is
     given. `backend` demands "cpu" or "gpu". A Dask or Zarr array gives a lazy Dask array.
@@ -82,7 +84,7 @@ def pool(
 
         if out is not None:
             raise TypeError("invalid out: the result is lazy; write it with dask.array.store")
-        return _chunked.pool(_chunked.as_dask(array), keywords, backend)
+        return _chunked.pool(_chunked.as_dask(array), keywords, backend, axis_names(array))
     pooled = _native.pool(in_memory(array), keywords, out, backend, None)
     return pooled[0] if indices is None else pooled
 
@@ -121,16 +123,19 @@ def pyramid(
     Each level is pooled from `array` itself, so an integer mean is rounded once and a mode is of the original labels.
     A partial window at the edge is kept. A Dask or Zarr array gives lazy Dask arrays.
     """
-    if unknown := options.keys() - LevelOptions.__annotations__:
-        raise TypeError(f"invalid {min(unknown)}: a pyramid's keywords are {', '.join(LevelOptions.__annotations__)}")
     if not is_chunked(array):
         array = in_memory(array)
-    axes, windows = _native.level_windows(stand_in(array), {"reduce": reduce, "window": factor, **options}, levels)
+    keywords = {"reduce": reduce, "levels": levels, "factor": factor, **options}
+    planned = _native.levels(stand_in(array), keywords, axis_names(array))
     if is_chunked(array):
         from . import _chunked
 
-        array = _chunked.aligned(_chunked.as_dask(array), axes, windows)
-    return [pool(array, reduce, window, rounding="ceil", backend=backend, **options) for window in windows]
+        array = _chunked.aligned(_chunked.as_dask(array), planned)
+    return [pool_level(array, level, options.get("quantization"), backend) for level in planned]
+
+
+def pool_level(array: Any, level: _native.Level, quantization: Quantization | None, backend: Backend | None) -> Any:
+    return pool(array, **json.loads(level.descriptor), quantization=quantization, backend=backend)
 
 
 def peaks(

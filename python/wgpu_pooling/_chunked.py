@@ -41,10 +41,13 @@ class _Unread:
         return self.array[where]
 
 
-def pool(array: da.Array, keywords: Mapping[str, object], backend: str | None) -> da.Array | tuple[da.Array, da.Array]:
+def pool(
+    array: da.Array, keywords: Mapping[str, object], backend: str | None, names: Sequence[str] | bool
+) -> da.Array | tuple[da.Array, da.Array]:
     _native.check_backend(backend)
     starts = [list(accumulate(sizes[:-1], initial=0)) for sizes in array.chunks]
-    spans, dtype = _native.cut(stand_in(array), keywords, starts)
+    spans, dtype, axes = _native.cut(stand_in(array), keywords, names, starts)
+    keywords = {**keywords, "axes": axes}
     outputs = [[made for made, _ in along] for along in spans]
     chunks = tuple(tuple(end - start for start, end in ranges) for ranges in outputs)
     blocks = _in_blocks(array, [[needed for _, needed in along] for along in spans])
@@ -93,19 +96,18 @@ def _in_blocks(array: da.Array, inputs: Sequence[Sequence[Range]]) -> da.Array:
     return array
 
 
-def aligned(array: da.Array, axes: Sequence[int], windows: Sequence[Sequence[int]]) -> da.Array:
+def aligned(array: da.Array, levels: Sequence[_native.Level]) -> da.Array:
     """The array in chunks that hold whole windows of a pyramid's levels, so that the levels share their blocks."""
-    fitting = [window for window in windows if math.prod(window) * array.itemsize <= LARGEST_BLOCK_BYTES]
+    fitting = [level for level in levels if math.prod(level.steps) * array.itemsize <= LARGEST_BLOCK_BYTES]
     if not fitting:
         return array
-    taps = dict(zip(axes, fitting[-1], strict=True))
-    uneven = [axis for axis in axes if any(size % taps[axis] for size in array.chunks[axis][:-1])]
+    taps = fitting[-1].steps
+    uneven = [axis for axis in range(array.ndim) if any(size % taps[axis] for size in array.chunks[axis][:-1])]
     grown = {axis: max(array.chunksize[axis] // taps[axis], 1) * taps[axis] for axis in uneven}
     # An axis whose chunks had to grow is paid for by the others.
     for axis in range(array.ndim):
         block = [grown.get(other, size) for other, size in enumerate(array.chunksize)]
         excess = math.prod(block) // max(math.prod(array.chunksize), BLOCK_BYTES // array.itemsize)
         if excess > 1:
-            unit = taps.get(axis, 1)
-            grown[axis] = max(block[axis] // excess // unit, 1) * unit
+            grown[axis] = max(block[axis] // excess // taps[axis], 1) * taps[axis]
     return array.rechunk(grown)

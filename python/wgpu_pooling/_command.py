@@ -28,9 +28,9 @@ def _parser() -> argparse.ArgumentParser:
     add("source", help="a Zarr array, a .npy file, or an OME-Zarr image, whose axes and scale are kept")
     add("destination", help="the OME-Zarr image to make, which must not exist")
     add("--levels", type=int, required=True, help="how many smaller copies to write after the source's own")
-    add("--reduce", default="avg", choices=["avg", "max", "min", "median", "mode"], help="use mode for labels")
+    add("--reduce", default="avg", help="avg, max, min, median or the like; use mode for labels")
     add("--factor", type=_factor, default=2, help="how many times smaller each level is: 2, or 1x2x2 for z, y and x")
-    add("--dimensions", help="the names of the axes, such as cyx; the default is the end of tczyx")
+    add("--dimensions", help="the names of the axes, such as cyx; the default is the source's, or the end of tczyx")
     add("--scale", type=_numbers, help="the size of an element along each axis, such as 2,0.5,0.5")
     add("--translation", type=_numbers, help="the position of the first element's centre along each axis")
     add("--units", type=lambda text: text.split(","), help="the unit of each axis, such as ,micrometer,micrometer")
@@ -81,4 +81,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyError as error:
         sys.exit(f"error: {source} lacks {error}, which an OME-Zarr image of version 0.4 or 0.5 has")
     except (OSError, RuntimeError, TypeError, ValueError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(" ".join([f"error: {error}", *getattr(error, "__notes__", [])]))

@@ -5,6 +5,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Range: TypeAlias = tuple[int, int]
+_Names: TypeAlias = Sequence[str] | bool
+
+class Level:
+    descriptor: str
+    axes: list[int]
+    steps: list[int]
+    centres: list[float]
 
 def pool(
     array: NDArray[Any],
@@ -21,11 +28,9 @@ def unpool(
     descriptor: str, values: NDArray[Any], indices: NDArray[np.uint32], shape: Sequence[int]
 ) -> NDArray[Any]: ...
 def cut(
-    stand_in: NDArray[Any], keywords: Mapping[str, object], starts: Sequence[Sequence[int]]
-) -> tuple[list[list[list[_Range]]], np.dtype[Any]]: ...
-def level_windows(
-    stand_in: NDArray[Any], keywords: Mapping[str, object], levels: int
-) -> tuple[list[int], list[list[int]]]: ...
+    stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names, starts: Sequence[Sequence[int]]
+) -> tuple[list[list[list[_Range]]], np.dtype[Any], list[int] | None]: ...
+def levels(stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names) -> list[Level]: ...
 def from_pytorch(arguments: Mapping[str, object], shape: Sequence[int]) -> str: ...
 def check_backend(backend: str | None) -> None: ...
 def device_name(backend: str | None) -> str: ...

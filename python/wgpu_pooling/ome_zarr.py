@@ -16,8 +16,8 @@ from ome_zarr.format import FormatV05
 from ome_zarr.writer import write_multiscales_metadata
 
 from . import _chunked, _native
-from ._arrays import in_memory, is_chunked, stand_in
-from ._calls import pyramid
+from ._arrays import axis_names, in_memory, is_chunked, stand_in
+from ._calls import pool_level
 from ._types import Backend, PerAxis, Reduce
 
 __all__ = ["write_pyramid"]
@@ -44,14 +44,18 @@ def write_pyramid(
 ) -> zarr.Group:
     """Writes `array` and `levels` ever smaller copies of it as a new OME-Zarr 0.5 image, reading it once.
 
-    `dimensions` names the axes, with some of the letters of "tczyx" in that order. By default they are its last
-    letters. Only z, y and x are pooled, and `factor` is one number or one for each of those. `scale`, `translation`
-    and `units` have a value for each axis: the size of an element, the centre of the first one, and their unit.
+    `dimensions` names the axes, with some of the letters of "tczyx" in that order. By default they are a Zarr
+    array's own names, or else its last letters. Only z, y and x are pooled, and `factor` is one number or one for each
+    of those. `scale`, `translation` and `units` have a value for each axis: the size of an element, the centre of the
+    first one, and their unit.
 
     The work runs on the current `distributed.Client` if there is one. A `destination` that has anything in it is
     refused. The image's description is written last, so no reader takes an unfinished one for whole.
     """
     source = _chunked.as_dask(array if is_chunked(array) else in_memory(array))
+    own_names = axis_names(array)
+    if dimensions is None and own_names and all(name.lower() in _KINDS for name in own_names):
+        dimensions = own_names
     names = _names(dimensions, source.ndim)
     scale = [float(size) for size in _for_each_axis("scale", scale, 1, names)]
     translation = [float(at) for at in _for_each_axis("translation", translation, 0, names)]
@@ -59,10 +63,17 @@ def write_pyramid(
     if not all(0 < size < math.inf for size in scale):
         raise ValueError(f"invalid scale: each of {scale} must be above 0")
 
-    axes = [axis for axis, name in enumerate(names) if _KINDS[name] == "space"]
-    _, windows = _native.level_windows(stand_in(source), {"reduce": reduce, "window": factor, "axes": axes}, levels)
-    source = _chunked.aligned(source, axes, windows)
-    arrays = [source, *pyramid(source, levels, reduce, factor=factor, axes=axes, nodata=nodata, backend=backend)]
+    keywords = {"reduce": reduce, "levels": levels, "factor": factor, "nodata": nodata}
+    try:
+        planned = _native.levels(stand_in(source), keywords, (own_names or True) if dimensions is None else names)
+    except ValueError as error:
+        if getattr(error, "field", None) == "axes":
+            error.add_note("Here the axes are named with dimensions, such as cyx or zyx.")
+        raise
+    if dimensions is None and any((axis in planned[0].axes) != (name in "zyx") for axis, name in enumerate(names)):
+        raise ValueError(f"invalid dimensions: say which of tczyx the array's own {own_names} are")
+    source = _chunked.aligned(source, planned)
+    arrays = [source, *(pool_level(source, level, None, backend) for level in planned)]
 
     path = os.fspath(destination)
     try:
@@ -75,11 +86,10 @@ def write_pyramid(
     _compute(da.store(blocks, targets, lock=False, compute=False), progress)
 
     datasets = []
-    for level, window in enumerate([[1] * len(axes), *windows]):
-        taps = [1] * (source.ndim - len(axes)) + window
-        # An element's position is its centre, which is halfway between those of its window's ends.
-        offsets = [at + size * (count - 1) / 2 for at, size, count in zip(translation, scale, taps, strict=True)]
-        sizes = [size * count for size, count in zip(scale, taps, strict=True)]
+    own = ([1] * source.ndim, [0.0] * source.ndim)
+    for level, (steps, centres) in enumerate([own, *((level.steps, level.centres) for level in planned)]):
+        offsets = [at + size * centre for at, size, centre in zip(translation, scale, centres, strict=True)]
+        sizes = [size * step for size, step in zip(scale, steps, strict=True)]
         transformations = [{"type": "scale", "scale": sizes}, {"type": "translation", "translation": offsets}]
         datasets.append({"path": str(level), "coordinateTransformations": transformations})
     described = [
@@ -95,7 +105,7 @@ def _names(dimensions: Sequence[str] | None, rank: int) -> list[str]:
     if len(names) != rank or not 2 <= rank <= 5:
         raise ValueError(f"invalid dimensions: an image has 2 to 5 axes and a name for each, and this array has {rank}")
     if names != [name for name in _KINDS if name in names] or sum(name in "zyx" for name in names) < 2:
-        raise ValueError(f"invalid dimensions: {''.join(names)} must keep the order of tczyx, with two or more of zyx")
+        raise ValueError(f"invalid dimensions: {names} must be letters in the order of tczyx, with two or more of zyx")
     return names
 
 

@@ -9,14 +9,14 @@ use fearless_simd::u32x16;
 use super::engine::{Buffers, Engine};
 use super::folds::{Fold, Vector};
 use super::loops::{Row, Source, WIDE, fold_taps, lift_taps};
-use super::reader::{Reader, elements, elements_mut};
+use super::reader::Reader;
 use super::sink::{Destination, Sink};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
-use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
+use super::vectors::{AHEAD, Accumulator, LANES, elements, elements_mut, prefetch, vectorized};
 use super::windows::{Side, Window, Windows};
-use crate::geometry::CHANNEL;
-use crate::{Job, Result};
+use crate::Result;
+use crate::geometry::{CHANNEL, Pooling};
 
 const MOST_TAPS: usize = 9;
 /// How many windows that are three wide, at stride 1, are made from one set of columns.
@@ -24,7 +24,7 @@ const GROUP: usize = 4;
 
 /// Whether this traversal can do the job. The windows must be small and never empty, with no border, and the output
 /// must have the input's type. Any indices must be a linear function of the winner's position.
-pub fn suits(job: &Job, reader: Reader) -> bool {
+pub fn suits(job: &Pooling, reader: Reader) -> bool {
     let (sink, windows) = (Sink::new(job, reader.form), Windows::of(job));
     let has_taps = |along: usize| {
         (0..job.axes[along].outputs as usize).all(|output| windows.side(along, output).count > 0)
@@ -54,7 +54,7 @@ pub struct Direct<F: Fold> {
 }
 
 impl<F: Fold> Direct<F> {
-    pub fn new(job: &Job, fold: F, reader: Reader) -> Result<Self> {
+    pub fn new(job: &Pooling, fold: F, reader: Reader) -> Result<Self> {
         let (planes, windows) = (Planes::of(job), Windows::of(job));
         let [width, height, depth] = job.axes.map(|axis| axis.outputs as usize);
         Ok(Self {

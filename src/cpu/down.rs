@@ -9,8 +9,8 @@ use super::segment::Segment;
 use super::tensors::Coordinates;
 use super::vectors::AHEAD;
 use super::windows::{Numbering, Side, Windows};
-use crate::geometry::Frame;
-use crate::{Border, Indices, Job, Result};
+use crate::geometry::{Frame, Pooling};
+use crate::{Border, Indices, Result};
 
 pub struct Down {
     reader: Reader,
@@ -36,7 +36,7 @@ pub struct Under<'a> {
 
 impl Down {
     /// Its rows have at most this many pixels.
-    pub fn new(job: &Job, fold: &Folding, reader: Reader, pixels: usize) -> Result<Self> {
+    pub fn new(job: &Pooling, fold: &Folding, reader: Reader, pixels: usize) -> Result<Self> {
         let frame = job.frame();
         let position_strides = Numbering::new(job, job.op.indices.unwrap_or(Indices::Plane)).position_strides;
         let constants = match frame {

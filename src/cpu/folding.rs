@@ -7,8 +7,7 @@ use fearless_simd::Simd;
 use super::folds::{Again, Fold};
 use super::limits::Limits;
 use super::loops::{BATCH, Repeat, Row, Source, fold_batch, fold_line};
-use super::reader::{elements, elements_mut};
-use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
+use super::vectors::{AHEAD, Accumulator, LANES, elements, elements_mut, prefetch, vectorized};
 use super::windows::{Side, Window};
 
 /// Rows of accumulators, each `length` bytes long, and `pitch` bytes after the one before.

@@ -2,6 +2,7 @@
 
 use super::direct::{self, Direct};
 use super::engine::Engine;
+use super::everyday::rarely;
 use super::folding::Folding;
 use super::folds::{
     ByteSum, ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax,
@@ -15,8 +16,8 @@ use super::reader::{Form, Reader};
 use super::rows::{self, Rows};
 use super::vectors::{Long, Word};
 use crate::descriptor::{Combine, Term};
-use crate::light::rarely_needed;
-use crate::{DType, Divisor, Error, Job, Result};
+use crate::geometry::Pooling;
+use crate::{DType, Divisor, Error, Result};
 
 /// Each addition in `f32` may be off by 2^-24 of the total, and a sum must be within 1e-5. So a tap
 /// may go through this many additions at most. Deeper sums are made in `f64`.
@@ -29,7 +30,7 @@ const EXACT_IN_F64: u128 = 1 << 51;
 const FLOATS: Form = Form::Real(DType::F32);
 const DOUBLES: Form = Form::Real(DType::F64);
 
-pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
     if job.op.indices.is_some() {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
@@ -44,47 +45,49 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
     });
     match job.op.reduce.combine() {
         Combine::Extreme { lowest } => extreme(job, lowest),
-        Combine::Order(order) => rarely_needed!(order::engine(job, order)),
+        Combine::Order(order) => rarely(|| order::engine(job, order)),
         Combine::Total(Term::Power(1.0)) if is_never_negative(job) => integer_sum(job),
         Combine::Total(_) if let Some(power) = unscaled => traverse(job, LongSum, Form::Powers(power)),
         Combine::Total(Term::Value) if job.unpooled.dtype().is_float() => float_sum(job, false),
         Combine::Total(Term::Value) => integer_sum(job),
         Combine::Total(Term::Square) => float_sum(job, true),
-        Combine::Total(Term::Power(power)) if is_wide => rarely(job, Norm::<Long>::new(job, power), DOUBLES),
-        Combine::Total(Term::Power(power)) => rarely(job, Norm::<Word>::new(job, power), FLOATS),
+        Combine::Total(Term::Power(power)) if is_wide => {
+            traverse_rarely(job, Norm::<Long>::new(job, power), DOUBLES)
+        }
+        Combine::Total(Term::Power(power)) => traverse_rarely(job, Norm::<Word>::new(job, power), FLOATS),
     }
 }
 
 /// Whether the input is of integers that are counted from their lowest value, so that each is its own magnitude.
-fn is_never_negative(job: &Job) -> bool {
+fn is_never_negative(job: &Pooling) -> bool {
     let dtype = job.unpooled.dtype();
     !dtype.is_float() && dtype.keys().key(job.unpooled.nearest(0.into())) == 0
 }
 
-fn extreme(job: &Job, lowest: bool) -> Result<Box<dyn Engine>> {
+fn extreme(job: &Pooling, lowest: bool) -> Result<Box<dyn Engine>> {
     let (dtype, missing) = (job.unpooled.dtype(), job.missing());
     let (has_indices, has_nodata) = (job.op.indices.is_some(), missing.nodata.is_some());
     let stored = Form::Stored(dtype.size());
     match (dtype.is_float(), dtype.size(), has_indices, has_nodata) {
-        (_, 8, false, _) => rarely(job, LongMax::new(job, lowest), stored),
+        (_, 8, false, _) => traverse_rarely(job, LongMax::new(job, lowest), stored),
         (_, 8, true, _) | (false, 4, true, _) => {
-            rarely(job, LongWinner(LongMax::new(job, lowest)), Form::Stored(8))
+            traverse_rarely(job, LongWinner(LongMax::new(job, lowest)), Form::Stored(8))
         }
         (false, 1, false, false) => halve_or(sweep, job, KeyMax::<u8, false>::new(job, lowest), stored),
-        (false, 1, false, true) => rarely(job, KeyMax::<u8, true>::new(job, lowest), stored),
+        (false, 1, false, true) => traverse_rarely(job, KeyMax::<u8, true>::new(job, lowest), stored),
         (false, 1, true, false) => sweep(job, ByteWinner(KeyMax::new(job, lowest)), stored),
         (false, 2, false, false) => halve_or(traverse, job, KeyMax::<u16, false>::new(job, lowest), stored),
-        (false, 2, false, true) => rarely(job, KeyMax::<u16, true>::new(job, lowest), stored),
-        (false, 4, false, false) => rarely(job, KeyMax::<u32, false>::new(job, lowest), stored),
-        (false, 4, false, true) => rarely(job, KeyMax::<u32, true>::new(job, lowest), stored),
+        (false, 2, false, true) => traverse_rarely(job, KeyMax::<u16, true>::new(job, lowest), stored),
+        (false, 4, false, false) => traverse_rarely(job, KeyMax::<u32, false>::new(job, lowest), stored),
+        (false, 4, false, true) => traverse_rarely(job, KeyMax::<u32, true>::new(job, lowest), stored),
         (_, _, true, false) => sweep(job, FloatWinner(FloatRank::<false>::new(job, lowest)), FLOATS),
-        (_, _, true, true) => rarely(job, FloatWinner(FloatRank::<true>::new(job, lowest)), FLOATS),
-        _ if missing.any() => rarely(job, FloatRank::<true>::new(job, lowest), FLOATS),
+        (_, _, true, true) => traverse_rarely(job, FloatWinner(FloatRank::<true>::new(job, lowest)), FLOATS),
+        _ if missing.any() => traverse_rarely(job, FloatRank::<true>::new(job, lowest), FLOATS),
         _ => halve_or(sweep, job, FloatMax::new(lowest), FLOATS),
     }
 }
 
-fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
+fn integer_sum(job: &Pooling) -> Result<Box<dyn Engine>> {
     let (dtype, taps) = (job.unpooled.dtype(), job.most_taps());
     let (stored, largest) = (Form::Stored(dtype.size()), u128::from(taps) * u128::from(dtype.ones()));
     // A tally takes the bits above the sum's.
@@ -100,19 +103,21 @@ fn integer_sum(job: &Job) -> Result<Box<dyn Engine>> {
     match (dtype.size(), job.op.nodata.is_some()) {
         (1, false) if is_plain && taps.max(divisor) <= ByteSum::MOST => traverse(job, ByteSum, stored),
         (1, false) if fits => sweep(job, ShortSum::<u8, false>::new(job), stored),
-        (1, true) if fits => rarely(job, ShortSum::<u8, true>::new(job), stored),
+        (1, true) if fits => traverse_rarely(job, ShortSum::<u8, true>::new(job), stored),
         (2, false) if fits => halve_or(traverse, job, ShortSum::<u16, false>::new(job), stored),
-        (2, true) if fits => rarely(job, ShortSum::<u16, true>::new(job), stored),
+        (2, true) if fits => traverse_rarely(job, ShortSum::<u16, true>::new(job), stored),
         (_, false) if largest < EXACT_IN_F64 => traverse(job, LongSum, DOUBLES),
-        (1 | 2, _) if largest < EXACT_IN_F64 => rarely(job, WideSum::<Word>::new(job, false), FLOATS),
-        _ if largest < EXACT_IN_F64 => rarely(job, WideSum::<Long>::new(job, false), DOUBLES),
-        (8, false) if taps.max(divisor) <= SplitSum::MOST => rarely(job, SplitSum::new(job), stored),
-        _ => rarely(job, ExactSum::new(job), Form::Stored(8)),
+        (1 | 2, _) if largest < EXACT_IN_F64 => {
+            traverse_rarely(job, WideSum::<Word>::new(job, false), FLOATS)
+        }
+        _ if largest < EXACT_IN_F64 => traverse_rarely(job, WideSum::<Long>::new(job, false), DOUBLES),
+        (8, false) if taps.max(divisor) <= SplitSum::MOST => traverse_rarely(job, SplitSum::new(job), stored),
+        _ => traverse_rarely(job, ExactSum::new(job), Form::Stored(8)),
     }
 }
 
 /// Whether no tap goes through more than this many additions.
-fn is_within(job: &Job, form: Form, deepest: usize) -> bool {
+fn is_within(job: &Pooling, form: Form, deepest: usize) -> bool {
     let depth = Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth);
     // Long decoded rows are added one after another.
     let rows = if job.channels_last() {
@@ -124,28 +129,28 @@ fn is_within(job: &Job, form: Form, deepest: usize) -> bool {
     (depth as u64).saturating_add(added).min(job.most_taps() + 20) <= deepest as u64
 }
 
-fn float_sum(job: &Job, squares: bool) -> Result<Box<dyn Engine>> {
+fn float_sum(job: &Pooling, squares: bool) -> Result<Box<dyn Engine>> {
     let form = if job.unpooled.dtype().is_wide() { DOUBLES } else { FLOATS };
     let is_plain = !squares && !job.missing().any();
     match form {
         DOUBLES if !is_within(job, form, DEEPEST_DOUBLE_SUM) => {
-            rarely(job, DeepSum(WideSum::new(job, squares)), form)
+            traverse_rarely(job, DeepSum(WideSum::new(job, squares)), form)
         }
         DOUBLES if is_plain => traverse(job, LongSum, form),
-        DOUBLES => rarely(job, WideSum::<Long>::new(job, squares), form),
+        DOUBLES => traverse_rarely(job, WideSum::<Long>::new(job, squares), form),
         _ if squares || !is_within(job, form, DEEPEST_FLOAT_SUM) => match is_plain {
             true => traverse(job, LongSum, DOUBLES),
             false => traverse(job, WideSum::<Word>::new(job, squares), form),
         },
-        _ if job.missing().any() => rarely(job, TalliedSum(Skipped::of(job)), form),
+        _ if job.missing().any() => traverse_rarely(job, TalliedSum(Skipped::of(job)), form),
         _ => halve_or(sweep, job, FloatSum, form),
     }
 }
 
 /// Chooses a traversal for one of the folds that images are halved with, which have a traversal for that too.
 fn halve_or<F: Fold>(
-    other: fn(&Job, F, Form) -> Result<Box<dyn Engine>>,
-    job: &Job,
+    other: fn(&Pooling, F, Form) -> Result<Box<dyn Engine>>,
+    job: &Pooling,
     fold: F,
     form: Form,
 ) -> Result<Box<dyn Engine>> {
@@ -153,7 +158,7 @@ fn halve_or<F: Fold>(
 }
 
 /// Chooses a traversal for one of the folds that networks use, which have a traversal for many channels too.
-fn sweep<F: Fold>(job: &Job, fold: F, form: Form) -> Result<Box<dyn Engine>> {
+fn sweep<F: Fold>(job: &Pooling, fold: F, form: Form) -> Result<Box<dyn Engine>> {
     let reader = Reader::new(job, form);
     if direct::suits(job, reader) {
         Ok(Box::new(Direct::new(job, fold, reader)?))
@@ -163,15 +168,15 @@ fn sweep<F: Fold>(job: &Job, fold: F, form: Form) -> Result<Box<dyn Engine>> {
 }
 
 /// Chooses a traversal for a fold that few pages need.
-fn rarely(job: &Job, fold: impl Fold, form: Form) -> Result<Box<dyn Engine>> {
-    rarely_needed!(traverse(job, fold, form))
+fn traverse_rarely(job: &Pooling, fold: impl Fold, form: Form) -> Result<Box<dyn Engine>> {
+    rarely(|| traverse(job, fold, form))
 }
 
-fn traverse(job: &Job, fold: impl Fold, form: Form) -> Result<Box<dyn Engine>> {
+fn traverse(job: &Pooling, fold: impl Fold, form: Form) -> Result<Box<dyn Engine>> {
     in_rows_or_planes(job, Folding::new(fold), Reader::new(job, form))
 }
 
-fn in_rows_or_planes(job: &Job, fold: Folding, reader: Reader) -> Result<Box<dyn Engine>> {
+fn in_rows_or_planes(job: &Pooling, fold: Folding, reader: Reader) -> Result<Box<dyn Engine>> {
     Ok(match Cut::of(job) {
         Some(cut) => Box::new(Global::new(job, cut, fold, reader)?),
         None => Box::new(Rows::new(job, fold, reader)?),

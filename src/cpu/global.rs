@@ -10,8 +10,8 @@ use super::tensors::{Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::Aligned;
 use super::windows::{Window, Windows};
-use crate::geometry::{Axis, CHANNEL};
-use crate::{Indices, Job, Result, Slot};
+use crate::geometry::{Axis, CHANNEL, Pooling};
+use crate::{Indices, Result, Slot};
 
 /// About how many elements there are in a part.
 const PART: usize = 1 << 17;
@@ -31,7 +31,7 @@ pub struct Cut {
 
 impl Cut {
     /// `None` unless the window is the whole plane, and its rows follow on from each other.
-    pub fn of(job: &Job) -> Option<Self> {
+    pub fn of(job: &Pooling) -> Option<Self> {
         let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
         let mut pixels = 1;
         for (along, axis) in job.axes.iter().enumerate() {
@@ -92,7 +92,7 @@ struct Workspace {
 }
 
 impl Global {
-    pub fn new(job: &Job, cut: Cut, fold: Folding, reader: Reader) -> Result<Self> {
+    pub fn new(job: &Pooling, cut: Cut, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, windows) = (Planes::of(job), Windows::of(job));
         let (units, row) = (planes.count * cut.parts(), cut.row * cut.inner);
         let pixel = (cut.inner * fold.acc_size) as u64;

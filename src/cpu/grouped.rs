@@ -7,8 +7,8 @@ use super::threads::{Part, Team};
 use super::transpose::{Matrix, transpose};
 use super::vectors::{Aligned, LANES, prefetch, vectorized};
 use crate::descriptor::Combine;
-use crate::geometry::{BATCH, CHANNEL, Direction, normalize};
-use crate::{Indices, Job, Layout, Result, Slot, TensorInfo};
+use crate::geometry::{BATCH, CHANNEL, Pooling, normalize};
+use crate::{Indices, Layout, Result, Slot, TensorInfo};
 
 /// Rows of fewer elements than this cost more to start than to transpose.
 const SHORT_ROW: usize = 48;
@@ -42,7 +42,7 @@ struct Workspace {
 }
 
 impl Dense {
-    fn of(job: &Job, slot: Slot) -> Option<Self> {
+    fn of(job: &Pooling, slot: Slot) -> Option<Self> {
         let info = job.tensor(slot)?;
         let (element_size, plane) =
             (info.dtype().size(), info.element_count() as usize / Planes::of(job).count);
@@ -55,17 +55,14 @@ impl Dense {
 }
 
 /// How many planes to pool at a time, if that is faster and gives the same result.
-pub fn group_size(job: &Job) -> Option<usize> {
-    let (planes, unpooled) = (Planes::of(job), normalize(job.unpooled.shape(), job.op.layout, 1));
+pub fn group_size(job: &Pooling) -> Option<usize> {
+    let (planes, unpooled) = (Planes::of(job), normalize(job.unpooled.shape(), job.layout, 1));
     let (row, plane) =
         (unpooled[0] * planes.inner, unpooled[..CHANNEL].iter().product::<usize>() * planes.inner);
     let is_global = job.axes.iter().all(|axis| axis.outputs == 1);
-    let is_small = if is_global && planes.inner == 1 {
-        plane < LONG_LINE && job.direction == Direction::Forward
-    } else {
-        row < SHORT_ROW
-    };
-    let is_dense = |slot| job.tensor(slot).is_none_or(|info| info.runs().nth(1).is_none());
+    let is_small =
+        if is_global && planes.inner == 1 { plane < LONG_LINE && job.is_forward() } else { row < SHORT_ROW };
+    let is_dense = |slot| job.tensor(slot).is_none_or(|info| info.is_one_run());
     // These conventions number every channel alike.
     let numbers_alike =
         matches!(job.op.indices, None | Some(Indices::Plane | Indices::Window | Indices::WindowColumnMajor));
@@ -85,7 +82,7 @@ pub fn group_size(job: &Job) -> Option<usize> {
 }
 
 impl Grouped {
-    pub fn new(job: &Job, group: usize, engine: fn(&Job) -> Result<Box<dyn Engine>>) -> Result<Self> {
+    pub fn new(job: &Pooling, group: usize, engine: fn(&Pooling) -> Result<Box<dyn Engine>>) -> Result<Self> {
         let (planes, tensors) = (Planes::of(job), SLOTS.map(|slot| Dense::of(job, slot)));
         let side_by_side = job.with_channels_last(planes.inner * group);
         let workspace = || {
@@ -166,11 +163,11 @@ impl Engine for Grouped {
     }
 }
 
-impl Job {
+impl Pooling {
     /// The same windows over one dense item with this many channels, which come last.
     fn with_channels_last(&self, channels: usize) -> Self {
         let reshaped = |info: &TensorInfo| {
-            let spatial = match self.op.layout {
+            let spatial = match self.layout {
                 Layout::ChannelsFirst => &info.shape()[2..],
                 Layout::ChannelsLast => &info.shape()[1..info.shape().len() - 1],
             };
@@ -178,14 +175,8 @@ impl Job {
         };
         let [unpooled, pooled, indices, output] =
             [&self.unpooled, &self.pooled, &self.indices, &self.output].map(reshaped);
-        let mut job = Self {
-            op: self.op.clone().layout(Layout::ChannelsLast),
-            unpooled,
-            pooled,
-            indices,
-            output,
-            ..self.clone()
-        };
+        let mut job =
+            Self { layout: Layout::ChannelsLast, unpooled, pooled, indices, output, ..self.clone() };
         (job.whole[CHANNEL], job.whole[BATCH], job.origin[CHANNEL], job.origin[BATCH]) = (channels, 1, 0, 0);
         job
     }

@@ -4,8 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16};
 
 use super::numbers::{between, low_word, round};
-use crate::Job;
-use crate::geometry::Finish;
+use crate::geometry::{Finish, Pooling};
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -21,7 +20,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &Pooling) -> Self {
         let finish = job.finish();
         let doubles = finish.bounds.map(|bits| finish.dtype.value(bits).to_f64());
         Self {

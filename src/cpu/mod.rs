@@ -5,12 +5,14 @@ mod back;
 mod direct;
 mod down;
 mod engine;
+mod everyday;
 mod folding;
 mod folds;
 mod forward;
 mod global;
 mod grouped;
 mod halving;
+mod instructions;
 mod limits;
 mod loops;
 mod numbers;
@@ -18,6 +20,7 @@ mod order;
 mod peaks;
 mod powers;
 mod reader;
+mod reordered;
 mod rows;
 mod segment;
 mod sink;
@@ -33,10 +36,10 @@ use std::fmt;
 pub use slices::Slices;
 
 use crate::call::{Call, OutputMut};
-use crate::geometry::Direction;
-use crate::light::rarely_needed;
+use crate::geometry::{Kind, Pooling};
 use crate::{Error, Job, Result, Slot};
 use engine::{Buffers, Engine};
+use everyday::rarely;
 use slices::Needs;
 
 /// A job planned for the CPU, with all the working memory that it needs.
@@ -65,7 +68,9 @@ impl CpuPrepared {
     /// Plans `job` and allocates its working memory.
     pub fn new(job: &Job) -> Result<Self> {
         job.refuse_textures("the CPU back end")?;
-        for info in Slot::ALL.iter().filter_map(|&slot| job.tensor(slot)) {
+        instructions::check()?;
+        let kind = job.in_one_section()?;
+        for info in Slot::ALL.iter().filter_map(|&slot| kind.tensor(slot)) {
             let longest = info.shape().iter().max().map_or(0, |&size| size as u64);
             Error::check_limit("the length of an axis", longest, u32::MAX.into())?;
             Error::check_limit(
@@ -75,8 +80,8 @@ impl CpuPrepared {
             )?;
             Error::check_limit("the size in bytes of a tensor", info.buffer_size(), isize::MAX as u64)?;
         }
-        let engine = (job.output().element_count() > 0).then(|| engine(job)).transpose()?;
-        Ok(Self { job: job.clone(), needs: Needs::of(job), engine })
+        let engine = (job.output().element_count() > 0).then(|| engine(kind)).transpose()?;
+        Ok(Self { job: job.clone(), needs: Needs::of(kind), engine })
     }
 
     /// The job, which tells the output's shape.
@@ -105,15 +110,20 @@ impl fmt::Debug for CpuPrepared {
     }
 }
 
-fn engine(job: &Job) -> Result<Box<dyn Engine>> {
-    if let Some(search) = job.search {
-        return rarely_needed!(Ok(Box::new(peaks::Finder::new(job, search)?)));
+fn engine(kind: &Kind) -> Result<Box<dyn Engine>> {
+    match kind {
+        Kind::Search(search) => rarely(|| Ok(Box::new(peaks::Finder::new(search)?) as _)),
+        Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => match reordered::is_needed(job) {
+            true => Ok(Box::new(reordered::Reordered::new(job, in_order)?)),
+            false => in_order(job),
+        },
     }
+}
+
+fn in_order(job: &Pooling) -> Result<Box<dyn Engine>> {
     let job = &job.clone().without_thin_axes();
-    let plane_by_plane: fn(&Job) -> _ = match job.direction {
-        Direction::Forward => forward::engine,
-        _ => |job| rarely_needed!(back::engine(job)),
-    };
+    let plane_by_plane: fn(&Pooling) -> _ =
+        if job.is_forward() { forward::engine } else { |job| rarely(|| back::engine(job)) };
     match grouped::group_size(job) {
         Some(group) => Ok(Box::new(grouped::Grouped::new(job, group, plane_by_plane)?)),
         None => plane_by_plane(job),
@@ -122,7 +132,7 @@ fn engine(job: &Job) -> Result<Box<dyn Engine>> {
 
 pub(crate) fn device_name() -> String {
     let threads = threads::count();
-    format!("CPU, {}, {threads} thread{}", vectors::instruction_set(), if threads == 1 { "" } else { "s" })
+    format!("CPU, {}, {threads} thread{}", instructions::name(), if threads == 1 { "" } else { "s" })
 }
 
 pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {

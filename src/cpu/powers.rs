@@ -4,14 +4,14 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::numbers::ROUNDER;
 use super::vectors::vectorized;
-use crate::Job;
+use crate::geometry::Pooling;
 
 /// Any `f32` to this power, and a sum of such numbers, is within the range of an `f64`.
 const HIGHEST: f64 = 6.0;
 const THIRD: f64 = 1.0 / 3.0;
 
 /// The `p` of a job's norm, if its powers can be added up in `f64` without being scaled first.
-pub fn unscaled_power(job: &Job) -> Option<f64> {
+pub fn unscaled_power(job: &Pooling) -> Option<f64> {
     let highest = if job.unpooled.dtype().is_wide() { 2.0 } else { HIGHEST };
     let power = f64::from(job.op.reduce.norm_power()?);
     // `raise` is exact enough for the wide types only at whole powers.

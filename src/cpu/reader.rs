@@ -5,8 +5,9 @@ use super::loops::{BATCH, Row, Source};
 use super::powers::raise;
 use super::tensors::{Planes, Strided};
 use super::vectors::{AHEAD, Aligned};
+use crate::geometry::Pooling;
 use crate::tensor::zeroed;
-use crate::{DType, Job, Result, Slot};
+use crate::{DType, Result, Slot};
 
 /// Rows are decoded a batch at a time, as far as they fit in this many bytes.
 const STAGING_BYTES: usize = 16 << 10;
@@ -34,7 +35,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(job: &Job, form: Form) -> Self {
+    pub fn new(job: &Pooling, form: Form) -> Self {
         let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
         let is_as_stored = [Form::Stored(input.dtype.size()), Form::Real(input.dtype)].contains(&form);
         Self {
@@ -142,13 +143,4 @@ pub struct Input<'a> {
     pub bytes: &'a [u8],
     pub columns: &'a [u32],
     pub staging: &'a mut [u8],
-}
-
-pub fn elements<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {
-    bytemuck::cast_slice(&bytes[..bytes.len() / size_of::<T>() * size_of::<T>()])
-}
-
-pub fn elements_mut<T: bytemuck::Pod>(bytes: &mut [u8]) -> &mut [T] {
-    let whole = bytes.len() / size_of::<T>() * size_of::<T>();
-    bytemuck::cast_slice_mut(&mut bytes[..whole])
 }

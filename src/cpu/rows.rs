@@ -15,7 +15,8 @@ use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
 use super::vectors::{Aligned, LANES};
 use super::windows::{Side, Window, Windows};
-use crate::{Job, Result};
+use crate::Result;
+use crate::geometry::Pooling;
 
 /// Neighbouring rows of outputs reuse each other's work if each input row is in this many windows.
 const SHARED_OVERLAP: u32 = 6;
@@ -63,7 +64,7 @@ struct Workspace {
 
 /// How many neighbouring rows of outputs are made from one core of input rows. It is 1 if their
 /// windows overlap too little for that to pay.
-fn run_length(job: &Job, undecoded: bool) -> usize {
+fn run_length(job: &Pooling, undecoded: bool) -> usize {
     let [x, y, z] = job.axes;
     let overlap = y.taps_inside() / y.stride.max(1);
     let vectors = (u64::from(x.size) * Planes::of(job).inner as u64).div_ceil(LANES as u64);
@@ -76,7 +77,7 @@ fn run_length(job: &Job, undecoded: bool) -> usize {
 }
 
 /// The most additions that any one undecoded tap goes through, which bounds a sum's rounding error.
-pub fn depth(job: &Job) -> usize {
+pub fn depth(job: &Pooling) -> usize {
     let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
     let run = run_length(job, true);
     let in_run = if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(BATCH) } else { 0 };
@@ -84,7 +85,7 @@ pub fn depth(job: &Job) -> usize {
 }
 
 impl Rows {
-    pub fn new(job: &Job, fold: Folding, reader: Reader) -> Result<Self> {
+    pub fn new(job: &Pooling, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, windows, has_core) =
             (Planes::of(job), Windows::of(job), run_length(job, reader.undecoded) > 1);
         let across = Across::new(windows, planes.inner);

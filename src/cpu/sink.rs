@@ -9,8 +9,8 @@ use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
 use super::vectors::{Long, Word, vectorized};
 use super::windows::{Numbering, Window};
-use crate::geometry::CHANNEL;
-use crate::{DType, Job, NO_INDEX, Slot};
+use crate::geometry::{CHANNEL, Pooling};
+use crate::{DType, NO_INDEX, Slot};
 
 /// How many outputs go through a buffer at a time, if they can't be written where they belong.
 pub const AT_A_TIME: usize = 256;
@@ -33,7 +33,7 @@ pub struct Sink {
 }
 
 impl Sink {
-    pub fn new(job: &Job, form: Form) -> Self {
+    pub fn new(job: &Pooling, form: Form) -> Self {
         let values = Strided::of(job, Slot::Output);
         let (mut limits, scale) = (Limits::new(job), job.pooled.quantization().unwrap_or_default().scale());
         let bounds = job.clamp().map(|bound| bound.to_f64() / f64::from(scale));

@@ -1,7 +1,8 @@
 //! The caller's memory, by slot.
 
 use super::engine::Buffers;
-use crate::{DType, Element, Error, Job, Result, Slot};
+use crate::geometry::Kind;
+use crate::{DType, Element, Error, Result, Slot};
 
 /// The memory of a job on the CPU. Each slice holds its tensor's type, or is `u8` for its raw bytes.
 #[derive(Default)]
@@ -96,7 +97,7 @@ pub(super) struct Needs {
 }
 
 impl Needs {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Kind) -> Self {
         let need = |slot: usize| {
             job.tensor(Slot::ALL[slot])
                 .map(|info| (info.dtype(), info.buffer_len() * info.dtype().size() as u64))

@@ -2,8 +2,8 @@
 
 use super::numbers::{between, low_word, narrow_bfloat, narrow_half, round, widen_bfloat, widen_half};
 use super::vectors::{Long, Word, vectorized};
-use crate::geometry::{Arrangement, BATCH, CHANNEL};
-use crate::{DType, Job, Slot};
+use crate::geometry::{Arrangement, BATCH, CHANNEL, Pooling};
+use crate::{DType, Slot};
 
 /// A place in a tensor: x, y, z, channel, batch.
 pub type Coordinates = [usize; 5];
@@ -18,7 +18,7 @@ pub struct Planes {
 }
 
 impl Planes {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         let sizes = Strided::of(job, Slot::Output).sizes;
         let (inner, per_item) = if job.channels_last() { (sizes[CHANNEL], 1) } else { (1, sizes[CHANNEL]) };
         Self { count: sizes[BATCH] * per_item, inner, per_item }
@@ -48,7 +48,7 @@ pub struct Strided {
 }
 
 impl Strided {
-    pub fn of(job: &Job, slot: Slot) -> Self {
+    pub fn of(job: &Pooling, slot: Slot) -> Self {
         let (info, Arrangement { offset, sizes, strides }) =
             job.tensor(slot).zip(Arrangement::of(job, slot)).expect("the job has this slot");
         Self {

@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitOr, BitXor};
 
 use bytemuck::{Pod, cast, cast_ref};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16, i32x16, i64x8, u8x16, u16x16, u32x16};
+use fearless_simd::{f32x16, i32x16, i64x8, u8x16, u16x16, u32x16};
 
 use crate::Result;
 use crate::tensor::zeroed;
@@ -19,20 +19,15 @@ pub type Word = [u8; 4];
 /// An element of 64 bits at any alignment.
 pub type Long = [u8; 8];
 
-/// Evaluates `$work` with `$simd` as the widest instruction set here. Whatever it calls must be
+/// Evaluates `$work` with `$simd` as the instruction set in use. Whatever it calls must be
 /// `#[inline(always)]` to be compiled for that.
 macro_rules! vectorized {
     ($simd:pat => $work:expr) => {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $work)
+        fearless_simd::dispatch!($crate::cpu::instructions::level(), $simd => $work)
     };
 }
 
 pub(super) use vectorized;
-
-/// The name of the instruction set in use.
-pub fn instruction_set() -> String {
-    format!("{:?}", Level::new()).split(['(', ' ']).next().unwrap_or_default().to_owned()
-}
 
 /// How far ahead of its loads and stores a sweep asks for memory, in bytes. Measured on Zen 4, whose
 /// own prefetcher loses track of short rows that are read side by side.
@@ -57,6 +52,15 @@ pub fn prefetch<S: Simd, T>(simd: S, elements: &[T], ahead: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (simd, elements, ahead);
+}
+
+pub fn elements<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {
+    bytemuck::cast_slice(&bytes[..bytes.len() / size_of::<T>() * size_of::<T>()])
+}
+
+pub fn elements_mut<T: bytemuck::Pod>(bytes: &mut [u8]) -> &mut [T] {
+    let whole = bytes.len() / size_of::<T>() * size_of::<T>();
+    bytemuck::cast_slice_mut(&mut bytes[..whole])
 }
 
 pub trait Accumulator: Pod + Send + Sync {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::tensors::Coordinates;
-use crate::geometry::{Axis, BATCH, CHANNEL, IndexStrides};
-use crate::{Divisor, Indices, Job};
+use crate::geometry::{Axis, BATCH, CHANNEL, IndexStrides, Pooling};
+use crate::{Divisor, Indices};
 
 /// The taps of one window that are inside the input, along one axis.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -56,7 +56,7 @@ pub struct Windows {
 }
 
 impl Windows {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         Self { axes: job.axes, divisor: job.op.reduce.divides().then(|| job.op.divisor.unwrap_or_default()) }
     }
 
@@ -152,7 +152,7 @@ pub struct Numbering {
 }
 
 impl Numbering {
-    pub fn new(job: &Job, indices: Indices) -> Self {
+    pub fn new(job: &Pooling, indices: Indices) -> Self {
         let IndexStrides { positions, strides, base, linear } = IndexStrides::new(job, indices);
         Self { indices, axes: job.axes, position_strides: positions, strides, first: base, linear }
     }
@@ -188,7 +188,11 @@ impl Numbering {
             }
         } else {
             for axis in if self.indices == Indices::TensorColumnMajor { [0, 1, 2] } else { [2, 1, 0] } {
-                (at[axis], rest) = ((rest / self.strides[axis]).into(), rest % self.strides[axis]);
+                (at[axis], rest) = match self.strides[axis] {
+                    // An index doesn't count along an axis that is kept apart.
+                    0 => (windows[axis].start, rest),
+                    stride => ((rest / stride).into(), rest % stride),
+                };
             }
         }
         let is_tap = |axis: usize| {

@@ -3,14 +3,13 @@
 use std::fmt;
 
 use serde::de::{self, MapAccess, Visitor};
-use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::values::Json;
-use crate::{Error, Layout, Nan, Pool, Quantization, Result, Window};
+use crate::{Error, ErrorKind, Nan, PerAxis, Pool, Quantization, Result, Window};
 
-const KEYS: &[&str] = &[
+const KEYS: [&str; 16] = [
     "reduce",
     "window",
     "stride",
@@ -19,6 +18,7 @@ const KEYS: &[&str] = &[
     "rounding",
     "divisor",
     "layout",
+    "axes",
     "indices",
     "nan",
     "clamp",
@@ -28,17 +28,31 @@ const KEYS: &[&str] = &[
     "nodata",
 ];
 
-impl Pool {
-    /// Reads the JSON form, such as `{"reduce": "max", "window": 2}`. Unknown keys are errors.
-    pub fn from_json(json: &str) -> Result<Self> {
-        Self::from_object(&Object::parse(json)?)
-    }
+/// Gives a type that is [`FromObject`] its `from_json`, and its `TryFrom` of JSON that has been parsed already.
+macro_rules! json_readers {
+    ($type:ty, $example:literal) => {
+        impl $type {
+            #[doc = concat!("Reads the JSON form, such as `", $example, "`. Unknown keys are errors.")]
+            pub fn from_json(json: &str) -> $crate::Result<Self> {
+                $crate::descriptor::json::FromObject::from_object(&$crate::descriptor::json::Object::parse(
+                    json,
+                )?)
+            }
+        }
 
-    /// Writes the JSON form, with only the keys that were set.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(self).unwrap_or_else(|_| unreachable!("every key is a string"))
-    }
+        impl TryFrom<serde_json::Value> for $type {
+            type Error = $crate::Error;
+
+            fn try_from(json: serde_json::Value) -> $crate::Result<Self> {
+                $crate::descriptor::json::FromObject::from_object(&$crate::descriptor::json::Object::of(
+                    json,
+                )?)
+            }
+        }
+    };
 }
+
+pub(crate) use json_readers;
 
 /// What is read from a JSON object, key by key.
 pub trait FromObject: Sized {
@@ -46,31 +60,48 @@ pub trait FromObject: Sized {
     fn from_object(object: &Object) -> Result<Self>;
 }
 
+json_readers!(Pool, r#"{"reduce": "max", "window": 2}"#);
+
 impl FromObject for Pool {
     fn from_object(object: &Object) -> Result<Self> {
-        object.check_keys(KEYS)?;
-        // In a struct expression, each `?` would have its own code to drop the fields before it.
-        let mut pool = Self::new(object.required("reduce")?, object.required::<Window>("window")?);
-        pool.stride = object.optional("stride")?;
-        pool.dilation = object.optional("dilation")?;
-        pool.padding = object.optional("padding")?;
-        pool.rounding = object.optional("rounding")?;
-        pool.divisor = object.optional("divisor")?;
-        pool.layout = object.optional("layout")?.unwrap_or_default();
-        pool.indices = object.optional("indices")?;
-        pool.nan = object.optional("nan")?.unwrap_or_default();
-        pool.clamp = object.optional("clamp")?;
-        pool.output_quantization = object.optional("outputQuantization")?;
-        pool.output_type = object.optional("outputType")?;
-        pool.border = object.optional("border")?;
-        pool.nodata = object.optional("nodata")?;
-        Ok(pool)
+        object.check_keys(&KEYS)?;
+        Self::new(object.required("reduce")?, object.required::<Window>("window")?).with_options(object)
     }
 }
 
-impl Serialize for Pool {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let values = [
+impl Pool {
+    /// Writes the JSON form, with only the keys that were set.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_else(|_| unreachable!("every key is a string"))
+    }
+
+    /// Reads every key but the reduction and the window.
+    pub(super) fn with_options(self, object: &Object) -> Result<Self> {
+        Ok(Self {
+            stride: object.optional("stride")?,
+            dilation: object.optional("dilation")?,
+            padding: object.optional("padding")?,
+            rounding: object.optional("rounding")?,
+            divisor: object.optional("divisor")?,
+            layout: object.optional("layout")?,
+            axes: object.axes()?,
+            indices: object.optional("indices")?,
+            nan: object.optional("nan")?.unwrap_or_default(),
+            clamp: object.optional("clamp")?,
+            output_quantization: object.optional("outputQuantization")?,
+            output_type: object.optional("outputType")?,
+            border: object.optional("border")?,
+            nodata: object.optional("nodata")?,
+            ..self
+        })
+    }
+
+    pub(crate) fn keys_set(&self) -> impl Iterator<Item = &'static str> {
+        self.entries().map(|(key, _)| key)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&'static str, Value)> + use<> {
+        let values: [Value; KEYS.len()] = [
             self.reduce.write(),
             self.window.write(),
             self.stride.write(),
@@ -78,7 +109,8 @@ impl Serialize for Pool {
             self.padding.write(),
             self.rounding.write(),
             self.divisor.write(),
-            Some(self.layout).filter(|&layout| layout != Layout::default()).write(),
+            self.layout.write(),
+            self.axes.write(),
             self.indices.write(),
             Some(self.nan).filter(|&nan| nan != Nan::default()).write(),
             self.clamp.write(),
@@ -87,12 +119,13 @@ impl Serialize for Pool {
             self.border.write(),
             self.nodata.write(),
         ];
-        let entries = KEYS.iter().zip(&values).filter(|(_, value)| !value.is_null());
-        let mut map = serializer.serialize_map(Some(entries.clone().count()))?;
-        for (key, value) in entries {
-            map.serialize_entry(key, value)?;
-        }
-        map.end()
+        KEYS.into_iter().zip(values).filter(|(_, value)| !value.is_null())
+    }
+}
+
+impl Serialize for Pool {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.entries().collect::<Vec<_>>())
     }
 }
 
@@ -108,9 +141,17 @@ impl Serialize for Quantization {
     }
 }
 
+impl TryFrom<Value> for Quantization {
+    type Error = Error;
+
+    fn try_from(json: Value) -> Result<Self> {
+        read_key("quantization", &json)
+    }
+}
+
 impl<'de> Deserialize<'de> for Quantization {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_key("quantization", &Value::deserialize(deserializer)?).map_err(de::Error::custom)
+        Self::try_from(Value::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 
@@ -133,7 +174,7 @@ impl Object {
         for (position, (key, _)) in self.0.iter().enumerate() {
             if !known.contains(&key.as_str()) {
                 let reason = format!("there is no such key; the keys are {}", known.join(", "));
-                return Err(Error::descriptor(key, reason));
+                return Err(Error::descriptor(key, reason).with_kind(ErrorKind::UnknownKey));
             }
             if self.0[..position].iter().any(|(earlier, _)| earlier == key) {
                 return Err(Error::descriptor(key, "the key is given twice"));
@@ -146,6 +187,11 @@ impl Object {
     pub(crate) fn optional<T: Json>(&self, key: &str) -> Result<Option<T>> {
         let entry = self.0.iter().find(|(name, value)| name == key && !value.is_null());
         entry.map(|(_, value)| read_key(key, value)).transpose()
+    }
+
+    /// One axis may be given as a plain number.
+    pub(crate) fn axes(&self) -> Result<Option<Vec<isize>>> {
+        Ok(self.optional::<PerAxis<isize>>("axes")?.map(|axes| axes.values().to_vec()))
     }
 
     pub(crate) fn required<T: Json>(&self, key: &str) -> Result<T> {
@@ -174,6 +220,6 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-pub(crate) fn read_key<T: Json>(key: &str, value: &Value) -> Result<T> {
+fn read_key<T: Json>(key: &str, value: &Value) -> Result<T> {
     T::read(value).ok_or_else(|| Error::descriptor(key, format!("{value} is not {}", T::expected())))
 }

@@ -3,16 +3,18 @@
 pub(crate) mod json;
 mod options;
 mod peaks;
+mod pyramid;
 mod reduce;
 pub(crate) mod values;
 
 pub(crate) use options::Clamp;
-pub use options::{Border, Divisor, Indices, Layout, Nan, Padding, PerAxis, Rounding, Window};
+pub use options::{Border, ClampBound, Divisor, Indices, Nan, Padding, PerAxis, Rounding, Window};
 pub use peaks::Peaks;
+pub use pyramid::Pyramid;
 pub use reduce::Reduce;
 pub(crate) use reduce::{Combine, Order, Term};
 
-use crate::{DType, Quantization, Scalar};
+use crate::{DType, Layout, Quantization, Scalar};
 
 /// The index of a window with no tap inside the input.
 pub const NO_INDEX: u32 = u32::MAX;
@@ -43,7 +45,8 @@ pub struct Pool {
     pub(crate) padding: Option<Padding>,
     pub(crate) rounding: Option<Rounding>,
     pub(crate) divisor: Option<Divisor>,
-    pub(crate) layout: Layout,
+    pub(crate) layout: Option<Layout>,
+    pub(crate) axes: Option<Vec<isize>>,
     pub(crate) indices: Option<Indices>,
     pub(crate) nan: Nan,
     pub(crate) clamp: Option<Clamp>,
@@ -64,7 +67,8 @@ impl Pool {
             padding: None,
             rounding: None,
             divisor: None,
-            layout: Layout::default(),
+            layout: None,
+            axes: None,
             indices: None,
             nan: Nan::default(),
             clamp: None,
@@ -141,9 +145,23 @@ impl Pool {
         Self { divisor: Some(divisor), ..self }
     }
 
-    /// Where the channel axis is, in the input and the output. The default is first.
+    /// Where the channel axis is, in the input and the output. A tensor's default is first.
     pub fn layout(self, layout: Layout) -> Self {
-        Self { layout, ..self }
+        Self { layout: Some(layout), ..self }
+    }
+
+    /// The one to three axes to pool, of an input of any rank, in place of a layout. Negative ones count from the
+    /// end. Per-axis values and [`Indices::Plane`] follow their order, and the other axes are kept apart.
+    ///
+    /// ```
+    /// use wgpu_pooling::{Pool, Window};
+    ///
+    /// assert_eq!(Pool::avg(2).axes([0, 1]).output_shape(&[480, 640, 3])?, [240, 320, 3]);
+    /// assert_eq!(Pool::argmax(Window::Global).axes([1]).output_shape(&[8, 21, 64, 64])?, [8, 1, 64, 64]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn axes(self, axes: impl Into<Vec<isize>>) -> Self {
+        Self { axes: Some(axes.into()), ..self }
     }
 
     /// Also gives the index of each winning tap of a `max` or `min`.
@@ -162,16 +180,10 @@ impl Pool {
     }
 
     /// Bounds the result, in real values, as the last step. `clamp(0.0, None)` is a fused ReLU.
-    pub fn clamp(self, low: impl Into<Option<f32>>, high: impl Into<Option<f32>>) -> Self {
-        let low = low.into().unwrap_or(f32::NEG_INFINITY);
-        let high = high.into().unwrap_or(f32::INFINITY);
-        self.clamp_exactly(Scalar::as_written(low), Scalar::as_written(high))
-    }
-
-    /// [`clamp`](Self::clamp), for tensors and bounds whose values don't fit in an `f32`. An infinity
-    /// leaves a side open.
-    pub fn clamp_exactly(self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Self {
-        Self { clamp: Some(Clamp([low.into(), high.into()])), ..self }
+    pub fn clamp(self, low: impl Into<ClampBound>, high: impl Into<ClampBound>) -> Self {
+        let low = low.into().0.unwrap_or(f64::NEG_INFINITY.into());
+        let high = high.into().0.unwrap_or(f64::INFINITY.into());
+        Self { clamp: Some(Clamp([low, high])), ..self }
     }
 
     /// Requantises an integer result. The default is the input's quantisation.
@@ -219,9 +231,14 @@ impl Pool {
         self.divisor
     }
 
-    /// Where the channel axis is.
+    /// Where a tensor's channel axis is.
     pub fn get_layout(&self) -> Layout {
-        self.layout
+        self.layout.unwrap_or_default()
+    }
+
+    /// The axes to pool, if they were named.
+    pub fn get_axes(&self) -> Option<&[isize]> {
+        self.axes.as_deref()
     }
 
     /// How the winners are numbered, if they are given.
@@ -235,8 +252,8 @@ impl Pool {
     }
 
     /// The low and high bounds of the clamp, if one was set. A bound that was left out is an infinity.
-    pub fn get_clamp(&self) -> Option<(f32, f32)> {
-        self.clamp.map(|clamp| clamp.0.map(|bound| bound.to_f64() as f32).into())
+    pub fn get_clamp(&self) -> Option<(Scalar, Scalar)> {
+        self.clamp.map(|clamp| clamp.0.into())
     }
 
     /// What fills the padding, if anything does.

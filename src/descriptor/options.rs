@@ -1,9 +1,12 @@
 //! The values that a descriptor's keys take.
 
+use half::{bf16, f16};
+
 use crate::Scalar;
 use crate::names::named_enum;
 
-/// One value for every spatial axis, or one for each, outermost first (depth, height, width).
+/// One value for every pooled axis, or one for each: in the order of [`Pool::axes`](crate::Pool::axes), or
+/// else outermost first (depth, height, width).
 ///
 /// Made with `into` from a number, an array, a slice or a vector.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -11,7 +14,7 @@ use crate::names::named_enum;
 pub enum PerAxis<T = u32> {
     /// The same on every axis.
     All(T),
-    /// As many values as the tensor has spatial axes.
+    /// As many values as there are pooled axes.
     Each(Vec<T>),
 }
 
@@ -71,6 +74,14 @@ impl Window {
     /// Windows that give an output of this size, whatever the input's.
     pub fn adaptive(output_size: impl Into<PerAxis>) -> Self {
         Self::Adaptive(output_size.into())
+    }
+
+    /// Its taps or its outputs, unless it is global.
+    pub(crate) fn sizes(&self) -> Option<&PerAxis> {
+        match self {
+            Self::Sliding(sizes) | Self::Adaptive(sizes) => Some(sizes),
+            Self::Global => None,
+        }
     }
 }
 
@@ -139,18 +150,6 @@ pub enum Divisor {
 }
 
 named_enum! {
-    /// Where the channel axis is. Neither layout is transposed to run.
-    #[derive(Default)]
-    pub enum Layout for descriptor "layout" {
-        /// `[N, C, ...]`.
-        #[default]
-        ChannelsFirst = "channelsFirst",
-        /// `[N, ..., C]`.
-        ChannelsLast = "channelsLast",
-    }
-}
-
-named_enum! {
     /// How the winning tap of a `max` or `min` is numbered. Ties go to the first tap, and a window
     /// with no tap inside the input gets [`NO_INDEX`](crate::NO_INDEX).
     pub enum Indices for descriptor "indices" {
@@ -199,3 +198,27 @@ pub enum Border {
 /// The low and high bounds of a fused clamp. A missing bound is an infinity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Clamp(pub [Scalar; 2]);
+
+/// One side of a [`Pool::clamp`](crate::Pool::clamp). `into` makes one from any number, exactly, or from `None`,
+/// which leaves that side open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClampBound(pub(crate) Option<Scalar>);
+
+// With a second kind of `Option` here, a bare `None` would need its type written out.
+impl From<Option<f64>> for ClampBound {
+    fn from(bound: Option<f64>) -> Self {
+        Self(bound.map(Scalar::from))
+    }
+}
+
+macro_rules! bounds {
+    ($($type:ty),+) => {$(
+        impl From<$type> for ClampBound {
+            fn from(bound: $type) -> Self {
+                Self(Some(bound.into()))
+            }
+        }
+    )+};
+}
+
+bounds!(Scalar, f64, f32, f16, bf16, u8, i8, u16, i16, u32, i32, u64, i64);

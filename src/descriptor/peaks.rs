@@ -1,9 +1,9 @@
 //! A search for the best local maxima, as a small value: a Rust builder with a JSON form.
 
-use super::json::{FromObject, Object};
+use super::json::{FromObject, Object, json_readers};
 use crate::{Layout, PerAxis, Result, Scalar};
 
-const KEYS: &[&str] = &["window", "limit", "threshold", "margin", "minima", "perChannel", "layout"];
+const KEYS: &[&str] = &["window", "limit", "threshold", "margin", "minima", "perChannel", "layout", "axes"];
 
 /// A search for peaks, apart from any tensor or device.
 ///
@@ -28,14 +28,24 @@ pub struct Peaks {
     pub(crate) margin: PerAxis,
     pub(crate) minima: bool,
     pub(crate) per_channel: bool,
-    pub(crate) layout: Layout,
+    pub(crate) layout: Option<Layout>,
+    pub(crate) axes: Option<Vec<isize>>,
 }
 
 impl Peaks {
     /// The best `limit` peaks of windows of this size, which is odd along every axis.
     pub fn new(window: impl Into<PerAxis>, limit: u32) -> Self {
-        let (window, margin, layout) = (window.into(), 0.into(), Layout::default());
-        Self { window, limit, threshold: None, margin, minima: false, per_channel: false, layout }
+        let (window, margin) = (window.into(), 0.into());
+        Self {
+            window,
+            limit,
+            threshold: None,
+            margin,
+            minima: false,
+            per_channel: false,
+            layout: None,
+            axes: None,
+        }
     }
 
     /// Keeps only the peaks that are above this real value, or the minima that are below it. It is
@@ -59,21 +69,29 @@ impl Peaks {
         Self { per_channel: true, ..self }
     }
 
-    /// Where the input's channel axis is. The default is first.
+    /// Where the input's channel axis is. A tensor's default is first.
     pub fn layout(self, layout: Layout) -> Self {
-        Self { layout, ..self }
+        Self { layout: Some(layout), ..self }
+    }
+
+    /// The one to three axes to search along, as for [`Pool::axes`](crate::Pool::axes). Each position along the
+    /// other axes has a list of its own.
+    pub fn axes(self, axes: impl Into<Vec<isize>>) -> Self {
+        Self { axes: Some(axes.into()), ..self }
     }
 
     /// Where the input's channel axis is.
     pub fn get_layout(&self) -> Layout {
-        self.layout
+        self.layout.unwrap_or_default()
     }
 
-    /// Reads the JSON form, such as `{"window": 3, "limit": 100}`. Unknown keys are errors.
-    pub fn from_json(json: &str) -> Result<Self> {
-        Self::from_object(&Object::parse(json)?)
+    /// The axes to search along, if they were named.
+    pub fn get_axes(&self) -> Option<&[isize]> {
+        self.axes.as_deref()
     }
 }
+
+json_readers!(Peaks, r#"{"window": 3, "limit": 100}"#);
 
 impl FromObject for Peaks {
     fn from_object(object: &Object) -> Result<Self> {
@@ -85,7 +103,8 @@ impl FromObject for Peaks {
             margin: object.optional("margin")?.unwrap_or(0.into()),
             minima: object.optional("minima")?.unwrap_or_default(),
             per_channel: object.optional("perChannel")?.unwrap_or_default(),
-            layout: object.optional("layout")?.unwrap_or_default(),
+            layout: object.optional("layout")?,
+            axes: object.axes()?,
         })
     }
 }

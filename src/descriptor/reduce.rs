@@ -6,6 +6,9 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
+use std::str::FromStr;
+
+use crate::{Error, Result, names};
 
 /// How the taps of a window become one value.
 #[derive(Clone, Copy, Debug)]
@@ -65,9 +68,9 @@ struct Properties {
 }
 
 impl Reduce {
-    /// The reductions that take no parameter, which JSON spells by name alone.
-    pub(crate) const PLAIN: [Self; 8] =
-        [Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms, Self::Median, Self::Mode];
+    /// The reductions that take no parameter, which are spelt by name alone.
+    pub const PLAIN: &'static [Self] =
+        &[Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms, Self::Median, Self::Mode];
 
     fn properties(self) -> Properties {
         let (name, combine, divides) = match self {
@@ -82,6 +85,14 @@ impl Reduce {
             Self::Mode => ("mode", Combine::Order(Order::Mode), false),
         };
         Properties { name, combine, divides }
+    }
+
+    /// Whether the result is always one of the window's taps, so that labels stay labels.
+    pub fn picks_a_tap(self) -> bool {
+        match self.combine() {
+            Combine::Extreme { .. } | Combine::Order(_) => true,
+            Combine::Total(_) => false,
+        }
     }
 
     pub(crate) fn combine(self) -> Combine {
@@ -141,5 +152,17 @@ impl Hash for Reduce {
 impl fmt::Display for Reduce {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.properties().name)
+    }
+}
+
+/// Reads the name of one of the [`PLAIN`](Self::PLAIN) reductions.
+impl FromStr for Reduce {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let known: Vec<_> = Self::PLAIN.iter().map(|reduce| reduce.properties().name).collect();
+        names::position(text, &known)
+            .map(|at| Self::PLAIN[at])
+            .map_err(|reason| Error::descriptor("reduce", reason))
     }
 }

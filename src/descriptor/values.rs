@@ -1,9 +1,8 @@
 //! How each kind of value in a descriptor is spelt in JSON.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Clamp;
-use crate::tensor::shortest;
 use crate::{Border, DType, Divisor, Indices, Layout, Nan, Padding, PerAxis, Quantization};
 use crate::{Reduce, Rounding, Scalar, Window};
 
@@ -44,15 +43,6 @@ fn whole<T: TryFrom<i64>>(value: &Value) -> Option<T> {
     T::try_from(number as i64).ok()
 }
 
-/// What `json!` would make. That goes through a serialiser, whose code the npm package does without.
-pub fn object(entries: Vec<(&str, Value)>) -> Value {
-    let mut object = serde_json::Map::new();
-    for (key, value) in entries {
-        object.insert(key.into(), value);
-    }
-    object.into()
-}
-
 /// The value of an object that has just the one key.
 fn tagged<'a>(value: &'a Value, tag: &str) -> Option<&'a Value> {
     value.as_object().filter(|object| object.len() == 1)?.get(tag)
@@ -72,6 +62,20 @@ impl Json for u32 {
     }
 }
 
+impl Json for isize {
+    fn expected() -> String {
+        "a whole number".into()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        whole::<i32>(value).map(|number| number as Self)
+    }
+
+    fn write(&self) -> Value {
+        (*self).into()
+    }
+}
+
 impl Json for f32 {
     fn expected() -> String {
         "a number".into()
@@ -82,7 +86,7 @@ impl Json for f32 {
     }
 
     fn write(&self) -> Value {
-        shortest(*self).into()
+        Scalar::as_written(*self).to_f64().into()
     }
 }
 
@@ -243,13 +247,13 @@ impl Json for Reduce {
     }
 
     fn read(value: &Value) -> Option<Self> {
-        let named = Self::PLAIN.into_iter().find(|reduce| reduce.write() == *value);
+        let named = value.as_str().and_then(|name| name.parse().ok());
         named.or_else(|| f32::read(tagged(value, "lp")?).map(Self::Lp))
     }
 
     fn write(&self) -> Value {
         match self {
-            Self::Lp(power) => object(vec![("lp", power.write())]),
+            Self::Lp(power) => json!({ "lp": power.write() }),
             plain => plain.to_string().into(),
         }
     }
@@ -272,7 +276,7 @@ impl Json for Window {
         match self {
             Self::Sliding(taps) => taps.write(),
             Self::Global => "global".into(),
-            Self::Adaptive(size) => object(vec![("adaptive", size.write())]),
+            Self::Adaptive(size) => json!({ "adaptive": size.write() }),
         }
     }
 }
@@ -334,7 +338,7 @@ impl Json for Border {
             Self::Edge => "edge".into(),
             Self::Reflect => "reflect".into(),
             Self::Symmetric => "symmetric".into(),
-            Self::Constant(value) => object(vec![("constant", value.write())]),
+            Self::Constant(value) => json!({ "constant": value.write() }),
         }
     }
 }
@@ -350,6 +354,6 @@ impl Json for Quantization {
     }
 
     fn write(&self) -> Value {
-        object(vec![("scale", self.scale().write()), ("zeroPoint", self.zero_point().into())])
+        json!({ "scale": self.scale().write(), "zeroPoint": self.zero_point() })
     }
 }

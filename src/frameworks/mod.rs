@@ -38,11 +38,6 @@ macro_rules! parameters {
                 Self { op, $($field: None,)+ }
             }
 
-            /// Reads an object with the operator under `"op"`, and its parameters beside it.
-            pub fn from_json(json: &str) -> $crate::Result<Self> {
-                $crate::descriptor::json::FromObject::from_object(&$crate::descriptor::json::Object::parse(json)?)
-            }
-
             $(
                 $(#[$field_meta])*
                 pub fn $field(self, value: $given) -> Self {
@@ -59,6 +54,8 @@ macro_rules! parameters {
                 }
             }
         }
+
+        $crate::descriptor::json::json_readers!($name, r#"{"op": operator, parameter: value, ...}"#);
 
         impl $crate::descriptor::json::FromObject for $name {
             fn from_object(object: &$crate::descriptor::json::Object) -> $crate::Result<Self> {
@@ -104,10 +101,12 @@ fn norm(power: f32) -> Reduce {
 /// Checks `pool` against the shape. An error names the framework's parameter, where `names` has
 /// one for the descriptor's key.
 fn checked(pool: Pool, input_shape: &[usize], names: &[(&str, &str)]) -> Result<Pool> {
+    // A framework's input has a batch and channels, even if it is handed over as an array.
+    let pool = Pool { layout: Some(pool.get_layout()), ..pool };
     match pool.output_shape(input_shape) {
-        Err(Error::Descriptor { key, reason }) => {
+        Err(Error::Descriptor { key, reason, facts }) => {
             let name = names.iter().find(|(ours, _)| *ours == key).map_or(key.as_str(), |(_, theirs)| theirs);
-            Err(Error::descriptor(name, reason))
+            Err(Error::Descriptor { key: name.into(), reason, facts })
         }
         other => other.map(|_| pool),
     }

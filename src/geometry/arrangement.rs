@@ -1,7 +1,7 @@
 //! Where a tensor's elements lie, in the one order of axes that every back end works in.
 
-use super::{CHANNEL, normalize};
-use crate::{Job, Layout, Slot};
+use super::{CHANNEL, Pooling, normalize};
+use crate::{Layout, Slot, TensorInfo};
 
 /// Five sizes and five strides, in the order x, y, z, channel, batch. An axis that the tensor
 /// doesn't have is of size 1. The offset and the strides count elements.
@@ -13,31 +13,38 @@ pub(crate) struct Arrangement {
 }
 
 impl Arrangement {
-    /// The tensor in `slot`, if the job has one there. The caller has checked that its batch and
-    /// channel counts fit in 32 bits.
-    pub fn of(job: &Job, slot: Slot) -> Option<Self> {
-        let info = job.tensor(slot)?;
-        let sizes = normalize(info.shape(), job.op.layout, 1).map(|size| size as u32);
-        let mut strides = normalize(info.strides(), job.op.layout, 0);
+    /// The tensor in `slot`, if the job has one there.
+    pub fn of(job: &Pooling, slot: Slot) -> Option<Self> {
+        Some(Self::new(job.tensor(slot)?, job.layout))
+    }
+
+    /// The caller has checked that the batch and channel counts fit in 32 bits.
+    pub fn new(info: &TensorInfo, layout: Layout) -> Self {
+        let sizes = normalize(info.shape(), layout, 1).map(|size| size as u32);
+        let mut strides = normalize(info.strides(), layout, 0);
         // A row of one pixel may have any stride along x. It is given a dense row's, because vector
         // loads use that stride to step into the padding on either side of the pixel.
         if sizes[0] == 1 {
-            strides[0] = if job.channels_last() { sizes[CHANNEL].into() } else { 1 };
+            strides[0] = if has_channels_last(info, layout) { sizes[CHANNEL].into() } else { 1 };
         }
-        Some(Self { offset: info.offset(), sizes, strides })
+        Self { offset: info.offset(), sizes, strides }
     }
 }
 
-impl Job {
-    /// Whether a pixel has several channels that lie next to each other. With one channel the two
-    /// layouts are the same, and count as channels first.
+/// Whether a pixel has several channels that lie next to each other. With one channel the two
+/// layouts are the same, and count as channels first.
+pub(crate) fn has_channels_last(info: &TensorInfo, layout: Layout) -> bool {
+    layout == Layout::ChannelsLast && info.shape().last() != Some(&1)
+}
+
+impl Pooling {
     pub(crate) fn channels_last(&self) -> bool {
-        self.op.layout == Layout::ChannelsLast && self.unpooled.shape().last() != Some(&1)
+        has_channels_last(&self.unpooled, self.layout)
     }
 }
 
-#[cfg(feature = "cpu")]
-impl Job {
+#[cfg(feature = "cpu-everyday")]
+impl Pooling {
     /// The same job on the same memory, with no innermost axes that are one element long and not pooled.
     pub(crate) fn without_thin_axes(mut self) -> Self {
         // A border makes an axis longer than its elements, or moves it off them.
@@ -45,11 +52,12 @@ impl Job {
             (job.whole[0], job.axes[0].size, job.corner[0]) == (1, 1, 0) && job.axes[0].is_identity()
         };
         while self.unpooled.shape().len() > 3 && is_thin(&self) {
-            let axis = self.unpooled.shape().len() - 1 - usize::from(self.op.layout == Layout::ChannelsLast);
+            let axis = self.unpooled.shape().len() - 1 - usize::from(self.layout == Layout::ChannelsLast);
             for info in [&mut self.unpooled, &mut self.pooled, &mut self.indices, &mut self.output] {
                 info.remove_axis(axis);
             }
             self.axes.rotate_left(1);
+            self.kept_apart.rotate_left(1);
             self.corner.rotate_left(1);
             self.origin[..CHANNEL].rotate_left(1);
             self.whole[..CHANNEL].rotate_left(1);

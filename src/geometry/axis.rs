@@ -58,8 +58,8 @@ impl WindowSide {
         taps.min(self.taps.into()) as u32
     }
 
-    /// Just past its last tap.
-    fn end(&self) -> i64 {
+    /// The position just past its last tap.
+    pub fn end(&self) -> i64 {
         self.start + i64::from(self.taps - 1) * i64::from(self.dilation) + 1
     }
 
@@ -195,18 +195,23 @@ impl Axis {
 
     /// The outputs whose windows reach over these elements, from one that starts no later than they do.
     pub fn outputs_over(&self, inputs: Range<usize>) -> Range<usize> {
-        let count_while = |holds: &dyn Fn(WindowSide) -> bool| {
-            let (mut low, mut high) = (0, self.outputs);
-            while low < high {
-                let middle = low.midpoint(high);
-                (low, high) = if holds(self.window(middle)) { (middle + 1, high) } else { (low, middle) };
-            }
-            low as usize
-        };
         let [start, end] = [inputs.start as i64, inputs.end as i64];
-        let first = count_while(&|window| window.end() <= start)
-            .min(count_while(&|window| window.start <= start) - 1);
-        first..count_while(&|window| window.start < end)
+        let first = self.count_while(&|window| window.end() <= start).min(self.outputs_before(start + 1) - 1);
+        first..self.outputs_before(end)
+    }
+
+    /// How many windows begin before `position`.
+    pub fn outputs_before(&self, position: i64) -> usize {
+        self.count_while(&|window| window.start < position)
+    }
+
+    fn count_while(&self, holds: &dyn Fn(WindowSide) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.outputs);
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if holds(self.window(middle)) { (middle + 1, high) } else { (low, middle) };
+        }
+        low as usize
     }
 
     /// The windows of these outputs, over these elements alone.

@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-use super::Block;
-use crate::{Border, Job};
+use super::{Block, Pooling};
+use crate::Border;
 
 /// Where a job's stored input lies in its padded tensor.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ impl Frame {
     }
 
     /// Those of these elements of the padded tensor that aren't in the border.
-    #[cfg(feature = "cpu")]
+    #[cfg(feature = "cpu-everyday")]
     pub fn inside(&self, along: usize, range: Range<usize>) -> Range<usize> {
         let [start, end] = [0, self.whole[along]]
             .map(|edge| (edge - self.corner[along]).clamp(range.start as i64, range.end as i64) as usize);
@@ -73,7 +73,7 @@ impl Frame {
     }
 }
 
-impl Job {
+impl Pooling {
     /// `None` unless some of the job's elements are in a border. So the inner parts of a job have none.
     pub(crate) fn frame(&self) -> Option<Frame> {
         let border = self.op.border?;
@@ -100,7 +100,7 @@ impl Job {
 
     /// The whole of the padded tensor, which is the input itself if there is no border.
     pub(crate) fn padded(&self) -> Block {
-        let input = Block::whole(&self.unpooled, self.op.layout);
+        let input = Block::whole(&self.unpooled, self.layout);
         (0..3).fold(input, |block, along| block.with(along, 0..self.axes[along].size as usize))
     }
 }

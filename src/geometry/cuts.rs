@@ -1,8 +1,7 @@
 //! Cuts a job that is too large in halves, until each piece fits.
 
-use super::{BATCH, Block, Blocks, CHANNEL, Direction, normalize};
-use crate::tensor::sort_few;
-use crate::{Error, Job, Result};
+use super::{BATCH, Block, Blocks, CHANNEL, Pooling, normalize};
+use crate::{Error, Result};
 
 /// Neighbouring channels are read together, so up to this many stay together if at all possible.
 const CHANNEL_RUN: usize = 1024;
@@ -19,7 +18,7 @@ pub(crate) enum Piece<T> {
 
 /// The blocks of a job's output that haven't been handed out yet. They come in order.
 pub(crate) struct Cuts<'a> {
-    job: &'a Job,
+    job: &'a Pooling,
     waiting: Vec<Block>,
     /// Whether a piece may write more than its own block, which is then [`kept`](Self::kept).
     widens: bool,
@@ -29,20 +28,20 @@ pub(crate) struct Cuts<'a> {
 }
 
 impl<'a> Cuts<'a> {
-    pub fn new(job: &'a Job) -> Self {
-        let waiting = if job.output().element_count() == 0 { vec![] } else { vec![job.written()] };
+    pub fn new(job: &'a Pooling) -> Self {
+        let waiting = if job.output.element_count() == 0 { vec![] } else { vec![job.written()] };
         Self { job, waiting, widens: false, kept: job.written(), shared: 0 }
     }
 
     /// For a backward job that pools its input again. A piece then takes the whole of each window that
     /// touches its block, and its gradient is right only in that block.
-    pub fn widening(job: &'a Job) -> Self {
+    pub fn widening(job: &'a Pooling) -> Self {
         Self { widens: job.reads_whole_windows_going_back(), ..Self::new(job) }
     }
 
     /// For a forward job whose windows can be pooled a part at a time. Cutting between windows that mostly
     /// overlap hardly shrinks a piece, so up to this many such outputs are left together in one that is stuck.
-    pub fn sharing(job: &'a Job, outputs: usize) -> Self {
+    pub fn sharing(job: &'a Pooling, outputs: usize) -> Self {
         Self { shared: outputs, ..Self::new(job) }
     }
 
@@ -52,7 +51,7 @@ impl<'a> Cuts<'a> {
     }
 
     /// The next piece that `attempt` takes.
-    pub fn next<T>(&mut self, attempt: impl Fn(Job) -> Result<T>) -> Option<Piece<T>> {
+    pub fn next<T>(&mut self, attempt: impl Fn(Pooling) -> Result<T>) -> Option<Piece<T>> {
         let mut written = self.waiting.pop()?;
         loop {
             let mut blocks = self.job.blocks_for(written);
@@ -78,20 +77,18 @@ impl<'a> Cuts<'a> {
     /// than its windows overlap, since neighbouring pieces both read what they share.
     fn axis_to_cut(&self, written: Block) -> Option<usize> {
         let job = self.job;
-        let strides = normalize(job.unpooled.strides(), job.op.layout, 0);
+        let strides = normalize(job.unpooled.strides(), job.layout, 0);
         let mut order = [BATCH, CHANNEL, 2, 1, 0];
-        sort_few(&mut order, |&axis| u64::MAX - strides[axis]);
+        order.sort_by_key(|&axis| u64::MAX - strides[axis]);
         let innermost = order
             .into_iter()
             .rfind(|&axis| job.written().len(axis) > 1 || axis < CHANNEL && job.axes[axis].size > 1);
         let least = |axis: usize, coarse: bool| match job.axes.get(axis) {
             Some(_) if job.reads_whole_windows_going_back() && !self.widens => usize::MAX,
-            Some(along) if coarse && job.direction == Direction::Forward => {
-                2 * (along.extent() / along.stride.max(1)) as usize
-            }
+            Some(along) if coarse && job.is_forward() => 2 * (along.extent() / along.stride.max(1)) as usize,
             Some(along) if coarse => 2 * along.extent() as usize,
-            None if axis == CHANNEL && job.textures.output.is_some() => usize::MAX,
-            None if Some(axis) == innermost && (coarse || job.direction == Direction::Forward) => CHANNEL_RUN,
+            None if axis == CHANNEL && job.textures().output.is_some() => usize::MAX,
+            None if Some(axis) == innermost && (coarse || job.is_forward()) => CHANNEL_RUN,
             _ => 1,
         };
         let first = |coarse| order.into_iter().find(|&axis| written.len(axis) > least(axis, coarse).max(1));
@@ -116,12 +113,12 @@ impl<'a> Cuts<'a> {
 /// Cuts the input of a stuck piece into parts that `attempt` takes. They come in row-major order.
 /// Along an axis that has one window, each begins and ends on a tap.
 pub(crate) struct WindowParts<'a> {
-    job: &'a Job,
+    job: &'a Pooling,
     waiting: Vec<Block>,
 }
 
 impl<'a> WindowParts<'a> {
-    pub fn new(job: &'a Job) -> Self {
+    pub fn new(job: &'a Pooling) -> Self {
         Self { job, waiting: vec![job.padded()] }
     }
 

@@ -1,24 +1,9 @@
-//! An operation together with the tensors that it is applied to.
+//! An operation together with the tensors that it is applied to, in the caller's own axes.
 
-use super::{Axis, Search, Textures, WindowSide, axis_places, normalize, rules};
-use crate::names::named_enum;
-use crate::{DType, Divisor, Error, Indices, Pool, Reduce, Result, TensorInfo};
+use std::ops::Range;
 
-named_enum! {
-    /// The part that a buffer or a texture plays in a [`Job`].
-    pub enum Slot for descriptor "slot" {
-        /// The tensor to pool or the values to unpool. Going backward, the forward input.
-        Input = "input",
-        /// Going backward, the gradient of the pooled output.
-        Gradient = "gradient",
-        /// Dense `u32` indices in the pooled shape: written going forward, read going back.
-        Indices = "indices",
-        /// The result.
-        Output = "output",
-        /// Working memory between passes.
-        Scratch = "scratch",
-    }
-}
+use super::{Axis, Kind, Places, Pooling, Search, Slot, Textures, Way, arrays, normalize, rules};
+use crate::{DType, Error, Layout, Peaks, Pool, Reduce, Result, TensorInfo};
 
 /// Which way a [`Job`] goes through its operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,75 +40,65 @@ pub enum Direction {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Job {
-    pub(crate) op: Pool,
-    pub(crate) direction: Direction,
-    pub(crate) axes: [Axis; 3],
-    /// The tensor on the side before pooling, as the forward pass reads it.
-    pub(crate) unpooled: TensorInfo,
-    /// The tensor on the side after pooling, as backward and unpool read it.
-    pub(crate) pooled: TensorInfo,
-    /// The indices, described as `f32`, which has their size.
-    pub(crate) indices: TensorInfo,
-    pub(crate) output: TensorInfo,
-    /// Where `unpooled` begins in the tensor that this job is a part of, and that tensor's sizes.
-    pub(crate) origin: [usize; 5],
-    pub(crate) whole: [usize; 5],
-    /// Where `axes` begin in that tensor. It is the origin, unless the job has a border.
-    pub(crate) corner: [i64; 3],
-    pub(crate) textures: Textures,
-    pub(crate) search: Option<Search>,
+    /// What the back ends run, on inner views of the tensors below.
+    pub(crate) kind: Kind,
+    pub(crate) places: Places,
+    /// The tensors before and after pooling, and the one that is written. A search's lists are both of the last two.
+    pub(super) unpooled: TensorInfo,
+    pub(super) pooled: TensorInfo,
+    pub(super) output: TensorInfo,
 }
 
 impl Job {
     /// Pools `input`, which may be a strided view.
     pub fn forward(op: &Pool, input: &TensorInfo) -> Result<Self> {
+        Self::pooling(op, input, Way::Forward(Textures::default()))
+    }
+
+    /// The job between `input` and what it pools to, which is its output.
+    fn pooling(op: &Pool, input: &TensorInfo, way: Way) -> Result<Self> {
         rules::check_options(op)?;
-        let sizes = rules::spatial_sizes(input.shape(), op.layout)?;
         input.validate()?;
+        let pooled = arrays::choose(op.axes.as_deref(), op.layout, op.window.sizes(), input)?;
+        let ties = op.indices.is_some() || (op.reduce.selects() && !matches!(way, Way::Forward(_)));
+        let places = Places::of_pooling(pooled, input.shape(), ties)?;
+        let sizes = places.spatial_sizes(input.shape())?;
         rules::check_type(op, input.dtype())?;
-        let (mut axes, mut corner) = (Axis::resolve(op, &sizes)?, [0; 3]);
+        let (mut axes, mut corner) = (Axis::resolve(op, &places, &sizes)?, [0; 3]);
         if op.border.is_some() {
             (corner, axes) = (axes.map(|axis| -i64::from(axis.before)), axes.map(Axis::filled));
         }
         if let Some(indices) = op.indices {
-            rules::check_index_range(indices, &axes, input, op.layout)?;
+            rules::check_indices(indices, &axes, input.shape(), &places)?;
         }
 
-        let places = axis_places(op.layout, input.shape().len());
-        let pooled_size =
-            |(&size, place): (&usize, usize)| axes.get(place).map_or(size, |axis| axis.outputs as usize);
-        let shape: Vec<_> = input.shape().iter().zip(places).map(pooled_size).collect();
-        let pooled = match (op.output_type, op.output_quantization) {
-            (Some(dtype), _) => TensorInfo::new(dtype, shape),
-            (None, Some(quantization)) => {
-                quantization.check(input.dtype(), |why| Error::descriptor("outputQuantization", why))?;
-                input.dense(&shape).with_quantization(quantization)
-            }
-            (None, None) => input.dense(&shape),
-        };
-        if pooled.validate().is_err() {
-            let reason = format!(
-                "this window and padding give an output of shape {:?}, more than 2^56 elements",
-                pooled.shape()
-            );
-            return Err(Error::descriptor("window", reason));
+        let (mut shape, mut kept_apart) = (input.shape().to_vec(), [false; 3]);
+        for (along, axis) in places.spatial().enumerate() {
+            (shape[axis], kept_apart[along]) =
+                (axes[along].outputs as usize, !places.pooled.contains(&axis) && shape[axis] > 1);
         }
-        let (op, unpooled, output) = (op.clone(), input.clone(), pooled.clone());
-        let (indices, whole) =
-            (TensorInfo::new(DType::F32, pooled.shape()), normalize(input.shape(), op.layout, 1));
-        Ok(Self {
-            op,
-            direction: Direction::Forward,
+        let pooled = rules::pooled_tensor(op, input, &shape)?;
+        let (layout, unpooled, inner) = (places.layout, places.inner(input), places.inner(&pooled));
+        let pooling = Pooling {
+            op: op.clone(),
+            way,
+            layout,
             axes,
-            unpooled,
-            pooled,
-            indices,
-            output,
+            kept_apart,
             origin: [0; 5],
-            whole,
+            whole: normalize(unpooled.shape(), layout, 1),
             corner,
-            textures: Textures::default(),
-            search: None,
+            unpooled,
+            indices: places.inner(&indices_of(&pooled)),
+            output: inner.clone(),
+            pooled: inner,
+        };
+        Ok(Self {
+            kind: Kind::Pooling(pooling),
+            places,
+            unpooled: input.clone(),
+            output: pooled.clone(),
+            pooled,
         })
     }
 
@@ -134,52 +109,90 @@ impl Job {
     /// [`with_saved_indices`](Self::with_saved_indices). `avg` and `sum` need only its shape, and
     /// the norms read it. Under [`Nan::Ignore`](crate::Nan::Ignore) all of them read it.
     pub fn backward(op: &Pool, input: &TensorInfo, gradient: &TensorInfo) -> Result<Self> {
-        let forward = Self::forward(op, input)?;
+        let job = Self::pooling(op, input, Way::Backward { saved_indices: false })?;
         rules::check_backward(op, input)?;
-        rules::check_matches("gradient", gradient, &forward.pooled)?;
-        Ok(Self {
-            direction: Direction::Backward { saved_indices: false },
-            pooled: gradient.clone(),
-            output: input.dense(input.shape()),
-            ..forward
-        })
+        rules::check_matches("gradient", gradient, &job.pooled)?;
+        Ok(Self { pooled: gradient.clone(), output: input.dense(input.shape()), ..job }.placed())
     }
 
     /// Writes each of `values` at its index into zeros of `shape`, the shape that was pooled.
     pub fn unpool(op: &Pool, values: &TensorInfo, shape: &[usize]) -> Result<Self> {
         values.validate()?;
         let output = values.dense(shape);
-        let forward = Self::forward(op, &output)?;
+        let job = Self::pooling(op, &output, Way::Unpool)?;
         rules::check_unpool(op)?;
-        if forward.pooled.shape() != values.shape() {
-            let (pooled, given) = (forward.pooled.shape(), values.shape());
-            return Err(Error::tensor(
-                "shape",
-                format!("{shape:?} pools to {pooled:?}, but the values have shape {given:?}"),
-            ));
+        if job.pooled.shape() != values.shape() {
+            let (pooled, given) = (job.pooled.shape(), values.shape());
+            let reason = format!("{shape:?} pools to {pooled:?}, but the values have shape {given:?}");
+            return Err(Error::tensor("shape", reason));
         }
-        Ok(Self { direction: Direction::Unpool, pooled: values.clone(), output, ..forward })
+        Ok(Self { pooled: values.clone(), output, ..job }.placed())
+    }
+
+    /// Finds the peaks of `input`, which may be a strided view.
+    ///
+    /// The output is `u32` words, in a row for each list. A row begins with the number of peaks, and
+    /// each peak is then its x, y, z, channel and the bits of its element. Those take a second word
+    /// in a 64-bit type. The rest of the row is zeros. [`PeakLists`](crate::PeakLists) reads them.
+    ///
+    /// ```
+    /// use wgpu_pooling::{DType, Job, Peaks, TensorInfo};
+    ///
+    /// let job = Job::peaks(&Peaks::new(3, 100), &TensorInfo::new(DType::F32, [1, 80, 128, 128]))?;
+    /// assert_eq!(job.output().shape(), [1, 1 + 5 * 100]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn peaks(peaks: &Peaks, input: &TensorInfo) -> Result<Self> {
+        Self::searching(peaks, input, false)
+    }
+
+    /// With `trimmed`, the lists have no more room than they can need.
+    pub(crate) fn searching(peaks: &Peaks, input: &TensorInfo, trimmed: bool) -> Result<Self> {
+        input.validate()?;
+        let pooled = arrays::choose(peaks.axes.as_deref(), peaks.layout, Some(&peaks.window), input)?;
+        let places = Places::of_search(pooled, input.shape())?;
+        let search = Search::new(peaks, input, &places, trimmed)?;
+        let lists = search.output.shape()[0].saturating_mul(places.section_count(input.shape()));
+        let output = search.lists(lists)?;
+        Ok(Self {
+            kind: Kind::Search(search),
+            places,
+            unpooled: input.clone(),
+            pooled: output.clone(),
+            output,
+        })
     }
 
     /// Makes a backward job read the indices that the forward pass wrote.
-    pub fn with_saved_indices(self) -> Result<Self> {
-        if !matches!(self.direction, Direction::Backward { .. }) {
+    pub fn with_saved_indices(mut self) -> Result<Self> {
+        let Kind::Pooling(Pooling { way: Way::Backward { saved_indices }, op, .. }) = &mut self.kind else {
             return Err(Error::descriptor("indices", "only a backward job takes saved indices"));
-        }
-        if self.op.indices.is_none() {
+        };
+        if op.indices.is_none() {
             let reason = "saved indices need a max or min that says how they are numbered, such as \"plane\"";
             return Err(Error::descriptor("indices", reason));
         }
-        Ok(Self { direction: Direction::Backward { saved_indices: true }, ..self })
+        *saved_indices = true;
+        Ok(self)
+    }
+
+    /// Reads an [`input`](Self::input) that has the strides and the offset of `view`. The job's quantisation holds.
+    pub fn with_input(mut self, view: &TensorInfo) -> Result<Self> {
+        self.refuse_textures("a view")?;
+        let input = if self.direction() == Direction::Unpool { &mut self.pooled } else { &mut self.unpooled };
+        let plain = TensorInfo::new(view.dtype(), view.shape()).with_strides(view.strides());
+        rules::check_matches("input", &plain.with_offset(view.offset()), input)?;
+        *input = input.clone().with_strides(view.strides()).with_offset(view.offset());
+        Ok(self.placed())
     }
 
     /// Writes the result into a strided view, such as a channel slice of a larger tensor.
     /// Nothing outside the view is changed. Indices stay dense.
     pub fn with_output(self, view: &TensorInfo) -> Result<Self> {
-        if self.textures.output.is_some() {
+        if self.output_texture().is_some() {
             return Err(Error::tensor("output", "it is a texture, which has no strides"));
         }
-        if self.search.is_some() {
+        if self.direction() == Direction::Peaks {
             return Err(Error::tensor("output", "lists of peaks are always dense"));
         }
         rules::check_matches("output view", view, &self.output)?;
@@ -191,31 +204,47 @@ impl Job {
             return Err(Error::tensor("strides", reason));
         }
         let output = self.output.with_strides(view.strides()).with_offset(view.offset());
-        Ok(Self { output, ..self })
+        Ok(Self { output, ..self }.placed())
     }
 
     /// The operation.
+    ///
+    /// # Panics
+    ///
+    /// If the [`direction`](Self::direction) is [`Direction::Peaks`], because a search has no [`Pool`].
     pub fn op(&self) -> &Pool {
-        &self.op
+        &self.kind.pooling().expect("a search for peaks has no Pool; ask the job's direction first").op
     }
 
     /// Which way the job goes.
     pub fn direction(&self) -> Direction {
-        self.direction
+        match self.kind.pooling().map(|pooling| pooling.way) {
+            Some(Way::Forward(_)) => Direction::Forward,
+            Some(Way::Backward { saved_indices }) => Direction::Backward { saved_indices },
+            Some(Way::Unpool) => Direction::Unpool,
+            None => Direction::Peaks,
+        }
+    }
+
+    /// The axes that are pooled or searched along, in the order of the descriptor's per-axis values.
+    pub fn axes(&self) -> &[usize] {
+        &self.places.pooled
+    }
+
+    /// Where the channels are, if the job's tensors have a batch and channels.
+    pub fn layout(&self) -> Option<Layout> {
+        self.places.has_layout.then_some(self.places.layout)
     }
 
     /// The tensor to pool, the forward input of a backward job, or the values to unpool. For a job
     /// from a texture, it is the tensor that the shader reads the texels as.
     pub fn input(&self) -> &TensorInfo {
-        match self.direction {
-            Direction::Forward | Direction::Backward { .. } | Direction::Peaks => &self.unpooled,
-            Direction::Unpool => &self.pooled,
-        }
+        if self.direction() == Direction::Unpool { &self.pooled } else { &self.unpooled }
     }
 
     /// The gradient that a backward job reads.
     pub fn gradient(&self) -> Option<&TensorInfo> {
-        matches!(self.direction, Direction::Backward { .. }).then_some(&self.pooled)
+        matches!(self.direction(), Direction::Backward { .. }).then_some(&self.pooled)
     }
 
     /// The result's type, shape and quantisation.
@@ -226,125 +255,90 @@ impl Job {
     /// How many bytes the buffer in `slot` needs, or `None` if the job has none there. The size
     /// of the scratch depends on the plan, so a prepared job tells that.
     pub fn buffer_size(&self, slot: Slot) -> Option<u64> {
-        Some(self.buffer(slot)?.buffer_size())
-    }
-
-    /// The window of the pooled element at this spatial position: one side for each spatial axis,
-    /// outermost first.
-    pub fn window_at(&self, position: &[usize]) -> Result<Vec<WindowSide>> {
-        let axes = self.axes[..self.pooled.shape().len() - 2].iter().rev();
-        let outputs: Vec<_> = axes.map(|axis| axis.outputs as usize).collect();
-        if position.len() != outputs.len() || position.iter().zip(&outputs).any(|(at, size)| at >= size) {
-            let reason = format!("{position:?} is not inside the pooled spatial sizes {outputs:?}");
-            return Err(Error::tensor("position", reason));
-        }
-        let stored = normalize(self.unpooled.shape(), self.op.layout, 1);
-        let side = |(&output, along): (&usize, usize)| {
-            let side = self.axes[along].window(output as u32);
-            // A border is among the axis's elements, and is padding to the caller.
-            let before = self.origin[along] as i64 - self.corner[along];
-            let after = i64::from(self.axes[along].size) - before - stored[along] as i64;
-            let padding = [side.padding[0] + before.max(0) as u32, side.padding[1] + after.max(0) as u32];
-            WindowSide { start: side.start - before, padding, ..side }
-        };
-        Ok(position.iter().zip((0..position.len()).rev()).map(side).collect())
-    }
-
-    /// The tensor in `slot`, unless a texture stands for it.
-    pub(crate) fn buffer(&self, slot: Slot) -> Option<&TensorInfo> {
-        self.tensor(slot).filter(|_| self.texture(slot).is_none())
-    }
-
-    /// The tensor in `slot`.
-    pub(crate) fn tensor(&self, slot: Slot) -> Option<&TensorInfo> {
-        match (slot, self.direction) {
-            (Slot::Output, _) => Some(&self.output),
-            (Slot::Input, Direction::Forward | Direction::Peaks) => Some(&self.unpooled),
-            (Slot::Indices, Direction::Forward) => self.op.indices.map(|_| &self.indices),
-            (Slot::Input, Direction::Backward { .. }) => {
-                let reads = self.ignores_nan() || self.reads_whole_windows_going_back();
-                reads.then_some(&self.unpooled)
-            }
-            (Slot::Indices, Direction::Backward { saved_indices }) => saved_indices.then_some(&self.indices),
-            (Slot::Gradient, Direction::Backward { .. }) | (Slot::Input, Direction::Unpool) => {
-                Some(&self.pooled)
-            }
-            (Slot::Indices, Direction::Unpool) => Some(&self.indices),
-            (Slot::Gradient | Slot::Scratch, _) | (Slot::Indices, Direction::Peaks) => None,
-        }
-    }
-
-    pub(crate) fn writes(&self, slot: Slot) -> bool {
-        match slot {
-            Slot::Input | Slot::Gradient => false,
-            Slot::Indices => self.direction == Direction::Forward,
-            Slot::Output | Slot::Scratch => true,
-        }
-    }
-
-    pub(crate) fn gives_indices(&self) -> bool {
-        self.direction == Direction::Forward && self.op.indices.is_some()
-    }
-
-    /// The most taps that a window has inside the input.
-    pub(crate) fn most_taps(&self) -> u64 {
-        super::most_taps(&self.axes)
-    }
-
-    /// Whether the divisor is the number of taps that aren't missing.
-    pub(crate) fn divides_by_tally(&self) -> bool {
-        self.op.reduce.divides()
-            && self.op.divisor.unwrap_or_default() == Divisor::Valid
-            && self.missing().any()
-    }
-
-    /// Whether going back begins by pooling the input again, for its winners, norms or tallies.
-    pub(crate) fn reads_whole_windows_going_back(&self) -> bool {
-        let Direction::Backward { saved_indices } = self.direction else { return false };
-        let reduce = self.op.reduce;
-        self.divides_by_tally() || reduce.norm_power().is_some() || (reduce.selects() && !saved_indices)
-    }
-
-    /// The same windows of a forward job with another operation, and a dense output of `dtype`.
-    pub(crate) fn giving(self, op: Pool, dtype: DType) -> Self {
-        let pooled = TensorInfo::new(dtype, self.pooled.shape());
-        Self { op, output: pooled.clone(), pooled, ..self }
-    }
-
-    /// The float type that keeps what is known of this job's sums and norms.
-    pub(crate) fn real_type(&self) -> DType {
-        if self.unpooled.dtype().size() == 8 { DType::F64 } else { DType::F32 }
-    }
-
-    /// The forward job over a backward job's windows, with these indices.
-    pub(crate) fn forward_again(&self, indices: Option<Indices>) -> Self {
-        let (op, indices) = (Pool { indices, ..self.op.clone() }, self.indices.dense(self.indices.shape()));
-        Self { direction: Direction::Forward, indices, ..self.clone() }.giving(op, self.pooled.dtype())
-    }
-
-    /// The forward job that gives the norms which a backward job needs. They aren't divided.
-    pub(crate) fn norms(&self) -> Self {
-        let reduce = if self.op.reduce == Reduce::Rms { Reduce::L2 } else { self.op.reduce };
-        self.forward_again(None).giving(Pool { reduce, divisor: None, ..self.op.clone() }, self.real_type())
-    }
-
-    /// The numbering that is cheapest to compute, among those that break ties as the descriptor's does.
-    pub(crate) fn cheapest_indices(&self) -> Indices {
-        self.op.indices.filter(|&indices| indices == Indices::WindowColumnMajor).unwrap_or(Indices::Plane)
-    }
-
-    /// The same job on an input with the strides and the offset of `view`.
-    pub(crate) fn with_input(&self, view: &TensorInfo) -> Result<Self> {
-        rules::check_matches("input", &TensorInfo::new(view.dtype(), view.shape()), &self.unpooled)?;
-        Ok(Self {
-            unpooled: self.unpooled.clone().with_strides(view.strides()).with_offset(view.offset()),
-            ..self.clone()
+        self.kind.buffer(slot).map(|_| match slot {
+            Slot::Input => self.input().buffer_size(),
+            Slot::Gradient => self.pooled.buffer_size(),
+            Slot::Indices => indices_of(&self.pooled).buffer_size(),
+            Slot::Output | Slot::Scratch => self.output.buffer_size(),
         })
+    }
+
+    /// The shape on the side after pooling.
+    pub(crate) fn pooled_shape(&self) -> &[usize] {
+        self.pooled.shape()
+    }
+
+    /// The job itself, for back ends that don't step through sections.
+    pub(crate) fn in_one_section(&self) -> Result<&Kind> {
+        self.places.check_one_section(self.unpooled.shape()).map(|()| &self.kind)
+    }
+
+    /// The same job on each section of its tensors in turn.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = Pooling> {
+        let numbers = 0..self.places.section_count(self.unpooled.shape());
+        numbers.filter_map(|number| {
+            let section = |info: &TensorInfo| {
+                let ranges = self.places.section(info.shape(), number);
+                self.places.inner(&info.crop(&ranges).unwrap_or_else(|_| unreachable!("a section is inside")))
+            };
+            let [unpooled, pooled, indices, output] =
+                [&self.unpooled, &self.pooled, &indices_of(&self.pooled), &self.output].map(section);
+            Some(Pooling { unpooled, pooled, indices, output, ..self.kind.pooling()?.clone() })
+        })
+    }
+
+    /// The box of the input that each section covers.
+    pub(crate) fn section_boxes(&self) -> impl Iterator<Item = Vec<Range<usize>>> {
+        let shape = self.unpooled.shape();
+        (0..self.places.section_count(shape)).map(|number| self.places.section(shape, number))
+    }
+
+    /// Makes the inner tensors views of the caller's again, after a change to those.
+    pub(super) fn placed(mut self) -> Self {
+        let inner = |info| self.places.inner(info);
+        match &mut self.kind {
+            Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => {
+                [pooling.unpooled, pooling.pooled, pooling.indices, pooling.output] =
+                    [&self.unpooled, &self.pooled, &indices_of(&self.pooled), &self.output].map(inner);
+            }
+            Kind::Search(search) => search.input = inner(&self.unpooled),
+        }
+        self
+    }
+
+    /// For a job that is known to be no search.
+    pub(crate) fn into_pooling(self) -> Pooling {
+        match self.kind {
+            Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => pooling,
+            Kind::Search(_) => unreachable!("a search is no pooling"),
+        }
+    }
+}
+
+fn indices_of(pooled: &TensorInfo) -> TensorInfo {
+    TensorInfo::new(DType::F32, pooled.shape())
+}
+
+/// The job of a caller who holds the inner tensors themselves.
+impl From<Pooling> for Job {
+    fn from(pooling: Pooling) -> Self {
+        let places = Places::own(pooling.layout, pooling.unpooled.shape().len());
+        let [unpooled, pooled, output] =
+            [&pooling.unpooled, &pooling.pooled, &pooling.output].map(Clone::clone);
+        Self { kind: Kind::Pooling(pooling), places, unpooled, pooled, output }
+    }
+}
+
+impl From<Search> for Job {
+    fn from(search: Search) -> Self {
+        let places = Places::own(search.layout, search.input.shape().len());
+        let [unpooled, pooled, output] = [&search.input, &search.output, &search.output].map(Clone::clone);
+        Self { kind: Kind::Search(search), places, unpooled, pooled, output }
     }
 }
 
 impl Pool {
-    /// The shape of the result for an input of this shape, or the reason why there is none.
+    /// The shape of the result for a tensor of this shape, or the reason why there is none.
     pub fn output_shape(&self, input_shape: &[usize]) -> Result<Vec<usize>> {
         let reduce = if self.reduce == Reduce::Mode { Reduce::Median } else { self.reduce };
         let any_type = Self { reduce, output_quantization: None, nodata: None, ..self.clone() };

@@ -1,38 +1,52 @@
 //! A descriptor and its tensors as one validated problem. Every rule about sizes, padding and
 //! what makes no sense lives here, for all back ends.
 //!
-//! From here on, axes are in one order whatever the rank and layout: x, y, z, channel, batch.
+//! A [`Job`] speaks in the caller's axes. Its [`Kind`] is what the back ends run, and there axes are in one order
+//! whatever the rank and layout: x, y, z, channel, batch.
 
 mod arrangement;
+mod arrays;
 mod axis;
 mod block;
 mod border;
 mod cuts;
 mod job;
+mod kind;
 mod numbering;
+mod places;
+mod pooling;
+mod positions;
+mod pyramid;
 mod region;
 mod resolve;
 mod rules;
 mod search;
+mod slot;
+mod texture_jobs;
 mod textures;
 mod values;
 
-pub(crate) use arrangement::Arrangement;
+pub(crate) use arrangement::{Arrangement, has_channels_last};
 pub use axis::WindowSide;
 pub(crate) use axis::{Axis, Shares, most_taps};
 pub(crate) use block::Block;
 pub(crate) use border::Frame;
 pub(crate) use cuts::{Cuts, Piece, WindowParts};
-pub use job::{Direction, Job, Slot};
+pub use job::{Direction, Job};
+pub(crate) use kind::Kind;
 pub(crate) use numbering::IndexStrides;
+pub(crate) use places::Places;
+pub(crate) use pooling::{Pooling, Way};
+pub use positions::{Sampling, Span};
 pub(crate) use region::Blocks;
 pub use region::Region;
 pub(crate) use rules::spatial_sizes;
-#[cfg(feature = "cpu")]
+#[cfg(feature = "cpu-everyday")]
 pub(crate) use search::Ranks;
 pub(crate) use search::{PLACE_WORDS, Search};
+pub use slot::Slot;
 pub(crate) use textures::{Level, Mapping, Textures};
-#[cfg(feature = "cpu")]
+#[cfg(feature = "cpu-everyday")]
 pub(crate) use values::{Finish, Missing};
 
 use crate::Layout;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Direction};
+use super::{Block, Kind, Pooling, Way};
 use crate::{Error, Job, Result, Slot, TensorInfo};
 
 /// A box of a job's output, the box of the input that it needs, and the job that makes the one
@@ -49,33 +49,53 @@ impl Region {
 impl Job {
     /// What it takes to make only part of a forward job's output: a range for each axis of its shape.
     pub fn region(&self, output: &[Range<usize>]) -> Result<Region> {
-        self.refuse_textures("a region")?;
-        if self.direction != Direction::Forward {
-            return Err(Error::tensor("region", "only a forward job has regions"));
-        }
-        let (shape, layout) = (self.pooled.shape(), self.op.layout);
+        let (pooling, shape) = (self.with_regions()?, self.pooled.shape());
         let inside = |(range, &size): (&Range<usize>, &usize)| range.start < range.end && range.end <= size;
         if output.len() != shape.len() || !output.iter().zip(shape).all(inside) {
             let reason =
                 format!("{output:?} must be a range that isn't empty on each axis of shape {shape:?}");
             return Err(Error::tensor("region", reason));
         }
-        let blocks = self.blocks_for(Block::from_ranges(output, layout));
-        let input = self.stored(blocks.unpooled).to_ranges(layout, shape.len());
-        Ok(Region { input, output: output.to_vec(), job: self.part(blocks).dense() })
+        let blocks =
+            pooling.blocks_for(Block::from_ranges(&self.places.to_inner(output, 0..1), pooling.layout));
+        let input = self.places.to_callers(pooling.ranges(pooling.stored(blocks.unpooled)), output.to_vec());
+        let dense = |info: &TensorInfo, ranges: &[Range<usize>]| {
+            info.dense(&ranges.iter().map(Range::len).collect::<Vec<_>>())
+        };
+        let job = Self {
+            kind: Kind::Pooling(pooling.part(blocks)),
+            places: self.places.clone(),
+            unpooled: dense(&self.unpooled, &input),
+            pooled: dense(&self.pooled, output),
+            output: dense(&self.output, output),
+        };
+        Ok(Region { input, output: output.to_vec(), job: job.placed() })
+    }
+
+    pub(super) fn with_regions(&self) -> Result<&Pooling> {
+        self.refuse_textures("a region")?;
+        let forward = self.kind.pooling().filter(|pooling| pooling.is_forward());
+        forward.ok_or_else(|| Error::tensor("region", "only a forward job has regions"))
+    }
+}
+
+impl Pooling {
+    /// A range for each axis of the tensors.
+    pub(crate) fn ranges(&self, block: Block) -> Vec<Range<usize>> {
+        block.to_ranges(self.layout, self.unpooled.shape().len())
     }
 
     /// The whole of what the job writes.
     pub(crate) fn written(&self) -> Block {
-        Block::whole(self.output(), self.op.layout)
+        Block::whole(&self.output, self.layout)
     }
 
     /// What is involved in making the `written` block of the output.
     pub(crate) fn blocks_for(&self, written: Block) -> Blocks {
         let mut blocks = Blocks { unpooled: written, pooled: written };
         for (along, axis) in self.axes.iter().enumerate() {
-            match self.direction {
-                Direction::Forward => {
+            match self.way {
+                Way::Forward(_) => {
                     blocks.unpooled = blocks.unpooled.with(along, axis.inputs_under(written.range(along)));
                 }
                 _ => blocks.pooled = blocks.pooled.with(along, axis.outputs_over(written.range(along))),
@@ -86,7 +106,7 @@ impl Job {
 
     /// The job on views of these blocks. Elements outside them are left out, as padding is.
     pub(crate) fn part(&self, blocks: Blocks) -> Self {
-        let (Blocks { unpooled, pooled }, layout) = (blocks, self.op.layout);
+        let (Blocks { unpooled, pooled }, layout) = (blocks, self.layout);
         let stored = self.stored(unpooled);
         Self {
             axes: [0, 1, 2].map(|along| self.axes[along].part(unpooled.range(along), pooled.range(along))),
@@ -118,9 +138,9 @@ pub(crate) struct Blocks {
 
 impl Blocks {
     /// The one that `slot` holds.
-    pub fn of(self, job: &Job, slot: Slot) -> Block {
-        match (slot, job.direction) {
-            (Slot::Input, Direction::Unpool) | (Slot::Output, Direction::Forward) => self.pooled,
+    pub fn of(self, job: &Pooling, slot: Slot) -> Block {
+        match (slot, job.way) {
+            (Slot::Input, Way::Unpool) | (Slot::Output, Way::Forward(_)) => self.pooled,
             (Slot::Input | Slot::Output, _) => job.stored(self.unpooled),
             _ => self.pooled,
         }

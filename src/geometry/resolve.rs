@@ -1,19 +1,18 @@
 //! From a descriptor's window, stride, padding and rounding to the windows of each axis.
 
-use super::Axis;
+use super::{Axis, Places};
 use crate::{Error, Padding, PerAxis, Pool, Result, Rounding, Window};
 
 /// Lengths stay below this, so that a shader can add two of them in 32 bits.
 const MAX_LENGTH: u64 = (1 << 31) - 1;
 
 impl Axis {
-    /// The x, y and z axes of `op` over a tensor whose spatial sizes, outermost first, are `sizes`.
-    pub fn resolve(op: &Pool, sizes: &[u32]) -> Result<[Self; 3]> {
-        let rank = sizes.len();
-        let mut axes = [Self::identity(1); 3];
-        for (index, &size) in sizes.iter().enumerate() {
-            let place = Place { index, rank };
-            axes[rank - 1 - index] = match &op.window {
+    /// The x, y and z axes of `op` over an inner tensor that has these `sizes` along them.
+    pub fn resolve(op: &Pool, places: &Places, sizes: &[u32]) -> Result<[Self; 3]> {
+        let mut axes = [0, 1, 2].map(|along| Self::identity(sizes.get(along).copied().unwrap_or(1)));
+        for place in Place::all(places) {
+            let size = sizes[place.along];
+            axes[place.along] = match &op.window {
                 Window::Global => Self::adaptive(size, 1),
                 Window::Adaptive(outputs) => Self::adaptive(size, place.positive("window", outputs)?),
                 Window::Sliding(taps) => Self::sliding(op, place, size, place.positive("window", taps)?)?,
@@ -26,8 +25,7 @@ impl Axis {
         Ok(axes)
     }
 
-    fn sliding(op: &Pool, place: Place, size: u32, taps: u32) -> Result<Self> {
-        let name = place.name();
+    fn sliding(op: &Pool, place: Place<'_>, size: u32, taps: u32) -> Result<Self> {
         let stride = op.stride.as_ref().map_or(Ok(taps), |stride| place.positive("stride", stride))?;
         let dilation = op.dilation.as_ref().map_or(Ok(1), |step| place.positive("dilation", step))?;
         let (n, s) = (u64::from(size), u64::from(stride));
@@ -37,7 +35,12 @@ impl Axis {
             _ => format!("window {taps} with dilation {dilation}, which spans {extent},"),
         };
         if extent > MAX_LENGTH {
-            return Err(Error::descriptor("dilation", format!("{} must span less than 2^31", window())));
+            return Err(place.error(
+                "dilation",
+                format!("{} must span less than 2^31", window()),
+                extent,
+                MAX_LENGTH,
+            ));
         }
 
         let same = ((n.div_ceil(s) - 1) * s + extent).saturating_sub(n);
@@ -51,8 +54,9 @@ impl Axis {
         };
         let padded = before + n + after;
         if padded > MAX_LENGTH {
-            let reason = format!("[{before}, {after}] makes the {name} {padded}, which must be below 2^31");
-            return Err(Error::descriptor("padding", reason));
+            let name = place.size_name("");
+            let reason = format!("[{before}, {after}] makes {name} {padded}, which must be below 2^31");
+            return Err(place.error("padding", reason, padded, MAX_LENGTH));
         }
 
         let (slack, step) = (padded as i64 - extent as i64, s as i64);
@@ -62,13 +66,14 @@ impl Axis {
         };
         if outputs < 1 {
             let reason = match before + after {
-                0 => format!("{} is larger than the {name} {size}, with no padding", window()),
+                0 => format!("{} is larger than {} {size}, with no padding", window(), place.size_name("")),
                 pad => format!(
-                    "{} is larger than the padded {name} {padded} ({size} and padding of {pad})",
-                    window()
+                    "{} is larger than {} {padded} ({size} and padding of {pad})",
+                    window(),
+                    place.size_name("padded ")
                 ),
             };
-            return Err(Error::descriptor("window", reason));
+            return Err(place.error("window", reason, extent, padded));
         }
         let drops = matches!(rounding, Rounding::Ceil | Rounding::FloorDropLast);
         if drops && (outputs - 1) * step >= (n + before) as i64 {
@@ -82,46 +87,82 @@ impl Axis {
     }
 }
 
-/// The values of `key` along x, y and z of a tensor with `rank` spatial axes, and `missing` along the others.
-pub fn along_each(key: &str, values: &PerAxis, rank: usize, missing: u32) -> Result<[u32; 3]> {
+/// The values of `key` along x, y and z, and `missing` along those that aren't pooled.
+pub fn along_each(key: &str, values: &PerAxis, places: &Places, missing: u32) -> Result<[u32; 3]> {
     let mut each = [missing; 3];
-    for index in 0..rank {
-        each[rank - 1 - index] = Place { index, rank }.pick(key, values)?;
+    for place in Place::all(places) {
+        each[place.along] = place.pick(key, values)?;
     }
     Ok(each)
 }
 
-/// One spatial axis of a shape, counted from the outermost.
-#[derive(Clone, Copy)]
-struct Place {
-    index: usize,
-    rank: usize,
+/// The value of `key` for each pooled axis, which is a length.
+pub fn positive_each(key: &str, values: &PerAxis, places: &Places) -> Result<Vec<u32>> {
+    Place::all(places).map(|place| place.positive(key, values)).collect()
 }
 
-impl Place {
-    fn name(self) -> &'static str {
-        if self.rank == 1 { "length" } else { ["width", "height", "depth"][self.rank - 1 - self.index] }
+/// One pooled axis: its number among those, its number in the caller's shape, and whether it is x, y or z.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    places: &'a Places,
+    number: usize,
+    axis: usize,
+    along: usize,
+}
+
+impl<'a> Place<'a> {
+    fn all(places: &'a Places) -> impl Iterator<Item = Self> {
+        let pooled = places.pooled.iter().enumerate();
+        pooled.filter_map(move |(number, &axis)| {
+            Some(Self { places, number, axis, along: places.along(axis)? })
+        })
+    }
+
+    /// As in "the width". An axis that the caller named has only its number.
+    fn word(self) -> Option<&'static str> {
+        let word =
+            if self.places.pooled.len() == 1 { "length" } else { ["width", "height", "depth"][self.along] };
+        self.places.has_layout.then_some(word)
+    }
+
+    /// What its size is called, with `padded` before that if it isn't empty.
+    fn size_name(self, padded: &str) -> String {
+        match self.word() {
+            Some(word) => format!("the {padded}{word}"),
+            None => format!("axis {}'s {padded}size", self.axis),
+        }
+    }
+
+    fn error(self, key: &str, reason: String, value: u64, limit: u64) -> Error {
+        let [value, limit] = [value, limit].map(|number| i64::try_from(number).unwrap_or(i64::MAX));
+        Error::descriptor(key, reason).with_axis(self.axis).with_value(value).with_limit(limit)
     }
 
     fn pick<T: Copy>(self, key: &str, values: &PerAxis<T>) -> Result<T> {
+        let (pooled, rank) = (&self.places.pooled, self.places.pooled.len());
         match values {
             PerAxis::All(value) => Ok(*value),
-            PerAxis::Each(values) if values.len() == self.rank => Ok(values[self.index]),
+            PerAxis::Each(values) if values.len() == rank => Ok(values[self.number]),
             PerAxis::Each(values) => {
-                let (given, rank) = (values.len(), self.rank);
-                let reason =
-                    format!("it is {given}D, but the shape is {rank}D after its batch and channel axes");
-                Err(Error::descriptor(key, reason))
+                let given = values.len();
+                let reason = match self.places.has_layout {
+                    true => {
+                        format!("it is {given}D, but the shape is {rank}D after its batch and channel axes")
+                    }
+                    false => format!("it is {given}D, but the pooled axes are {pooled:?}"),
+                };
+                Err(Error::descriptor(key, reason).with_value(given as i64).with_limit(rank as i64))
             }
         }
     }
 
     fn positive(self, key: &str, values: &PerAxis) -> Result<u32> {
-        let value = self.pick(key, values)?;
-        if !(1..=MAX_LENGTH).contains(&value.into()) {
-            let reason = format!("{value} along the {} must be at least 1 and below 2^31", self.name());
-            return Err(Error::descriptor(key, reason));
+        let value = u64::from(self.pick(key, values)?);
+        if !(1..=MAX_LENGTH).contains(&value) {
+            let name = self.word().map_or(format!("axis {}", self.axis), |word| format!("the {word}"));
+            let reason = format!("{value} along {name} must be at least 1 and below 2^31");
+            return Err(self.error(key, reason, value, value.clamp(1, MAX_LENGTH)));
         }
-        Ok(value)
+        Ok(value as u32)
     }
 }

@@ -1,7 +1,6 @@
 //! The combinations of options, types and shapes that are refused.
 
-use super::{Axis, BATCH, CHANNEL, normalize};
-use crate::tensor::shortest;
+use super::{Axis, Places};
 use crate::{
     Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, Scalar,
     TensorInfo, Window,
@@ -17,10 +16,7 @@ pub fn check_options(op: &Pool) -> Result<()> {
     if let Reduce::Lp(power) = reduce
         && !(power >= 1.0 && power.is_finite())
     {
-        return refuse(
-            "reduce",
-            format!("lp needs a finite p of at least 1, not {}", Scalar::as_written(power)),
-        );
+        return refuse("reduce", format!("lp needs a finite p of at least 1, not {power}"));
     }
     if !matches!(op.window, Window::Sliding(_)) {
         let given = [
@@ -51,7 +47,7 @@ pub fn check_options(op: &Pool) -> Result<()> {
         return refuse("divisor", format!("only avg and rms divide, and reduce is {reduce}"));
     }
     if op.divisor == Some(Divisor::Fixed(0)) {
-        return refuse("divisor", "0 must be at least 1".into());
+        return Err(Error::descriptor("divisor", "0 must be at least 1").with_value(0).with_limit(1));
     }
     if op.indices.is_some() && !reduce.selects() {
         return refuse("indices", format!("only max and min have a winning tap, and reduce is {reduce}"));
@@ -101,7 +97,7 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
     if let Some(value) = op.nodata {
         let nearest = dtype.value(dtype.nearest(value));
         // An f32 is often written with just enough digits to name it, as -3.4028235e38 is.
-        let names_it = || dtype == DType::F32 && shortest(nearest.to_f64() as f32) == value.to_f64();
+        let names_it = || dtype == DType::F32 && Scalar::as_written(nearest.to_f64() as f32) == value;
         if nearest != value && !names_it() {
             return refuse("nodata", format!("{dtype} can't hold {value}; its nearest value is {nearest}"));
         }
@@ -110,7 +106,6 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
         && !dtype.is_wide()
         && (low == f32::INFINITY || high == f32::NEG_INFINITY)
     {
-        let [low, high] = [low, high].map(Scalar::as_written);
         return refuse("clamp", format!("no finite value lies from {low} to {high}"));
     }
     Ok(())
@@ -118,45 +113,47 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
 
 /// The spatial sizes of a shape, outermost first.
 pub fn spatial_sizes(shape: &[usize], layout: Layout) -> Result<Vec<u32>> {
-    let invalid = |reason: &str| Error::tensor("shape", format!("{shape:?} {reason}"));
-    if !(3..=5).contains(&shape.len()) {
-        return Err(invalid("must have a batch axis, a channel axis and one to three spatial axes"));
+    Ok(Places::of_layout(layout, shape)?.spatial_sizes(shape)?.into_iter().rev().collect())
+}
+
+/// The dense tensor of this `shape` that `input` pools to.
+pub fn pooled_tensor(op: &Pool, input: &TensorInfo, shape: &[usize]) -> Result<TensorInfo> {
+    let pooled = match (op.output_type, op.output_quantization) {
+        (Some(dtype), _) => TensorInfo::new(dtype, shape).with_convention(input.convention().clone()),
+        (None, Some(quantization)) => {
+            quantization.check(input.dtype(), |why| Error::descriptor("outputQuantization", why))?;
+            input.dense(shape).with_quantization(quantization)
+        }
+        (None, None) => input.dense(shape),
+    };
+    if pooled.validate().is_err() {
+        let reason =
+            format!("this window and padding give an output of shape {shape:?}, more than 2^56 elements");
+        return Err(Error::descriptor("window", reason));
     }
-    let sizes = normalize(shape, layout, 1);
-    let spatial = sizes[..shape.len() - 2].iter().rev();
-    spatial
-        .map(|&size| match i32::try_from(size) {
-            Ok(0) => Err(invalid("has a spatial size of 0")),
-            Ok(size) => Ok(size as u32),
-            Err(_) => Err(invalid("has a spatial size of 2^31 or more")),
-        })
-        .collect()
+    Ok(pooled)
 }
 
 /// Every index must be below [`NO_INDEX`].
-pub fn check_index_range(
-    indices: Indices,
-    axes: &[Axis; 3],
-    input: &TensorInfo,
-    layout: Layout,
-) -> Result<()> {
-    let sizes = normalize(input.shape(), layout, 1).map(|size| size as u64);
-    let taps = axes.map(|axis| u64::from(axis.taps));
+pub fn check_indices(indices: Indices, axes: &[Axis; 3], shape: &[usize], places: &Places) -> Result<()> {
     let factors = match indices {
-        Indices::Plane => &sizes[..CHANNEL],
-        Indices::Image => &sizes[..BATCH],
-        Indices::Tensor | Indices::TensorColumnMajor => &sizes[..],
-        Indices::Window | Indices::WindowColumnMajor => &taps[..],
+        Indices::Window | Indices::WindowColumnMajor => axes.map(|axis| axis.taps as usize).to_vec(),
+        Indices::Plane => places.pooled.iter().map(|&axis| shape[axis]).collect(),
+        _ if !places.has_layout => {
+            return refuse(
+                "indices",
+                format!("\"{indices}\" counts a batch and channels, so it needs a layout"),
+            );
+        }
+        Indices::Image => shape[1..].to_vec(),
+        Indices::Tensor | Indices::TensorColumnMajor => shape.to_vec(),
     };
-    let count = factors.iter().fold(1_u64, |count, &factor| count.saturating_mul(factor));
+    let count = factors.iter().fold(1_i64, |count, &factor| count.saturating_mul(factor as i64));
     if count > NO_INDEX.into() {
-        let shape = input.shape();
-        return refuse(
-            "indices",
-            format!(
-                "\"{indices}\" numbers {count} places for this window and shape {shape:?}, more than a u32 holds"
-            ),
+        let reason = format!(
+            "\"{indices}\" numbers {count} places for this window and shape {shape:?}, more than a u32 holds"
         );
+        return Err(Error::descriptor("indices", reason).with_value(count).with_limit(NO_INDEX));
     }
     Ok(())
 }

@@ -1,20 +1,26 @@
-//! Jobs that find peaks: which elements may be one, and how they are put in order.
+//! A search for peaks: which elements may be one, and how they are put in order.
 //!
 //! Two elements that are within a window's radius of each other can't both win their windows. So a
 //! *block*, whose side is one more than the radius, holds at most one peak.
 
 use std::cmp::Ordering;
 
-use super::{BATCH, Block, CHANNEL, Direction, normalize, resolve, rules};
-use crate::tensor::{Keys, sort_few};
-use crate::{DType, Error, Job, Nan, Peaks, Pool, Reduce, Result, Scalar, TensorInfo};
+use super::{BATCH, Block, CHANNEL, Places, Slot, normalize, resolve};
+use crate::tensor::Keys;
+use crate::{DType, Error, Layout, Peaks, Result, Scalar, TensorInfo};
 
 /// The words of a listed peak that come before its value: x, y, z and the channel.
 pub(crate) const PLACE_WORDS: usize = 4;
 
-/// What a job knows of its search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Search {
+    pub input: TensorInfo,
+    pub layout: Layout,
+    /// Where `input` begins in the tensor whose search this is a part of, and its own sizes.
+    pub origin: [usize; 5],
+    pub sizes: [usize; 5],
+    /// A row of words for each list.
+    pub output: TensorInfo,
     /// How far a window reaches on each side, which is never past the whole input.
     pub radius: [usize; 3],
     /// The elements that may be peaks.
@@ -27,106 +33,94 @@ pub(crate) struct Search {
     pub per_channel: bool,
 }
 
-impl Job {
-    /// Finds the peaks of `input`, which may be a strided view.
-    ///
-    /// The output is `u32` words, in a row for each list. A row begins with the number of peaks, and
-    /// each peak is then its x, y, z, channel and the bits of its element. Those take a second word
-    /// in a 64-bit type. The rest of the row is zeros. [`PeakLists`](crate::PeakLists) reads them.
-    ///
-    /// ```
-    /// use wgpu_pooling::{DType, Job, Peaks, TensorInfo};
-    ///
-    /// let job = Job::peaks(&Peaks::new(3, 100), &TensorInfo::new(DType::F32, [1, 80, 128, 128]))?;
-    /// assert_eq!(job.output().shape(), [1, 1 + 5 * 100]);
-    /// # Ok::<(), wgpu_pooling::Error>(())
-    /// ```
-    pub fn peaks(peaks: &Peaks, input: &TensorInfo) -> Result<Self> {
-        Self::searching(peaks, input, false)
-    }
-
-    /// With `trimmed`, the lists have no more room than they can need.
-    pub(crate) fn searching(peaks: &Peaks, input: &TensorInfo, trimmed: bool) -> Result<Self> {
-        let rank = rules::spatial_sizes(input.shape(), peaks.layout)?.len();
-        let window = resolve::along_each("window", &peaks.window, rank, 1)?;
-        let margin = resolve::along_each("margin", &peaks.margin, rank, 0)?;
-        if let Some(even) = window.iter().find(|taps| taps.is_multiple_of(2)) {
+impl Search {
+    /// The search of one section of the caller's `input`. With `trimmed`, the lists have no more room than they can need.
+    pub fn new(peaks: &Peaks, input: &TensorInfo, places: &Places, trimmed: bool) -> Result<Self> {
+        places.spatial_sizes(input.shape())?;
+        let window = resolve::along_each("window", &peaks.window, places, 1)?;
+        let margin = resolve::along_each("margin", &peaks.margin, places, 0)?;
+        if let Some((axis, even)) = places.spatial().zip(window).find(|(_, taps)| taps.is_multiple_of(2)) {
             let reason = format!("a peak is in the centre of its window, so {even} must be odd");
-            return Err(Error::descriptor("window", reason));
+            return Err(Error::descriptor("window", reason).with_axis(axis).with_value(even));
         }
+        resolve::positive_each("window", &peaks.window, places)?;
         if peaks.limit == 0 {
-            return Err(Error::descriptor("limit", "0 must be at least 1"));
+            return Err(Error::descriptor("limit", "0 must be at least 1").with_value(0).with_limit(1));
         }
         if peaks.threshold.is_some_and(Scalar::is_nan) {
             return Err(Error::descriptor("threshold", "no value is above or below NaN"));
         }
-        let reduce = if peaks.minima { Reduce::Min } else { Reduce::Max };
-        let op = Pool::new(reduce, peaks.window.clone()).stride(1).padding(peaks.window.map(|taps| taps / 2));
-        let job = Self::forward(&op.nan(Nan::Ignore).layout(peaks.layout), input)?;
 
+        let (input, layout) = (places.inner(input), places.layout);
+        let sizes = normalize(input.shape(), layout, 1);
         let inside = |area: Block, along: usize| {
-            let (margin, size) = (margin[along] as usize, job.whole[along]);
+            let (margin, size) = (margin[along] as usize, sizes[along]);
             area.with(along, margin.min(size)..size.saturating_sub(margin).max(margin.min(size)))
         };
-        let mut search = Search {
-            radius: [0, 1, 2].map(|along| (window[along] as usize / 2).min(job.whole[along] - 1)),
-            area: (0..3).fold(Block::whole(input, peaks.layout), inside),
+        let search = Self {
+            layout,
+            origin: [0; 5],
+            sizes,
+            output: TensorInfo::new(DType::U32, []),
+            radius: [0, 1, 2].map(|along| (window[along] as usize / 2).min(sizes[along] - 1)),
+            area: (0..3).fold(Block::whole(&input, layout), inside),
             limit: peaks.limit,
-            threshold: peaks.threshold.map(|value| rounded(value, input)),
+            threshold: peaks.threshold.map(|value| rounded(value, &input)),
             lowest: peaks.minima,
-            per_channel: peaks.per_channel,
+            per_channel: peaks.per_channel || !places.has_layout,
+            input,
         };
-        if trimmed {
-            search.limit = search.most_kept();
-        }
-        job.with_search(search)
+        search.with_output(trimmed)
     }
 
-    fn with_search(self, search: Search) -> Result<Self> {
-        let words = 1 + u64::from(search.limit) * (PLACE_WORDS + self.unpooled.dtype().words()) as u64;
-        let lists = search.area.len(BATCH).saturating_mul(search.lists_in_an_item());
-        let all = words.saturating_mul(lists.max(1) as u64);
-        Error::check_limit(
-            "the number of words in the lists of peaks",
-            all,
-            (usize::MAX as u64).min(1 << 56),
-        )?;
-        let output = TensorInfo::new(DType::U32, [lists, words as usize]);
-        Ok(Self { direction: Direction::Peaks, search: Some(search), output, ..self })
+    fn with_output(self, trimmed: bool) -> Result<Self> {
+        let search = Self { limit: if trimmed { self.most_kept() } else { self.limit }, ..self };
+        let output = search.lists(search.area.len(BATCH).saturating_mul(search.lists_in_an_item()))?;
+        Ok(Self { output, ..search })
+    }
+
+    /// The words of this many of its lists.
+    pub fn lists(&self, count: usize) -> Result<TensorInfo> {
+        let words = 1 + u64::from(self.limit) * (PLACE_WORDS + self.input.dtype().words()) as u64;
+        let (all, most) = (words.saturating_mul(count.max(1) as u64), (usize::MAX as u64).min(1 << 56));
+        Error::check_limit("the number of words in the lists of peaks", all, most)?;
+        Ok(TensorInfo::new(DType::U32, [count, words as usize]))
+    }
+
+    pub fn tensor(&self, slot: Slot) -> Option<&TensorInfo> {
+        match slot {
+            Slot::Input => Some(&self.input),
+            Slot::Output => Some(&self.output),
+            Slot::Gradient | Slot::Indices | Slot::Scratch => None,
+        }
     }
 
     /// The search of just this part of the area, on a view of the elements that its windows cover.
-    pub(crate) fn searching_only(&self, search: Search, area: Block) -> Result<Self> {
+    fn part(&self, area: Block) -> Result<Self> {
         let widened = |block: Block, along: usize| {
-            let radius = search.radius[along];
-            let end = (area.end[along] + radius).min(self.whole[along]);
+            let radius = self.radius[along];
+            let end = (area.end[along] + radius).min(self.sizes[along]);
             block.with(along, area.start[along].saturating_sub(radius)..end)
         };
         let covered = (0..3).fold(area, widened);
-        let unpooled = covered.of(&self.unpooled, self.op.layout);
-        let whole = normalize(unpooled.shape(), self.op.layout, 1);
-        let part = Self { unpooled, origin: covered.start, whole, ..self.clone() };
-        let search = Search { area: area.within(covered), ..search };
-        part.with_search(Search { limit: search.most_kept(), ..search })
+        let input = covered.of(&self.input, self.layout);
+        let sizes = normalize(input.shape(), self.layout, 1);
+        Self { input, origin: covered.start, sizes, area: area.within(covered), ..self.clone() }
+            .with_output(true)
     }
 
     /// Halves the area until `attempt` takes the search of each part. Cuts are multiples of `unit` apart.
-    pub(crate) fn cut_search(
-        &self,
-        search: Search,
-        unit: [usize; 5],
-        attempt: &dyn Fn(Self) -> Result<Self>,
-    ) -> Result<Vec<Self>> {
-        let (strides, mut order) = (normalize(self.unpooled.strides(), self.op.layout, 0), [4, 3, 2, 1, 0]);
-        sort_few(&mut order, |&axis| u64::MAX - strides[axis]);
-        let (mut waiting, mut parts) = (vec![search.area], Vec::new());
+    pub fn cut(&self, unit: [usize; 5], attempt: &dyn Fn(Self) -> Result<Self>) -> Result<Vec<Self>> {
+        let (strides, mut order) = (normalize(self.input.strides(), self.layout, 0), [4, 3, 2, 1, 0]);
+        order.sort_by_key(|&axis| u64::MAX - strides[axis]);
+        let (mut waiting, mut parts) = (vec![self.area], Vec::new());
         while let Some(area) = waiting.pop().filter(|area| !area.is_empty()) {
             // Neighbours both read what their windows share, so thin parts are the last resort.
-            let shared = |axis: usize| search.radius.get(axis).map_or(0, |radius| 2 * radius);
+            let shared = |axis: usize| self.radius.get(axis).map_or(0, |radius| 2 * radius);
             let longer_than =
                 |least: &dyn Fn(usize) -> usize| order.into_iter().find(|&axis| area.len(axis) > least(axis));
             let axis = longer_than(&|axis| unit[axis].max(shared(axis))).or(longer_than(&|axis| unit[axis]));
-            match (attempt(self.searching_only(search, area)?), axis) {
+            match (attempt(self.part(area)?), axis) {
                 (Ok(part), _) => parts.push(part),
                 (Err(error), None) => return Err(error),
                 (Err(_), Some(axis)) => {
@@ -168,23 +162,24 @@ impl Search {
         self.blocks_in_a_list().clamp(1, self.limit.into()) as u32
     }
 
-    /// Whether an element of `input` with this stored value is a number beyond the threshold.
-    pub fn admits(&self, input: &TensorInfo, stored: Scalar) -> bool {
-        let real = input.quantization().map_or(stored, |quantization| {
+    /// Whether an element with this stored value is a number beyond the threshold.
+    pub fn admits(&self, stored: Scalar) -> bool {
+        let real = self.input.quantization().map_or(stored, |quantization| {
             ((stored.to_f64() as f32 - quantization.zero_point() as f32) * quantization.scale()).into()
         });
         let beyond = if self.lowest { Ordering::Less } else { Ordering::Greater };
         !real.is_nan() && self.threshold.is_none_or(|threshold| real.compare(threshold) == beyond)
     }
 
-    pub fn ranks(&self, dtype: DType) -> Ranks {
+    pub fn ranks(&self) -> Ranks {
+        let dtype = self.input.dtype();
         Ranks { keys: dtype.keys(), flip: if self.lowest { dtype.ones() } else { 0 } }
     }
 
     /// The lowest rank that a peak may have, unless no element passes the threshold.
-    pub fn least_rank(&self, input: &TensorInfo) -> Option<u64> {
-        let (dtype, ranks) = (input.dtype(), self.ranks(input.dtype()));
-        let passes = |rank| self.admits(input, dtype.value(ranks.bits(rank)));
+    pub fn least_rank(&self) -> Option<u64> {
+        let (dtype, ranks) = (self.input.dtype(), self.ranks());
+        let passes = |rank| self.admits(dtype.value(ranks.bits(rank)));
         let ends = [f64::NEG_INFINITY, f64::INFINITY].map(|end| ranks.of(dtype.nearest(end)));
         let (mut low, mut high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
         while low < high {

@@ -1,7 +1,8 @@
 //! The descriptor's numbers as elements of a job's tensors: what is missing, and what bounds a result.
 
+use super::Pooling;
 use crate::tensor::Keys;
-use crate::{DType, Job, Nan, Scalar, TensorInfo};
+use crate::{DType, Nan, Scalar, TensorInfo};
 
 /// The elements that are left out of their windows.
 #[derive(Clone, Copy)]
@@ -82,7 +83,7 @@ impl TensorInfo {
     }
 }
 
-impl Job {
+impl Pooling {
     /// A nodata value of NaN stands for every NaN.
     pub(crate) fn ignores_nan(&self) -> bool {
         let is_asked = self.op.nan == Nan::Ignore || self.op.nodata.is_some_and(Scalar::is_nan);

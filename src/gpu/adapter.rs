@@ -1,6 +1,5 @@
 //! Finding an adapter and opening a device on it.
 
-use super::scopes::device_error;
 use super::wgpu;
 use crate::{Error, Result};
 
@@ -28,14 +27,14 @@ pub async fn open_device() -> Result<(wgpu::Device, wgpu::Queue)> {
         required_features: adapter.features() & wgpu::Features::BGRA8UNORM_STORAGE,
         ..Default::default()
     };
-    adapter.request_device(&descriptor).await.map_err(device_error)
+    adapter.request_device(&descriptor).await.map_err(Error::device)
 }
 
 async fn find_adapter() -> Result<wgpu::Adapter> {
     if wgpu::Instance::enabled_backend_features().is_empty() {
-        return Err(Error::NoAdapter {
-            advice: "wgpu was built with no back end; turn on wgpu-pooling's `native` feature, or one of wgpu's own.",
-        });
+        return Err(Error::no_adapter(
+            "wgpu was built with no back end; turn on wgpu-pooling's `native` feature, or one of wgpu's own.",
+        ));
     }
     let instance = wgpu::util::new_instance_with_webgpu_detection(
         wgpu::InstanceDescriptor::new_without_display_handle_from_env(),
@@ -48,7 +47,7 @@ async fn find_adapter() -> Result<wgpu::Adapter> {
 async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
     let power_preference = wgpu::PowerPreference::HighPerformance;
     let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    instance.request_adapter(&options).await.map_err(|_| Error::NoAdapter { advice: ADVICE })
+    instance.request_adapter(&options).await.map_err(|_| Error::no_adapter(ADVICE))
 }
 
 /// Chooses as wgpu does, but only among the adapters that have compute shaders.
@@ -57,13 +56,14 @@ async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
     use super::wgpu::{DeviceType, PowerPreference};
 
     let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
-    let mut advice = ADVICE;
+    let mut error = Error::no_adapter(ADVICE);
     if let Ok(wanted) = std::env::var("WGPU_ADAPTER_NAME") {
         adapters.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted.to_lowercase()));
-        advice = "None has a name that contains WGPU_ADAPTER_NAME.";
+        error = Error::no_adapter("None has a name that contains WGPU_ADAPTER_NAME.");
     }
     if !adapters.is_empty() {
-        advice = crate::error::NO_COMPUTE_SHADERS;
+        let advice = "Those that could be chosen have no compute shaders, which need Vulkan, Metal, Direct3D 12, OpenGL 4.3 or OpenGL ES 3.1.";
+        error = Error::no_adapter(advice).with_kind(crate::ErrorKind::NoComputeShaders);
     }
     let preference = PowerPreference::from_env().unwrap_or(PowerPreference::HighPerformance);
     let rank = |adapter: &wgpu::Adapter| match (adapter.get_info().device_type, preference) {
@@ -78,5 +78,5 @@ async fn choose(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
     let computes = |adapter: &wgpu::Adapter| {
         adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
     };
-    adapters.into_iter().filter(computes).min_by_key(rank).ok_or(Error::NoAdapter { advice })
+    adapters.into_iter().filter(computes).min_by_key(rank).ok_or(error)
 }

@@ -120,7 +120,7 @@ impl<'a> Bindings<'a> {
         for &slot in Slot::ALL {
             match self.texels(slot) {
                 Some(texels) => places.set(job, slot, texels)?,
-                None if job.texture(slot).is_some() => {
+                None if job.kind.texture(slot).is_some() => {
                     return Err(Error::binding(slot, "this job needs a texture for it"));
                 }
                 None => {}

@@ -126,7 +126,7 @@ impl GpuPooler {
     }
 
     /// Whether the device is a driver that runs shaders on the CPU.
-    pub(crate) fn is_software(&self) -> bool {
+    fn is_software(&self) -> bool {
         self.device.adapter_info().device_type == wgpu::DeviceType::Cpu
     }
 
@@ -169,11 +169,9 @@ impl GpuPooler {
     }
 
     /// A caller's own device may be on any adapter. One with no compute shaders has limits of 0.
-    fn check_computes(&self) -> Result<()> {
+    pub(crate) fn check_computes(&self) -> Result<()> {
         match self.device.limits().max_compute_invocations_per_workgroup {
-            0 => Err(scopes::device_error(
-                "it has no compute shaders, or was opened with limits that allow none",
-            )),
+            0 => Err(Error::device("it has no compute shaders, or was opened with limits that allow none")),
             _ => Ok(()),
         }
     }

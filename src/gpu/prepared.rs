@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::bound::{Bound, Step};
 use super::cache::Pipeline;
-use super::scopes::{checked, device_error};
+use super::scopes::checked;
 use super::{Bindings, GpuPooler, wgpu};
 use crate::plan::Plan;
 use crate::plan::kernel::Kernel;
 use crate::plan::params::Params;
-use crate::{Dispatch, Job, Program, Result, Slot, TextureBinding};
+use crate::{Dispatch, Error, Job, Program, Result, Slot, TextureBinding};
 
 /// Uniforms lie this far apart, which suits every device's offset alignment.
 const UNIFORM_STRIDE: usize = size_of::<Params>().next_multiple_of(256);
@@ -107,7 +107,7 @@ impl Prepared {
             usage: wgpu::BufferUsages::UNIFORM,
             mapped_at_creation: true,
         });
-        buffer.get_mapped_range_mut(..).map_err(device_error)?.copy_from_slice(&bytes);
+        buffer.get_mapped_range_mut(..).map_err(Error::device)?.copy_from_slice(&bytes);
         buffer.unmap();
         Ok(buffer)
     }

@@ -3,9 +3,9 @@
 //! Metal's watchdog stops a command buffer that runs too long, and wgpu then reports it as done. So
 //! each submission ends by adding 1 to a count on the device, which is read back with the results.
 
-use super::scopes::{checked, device_error};
+use super::scopes::checked;
 use super::{GpuPooler, wgpu};
-use crate::Result;
+use crate::{Error, Result};
 
 /// The count is uploaded after the inputs. It starts above the 0 that a new buffer holds, so that a
 /// lost upload shows too.
@@ -47,7 +47,7 @@ impl Receipt {
     /// Fails unless `count`, as it was read back, shows that this many `submissions` finished.
     pub fn check(count: u32, submissions: usize) -> Result<()> {
         if count as usize != FIRST_COUNT as usize + submissions {
-            return Err(device_error(format_args!(
+            return Err(Error::device(format_args!(
                 "it didn't finish all of the call's {submissions} submission(s); the system may have stopped the GPU for running too long"
             )));
         }

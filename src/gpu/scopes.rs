@@ -1,13 +1,7 @@
 //! Turns the errors that wgpu would panic with into [`Error::Device`].
 
-use std::fmt::Display;
-
 use super::wgpu;
 use crate::{Error, Result};
-
-pub fn device_error(reason: impl Display) -> Error {
-    Error::Device { reason: reason.to_string() }
-}
 
 /// Does `work` inside error scopes, and gives its result and the device's verdict on it. There is
 /// no await between push and pop, so overlapping calls can't catch each other's errors.
@@ -29,7 +23,7 @@ impl<F: Future<Output = Option<wgpu::Error>>> Verdict<F> {
     pub async fn wait(self) -> Result<()> {
         for scope in self.0 {
             if let Some(error) = scope.await {
-                return Err(device_error(error));
+                return Err(Error::device(error));
             }
         }
         Ok(())

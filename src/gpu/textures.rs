@@ -103,11 +103,11 @@ impl<'a> Texels<'a> {
                 return refuse(format!("its texture lacks {name} usage"));
             }
         }
-        let (levels, has) = (level + job.textures.levels, texture.mip_level_count());
+        let (levels, has) = (level + job.kind.levels(), texture.mip_level_count());
         match self {
             Self::View(_) if pyramid => refuse("a pyramid needs a texture, and not a view of one".into()),
             _ if pyramid && has < levels => {
-                let last = info.mip_level(job.textures.levels - 1);
+                let last = info.mip_level(job.kind.levels() - 1);
                 refuse(format!(
                     "its texture needs {levels} mip levels to reach {}x{}, and has {has}",
                     last.width, last.height
@@ -163,14 +163,14 @@ impl Places {
     /// Checks that `texels` suit their slot, and that nothing is both read and written.
     pub fn set(&mut self, job: &Job, slot: Slot, texels: Texels<'_>) -> Result<()> {
         let wanted =
-            job.texture(slot).ok_or_else(|| Error::binding(slot, "this job takes no texture for it"))?;
+            job.kind.texture(slot).ok_or_else(|| Error::binding(slot, "this job takes no texture for it"))?;
         self.0[usize::from(slot == Slot::Output)] =
             Some((texels.texture().clone(), texels.check(job, wanted)?));
         match &self.0 {
             [Some((input, read)), Some((output, written))]
                 if input == output
                     && input.depth_or_array_layers() == wanted.info.layers
-                    && (*written..written + job.textures.levels.max(1)).contains(read) =>
+                    && (*written..written + job.kind.levels()).contains(read) =>
             {
                 Err(Error::binding(Slot::Output, format!("it overlaps the input, at mip level {read}")))
             }

@@ -1,11 +1,11 @@
 //! From host data to host data: upload, run, read back.
 
 use super::receipt::{RECEIPT_SIZE, Receipt};
-use super::scopes::{device_error, watch};
+use super::scopes::watch;
 use super::wgpu::{self, BufferUsages as Usage};
 use super::{Bindings, GpuPooler};
 use crate::call::{Call, OutputMut, Wait};
-use crate::{Job, Result, Slot};
+use crate::{Error, Result, Slot};
 
 /// Buffers that are freed when the call ends, however it ends. A browser would keep them until
 /// its next garbage collection.
@@ -34,12 +34,6 @@ struct Submitted {
 }
 
 impl GpuPooler {
-    /// Whether [`execute`](Self::execute) can take `job` whole, within the limits and the budget.
-    pub(crate) fn check_fits(&self, job: &Job, budget: u64) -> Result<()> {
-        self.check_computes()?;
-        crate::external::check_fits(job, &self.target, budget)
-    }
-
     pub(crate) async fn execute(&self, call: &Call<'_>, wait: Wait, mut output: OutputMut<'_>) -> Result<()> {
         let mut readbacks = Temporaries::default();
         let (submitted, verdict) = watch(&self.device, || self.submit(call, &mut readbacks));
@@ -97,7 +91,8 @@ impl GpuPooler {
             encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
             Ok(copy)
         };
-        let results = buffers.iter().filter(|(slot, _)| *slot != Slot::Scratch && call.job.writes(*slot));
+        let results =
+            buffers.iter().filter(|(slot, _)| *slot != Slot::Scratch && call.job.kind.writes(*slot));
         let results = results.map(|(slot, buffer)| Ok((*slot, read_back(buffer)?))).collect::<Result<_>>()?;
         // The count is copied last, so that it vouches for the copies before it.
         let receipt = read_back(&count)?;
@@ -108,7 +103,7 @@ impl GpuPooler {
 
 /// Fills `bytes` from the start of a mapped buffer.
 fn read(buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
-    bytes.copy_from_slice(&buffer.get_mapped_range(..).map_err(device_error)?[..bytes.len()]);
+    bytes.copy_from_slice(&buffer.get_mapped_range(..).map_err(Error::device)?[..bytes.len()]);
     Ok(())
 }
 

@@ -2,10 +2,10 @@
 
 use futures_channel::oneshot;
 
-use super::scopes::{device_error, watch};
+use super::scopes::watch;
 use super::{GpuPooler, wgpu};
-use crate::Result;
 use crate::call::Wait;
+use crate::{Error, Result};
 
 impl GpuPooler {
     /// Blocks until all the work that has been submitted to the queue has ended, and runs wgpu's
@@ -38,15 +38,15 @@ impl GpuPooler {
                 let (device, (sender, polled)) = (self.device.clone(), oneshot::channel());
                 std::thread::Builder::new()
                     .spawn(move || sender.send(poll(&device)))
-                    .map_err(device_error)?;
-                polled.await.map_err(device_error)??;
+                    .map_err(Error::device)?;
+                polled.await.map_err(Error::device)??;
             }
             Wait::Blocking => poll(&self.device)?,
         }
         for answer in answers {
-            let mapped = answer.await.map_err(device_error)?;
+            let mapped = answer.await.map_err(Error::device)?;
             mapped.map_err(|_| {
-                device_error("a buffer couldn't be read back, so the device is probably lost")
+                Error::device("a buffer couldn't be read back, so the device is probably lost")
             })?;
         }
         Ok(())
@@ -60,14 +60,14 @@ fn poll(device: &wgpu::Device) -> Result<()> {
     use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
     let panic = match catch_unwind(AssertUnwindSafe(|| device.poll(wgpu::PollType::wait_indefinitely()))) {
-        Ok(polled) => return polled.map(drop).map_err(device_error),
+        Ok(polled) => return polled.map(drop).map_err(Error::device),
         Err(panic) => panic,
     };
     match panic.downcast_ref::<String>().filter(|message| message.starts_with("Error in Device::poll")) {
         // The message ends with the driver's own reason.
         Some(message) => {
             let cause = message.trim_end().lines().last().unwrap_or_default().trim();
-            Err(device_error(format_args!("it was lost while its work was awaited ({cause})")))
+            Err(Error::device(format_args!("it was lost while its work was awaited ({cause})")))
         }
         // Polling also runs the callbacks of the device's owner, whose panics are their own.
         None => resume_unwind(panic),

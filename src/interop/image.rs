@@ -10,7 +10,7 @@ use crate::{Element, Error, Layout, Pool, Pooler, Result, TensorView};
 type Image<P> = ImageBuffer<P, Vec<<P as Pixel>::Subpixel>>;
 
 impl Pooler {
-    /// Pools an image into another of the same kind, whatever the descriptor's layout. It needs
+    /// Pools an image into another of the same kind, whatever the descriptor's layout or axes. It needs
     /// the `image` feature.
     ///
     /// Channels are pooled independently, so premultiply colours by their alpha before averaging.
@@ -56,7 +56,7 @@ impl Pooler {
         let shape = [1, image.height() as usize, image.width() as usize, P::CHANNEL_COUNT.into()];
         // A buffer may be longer than its pixels.
         let pixels = TensorView::new(&image.as_raw()[..shape.iter().product()], shape)?;
-        let op = op.clone().layout(Layout::ChannelsLast);
+        let op = Pool { axes: None, ..op.clone() }.layout(Layout::ChannelsLast);
         let pooled = self.execute(Call::forward(&op, &pixels)?, wait).await?.values;
         let (height, width) = (pooled.shape()[1] as u32, pooled.shape()[2] as u32);
         let mut result = ImageBuffer::from_raw(width, height, pooled.into_vec()?)

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use ndarray::{Array, ArrayBase, Data, Dimension};
 
-use crate::{Element, Error, Result, Tensor, TensorInfo, TensorView};
+use crate::{Convention, Element, Error, Result, Tensor, TensorInfo, TensorView};
 
 /// An array that fills its memory is borrowed, with its axes in any order. One with gaps or a
-/// reversed axis is copied.
+/// reversed axis is copied. It is a line, a picture or a volume if it has up to three axes, and otherwise a tensor.
 impl<'a, T: Element, S: Data<Elem = T>, D: Dimension> From<&'a ArrayBase<S, D>> for TensorView<'a> {
     fn from(array: &'a ArrayBase<S, D>) -> Self {
-        let dense = TensorInfo::new(T::DTYPE, array.shape());
+        let dense =
+            TensorInfo::new(T::DTYPE, array.shape()).with_convention(Convention::unnamed(array.ndim()));
         let strides: Option<Vec<u64>> = array.strides().iter().map(|&step| step.try_into().ok()).collect();
         match array.as_slice_memory_order().zip(strides) {
             Some((elements, strides)) => {
@@ -26,12 +27,12 @@ impl Tensor {
     /// `ndarray` feature.
     ///
     /// ```
-    /// use ndarray::{Array3, array};
+    /// use ndarray::{Array2, array};
     /// use wgpu_pooling::{Pool, Pooler};
     ///
-    /// let signal = array![[[1.0_f32, 5.0, 3.0, 2.0]]];
-    /// let pooled: Array3<f32> = Pooler::new_blocking()?.run_blocking(&Pool::max(2), &signal)?.values.to_array()?;
-    /// assert_eq!(pooled, array![[[5.0, 3.0]]]);
+    /// let picture = array![[1.0, 5.0, 3.0, 2.0], [4.0, 0.0, 1.0, 2.0]];
+    /// let pooled: Array2<f64> = Pooler::new_blocking()?.run_blocking(&Pool::max(2), &picture)?.values.to_array()?;
+    /// assert_eq!(pooled, array![[5.0, 3.0]]);
     /// # Ok::<(), wgpu_pooling::Error>(())
     /// ```
     pub fn to_array<T: Element, D: Dimension>(&self) -> Result<Array<T, D>> {

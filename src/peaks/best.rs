@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::geometry::Search;
-use crate::{Error, Job, Result};
+use crate::{Error, Result};
 
 /// The greater of two is the better peak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +16,7 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     /// Every element that has this rank is better than it.
-    #[cfg(feature = "cpu")]
+    #[cfg(feature = "cpu-everyday")]
     pub fn below(rank: u64) -> Self {
         Self { rank, position: Reverse(u64::MAX) }
     }
@@ -46,7 +46,7 @@ pub(crate) struct Best {
 }
 
 impl Best {
-    pub fn new(search: Search) -> Result<Self> {
+    pub fn new(search: &Search) -> Result<Self> {
         let (mut kept, room) = (BinaryHeap::new(), search.most_kept() as usize);
         let bytes = room as u64 * size_of::<Candidate>() as u64;
         kept.try_reserve_exact(room).map_err(|_| Error::OutOfMemory { bytes })?;
@@ -54,7 +54,7 @@ impl Best {
     }
 
     /// What a peak must be better than to be kept, once the list is full.
-    #[cfg(feature = "cpu")]
+    #[cfg(feature = "cpu-everyday")]
     pub fn floor(&self) -> Option<Candidate> {
         self.kept.peek().filter(|_| self.kept.len() == self.room).map(|worst| worst.0)
     }
@@ -67,11 +67,11 @@ impl Best {
         }
     }
 
-    /// Moves the peaks into their row of the output of `job`.
-    pub fn write(&mut self, job: &Job, search: Search, row: &mut [u8]) {
-        let (dtype, mut sorted) = (job.unpooled.dtype(), std::mem::take(&mut self.kept).into_sorted_vec());
-        let ranks = search.ranks(dtype);
-        let listed = |Reverse(peak): Reverse<Candidate>| (peak.place(&job.whole), ranks.bits(peak.rank));
+    /// Moves the peaks into their row of the output.
+    pub fn write(&mut self, search: &Search, row: &mut [u8]) {
+        let (dtype, mut sorted) = (search.input.dtype(), std::mem::take(&mut self.kept).into_sorted_vec());
+        let ranks = search.ranks();
+        let listed = |Reverse(peak): Reverse<Candidate>| (peak.place(&search.sizes), ranks.bits(peak.rank));
         super::write_list(row, dtype, &mut sorted.drain(..).map(listed));
         self.kept = sorted.into();
     }

@@ -4,10 +4,13 @@ mod best;
 
 pub(crate) use best::{Best, Candidate};
 
-use crate::geometry::{PLACE_WORDS, Search};
+use crate::geometry::{BATCH, Kind, PLACE_WORDS, Places, axis_places, normalize};
 use crate::{DType, Error, Job, Result, Scalar, Slot, Tensor, TensorView};
 
 /// One peak. The coordinates along the axes that a tensor doesn't have are 0.
+///
+/// In a search along named [`axes`](crate::Peaks::axes), `x` is the last of those. The channel is the last of the other
+/// axes, and the batch counts through the rest. [`PeakLists::position`] gives the input's own coordinates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Peak {
@@ -31,17 +34,38 @@ pub struct PeakLists {
     words: Tensor,
     dtype: DType,
     lists_in_an_item: usize,
+    /// The input's shape, and how its axes were searched.
+    shape: Vec<usize>,
+    places: Places,
 }
 
 impl PeakLists {
-    pub(crate) fn new(job: &Job, search: Search, words: Tensor) -> Self {
-        Self { words, dtype: job.unpooled.dtype(), lists_in_an_item: search.lists_in_an_item() }
+    pub(crate) fn new(job: &Job, words: Tensor) -> Result<Self> {
+        let Kind::Search(search) = &job.kind else {
+            return Err(Error::binding(Slot::Output, "the job finds no peaks"));
+        };
+        let (shape, places) = (job.input().shape().to_vec(), job.places.clone());
+        Ok(Self {
+            words,
+            dtype: job.input().dtype(),
+            lists_in_an_item: search.lists_in_an_item(),
+            shape,
+            places,
+        })
     }
 
     /// Reads the output of a [`Job::peaks`], such as a buffer that has come back from a device.
     pub fn from_bytes(job: &Job, bytes: &[u8]) -> Result<Self> {
-        let search = job.search.ok_or_else(|| Error::binding(Slot::Output, "the job finds no peaks"))?;
-        Ok(Self::new(job, search, TensorView::from_bytes(bytes, job.output().clone())?.to_tensor()?))
+        Self::new(job, TensorView::from_bytes(bytes, job.output().clone())?.to_tensor()?)
+    }
+
+    /// Where one of these peaks is, along each axis of the input.
+    pub fn position(&self, peak: &Peak) -> Vec<usize> {
+        let (places, rank) = (&self.places, self.places.pooled.len() + 2);
+        let items = normalize(&places.to_inner(&self.shape, 1), places.layout, 1)[BATCH].max(1);
+        let section = places.section(&self.shape, peak.batch / items).into_iter().map(|range| range.start);
+        let at = [peak.x, peak.y, peak.z, peak.channel, peak.batch % items];
+        places.to_callers(axis_places(places.layout, rank).map(|place| at[place]), section.collect())
     }
 
     /// Each list's peaks, with the best first.

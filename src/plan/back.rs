@@ -9,7 +9,7 @@ use super::pass::{Lattice, Pass, grid_axes};
 use super::reduction::{Reduction, Slope};
 use super::{Target, sink};
 use crate::descriptor::{Combine, Term};
-use crate::geometry::{Axis, BATCH, CHANNEL, Direction};
+use crate::geometry::{Axis, BATCH, CHANNEL, Pooling, Way};
 use crate::{DType, Divisor, Error, Indices, Job, Padding, Pool, Result, Slot};
 
 /// Mesa 22 silently leaves a thread's loops after 65,535 turns in all.
@@ -28,13 +28,13 @@ struct Gather {
     output: Operand,
 }
 
-pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<Pass>> {
+pub fn passes(job: &Pooling, target: &Target, scratch: &mut Scratch) -> Result<Vec<Pass>> {
     let operand = |slot| Operand::of(job, slot).expect("the job has this slot");
     if let Some(mirror) = mirrored(job) {
         let output = [Some(operand(Slot::Output)), None];
         return forward::passes(&mirror, target, Slot::Gradient, Ending::Result, output, scratch);
     }
-    let values = operand(if job.direction == Direction::Unpool { Slot::Input } else { Slot::Gradient });
+    let values = operand(if job.way == Way::Unpool { Slot::Input } else { Slot::Gradient });
     let aux = Operand::of(job, Slot::Indices);
     let mut gather =
         Gather { axes: job.axes, values, aux, indices: job.op.indices, output: operand(Slot::Output) };
@@ -74,7 +74,7 @@ pub fn passes(job: &Job, target: &Target, scratch: &mut Scratch) -> Result<Vec<P
     Ok(passes)
 }
 
-fn slope(job: &Job) -> Slope {
+fn slope(job: &Pooling) -> Slope {
     match job.op.reduce.combine() {
         Combine::Total(Term::Square) => Slope::Square,
         Combine::Total(Term::Power(_)) => Slope::Power,
@@ -83,19 +83,19 @@ fn slope(job: &Job) -> Slope {
 }
 
 /// Whether every tap of a window gets the same share of its gradient.
-fn is_linear(job: &Job) -> bool {
+fn is_linear(job: &Pooling) -> bool {
     matches!(job.op.reduce.combine(), Combine::Total(Term::Value))
 }
 
 /// At stride 1 and with one divisor, the gradient of a sum is the same sum over the gradient, with
 /// the padding mirrored. Narrow outputs are left to the gathers, which share no words.
-fn mirrored(job: &Job) -> Option<Job> {
+fn mirrored(job: &Pooling) -> Option<Pooling> {
     let (sink, params) = sink::forward(job);
     let plain = |axis: &Axis| !axis.adaptive && axis.stride == 1;
     let one_divisor = matches!(sink.divide, Divide::One | Divide::Fixed) && params.divisor < u32::MAX as f32;
     if !is_linear(job)
         || job.ignores_nan()
-        || job.output().dtype() != DType::F32
+        || job.output.dtype() != DType::F32
         || !one_divisor
         || !job.axes.iter().all(plain)
     {
@@ -112,13 +112,16 @@ fn mirrored(job: &Job) -> Option<Job> {
         .stride(1)
         .dilation(axes().map(|axis| axis.dilation).collect::<Vec<_>>())
         .padding(Padding::Explicit(axes().map(mirror).collect::<Option<Vec<_>>>()?.into()))
-        .layout(job.op.layout);
+        .layout(job.layout);
     op.divisor = job.op.reduce.divides().then_some(Divisor::Fixed(params.divisor_low));
-    Job::forward(&op, &job.pooled).and_then(|mirror| mirror.with_output(job.output())).ok()
+    Job::forward(&op, &job.pooled)
+        .and_then(|mirror| mirror.with_output(&job.output))
+        .ok()
+        .map(Job::into_pooling)
 }
 
 impl Gather {
-    fn pass(&self, job: &Job, target: &Target, family: Family) -> Result<Pass> {
+    fn pass(&self, job: &Pooling, target: &Target, family: Family) -> Result<Pass> {
         let overlaps = self.axes.iter().any(|axis| axis.extent() > axis.stride);
         let tuning = target.class.tuning();
         // Without vector loads, a tile spends its accumulators on pixels, which share windows, and
@@ -144,7 +147,8 @@ impl Gather {
         let store_lanes = if across_pixels { tile[0] * channels } else { channels };
         let shape = ThreadShape { tile, load_lanes: channels, store_lanes, across_pixels, interleaved: 1 };
         let mut pass = self.shaped(job, target, family, shape, false)?;
-        if self.output.element_size < 4 {
+        // A word's elements are neighbours only where addresses rise.
+        if self.output.element_size < 4 && job.output.is_ascending() {
             let single = ThreadShape::strip(1, 1);
             pass.by_words = Some(self.shaped(job, target, Family::General, single, true).into());
         }
@@ -153,14 +157,14 @@ impl Gather {
 
     fn shaped(
         &self,
-        job: &Job,
+        job: &Pooling,
         target: &Target,
         family: Family,
         shape: ThreadShape,
         by_words: bool,
     ) -> Result<Pass> {
         let (is_first, is_last) = (self.values.slot != Slot::Scratch, self.output.slot != Slot::Scratch);
-        let unpools = job.direction == Direction::Unpool;
+        let unpools = job.way == Way::Unpool;
         let per_word = if by_words { 4 / self.output.element_size } else { 1 };
         let [x, y, z] = [0, 1, 2].map(|axis| windows_over(&self.axes[axis], shape.tile[axis]));
         let gathers = 2 * per_word - 1;
@@ -180,7 +184,7 @@ impl Gather {
             divide => divide,
         };
         let sink = Sink {
-            output: if is_last { job.output().dtype() } else { DType::F32 },
+            output: if is_last { job.output.dtype() } else { DType::F32 },
             spacing: Spacing::of(&self.axes),
             divide,
             quotient: Quotient::LongSum,

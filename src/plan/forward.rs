@@ -9,8 +9,8 @@ use super::stage::{Context, Stage};
 use super::stage_pass::{Side, StagePass};
 use super::{MAX_COUNT, Target, choice, sink};
 use crate::descriptor::Combine;
-use crate::geometry::{Axis, Block, Blocks, most_taps};
-use crate::{Error, Indices, Job, Result, Slot};
+use crate::geometry::{Axis, Block, Blocks, Pooling, most_taps};
+use crate::{Error, Indices, Result, Slot};
 
 /// A separable thread loads four elements at a time, so rows of scratch begin at multiples of four.
 const SCRATCH_ROW_ALIGNMENT: u64 = 4;
@@ -26,7 +26,7 @@ pub enum Ending {
 
 /// The passes of a forward `job`, whose input is in the slot `from`.
 pub fn passes(
-    job: &Job,
+    job: &Pooling,
     target: &Target,
     from: Slot,
     ending: Ending,
@@ -42,7 +42,12 @@ pub fn passes(
 
 /// The passes of a forward `job` with one window to a channel, which is too large to be bound
 /// whole. Each of its `parts` leaves an accumulator, and a last pass combines those.
-pub fn in_parts(job: &Job, target: &Target, parts: &[Blocks], scratch: &mut Scratch) -> Result<Vec<Pass>> {
+pub fn in_parts(
+    job: &Pooling,
+    target: &Target,
+    parts: &[Blocks],
+    scratch: &mut Scratch,
+) -> Result<Vec<Pass>> {
     let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
     if job.op.indices.is_some() {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
@@ -81,7 +86,7 @@ type Chain<'a> = dyn Fn(&Builder<'_>, Side, Option<Sink>, &mut Scratch) -> Resul
 
 /// The chain of the job's reduction, after one that counts its windows' taps if it needs that.
 fn with_tallies(
-    job: &Job,
+    job: &Pooling,
     target: &Target,
     ending: Ending,
     output: Side,
@@ -105,7 +110,7 @@ fn with_tallies(
 }
 
 /// Where one window covers whole rows that follow on from each other, makes them one long row.
-fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
+fn fold_whole_axes(job: &Pooling, mut input: Operand) -> ([Axis; 3], Operand) {
     let mut axes = job.axes;
     let is_whole = |axis: &Axis| *axis == Axis::adaptive(axis.size, 1);
     // Column-major positions don't rise along a long row.
@@ -128,7 +133,7 @@ fn fold_whole_axes(job: &Job, mut input: Operand) -> ([Axis; 3], Operand) {
 
 #[derive(Clone)]
 struct Builder<'a> {
-    job: &'a Job,
+    job: &'a Pooling,
     target: &'a Target,
     context: Context,
     params: Params,
@@ -136,7 +141,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(job: &'a Job, target: &'a Target, reduction: Reduction) -> (Self, Sink) {
+    fn new(job: &'a Pooling, target: &'a Target, reduction: Reduction) -> (Self, Sink) {
         let (sink, params) = sink::forward(job);
         let dtype = job.unpooled.dtype();
         let context = Context {

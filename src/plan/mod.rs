@@ -31,8 +31,9 @@ pub use place::Placement;
 pub(crate) use support::check_supported;
 pub use target::{DeviceClass, Target};
 
-use crate::{Job, Result};
-use pass::Pass;
+use crate::geometry::{Kind, Pooling};
+use crate::{Error, Job, Result, Slot};
+use pass::{Pass, Passes};
 
 /// Kernels number elements and threads in 31 bits.
 const MAX_COUNT: u64 = (1 << 31) - 1;
@@ -48,22 +49,51 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(job: &Job, target: &Target) -> Result<Self> {
-        check_supported(job)?;
-        let (mut passes, mut scratch_size, mut next) = (Vec::new(), 0, Some(job.clone()));
-        // Only a pyramid has more than one turn.
-        while let Some(level) = next {
-            let ((more, size), made) = match pyramid::pass(&level, target) {
-                Some((pass, levels)) => ((vec![pass], 0), levels),
-                None => (pieces::passes(&level, target)?, 1),
-            };
-            passes.extend(more);
-            (scratch_size, next) = (scratch_size.max(size), level.level_below(made).transpose()?);
-        }
+        check_supported(&job.kind)?;
+        let (passes, scratch_size) = match job.in_one_section()? {
+            _ if job.output().element_count() == 0 => Passes::default(),
+            Kind::Pyramid { first, levels } => every_level(first, *levels, target)?,
+            Kind::Pooling(pooling) => pieces::in_one_piece(pooling, target)
+                .or_else(|_| check_buffers(job, target).and_then(|()| pieces::passes(pooling, target)))?,
+            Kind::Search(search) => peaks::passes(search, target, true).or_else(|_| {
+                check_buffers(job, target).and_then(|()| peaks::passes(search, target, false))
+            })?,
+        };
         Ok(Self { job: job.clone(), target: target.clone(), scratch_size, passes })
     }
 
     /// The size of the scratch, if the job needn't be cut into pieces.
-    pub fn scratch_in_one_piece(job: &Job, target: &Target) -> Result<u64> {
-        Ok(pieces::in_one_piece(job, target)?.1)
+    pub fn scratch_in_one_piece(kind: &Kind, target: &Target) -> Result<u64> {
+        let (_, size) = match kind {
+            Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => {
+                pieces::in_one_piece(pooling, target)?
+            }
+            Kind::Search(search) => peaks::passes(search, target, true)?,
+        };
+        Ok(size)
+    }
+}
+
+/// Cutting a job into pieces doesn't make its buffers any smaller.
+fn check_buffers(job: &Job, target: &Target) -> Result<()> {
+    Slot::ALL.iter().try_for_each(|&slot| {
+        let what = format_args!("the size in bytes of the {slot} buffer");
+        Error::check_limit(what, job.buffer_size(slot).unwrap_or(0), target.max_buffer_size)
+    })
+}
+
+fn every_level(first: &Pooling, mut left: u32, target: &Target) -> Result<Passes> {
+    let (mut level, mut passes, mut scratch_size) = (first.clone(), Vec::new(), 0);
+    loop {
+        let ((more, size), made) = match pyramid::pass(&level, left, target) {
+            Some((pass, levels)) => ((vec![pass], 0), levels),
+            None => (pieces::in_one_piece(&level, target).or_else(|_| pieces::passes(&level, target))?, 1),
+        };
+        passes.extend(more);
+        (scratch_size, left) = (scratch_size.max(size), left - made);
+        if left == 0 {
+            return Ok((passes, scratch_size));
+        }
+        level = level.level_below(made)?;
     }
 }

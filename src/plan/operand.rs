@@ -1,11 +1,13 @@
 //! Tensors as passes read and write them: the caller's, and pieces of scratch.
 
 use super::{MAX_COUNT, Target};
-use crate::geometry::{Arrangement, BATCH, Block, CHANNEL, Level, normalize};
-use crate::{Error, Job, Result, Slot};
+use crate::geometry::{Arrangement, BATCH, Block, CHANNEL, Level, Pooling, has_channels_last, normalize};
+use crate::{Error, Layout, Result, Slot, TensorInfo};
 
 /// Storage bindings begin at multiples of this many bytes, which suits every WebGPU device.
 pub const BINDING_ALIGNMENT: u64 = 256;
+/// A binding begins and ends at most this far outside its tensor.
+const MARGIN: u64 = BINDING_ALIGNMENT + 16;
 
 /// Five sizes and five strides, in the order x, y, z, channel, batch.
 #[derive(Clone, Copy, Debug)]
@@ -24,11 +26,34 @@ pub struct Operand {
 }
 
 impl Operand {
-    pub fn of(job: &Job, slot: Slot) -> Option<Self> {
-        let Arrangement { offset, sizes, strides } = Arrangement::of(job, slot)?;
-        let (element_size, texture) = (job.tensor(slot)?.dtype().size() as u64, job.texture(slot));
+    pub fn of(job: &Pooling, slot: Slot) -> Option<Self> {
         let lies_apart = slot == Slot::Input && job.gathers_channels();
-        Some(Self { slot, element_size, offset, sizes, strides, texture, has_spare_ends: false, lies_apart })
+        Some(Self {
+            texture: job.texture(slot),
+            lies_apart,
+            ..Self::new(slot, job.tensor(slot)?, job.layout)
+        })
+    }
+
+    pub fn new(slot: Slot, info: &TensorInfo, layout: Layout) -> Self {
+        let (Arrangement { offset, sizes, strides }, element_size) =
+            (Arrangement::new(info, layout), info.dtype().size() as u64);
+        Self {
+            slot,
+            element_size,
+            offset,
+            sizes,
+            strides,
+            texture: None,
+            has_spare_ends: false,
+            lies_apart: false,
+        }
+    }
+
+    pub fn check_binding(self, target: &Target) -> Result<()> {
+        let what = format_args!("the size in bytes of the {}'s binding", self.slot);
+        let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
+        Error::check_limit(what, self.span() * self.element_size, most)
     }
 
     /// Dense words, in a row for each channel of each batch item.
@@ -105,7 +130,7 @@ pub enum Contiguous {
 }
 
 impl Contiguous {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         let operands: Vec<_> = Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)).collect();
         let all = |axis: usize, stride: u32| {
             operands.iter().all(|operand| operand.lies_apart || operand.strides[axis] == u64::from(stride))
@@ -147,9 +172,13 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new(job: &Job, target: &Target) -> Self {
-        let [.., channels, batch] = normalize(job.unpooled.shape(), job.op.layout, 1).map(|size| size as u32);
-        let order = if job.channels_last() { [CHANNEL, 0, 1, 2, BATCH] } else { [0, 1, 2, CHANNEL, BATCH] };
+    pub fn new(input: &TensorInfo, layout: Layout, target: &Target) -> Self {
+        let [.., channels, batch] = normalize(input.shape(), layout, 1).map(|size| size as u32);
+        let order = if has_channels_last(input, layout) {
+            [CHANNEL, 0, 1, 2, BATCH]
+        } else {
+            [0, 1, 2, CHANNEL, BATCH]
+        };
         Self { size: 0, order, channels, batch, target: target.clone() }
     }
 

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::geometry::{self, Axis};
-use crate::{Border, Job};
+use crate::Border;
+use crate::geometry::{self, Axis, Pooling};
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -89,9 +89,9 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn of(job: &Job) -> Option<Self> {
+    pub fn of(job: &Pooling) -> Option<Self> {
         let geometry::Frame { border, constant, corner, origin, whole } = job.frame()?;
-        let sizes = geometry::normalize(job.unpooled.shape(), job.op.layout, 1);
+        let sizes = geometry::normalize(job.unpooled.shape(), job.layout, 1);
         let last = [0, 1, 2].map(|along| origin[along] + sizes[along] as i64 - 1);
         let copy = whole.map(|size| (size - i64::from(border == Border::Reflect)).max(1) as u32);
         let [corner, origin, last, whole] =

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::kernel::{Family, Port, Recipe, Traversal};
 use super::operand::Operand;
 use super::params::{Divider, Params};
-use crate::geometry::{BATCH, CHANNEL};
-use crate::{Job, Result, Window};
+use crate::geometry::{BATCH, CHANNEL, Pooling};
+use crate::{Result, Window};
 
 const CACHE_LINE: f32 = 64.0;
 /// With fewer lines to a thread, or more, lavapipe's loads are already in an order that an EPYC
@@ -31,10 +31,13 @@ impl Lattice {
 /// The axes along which a pass that writes this much may have several cells. Finding a thread's place
 /// skips the others. They are those that a tensor or a global window lacks, so that a changing size or
 /// window compiles nothing.
-pub fn grid_axes(job: &Job, written: [u32; 4]) -> [bool; 4] {
+pub fn grid_axes(job: &Pooling, written: [u32; 4]) -> [bool; 4] {
     let rank = if job.op.window == Window::Global { 0 } else { job.unpooled.shape().len() - 2 };
     std::array::from_fn(|axis| axis < rank || axis == CHANNEL || written[axis] > 1)
 }
+
+/// Passes in order, and the size of the scratch that they share.
+pub type Passes = (Vec<Pass>, u64);
 
 #[derive(Clone, Debug)]
 pub struct Pass {

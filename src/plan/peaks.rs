@@ -7,12 +7,11 @@
 use super::kernel::{Family, Finding, Recipe, ThreadShape, Traversal};
 use super::operand::{Operand, Scratch};
 use super::params::{self, Divider, Params, with_channel};
-use super::pass::{Lattice, Pass};
-use super::pieces::{Passes, check_binding};
+use super::pass::{Lattice, Pass, Passes};
 use super::reduction::Reduction;
 use super::{MAX_COUNT, Target};
-use crate::geometry::{BATCH, Block, CHANNEL, Search};
-use crate::{Error, Job, Result, Slot};
+use crate::geometry::{BATCH, Block, CHANNEL, Search, has_channels_last};
+use crate::{Error, Result, Slot};
 
 /// The most taps of a window. A thread's loops then stay inside Mesa 22's silent limit of 65,535 turns.
 const MOST_TAPS: u64 = 1 << 15;
@@ -28,35 +27,35 @@ const INTERLEAVED_CELLS: usize = 32;
 /// The two words of some keys, with a row for each list.
 type Keys = [Operand; 2];
 
-fn taps(search: Search) -> u64 {
+fn taps(search: &Search) -> u64 {
     search.radius.iter().fold(1, |taps, &radius| taps.saturating_mul(2 * radius as u64 + 1))
 }
 
-pub fn check_supported(search: Search) -> Result<()> {
+pub fn check_supported(search: &Search) -> Result<()> {
     Error::check_limit("on a GPU, the number of taps in the window of a peak", taps(search), MOST_TAPS)?;
     Error::check_limit("on a GPU, the limit of a list of peaks", search.most_kept().into(), MOST_KEPT)
 }
 
 /// Unless it must be `whole`, the input is searched in as many pieces as it takes to bind it.
-pub fn passes(job: &Job, search: Search, target: &Target, whole: bool) -> Result<Passes> {
-    let listed = job.whole[..if search.per_channel { CHANNEL } else { BATCH }].iter();
+pub fn passes(search: &Search, target: &Target, whole: bool) -> Result<Passes> {
+    if search.output.element_count() == 0 {
+        return Ok(Passes::default());
+    }
+    let listed = search.sizes[..if search.per_channel { CHANNEL } else { BATCH }].iter();
     let elements = listed.fold(1, |count: u64, &size| count.saturating_mul(size as u64));
     Error::check_limit("the number of elements that one list of peaks is from", elements, MAX_COUNT)?;
     let [lists, batch] = [search.lists_in_an_item(), search.area.len(BATCH)].map(|count| count as u32);
-    let words = job.output().shape()[1] as u64;
+    let words = search.output.shape()[1] as u64;
     let output = Operand::in_rows(Slot::Output, words, lists, batch);
-    check_binding(output, target)?;
+    output.check_binding(target)?;
 
-    let least = search.least_rank(&job.unpooled).filter(|_| !search.area.is_empty());
-    let mut builder = Builder::new(job, search, target, elements as u32, least.unwrap_or(0) as u32);
+    let least = search.least_rank().filter(|_| !search.area.is_empty());
+    let mut builder = Builder::new(search, target, elements as u32, least.unwrap_or(0) as u32);
     let mut keys = None;
     if least.is_some() {
-        let fits = |piece: Job| {
-            check_binding(Operand::of(&piece, Slot::Input).expect("a search has an input"), target)
-                .map(|()| piece)
-        };
+        let fits = |piece: Search| input_of(&piece).check_binding(target).map(|()| piece);
         let unit = builder.unit();
-        let pieces = job.cut_search(search, if whole { [usize::MAX; 5] } else { unit }, &fits)?;
+        let pieces = search.cut(if whole { [usize::MAX; 5] } else { unit }, &fits)?;
         let cells = builder.find(&pieces)?;
         let mut best = builder.select(cells)?;
         if builder.blocks > 1 {
@@ -70,8 +69,7 @@ pub fn passes(job: &Job, search: Search, target: &Target, whole: bool) -> Result
 }
 
 struct Builder<'a> {
-    job: &'a Job,
-    search: Search,
+    search: &'a Search,
     target: &'a Target,
     /// A cell has this many `blocks`, which are `pitch` apart `along` an axis. Both are powers of two.
     blocks: usize,
@@ -83,7 +81,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(job: &'a Job, search: Search, target: &'a Target, elements: u32, least: u32) -> Self {
+    fn new(search: &'a Search, target: &'a Target, elements: u32, least: u32) -> Self {
         // Longer cells leave fewer keys to select from the first time, and more the second.
         let balanced = (search.blocks_in_a_list() / u64::from(search.most_kept())).isqrt();
         let most = balanced.min(target.class.tuning().cell_blocks).min(MOST_TAPS / taps(search)) as usize;
@@ -91,11 +89,13 @@ impl<'a> Builder<'a> {
         let along =
             [0, 2, 1].into_iter().max_by_key(|&along| counts[along].min(most)).expect("there are three");
         let blocks = 1 << counts[along].min(most).max(1).ilog2();
-        let interleaves = along == 0 && !job.channels_last() && counts[0] >= INTERLEAVED_CELLS * blocks;
+        let interleaves = along == 0
+            && !has_channels_last(&search.input, search.layout)
+            && counts[0] >= INTERLEAVED_CELLS * blocks;
         let pitch = if interleaves { INTERLEAVED_CELLS } else { 1 };
 
         let on_axis = |value: usize| std::array::from_fn(|axis| if axis == along { value as u32 } else { 1 });
-        let [width, height, depth, ..] = job.whole.map(|size| size as u32);
+        let [width, height, depth, ..] = search.sizes.map(|size| size as u32);
         let plane = if search.per_channel { 0 } else { width.wrapping_mul(height).wrapping_mul(depth) };
         let params = Params {
             position_stride: [1, width, width * height, plane],
@@ -111,8 +111,8 @@ impl<'a> Builder<'a> {
             },
             ..Default::default()
         };
-        let (scratch, passes) = (Scratch::new(job, target), Vec::new());
-        Self { job, search, target, blocks, pitch, along, params, scratch, passes }
+        let (scratch, passes) = (Scratch::new(&search.input, search.layout, target), Vec::new());
+        Self { search, target, blocks, pitch, along, params, scratch, passes }
     }
 
     /// The elements along each axis of the cells that take turns with each other's blocks.
@@ -139,7 +139,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Leaves the best peak of each cell.
-    fn find(&mut self, pieces: &[Job]) -> Result<Keys> {
+    fn find(&mut self, pieces: &[Search]) -> Result<Keys> {
         let [x, y, z, ..] = self.cells(self.search.area).end.map(|count| count as u64);
         let keys = self.take([x, y, z])?;
         for piece in pieces {
@@ -158,7 +158,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Leaves the peak of each block of the `chosen` cells.
-    fn rescan(&mut self, pieces: &[Job], chosen: Keys) -> Result<Keys> {
+    fn rescan(&mut self, pieces: &[Search], chosen: Keys) -> Result<Keys> {
         let keys = self.take([u64::from(chosen[0].sizes[0]) * self.blocks as u64, 1, 1])?;
         for piece in pieces {
             let area = area_of(piece);
@@ -173,16 +173,16 @@ impl<'a> Builder<'a> {
     }
 
     /// A pass that reads a piece of the input, with a thread for each of `keys`.
-    fn scan(&mut self, piece: &Job, finding: Finding, chosen: Option<Operand>, keys: Keys) -> Result<()> {
-        let (area, taps) = (piece.search.expect("it is a search").area, taps(self.search));
+    fn scan(&mut self, piece: &Search, finding: Finding, chosen: Option<Operand>, keys: Keys) -> Result<()> {
+        let (area, taps) = (piece.area, taps(self.search));
         let four = |values: [usize; 5]| std::array::from_fn(|axis| values[axis] as u32);
         let mut origin: [u32; 4] = four(piece.origin);
         origin[CHANNEL] *= u32::from(!self.search.per_channel);
         let mut params = self.params;
         (params.search.first, params.search.end) = (four(area.start), four(area.end));
-        (params.search.size, params.search.origin) = (four(piece.whole), origin);
+        (params.search.size, params.search.origin) = (four(piece.sizes), origin);
         let window = (taps <= MOST_UNROLLED).then(|| self.search.radius.map(|radius| 2 * radius as u32 + 1));
-        let operands = [Operand::of(piece, Slot::Input), None, chosen, Some(keys[0]), Some(keys[1])];
+        let operands = [Some(input_of(piece)), None, chosen, Some(keys[0]), Some(keys[1])];
         let loads = 2 * taps * if finding == Finding::Cells { self.blocks as u64 } else { 1 };
         self.push(Traversal::Peaks { finding, window }, operands, params, keys[0].sizes, loads)
     }
@@ -224,15 +224,15 @@ impl<'a> Builder<'a> {
     ) -> Result<()> {
         let tuning = self.target.class.tuning();
         let is = |wanted| matches!(traversal, Traversal::Peaks { finding, .. } if finding == wanted);
-        let (rank, finds) = (self.job.unpooled.shape().len() - 2, is(Finding::Cells));
+        let (rank, finds) = (self.search.input.shape().len() - 2, is(Finding::Cells));
         let reduction = Reduction::Key { lowest: self.search.lowest && !is(Finding::Select) };
         let shape = ThreadShape::strip(1, 1);
         let recipe = Recipe {
             turn: tuning.turn(shape),
-            channels_last: finds && self.job.channels_last(),
+            channels_last: finds && has_channels_last(&self.search.input, self.search.layout),
             grid_axes: [true, finds && rank > 1, finds && rank > 2, true],
             from_scratch: is(Finding::Select) || is(Finding::List),
-            ..Recipe::plain(traversal, reduction, shape, self.job.unpooled.dtype(), tuning.group_size)
+            ..Recipe::plain(traversal, reduction, shape, self.search.input.dtype(), tuning.group_size)
         };
         let (family, team) =
             if is(Finding::Select) { (Family::Reduce, tuning.group_size) } else { (Family::General, 1) };
@@ -247,9 +247,13 @@ impl<'a> Builder<'a> {
     }
 }
 
+fn input_of(search: &Search) -> Operand {
+    Operand::new(Slot::Input, &search.input, search.layout)
+}
+
 /// The area of a piece, in the whole input.
-fn area_of(piece: &Job) -> Block {
-    let area = piece.search.expect("it is a search").area;
+fn area_of(piece: &Search) -> Block {
+    let area = piece.area;
     let [start, end] =
         [area.start, area.end].map(|at| std::array::from_fn(|axis| at[axis] + piece.origin[axis]));
     Block { start, end }

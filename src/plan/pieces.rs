@@ -1,46 +1,29 @@
 //! Cuts a job whose tensors or scratch are larger than one binding into pieces that run in turn.
 
 use super::kernel::Family;
-use super::operand::{BINDING_ALIGNMENT, Operand, Scratch};
-use super::pass::Pass;
-use super::{MAX_COUNT, Target, back, forward, peaks};
+use super::operand::{Operand, Scratch};
+use super::pass::Passes;
+use super::{MAX_COUNT, Target, back, forward};
 use crate::descriptor::Combine;
-use crate::geometry::{Cuts, Direction, Piece, WindowParts};
-use crate::{Error, Job, Result, Slot};
+use crate::geometry::{Cuts, Piece, Pooling, WindowParts};
+use crate::{Error, Result, Slot};
 
 /// Only tensors whose small windows each reach across most of a binding need more.
 const MOST_PIECES: u64 = 4096;
-/// A binding begins and ends at most this far outside its tensor.
-const MARGIN: u64 = BINDING_ALIGNMENT + 16;
 
-/// Passes in order, and the size of the scratch that they share.
-pub type Passes = (Vec<Pass>, u64);
-
-pub fn passes(job: &Job, target: &Target) -> Result<Passes> {
-    in_one_piece(job, target).or_else(|_| {
-        for &slot in Slot::ALL {
-            let what = format_args!("the size in bytes of the {slot} buffer");
-            Error::check_limit(what, job.buffer_size(slot).unwrap_or(0), target.max_buffer_size)?;
-        }
-        if let Some(search) = job.search {
-            return peaks::passes(job, search, target, false);
-        }
-        // Slots that are interleaved in one buffer share a binding, so pieces leave room for that.
-        let half = Target { max_binding_size: target.max_binding_size / 2, ..target.clone() };
-        in_pieces(job, &half).or_else(|_| in_pieces(job, target))
-    })
+pub fn passes(job: &Pooling, target: &Target) -> Result<Passes> {
+    // Slots that are interleaved in one buffer share a binding, so pieces leave room for that.
+    let half = Target { max_binding_size: target.max_binding_size / 2, ..target.clone() };
+    in_pieces(job, &half).or_else(|_| in_pieces(job, target))
 }
 
-pub fn in_one_piece(job: &Job, target: &Target) -> Result<Passes> {
-    if job.output().element_count() == 0 {
+pub fn in_one_piece(job: &Pooling, target: &Target) -> Result<Passes> {
+    if job.output.element_count() == 0 {
         return Ok(Passes::default());
     }
-    if let Some(search) = job.search {
-        return peaks::passes(job, search, target, true);
-    }
     check_bindings(job, target)?;
-    let mut scratch = Scratch::new(job, target);
-    let passes = if job.direction == Direction::Forward {
+    let mut scratch = Scratch::new(&job.unpooled, job.layout, target);
+    let passes = if job.is_forward() {
         let output = [Slot::Output, Slot::Indices].map(|slot| Operand::of(job, slot));
         forward::passes(job, target, Slot::Input, forward::Ending::Result, output, &mut scratch)?
     } else {
@@ -49,7 +32,7 @@ pub fn in_one_piece(job: &Job, target: &Target) -> Result<Passes> {
     Ok((passes, scratch.size()))
 }
 
-fn check_bindings(job: &Job, target: &Target) -> Result<()> {
+fn check_bindings(job: &Pooling, target: &Target) -> Result<()> {
     for info in [&job.unpooled, &job.pooled] {
         let what = format_args!("the number of elements in shape {:?}", info.shape());
         Error::check_limit(what, info.element_count(), MAX_COUNT)?;
@@ -58,16 +41,10 @@ fn check_bindings(job: &Job, target: &Target) -> Result<()> {
     let padded = job.axes.iter().map(|axis| axis.size.into()).fold(1, u64::saturating_mul);
     Error::check_limit("the number of elements in a channel and its border", padded, MAX_COUNT)?;
     let mut operands = Slot::ALL.iter().filter_map(|&slot| Operand::of(job, slot)?.in_buffer());
-    operands.try_for_each(|operand| check_binding(operand, target))
+    operands.try_for_each(|operand| operand.check_binding(target))
 }
 
-pub fn check_binding(operand: Operand, target: &Target) -> Result<()> {
-    let what = format_args!("the size in bytes of the {}'s binding", operand.slot);
-    let most = target.max_binding_size.min(MAX_COUNT).saturating_sub(MARGIN);
-    Error::check_limit(what, operand.span() * operand.element_size, most)
-}
-
-fn in_pieces(job: &Job, target: &Target) -> Result<Passes> {
+fn in_pieces(job: &Pooling, target: &Target) -> Result<Passes> {
     let (mut cuts, mut all, mut count) = (Cuts::new(job), Passes::default(), 0);
     let mut one_more = || {
         count += 1;
@@ -81,14 +58,14 @@ fn in_pieces(job: &Job, target: &Target) -> Result<Passes> {
             Piece::Stuck(_, error) if matches!(job.op.reduce.combine(), Combine::Order(_)) => {
                 return Err(error);
             }
-            Piece::Stuck(blocks, _) if job.direction == Direction::Forward => {
+            Piece::Stuck(blocks, _) if job.is_forward() => {
                 let (piece, mut parts) = (job.part(blocks), Vec::new());
                 let mut window = WindowParts::new(&piece);
                 while let Some(part) = window.next(|part| check_bindings(&piece.part(part), target)) {
                     one_more()?;
                     parts.push(part?.0);
                 }
-                let mut scratch = Scratch::new(&piece, target);
+                let mut scratch = Scratch::new(&piece.unpooled, piece.layout, target);
                 (forward::in_parts(&piece, target, &parts, &mut scratch)?, scratch.size())
             }
             // A slower family with less scratch is better than none.

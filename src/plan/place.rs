@@ -8,7 +8,7 @@ use super::params::Params;
 use super::pass::Pass;
 use super::{MAX_COUNT, Plan};
 use crate::geometry::Level;
-use crate::tensor::{Footprint, sort_few};
+use crate::tensor::Footprint;
 use crate::{DType, Error, Result, Slot, TensorInfo};
 
 /// The most workgroups along an axis that every device can dispatch.
@@ -72,7 +72,7 @@ impl Plan {
         match slot {
             Slot::Scratch => (self.scratch_size > 0)
                 .then(|| TensorInfo::new(DType::F32, [4, (self.scratch_size / 16) as usize])),
-            _ => self.job.buffer(slot).cloned(),
+            _ => self.job.kind.buffer(slot).cloned(),
         }
     }
 
@@ -113,10 +113,10 @@ impl Plan {
             let (info, place) = match (self.tensor(slot), given.next()) {
                 _ if given.next().is_some() => return Err(Error::binding(slot, "it is placed twice")),
                 (Some(info), Some(&place)) => (info, place),
-                (None, Some(_)) if self.job.texture(slot).is_some() => {
+                (None, Some(_)) if self.job.kind.texture(slot).is_some() => {
                     return Err(Error::binding(slot, "this job needs a texture for it"));
                 }
-                (Some(_), None) if slot == Slot::Output && self.job.gives_indices() => continue,
+                (Some(_), None) if slot == Slot::Output && self.job.kind.gives_indices() => continue,
                 (Some(_), None) => return Err(Error::binding(slot, "this job needs a buffer for it")),
                 // Whether these two are needed is ours to know, so a caller may always bind them.
                 (None, Some(_)) if matches!(slot, Slot::Scratch | Slot::Input) => continue,
@@ -142,8 +142,8 @@ impl Plan {
             }
             let footprint = Footprint::new(&info, offset);
             for (other, other_footprint) in &footprints {
-                let conflicts =
-                    other.buffer == place.buffer && (self.job.writes(slot) || self.job.writes(other.slot));
+                let conflicts = other.buffer == place.buffer
+                    && (self.job.kind.writes(slot) || self.job.kind.writes(other.slot));
                 if conflicts && footprint.overlaps(other_footprint) {
                     return Err(Error::binding(
                         slot,
@@ -159,7 +159,7 @@ impl Plan {
     fn bind(&self, pass: &Pass, placements: &[Placement]) -> Result<Launch> {
         let mut claims: Vec<_> =
             Port::ALL.into_iter().filter_map(|port| Claim::new(pass, port, placements)).collect();
-        sort_few(&mut claims, |claim| (claim.place.buffer, claim.range.start));
+        claims.sort_by_key(|claim| (claim.place.buffer, claim.range.start));
         let is_written =
             |buffer| claims.iter().any(|claim| claim.place.buffer == buffer && claim.port.is_written());
 
@@ -180,7 +180,7 @@ impl Plan {
             }
         }
         // In port order, so that the kernel doesn't depend on how the buffers are numbered.
-        sort_few(&mut groups, |(group, _)| group.iter().map(|claim| claim.port as usize).min());
+        groups.sort_by_key(|(group, _)| group.iter().map(|claim| claim.port as usize).min());
 
         let mut launch = Launch::with_textures(pass);
         let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true });

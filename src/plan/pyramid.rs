@@ -6,9 +6,9 @@ use super::params::{Params, Windows};
 use super::pass::{Lattice, Pass};
 use super::reduction::Reduction;
 use super::{Target, sink};
+use crate::Slot;
 use crate::descriptor::Combine;
-use crate::geometry::{BATCH, CHANNEL};
-use crate::{Job, Slot};
+use crate::geometry::{BATCH, CHANNEL, Pooling};
 
 /// Every device lets a kernel write this many textures.
 const MOST_LEVELS: u32 = 4;
@@ -19,16 +19,17 @@ const FIRST_TILES: [[u32; 2]; 2] = [[32, 32], [32, 16]];
 /// With fewer rows than this in a tile of the last level, too many texels are made twice at odd sizes.
 const LEAST_ROWS: u32 = 4;
 
-/// The pass that makes this job's level of a pyramid and the next few, and how many it makes. There is
+/// The pass that makes this job's level of a pyramid and the next few of the `levels` that are left, and how many
+/// it makes. There is
 /// none unless the level halves its input and is read back as the same type.
-pub fn pass(job: &Job, target: &Target) -> Option<(Pass, u32)> {
-    let (input, output) = (job.textures.input?.info, job.textures.output?.info);
+pub fn pass(job: &Pooling, levels: u32, target: &Target) -> Option<(Pass, u32)> {
+    let (input, output) = (job.textures().input?.info, job.textures().output?.info);
     let halves = input.mip_level(1).with_format(output.format) == output;
     let is_alike = input.format.is_bytes() == output.format.is_bytes();
     let is_small = u64::from(input.width) * u64::from(input.height) <= target.class.tuning().halved_together;
     let is_allowed = target.family.map_or(is_small, |family| family == Family::Tiled);
     let has_accumulator = !matches!(job.op.reduce.combine(), Combine::Order(_));
-    if !(job.textures.levels > 1 && halves && is_alike && is_allowed && has_accumulator) {
+    if !(levels > 1 && halves && is_alike && is_allowed && has_accumulator) {
         return None;
     }
     let operands = [Operand::of(job, Slot::Input), None, None, Operand::of(job, Slot::Output), None];
@@ -37,7 +38,7 @@ pub fn pass(job: &Job, target: &Target) -> Option<(Pass, u32)> {
     let has_odd_side = |level| {
         [input.mip_level(level).width, input.mip_level(level).height].iter().any(|side| side % 2 == 1)
     };
-    let shapes = (2..=job.textures.levels.min(MOST_LEVELS)).rev().flat_map(|levels| {
+    let shapes = (2..=levels.min(MOST_LEVELS)).rev().flat_map(|levels| {
         let odd = [has_odd_side(0), (1..levels).any(has_odd_side)];
         FIRST_TILES.map(|first| Halving { levels, odd, tile: first.map(|side| side >> (levels - 1)) })
     });

@@ -1,8 +1,8 @@
 //! The kinds of accumulator, and which of them a job needs.
 
+use crate::DType;
 use crate::descriptor::{Combine, Term};
-use crate::geometry::Axis;
-use crate::{DType, Job};
+use crate::geometry::{Axis, Pooling};
 
 /// Which elements are left out of their windows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -12,7 +12,7 @@ pub struct Skips {
 }
 
 impl Skips {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         Self { nan: job.ignores_nan(), nodata: job.op.nodata.is_some() }
     }
 
@@ -68,7 +68,7 @@ pub enum Slope {
 
 impl Reduction {
     /// The accumulator of a forward job.
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         let (dtype, skips) = (job.unpooled.dtype(), Skips::of(job));
         let positions = job.op.indices.is_some();
         match (job.op.reduce.combine(), dtype.integer_range()) {

@@ -3,14 +3,14 @@
 use super::kernel::{Divide, Numbering, Port, Quotient, Sink, Spacing};
 use super::params::{Divider, Frame, Params, Windows, with_channel};
 use super::reduction::Reduction;
-use crate::geometry::{Axis, IndexStrides, normalize};
-use crate::{DType, Divisor, Indices, Job};
+use crate::geometry::{Axis, IndexStrides, Pooling, normalize};
+use crate::{DType, Divisor, Indices};
 
 /// The largest sum of stored integers that `shaders/sink/short_sum.wgsl` divides exactly.
 const SHORT_INTEGER_SUM: u64 = 1 << 19;
 
 /// The sink of a forward job, and the part of the uniform that is the same in all its passes.
-pub fn forward(job: &Job) -> (Sink, Params) {
+pub fn forward(job: &Pooling) -> (Sink, Params) {
     let (input, output) = (&job.unpooled, &job.pooled);
     let (from, to) = (input.quantization().unwrap_or_default(), output.quantization().unwrap_or_default());
     let mut params = whole(job, &job.axes);
@@ -37,8 +37,8 @@ pub fn forward(job: &Job) -> (Sink, Params) {
 }
 
 /// A uniform whose `whole` windows are `axes`.
-pub fn whole(job: &Job, axes: &[Axis; 3]) -> Params {
-    let [.., channels, _] = normalize(job.unpooled.shape(), job.op.layout, 1);
+pub fn whole(job: &Pooling, axes: &[Axis; 3]) -> Params {
+    let [.., channels, _] = normalize(job.unpooled.shape(), job.layout, 1);
     let mut params = Params { whole: Windows::new(axes, channels as u32), ..Params::default() };
     params.views[Port::Output as usize].zero_point =
         job.pooled.quantization().unwrap_or_default().zero_point();
@@ -46,7 +46,7 @@ pub fn whole(job: &Job, axes: &[Axis; 3]) -> Params {
 }
 
 /// How to divide the windows of `axes`. They are counted one by one only if they differ.
-pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
+pub fn divide(job: &Pooling, axes: &[Axis; 3], params: &mut Params) -> Divide {
     (params.divisor, params.divisor_low) = (1.0, 1);
     if !job.op.reduce.divides() {
         return Divide::One;
@@ -75,7 +75,7 @@ pub fn divide(job: &Job, axes: &[Axis; 3], params: &mut Params) -> Divide {
 }
 
 /// How to divide an integer sum whose type and quantisation don't change.
-fn quotient(job: &Job, divide: Divide, params: &mut Params) -> Quotient {
+fn quotient(job: &Pooling, divide: Divide, params: &mut Params) -> Quotient {
     let dtype = job.unpooled.dtype();
     let (Reduction::IntegerSum { plain, .. }, Some((low, high))) =
         (Reduction::of(job), dtype.integer_range())
@@ -110,7 +110,7 @@ fn quotient(job: &Job, divide: Divide, params: &mut Params) -> Quotient {
 }
 
 /// Sets the strides of positions and of indices.
-pub fn numbering(job: &Job, indices: Option<Indices>, params: &mut Params) -> Numbering {
+pub fn numbering(job: &Pooling, indices: Option<Indices>, params: &mut Params) -> Numbering {
     let Some(indices) = indices else { return Numbering::Unnumbered };
     let IndexStrides { positions, strides: [x, y, z, channel, batch], base, linear } =
         IndexStrides::new(job, indices);

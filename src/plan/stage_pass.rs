@@ -9,14 +9,14 @@ use super::pass::{Lattice, Pass, grid_axes};
 use super::stage::{Context, Stage};
 use super::{MAX_COUNT, order, runs, tiles};
 use crate::descriptor::Order;
-use crate::geometry::{Axis, BATCH, CHANNEL};
-use crate::{Border, Error, Job, Result, Slot, Window};
+use crate::geometry::{Axis, BATCH, CHANNEL, Pooling};
+use crate::{Border, Error, Result, Slot, Window};
 
 /// The main and auxiliary operands on one side of a pass.
 pub type Side = [Option<Operand>; 2];
 
 pub struct StagePass<'a> {
-    pub job: &'a Job,
+    pub job: &'a Pooling,
     pub context: &'a Context,
     pub stage: Stage,
     pub source: Side,

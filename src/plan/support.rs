@@ -2,18 +2,30 @@
 
 use super::{order, peaks};
 use crate::descriptor::{Combine, Term};
-use crate::{Divisor, Error, Job, Result};
+use crate::geometry::{Kind, Pooling};
+use crate::{DType, Divisor, Error, ErrorKind, Result};
 
-pub fn check_supported(job: &Job) -> Result<()> {
-    let dtype = job.unpooled.dtype();
+pub fn check_supported(kind: &Kind) -> Result<()> {
+    let checked = match kind {
+        Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => {
+            check_type(job.unpooled.dtype()).and(check_windows(job))
+        }
+        Kind::Search(search) => check_type(search.input.dtype()).and(peaks::check_supported(search)),
+    };
+    checked.map_err(|error| error.with_kind(ErrorKind::BeyondGpus))
+}
+
+fn check_type(dtype: DType) -> Result<()> {
     if dtype.size() == 8 {
         let reason =
             format!("WebGPU has no 64-bit types, so {dtype} runs only on the cpu and reference back ends");
         return Err(Error::tensor("dtype", reason));
     }
-    if let Some(search) = job.search {
-        return peaks::check_supported(search);
-    }
+    Ok(())
+}
+
+fn check_windows(job: &Pooling) -> Result<()> {
+    let dtype = job.unpooled.dtype();
     match job.op.reduce.combine() {
         Combine::Order(order) => {
             let what = format_args!("on a GPU, the number of taps in the window of a {}", job.op.reduce);

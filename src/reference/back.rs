@@ -5,11 +5,12 @@ use super::taps::{Taps, add_up};
 use super::windows::Window;
 use crate::call::Call;
 use crate::descriptor::{Combine, Term};
+use crate::geometry::Pooling;
 use crate::tensor::zeroed;
-use crate::{Job, Result, Scalar, Slot};
+use crate::{Result, Scalar, Slot};
 
-pub fn backward(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
-    let job = &call.job;
+pub fn backward(call: &Call<'_, &Pooling>, output: &mut [u8]) -> Result<()> {
+    let job = call.job;
     for plane in Plane::all(call) {
         let gradient = plane.read(call, Slot::Gradient)?.unwrap_or_default();
         // A job that doesn't read its input would give the same on any numbers.
@@ -57,15 +58,15 @@ fn slope(term: Term, tap: f64, pooled: f64) -> f64 {
     }
 }
 
-pub fn unpool(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
-    let job = &call.job;
+pub fn unpool(call: &Call<'_, &Pooling>, output: &mut [u8]) -> Result<()> {
+    let job = call.job;
     for plane in Plane::all(call) {
         let values = plane.read(call, Slot::Input)?.unwrap_or_default();
         let indices = plane.read(call, Slot::Indices)?.unwrap_or_default();
 
         let mut result: Vec<Number> = plane_of_zeros(job)?;
         // A quantised tensor stores a real zero as its zero point.
-        result.fill(Scalar::from(scale_and_zero(job.output()).1).into());
+        result.fill(Scalar::from(scale_and_zero(&job.output).1).into());
         for (window, (value, index)) in Window::all(job).zip(values.into_iter().zip(indices)) {
             if let Some(position) = window.position_of(plane, index.real as u32) {
                 result[position] = value;
@@ -76,13 +77,13 @@ pub fn unpool(call: &Call<'_>, output: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-fn plane_of_zeros<T: bytemuck::Zeroable>(job: &Job) -> Result<Vec<T>> {
+fn plane_of_zeros<T: bytemuck::Zeroable>(job: &Pooling) -> Result<Vec<T>> {
     zeroed(job.axes.iter().map(|axis| u64::from(axis.size)).product())
 }
 
-fn write_plane(job: &Job, output: &mut [u8], plane: Plane, values: impl Iterator<Item = Scalar>) {
-    let dtype = job.output().dtype();
-    for (offset, value) in plane.offsets(job.output()).zip(values) {
+fn write_plane(job: &Pooling, output: &mut [u8], plane: Plane, values: impl Iterator<Item = Scalar>) {
+    let dtype = job.output.dtype();
+    for (offset, value) in plane.offsets(&job.output).zip(values) {
         dtype.store(output, offset, dtype.nearest(value));
     }
 }

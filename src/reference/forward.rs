@@ -7,7 +7,8 @@ use super::taps::{Taps, add_up};
 use super::windows::Window;
 use crate::call::{Call, OutputMut};
 use crate::descriptor::{Combine, Order, Term};
-use crate::{Border, Error, Job, NO_INDEX, Result, Scalar, Slot};
+use crate::geometry::Pooling;
+use crate::{Border, Error, NO_INDEX, Result, Scalar, Slot};
 
 /// What a window with some taps to count comes to.
 enum Pooled {
@@ -17,9 +18,9 @@ enum Pooled {
     Steps(f64),
 }
 
-pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
-    let job = &call.job;
-    let (dtype, mut sorted) = (job.output().dtype(), Vec::new());
+pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> {
+    let job = call.job;
+    let (dtype, mut sorted) = (job.output.dtype(), Vec::new());
     let constant = match job.op.border {
         Some(Border::Constant(real)) => job.unpooled.dtype().value(job.unpooled.nearest(real)).into(),
         _ => Number::default(),
@@ -30,7 +31,7 @@ pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
         values.push(constant);
         let taps = Taps::new(job, &values);
 
-        for (window, offset) in Window::all(job).zip(plane.offsets(job.output())) {
+        for (window, offset) in Window::all(job).zip(plane.offsets(&job.output)) {
             let (pooled, winner) = match job.op.reduce.combine() {
                 Combine::Extreme { lowest } => {
                     let winner = window.winner(taps, lowest);
@@ -58,15 +59,14 @@ pub fn pool(call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     Ok(())
 }
 
-fn converts(job: &Job) -> bool {
-    job.unpooled.dtype() != job.output().dtype()
-        || scale_and_zero(&job.unpooled) != scale_and_zero(job.output())
+fn converts(job: &Pooling) -> bool {
+    job.unpooled.dtype() != job.output.dtype() || scale_and_zero(&job.unpooled) != scale_and_zero(&job.output)
 }
 
 /// The clamped number that the output stores, before it is rounded.
-fn finish(job: &Job, pooled: Pooled) -> Scalar {
+fn finish(job: &Pooling, pooled: Pooled) -> Scalar {
     let (input_scale, input_zero) = scale_and_zero(&job.unpooled);
-    let (scale, zero) = scale_and_zero(job.output());
+    let (scale, zero) = scale_and_zero(&job.output);
     let convert = |steps: f64| (steps * (input_scale / scale) + zero).into();
     let value = match pooled {
         Pooled::Stored(value) if converts(job) => convert(value.to_f64() - input_zero),
@@ -78,7 +78,7 @@ fn finish(job: &Job, pooled: Pooled) -> Scalar {
         .clamp(job.clamp().map(|bound| if is_plain { bound } else { (bound.to_f64() / scale + zero).into() }))
 }
 
-fn total(job: &Job, term: Term, window: &Window<'_>, taps: Taps<'_>) -> Option<Pooled> {
+fn total(job: &Pooling, term: Term, window: &Window<'_>, taps: Taps<'_>) -> Option<Pooled> {
     let (_, zero) = scale_and_zero(&job.unpooled);
     if term != Term::Value || job.unpooled.dtype().is_float() {
         return add_up(term, window, taps, zero).map(Pooled::Steps);

@@ -10,15 +10,17 @@ mod windows;
 
 use crate::Result;
 use crate::call::{Call, OutputMut};
-use crate::geometry::Direction;
+use crate::geometry::{Kind, Way};
 
 pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
-    match call.job.direction {
-        Direction::Forward => forward::pool(call, output),
-        Direction::Backward { .. } => back::backward(call, output.values),
-        Direction::Unpool => back::unpool(call, output.values),
-        Direction::Peaks => {
-            peaks::find(call, call.job.search.expect("it is a search"), output.values);
+    match &call.job.kind {
+        Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => match job.way {
+            Way::Forward(_) => forward::pool(&call.running(job), output),
+            Way::Backward { .. } => back::backward(&call.running(job), output.values),
+            Way::Unpool => back::unpool(&call.running(job), output.values),
+        },
+        Kind::Search(search) => {
+            peaks::find(&call.running(search), output.values);
             Ok(())
         }
     }

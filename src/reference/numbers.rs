@@ -1,7 +1,7 @@
 //! Tensors as planes of numbers.
 
 use crate::call::Call;
-use crate::geometry::normalize;
+use crate::geometry::{Pooling, normalize};
 use crate::tensor::zeroed;
 use crate::{DType, Layout, Result, Scalar, Slot, TensorInfo};
 
@@ -14,8 +14,8 @@ pub struct Plane {
 }
 
 impl Plane {
-    pub fn all(call: &Call<'_>) -> impl Iterator<Item = Self> {
-        let layout = call.job.op.layout;
+    pub fn all(call: &Call<'_, &Pooling>) -> impl Iterator<Item = Self> {
+        let layout = call.job.layout;
         let [.., channels, batches] = normalize(call.job.unpooled.shape(), layout, 1);
         (0..batches).flat_map(move |batch| (0..channels).map(move |channel| Self { batch, channel, layout }))
     }
@@ -30,7 +30,7 @@ impl Plane {
     }
 
     /// The plane's elements in `slot`, if the call has one. Integers are not dequantised.
-    pub fn read(self, call: &Call<'_>, slot: Slot) -> Result<Option<Vec<Number>>> {
+    pub fn read(self, call: &Call<'_, &Pooling>, slot: Slot) -> Result<Option<Vec<Number>>> {
         let (Some(info), Some(bytes)) = (call.job.tensor(slot), call.bytes(slot)) else {
             return Ok(None);
         };

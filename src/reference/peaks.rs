@@ -43,11 +43,11 @@ fn places(start: [usize; 4], end: [usize; 4]) -> impl Iterator<Item = [usize; 4]
     })
 }
 
-pub fn find(call: &Call<'_>, search: Search, output: &mut [u8]) {
-    let (job, Search { area, radius, lowest, .. }) = (&call.job, search);
-    let (input, bytes) = (&job.unpooled, call.bytes(Slot::Input).unwrap_or_default());
-    let (dtype, strides) = (input.dtype(), normalize(input.strides(), job.op.layout, 0));
-    for (list, row) in output.chunks_exact_mut(4 * job.output().shape()[1]).enumerate() {
+pub fn find(call: &Call<'_, &Search>, output: &mut [u8]) {
+    let search @ &Search { area, radius, lowest, .. } = call.job;
+    let (input, bytes) = (&search.input, call.bytes(Slot::Input).unwrap_or_default());
+    let (dtype, strides) = (input.dtype(), normalize(input.strides(), search.layout, 0));
+    for (list, row) in output.chunks_exact_mut(4 * search.output.shape()[1]).enumerate() {
         let (batch, channel) = (list / search.lists_in_an_item(), list % search.lists_in_an_item());
         let element = |place: [usize; 4]| {
             let steps = (0..4).map(|axis| place[3 - axis] as u64 * strides[axis]).sum::<u64>();
@@ -57,8 +57,8 @@ pub fn find(call: &Call<'_>, search: Search, output: &mut [u8]) {
         let is_peak = |own: &Element| {
             let at = |axis: usize| (own.place[3 - axis], radius.get(axis).copied().unwrap_or(0));
             let start = std::array::from_fn(|axis| at(axis).0.saturating_sub(at(axis).1));
-            let end = std::array::from_fn(|axis| (at(axis).0 + at(axis).1 + 1).min(job.whole[axis]));
-            search.admits(input, own.value)
+            let end = std::array::from_fn(|axis| (at(axis).0 + at(axis).1 + 1).min(search.sizes[axis]));
+            search.admits(own.value)
                 && places(start, end).map(element).all(|tap| tap.value.is_nan() || tap <= *own)
         };
         let area = if search.per_channel { area.with(CHANNEL, channel..channel + 1) } else { area };

@@ -2,8 +2,8 @@
 
 use super::numbers::{Number, Sum};
 use super::windows::Window;
-use crate::Job;
 use crate::descriptor::Term;
+use crate::geometry::Pooling;
 
 /// A plane's elements, some of which may be missing.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ pub struct Taps<'a> {
 }
 
 impl<'a> Taps<'a> {
-    pub fn new(job: &Job, values: &'a [Number]) -> Self {
+    pub fn new(job: &Pooling, values: &'a [Number]) -> Self {
         let dtype = job.unpooled.dtype();
         let nodata = job.op.nodata.map(|value| dtype.value(dtype.nearest(value)).into());
         Self { values, ignores_nan: job.ignores_nan(), nodata }

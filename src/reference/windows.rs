@@ -1,8 +1,8 @@
 //! Which elements a window covers, what it divides by, and how its taps are numbered.
 
 use super::numbers::Plane;
-use crate::geometry::{Axis, Shares, normalize};
-use crate::{Border, Divisor, Indices, Job, Layout};
+use crate::geometry::{Axis, Pooling, Shares, normalize};
+use crate::{Border, Divisor, Indices, Layout};
 
 /// A window along one axis.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl Side {
 
 /// The window of one output.
 pub struct Window<'a> {
-    job: &'a Job,
+    job: &'a Pooling,
     sides: [Side; 3],
     /// The sizes of the stored plane, which are the axes' unless there is a border.
     sizes: [usize; 5],
@@ -57,10 +57,10 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     /// Every window of a plane, in row-major order.
-    pub fn all(job: &'a Job) -> impl Iterator<Item = Self> {
+    pub fn all(job: &'a Pooling) -> impl Iterator<Item = Self> {
         let sides = |axis: Axis| (0..axis.outputs).map(move |output| Side::new(axis, output));
         let [x, y, z] = job.axes;
-        let sizes = normalize(job.unpooled.shape(), job.op.layout, 1);
+        let sizes = normalize(job.unpooled.shape(), job.layout, 1);
         let rows = sides(z).flat_map(move |z| sides(y).map(move |y| (y, z)));
         rows.flat_map(move |(y, z)| sides(x).map(move |x| Self { job, sides: [x, y, z], sizes }))
     }
@@ -126,8 +126,11 @@ impl<'a> Window<'a> {
             plane.batch,
         ];
         // A region's indices are those of the whole tensor.
-        let [x, y, z, channel, batch] = std::array::from_fn(|axis| self.job.origin[axis] + own[axis]);
-        let [width, height, depth, channels, _] = self.job.whole;
+        let is_counted = |axis: usize| self.job.kept_apart.get(axis) != Some(&true);
+        let [x, y, z, channel, batch] =
+            std::array::from_fn(|axis| if is_counted(axis) { self.job.origin[axis] + own[axis] } else { 0 });
+        let [width, height, depth, channels, _] =
+            std::array::from_fn(|axis| if is_counted(axis) { self.job.whole[axis] } else { 1 });
         let (position, plane) = ((z * height + y) * width + x, Plane { batch, channel, ..plane });
         let area = width * height * depth;
         let in_image = || match plane.layout {

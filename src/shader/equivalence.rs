@@ -31,7 +31,8 @@ impl Device {
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let filled = |&slot: &Slot| {
             let size = if slot == Slot::Scratch { program.scratch_size() } else { job.buffer_size(slot)? };
-            let mut bytes = job.tensor(slot).filter(|_| !job.writes(slot)).map_or(Vec::new(), elements);
+            let mut bytes =
+                job.kind.tensor(slot).filter(|_| !job.kind.writes(slot)).map_or(Vec::new(), elements);
             bytes.resize(size as usize, 0);
             Some((slot, self.buffer(&bytes, usage)))
         };

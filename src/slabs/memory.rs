@@ -2,44 +2,56 @@
 
 use std::ops::Range;
 
-use super::{Runner, Store, dense, ranges};
+use super::runner::{Runner, dense};
+use super::store::Store;
+use super::stream::stream;
 use crate::call::{Call, OutputMut};
-use crate::geometry::{Cuts, Direction, Piece};
-use crate::{Error, Job, Output, Result, Slot, Tensor, TensorInfo, TensorView};
+use crate::geometry::{Cuts, Piece, Pooling};
+use crate::{Direction, Error, Job, Output, Result, Slot, Tensor, TensorInfo, TensorView};
 
-pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
+pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
-    if matches!(job.direction, Direction::Forward | Direction::Peaks) {
-        return forward(runner, job, view(call, Slot::Input)?, output).await;
+    if matches!(job.direction(), Direction::Forward | Direction::Peaks) {
+        let input = view(call, Slot::Input, job.input())?;
+        return stream(runner, job, &mut Memory { job, input, output }).await;
     }
-    if !job.op.reduce.selects() || call.bytes(Slot::Indices).is_some() {
-        return back(runner, call, output).await;
-    }
+    let Some(pooling) =
+        job.kind.pooling().filter(|it| it.op.reduce.selects() && call.bytes(Slot::Indices).is_none())
+    else {
+        return back(runner, call, &mut output).await;
+    };
     // With the winners known, a slab needs nothing of the input outside itself.
-    let op = job.op.clone().indices(job.cheapest_indices());
-    let finder = Job::forward(&op, &job.unpooled)?;
+    let op = pooling.op.clone().indices(pooling.cheapest_indices());
+    let (finder, input) = (Job::forward(&op, job.input())?, view(call, Slot::Input, job.input())?);
     let mut winners = Output::zeroed(&finder)?;
-    forward(runner, &finder, view(call, Slot::Input)?, winners.as_mut()).await?;
+    stream(runner, &finder, &mut Memory { job: &finder, input, output: winners.as_mut() }).await?;
     let found = winners.indices;
     drop(winners.values);
-    let job = Job::backward(&op, &job.unpooled, &job.pooled)?.with_saved_indices()?;
+    let job =
+        Job::backward(&op, job.input(), job.gradient().expect("it goes backward"))?.with_saved_indices()?;
     let indices = (Slot::Indices, bytemuck::cast_slice(found.as_deref().unwrap_or_default()));
     let data =
-        call.data.iter().copied().chain([indices]).filter(|(slot, _)| job.tensor(*slot).is_some()).collect();
-    back(runner, &Call { job, data }, output).await
+        call.data.iter().copied().chain([indices]).filter(|(slot, _)| job.kind.tensor(*slot).is_some());
+    back(runner, &Call { data: data.collect(), job }, &mut output).await
 }
 
-fn view<'a>(call: &Call<'a>, slot: Slot) -> Result<TensorView<'a>> {
-    let (bytes, info) = call.bytes(slot).zip(call.job.tensor(slot)).expect("the call reads this slot");
-    TensorView::from_bytes(bytes, info.clone())
+fn view<'a>(call: &Call<'a>, slot: Slot, info: &TensorInfo) -> Result<TensorView<'a>> {
+    TensorView::from_bytes(call.bytes(slot).expect("the call reads this slot"), info.clone())
 }
 
-async fn forward(runner: Runner<'_>, job: &Job, input: TensorView<'_>, output: OutputMut<'_>) -> Result<()> {
-    runner.stream(job, &mut Memory { job, input, output }).await
+async fn back(runner: Runner<'_>, call: &Call<'_>, output: &mut OutputMut<'_>) -> Result<()> {
+    for section in call.job.sections() {
+        back_through(runner, call, &section, output).await?;
+    }
+    Ok(())
 }
 
-async fn back(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
-    let job = &call.job;
+async fn back_through(
+    runner: Runner<'_>,
+    call: &Call<'_>,
+    job: &Pooling,
+    output: &mut OutputMut<'_>,
+) -> Result<()> {
     let mut cuts = Cuts::widening(job);
     while let Some(piece) = cuts.next(|slab| runner.admit(slab)) {
         let (blocks, slab) = match piece {
@@ -47,18 +59,20 @@ async fn back(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) ->
             Piece::Stuck(_, error) => return Err(error),
         };
         let mut copies: [Option<Tensor>; 3] = Default::default();
-        let part =
-            |&(slot, _): &(Slot, _)| Ok((slot, view(call, slot)?.crop(&ranges(job, blocks.of(job, slot)))?));
+        let part = |&(slot, _): &(Slot, _)| {
+            let whole = view(call, slot, job.tensor(slot).expect("the job reads this slot"))?;
+            Ok((slot, whole.crop(&job.ranges(blocks.of(job, slot)))?))
+        };
         let (parts, mut data) = (call.data.iter().map(part).collect::<Result<Vec<_>>>()?, Vec::new());
         for ((slot, part), copy) in parts.iter().zip(&mut copies) {
             data.push((*slot, dense(part, copy)?));
         }
-        let mut made = runner.engine.execute(&Call { job: slab, data }, runner.wait).await?;
+        let mut made = runner.engine.execute(&Call { job: slab.into(), data }, runner.wait).await?;
         let kept = cuts.kept();
         if kept != blocks.unpooled {
-            made.values = made.values.view().crop(&ranges(job, kept.within(blocks.unpooled)))?.to_tensor()?;
+            made.values = made.values.view().crop(&job.ranges(kept.within(blocks.unpooled)))?.to_tensor()?;
         }
-        paste(job, &mut output, &ranges(job, kept), &made)?;
+        paste(output, &job.output.crop(&job.ranges(kept))?, &made);
     }
     Ok(())
 }
@@ -77,21 +91,20 @@ impl Store for Memory<'_, '_> {
     }
 
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<()> {
-        paste(self.job, &mut self.output, region, &output)
+        paste(&mut self.output, &self.job.output().crop(region)?, &output);
+        Ok(())
     }
 }
 
-fn paste(job: &Job, whole: &mut OutputMut<'_>, region: &[Range<usize>], part: &Output) -> Result<()> {
+fn paste(whole: &mut OutputMut<'_>, place: &TensorInfo, part: &Output) {
     fn scatter<T: Copy>(into: &mut [T], place: &TensorInfo, size: usize, mut from: &[T]) {
         for run in place.runs() {
             let into = &mut into[run.start as usize * size..run.end as usize * size];
             into.copy_from_slice(from.split_off(..into.len()).expect("the part fills its region"));
         }
     }
-    let place = job.output().crop(region)?;
-    scatter(whole.values, &place, place.dtype().size(), part.values.as_bytes());
+    scatter(whole.values, place, place.dtype().size(), part.values.as_bytes());
     if let (Some(into), Some(from)) = (&mut whole.indices, &part.indices) {
-        scatter(into, &place, 1, from);
+        scatter(into, place, 1, from);
     }
-    Ok(())
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Store;
+use super::store::Store;
 use super::window::{Pooled, Window};
 use crate::descriptor::Order;
 

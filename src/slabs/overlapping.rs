@@ -1,12 +1,13 @@
 //! The sums and norms of overlapping windows that together are larger than a slab. The back end pools
 //! floats. No element type holds an exact sum or a tally, so those are made here, from prefix sums.
 
-use super::totals::{Total, join, undivided};
+use super::parts::{Total, join, undivided};
+use super::runner::{MOST_TOTALS, Runner};
+use super::store::Store;
 use super::window::{Window, has_taps, places, visit_elements};
-use super::{MOST_TOTALS, Runner, Store};
 use crate::descriptor::Term;
-use crate::geometry::{Axis, Blocks, CHANNEL, WindowParts};
-use crate::{Error, Job, Result, TensorView};
+use crate::geometry::{Axis, Blocks, CHANNEL, Pooling, WindowParts};
+use crate::{Error, Result, TensorView};
 
 pub async fn add_parts<S: Store>(
     window: &mut Window<'_, S>,
@@ -39,7 +40,7 @@ pub async fn add_parts<S: Store>(
             totals.iter_mut().zip(sums).for_each(|(total, sum)| total.whole += sum);
             continue;
         }
-        let (values, real_type) = (runner.forward(&part, input).await?.values, part.pooled.dtype());
+        let (values, real_type) = (runner.forward(part.clone(), input).await?.values, part.pooled.dtype());
         for (number, total) in totals.iter_mut().enumerate().filter(|&(number, _)| tallies[number] > 0) {
             let value = real_type.value(real_type.load(values.as_bytes(), number));
             total.real = join(term, total.real, value.to_f64());
@@ -57,7 +58,7 @@ fn check_room(runner: Runner<'_>, Blocks { unpooled, .. }: Blocks) -> Result<()>
 
 /// For each output, the sum of `term` over those of its taps that are in a part.
 fn window_sums(
-    job: &Job,
+    job: &Pooling,
     blocks: Blocks,
     input: &TensorView<'_>,
     term: &dyn Fn(u64) -> i128,

@@ -3,11 +3,13 @@
 
 use std::cmp::Ordering;
 
+use super::overlapping;
+use super::parts::{Total, join, undivided};
+use super::store::Store;
 use super::window::{Pooled, Window, has_taps, part_of, places, visit_taps};
-use super::{Store, overlapping};
 use crate::descriptor::Term;
-use crate::geometry::{Blocks, WindowParts, normalize};
-use crate::{DType, Divisor, Indices, Job, Output, Pool, Quantization, Reduce, Result, Rounding, TensorInfo};
+use crate::geometry::{Blocks, Pooling, WindowParts, normalize};
+use crate::{DType, Divisor, Indices, Job, Output, Pool, Result, Rounding, TensorInfo};
 
 /// An `f32` holds the sum of this many 16-bit integers exactly, with two bits to spare.
 const EXACT_TERMS: usize = 64;
@@ -33,7 +35,7 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     let mut parts = WindowParts::new(job);
     while let Some(next) = parts.next(unconverted) {
         let (blocks, part) = next?;
-        let Output { values, indices } = runner.forward(&part, window.read(blocks)?).await?;
+        let Output { values, indices } = runner.forward(part.clone(), window.read(blocks)?).await?;
         for ((number, winner), _) in
             winners.iter_mut().enumerate().zip(has_taps(&part)).filter(|(_, has)| *has)
         {
@@ -56,17 +58,6 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
         .into_iter()
         .map(|winner| winner.map_or((None, 0), |(bits, index)| (element(bits), index)))
         .collect())
-}
-
-/// What one window's parts have come to so far, in the input's steps.
-#[derive(Clone, Copy, Default)]
-pub struct Total {
-    /// A float sum or a norm.
-    pub real: f64,
-    /// An integer sum.
-    pub whole: i128,
-    /// How many taps have counted. It is kept only if some may be missing.
-    pub tally: u64,
 }
 
 pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {
@@ -93,7 +84,7 @@ pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Ve
             if may_miss {
                 visit_taps(job, blocks, &input, &mut |owner, _| tallies[owner] += 1)?;
             }
-            let values = runner.forward(&part, input).await?.values;
+            let values = runner.forward(part.clone(), input).await?.values;
             let (real_type, count) = (part.pooled.dtype(), part.pooled.element_count() as usize);
             for (number, owner) in (0..count).zip(owners(&part)).filter(|&(_, owner)| tallies[owner] > 0) {
                 let value = real_type.value(real_type.load(values.as_bytes(), number)).to_f64();
@@ -121,7 +112,7 @@ pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Ve
         .collect())
 }
 
-fn divisor(job: &Job, at: [usize; 5], tally: u64) -> i128 {
+fn divisor(job: &Pooling, at: [usize; 5], tally: u64) -> i128 {
     match job.op.divisor.unwrap_or_default() {
         _ if !job.op.reduce.divides() => 1,
         _ if job.divides_by_tally() => tally.into(),
@@ -135,33 +126,12 @@ fn divisor(job: &Job, at: [usize; 5], tally: u64) -> i128 {
     }
 }
 
-/// The job that reduces a part's taps to floats, with no quantisation scale, divisor or clamp.
-pub fn undivided(job: &Job, blocks: Blocks, term: Term) -> Job {
-    let reduce = match term {
-        Term::Value => Reduce::Sum,
-        Term::Square => Reduce::L2,
-        Term::Power(power) => Reduce::Lp(power),
-    };
-    let mut part = part_of(job, blocks);
-    if let Some(quantization) = part.unpooled.quantization() {
-        part.unpooled = part.unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
-    }
-    let op = Pool {
-        reduce,
-        divisor: None,
-        clamp: None,
-        output_quantization: None,
-        output_type: None,
-        ..job.op.clone()
-    };
-    part.giving(op, job.real_type())
-}
-
-/// The same for one window to a channel, whose part begins and ends on a tap.
+/// The [`undivided`] job for one window to a channel, whose part begins and ends on a tap.
 /// Integers are added up in many short windows, so that they stay exact.
-fn partial(job: &Job, blocks: Blocks, term: Term) -> Result<Job> {
-    let Job { unpooled, origin, whole, corner, op: Pool { reduce, .. }, .. } = undivided(job, blocks, term);
-    let (layout, rank) = (job.op.layout, unpooled.shape().len());
+fn partial(job: &Pooling, blocks: Blocks, term: Term) -> Result<Pooling> {
+    let Pooling { unpooled, origin, whole, corner, op: Pool { reduce, .. }, .. } =
+        undivided(job, blocks, term);
+    let (layout, rank) = (job.layout, unpooled.shape().len());
     let mut room = if term == Term::Value && !unpooled.dtype().is_float() { EXACT_TERMS } else { usize::MAX };
     let [mut taps, mut strides, mut dilations] = [(); 3].map(|()| Vec::new());
     for (along, axis) in job.axes.iter().enumerate().take(rank - 2) {
@@ -175,27 +145,14 @@ fn partial(job: &Job, blocks: Blocks, term: Term) -> Result<Job> {
     let op =
         Pool::new(reduce, taps).stride(strides).dilation(dilations).rounding(Rounding::Ceil).layout(layout);
     let padded: Vec<_> = blocks.unpooled.to_ranges(layout, rank).iter().map(|range| range.len()).collect();
-    let windows = Job::forward(&op, &TensorInfo::new(DType::F32, padded))?;
+    let windows = Job::forward(&op, &TensorInfo::new(DType::F32, padded))?.into_pooling();
     let op = Pool { nan: job.op.nan, nodata: job.op.nodata, border: job.op.border, ..op };
-    Ok(Job { unpooled, origin, whole, corner, ..windows }.giving(op, job.real_type()))
+    Ok(Pooling { unpooled, origin, whole, corner, ..windows }.giving(op, job.real_type()))
 }
 
 /// For each element of a job's output, gives `item * channels + channel`: which total it adds to.
-fn owners(job: &Job) -> impl Iterator<Item = usize> + use<> {
-    let [.., channels, _] = normalize(job.pooled.shape(), job.op.layout, 1);
-    let [.., step, item] = normalize(job.pooled.strides(), job.op.layout, 0).map(|stride| stride as usize);
+fn owners(job: &Pooling) -> impl Iterator<Item = usize> + use<> {
+    let [.., channels, _] = normalize(job.pooled.shape(), job.layout, 1);
+    let [.., step, item] = normalize(job.pooled.strides(), job.layout, 0).map(|stride| stride as usize);
     (0..).map(move |number| number / item * channels + number / step % channels)
-}
-
-/// The sum or the norm of two sets of taps, from that of each.
-pub fn join(term: Term, a: f64, b: f64) -> f64 {
-    let (high, low) = (a.max(b), a.min(b));
-    match term {
-        Term::Square => (a * a + b * b).sqrt(),
-        Term::Power(power) if low > 0.0 && (a + b).is_finite() => {
-            high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
-        }
-        // Where a norm is zero, infinite or NaN, adding gives what joining would.
-        Term::Value | Term::Power(_) => a + b,
-    }
 }

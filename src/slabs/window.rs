@@ -1,14 +1,14 @@
 //! Windows that are larger than a slab, alone or together, read a part at a time.
 
-use super::{Runner, Store, order, ranges, totals};
-use crate::descriptor::Combine;
-use crate::geometry::{Axis, BATCH, Block, Blocks, CHANNEL, WindowParts, normalize};
-use crate::{Indices, Job, Layout, NO_INDEX, Output, Result, TensorView};
+use super::runner::Runner;
+use super::store::Store;
+use crate::geometry::{Axis, BATCH, Block, Blocks, CHANNEL, Pooling, WindowParts, normalize};
+use crate::{Indices, Job, Layout, Result, TensorView};
 
 /// A piece of a job that is stuck, and where in a store its input is.
 pub struct Window<'a, S> {
     pub runner: Runner<'a>,
-    pub job: &'a Job,
+    pub job: &'a Pooling,
     pub origin: [usize; 5],
     pub store: &'a mut S,
 }
@@ -17,25 +17,6 @@ pub struct Window<'a, S> {
 pub type Pooled = (Option<u64>, u32);
 
 impl<S: Store> Window<'_, S> {
-    pub async fn pool(mut self) -> Result<Output, S::Error> {
-        let (job, finish) = (self.job, self.job.finish());
-        let mut output = Output::zeroed(&job.clone().dense())?;
-        let results = match job.op.reduce.combine() {
-            _ if !has_taps(job).any(|has| has) => vec![(None, NO_INDEX); self.count()],
-            Combine::Extreme { lowest } => totals::extremes(&mut self, lowest).await?,
-            Combine::Total(term) => totals::sums(&mut self, term).await?,
-            Combine::Order(order) => order::pick(&mut self, order)?,
-        };
-        for (number, (pooled, has_taps)) in results.into_iter().zip(has_taps(job)).enumerate() {
-            let (bits, index) = if has_taps { pooled } else { (Some(finish.empty), NO_INDEX) };
-            finish.dtype.store(output.values.bytes_mut(), number, bits.unwrap_or(finish.missing));
-            if let Some(indices) = &mut output.indices {
-                indices[number] = index;
-            }
-        }
-        Ok(output)
-    }
-
     /// How many windows there are.
     pub fn count(&self) -> usize {
         self.job.pooled.element_count() as usize
@@ -45,14 +26,14 @@ impl<S: Store> Window<'_, S> {
     pub fn read(&mut self, blocks: Blocks) -> Result<TensorView<'_>, S::Error> {
         let Block { start, end } = self.job.stored(blocks.unpooled);
         let [start, end] = [start, end].map(|at| std::array::from_fn(|axis| self.origin[axis] + at[axis]));
-        self.store.read(&ranges(self.job, Block { start, end }))
+        self.store.read(&self.job.ranges(Block { start, end }))
     }
 
     /// Reads the whole window, and shows `visit` each tap as [`visit_taps`] does.
     pub fn scan(&mut self, visit: &mut dyn FnMut(usize, u64)) -> Result<(), S::Error> {
         let (job, runner) = (self.job, self.runner);
         let mut parts = WindowParts::new(job);
-        while let Some(next) = parts.next(|blocks| runner.check_size(&job.part(blocks).dense())) {
+        while let Some(next) = parts.next(|blocks| runner.check_size(&job.part(blocks).dense().into())) {
             let (blocks, ()) = next?;
             visit_taps(job, blocks, &self.read(blocks)?, visit)?;
         }
@@ -61,9 +42,9 @@ impl<S: Store> Window<'_, S> {
 }
 
 /// The x, y, z, channel and batch of each of a job's outputs, in their order.
-pub fn places(job: &Job) -> impl Iterator<Item = [usize; 5]> + use<> {
-    let (sizes, mut at) = (normalize(job.pooled.shape(), job.op.layout, 1), [0; 5]);
-    let order = if job.op.layout == Layout::ChannelsLast {
+pub fn places(job: &Pooling) -> impl Iterator<Item = [usize; 5]> + use<> {
+    let (sizes, mut at) = (normalize(job.pooled.shape(), job.layout, 1), [0; 5]);
+    let order = if job.layout == Layout::ChannelsLast {
         [CHANNEL, 0, 1, 2, BATCH]
     } else {
         [0, 1, 2, CHANNEL, BATCH]
@@ -81,7 +62,7 @@ pub fn places(job: &Job) -> impl Iterator<Item = [usize; 5]> + use<> {
 }
 
 /// For each of a job's outputs, whether its window has a tap inside the input.
-pub fn has_taps(job: &Job) -> impl Iterator<Item = bool> + use<> {
+pub fn has_taps(job: &Pooling) -> impl Iterator<Item = bool> + use<> {
     let [x, y, z]: [Vec<_>; 3] = job.axes.map(|axis| {
         (0..axis.outputs).map(|output| axis.window(output).trim(0..axis.size as usize).is_some()).collect()
     });
@@ -89,18 +70,18 @@ pub fn has_taps(job: &Job) -> impl Iterator<Item = bool> + use<> {
 }
 
 /// The job on one part of the input. A long window costs less if it isn't much longer than the part.
-pub fn part_of(job: &Job, blocks: Blocks) -> Job {
+pub fn part_of(job: &Pooling, blocks: Blocks) -> Pooling {
     let part = job.part(blocks);
     match job.op.indices {
         Some(Indices::Window | Indices::WindowColumnMajor) => part,
-        _ => Job { axes: part.axes.map(Axis::shortened), ..part },
+        _ => Pooling { axes: part.axes.map(Axis::shortened), ..part },
     }
 }
 
 /// For a job with one window to a channel, calls `visit` with `item * channels + channel` and the bits of
 /// each tap of a part that isn't missing.
 pub fn visit_taps(
-    job: &Job,
+    job: &Pooling,
     blocks: Blocks,
     input: &TensorView<'_>,
     visit: &mut dyn FnMut(usize, u64),
@@ -116,17 +97,17 @@ pub fn visit_taps(
 
 /// The same for all the elements of a part that are these steps apart, a plane at a time in row-major order.
 pub fn visit_elements(
-    job: &Job,
+    job: &Pooling,
     blocks: Blocks,
     input: &TensorView<'_>,
     steps: [usize; 3],
     mut visit: impl FnMut(usize, u64),
 ) -> Result<()> {
     let (info, bytes) = input.trimmed();
-    let part = job.part(blocks).with_input(&info)?;
+    let part = Job::from(job.part(blocks)).with_input(&info)?.into_pooling();
     let frame = part.frame();
-    let sizes = normalize(info.shape(), job.op.layout, 1);
-    let strides = normalize(info.strides(), job.op.layout, 0).map(|stride| stride as usize);
+    let sizes = normalize(info.shape(), job.layout, 1);
+    let strides = normalize(info.strides(), job.layout, 0).map(|stride| stride as usize);
     let offsets = |along: usize| {
         let taps = (0..blocks.unpooled.len(along)).step_by(steps[along]);
         taps.map(move |at| Some(frame.map_or(Some(at), |frame| frame.source(along, at))? * strides[along]))

@@ -94,17 +94,8 @@ macro_rules! elements {
     )+};
 }
 
-elements!(f32 => F32, f16 => F16, bf16 => Bf16, Float64 => F64);
+elements!(f32 => F32, f16 => F16, bf16 => Bf16, f64 => F64);
 elements!(u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32, u64 => U64, i64 => I64);
-
-/// An `f64` as an [`Element`].
-///
-/// `f64` itself isn't one, so that literals such as `&[1.0, 2.0]` always make an `f32` tensor.
-/// [`TensorView::from_f64`](crate::TensorView::from_f64) and [`Tensor::as_f64`](crate::Tensor::as_f64) take
-/// and give plain `f64`s. Elsewhere, `bytemuck::cast_slice` converts a slice without copying it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(transparent)]
-pub struct Float64(pub f64);
 
 /// What an integer element stands for: the real value `(element - zero_point) * scale`.
 #[derive(Clone, Copy, Debug)]
@@ -138,7 +129,7 @@ impl Quantization {
                 format!("it applies to integers of 8 and 16 bits, and this tensor is {dtype}")
             }
             Some(_) if !(scale.is_normal() && scale > 0.0) => {
-                format!("scale {} must be positive and finite", crate::Scalar::as_written(scale))
+                format!("scale {scale} must be positive and finite")
             }
             Some((low, high)) if !(low..=high).contains(&zero_point.into()) => {
                 let (low, high) = (low as i32, high as i32);

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use crate::{Element, Error, Float64, Quantization, Result, TensorInfo};
+use crate::{Convention, Element, Error, Quantization, Result, TensorInfo};
 
 /// A tensor in host memory that the caller keeps. With the `ndarray` feature, `into` makes one
-/// from a reference to an array.
+/// from a reference to an array, whose convention is [`Convention::unnamed`].
 ///
 /// ```
 /// use wgpu_pooling::TensorView;
@@ -35,11 +35,6 @@ impl<'a> TensorView<'a> {
         Self::from_bytes(bytemuck::cast_slice(data), info)
     }
 
-    /// [`new`](Self::new), for `f64`s. [`Float64`] tells why they have a method of their own.
-    pub fn from_f64(data: &'a [f64], shape: impl Into<Vec<usize>>) -> Result<Self> {
-        Self::new::<Float64>(bytemuck::cast_slice(data), shape)
-    }
-
     /// Any tensor that `info` describes, in little-endian `bytes` of any alignment.
     pub fn from_bytes(bytes: &'a [u8], info: TensorInfo) -> Result<Self> {
         info.validate()?;
@@ -61,6 +56,17 @@ impl<'a> TensorView<'a> {
     #[must_use]
     pub fn with_quantization(self, quantization: Quantization) -> Self {
         Self { info: self.info.with_quantization(quantization), ..self }
+    }
+
+    /// Sets what the axes stand for.
+    #[must_use]
+    pub fn with_convention(self, convention: Convention) -> Self {
+        Self { info: self.info.with_convention(convention), ..self }
+    }
+
+    /// Another view of the same elements.
+    pub(crate) fn with_info(self, info: TensorInfo) -> Self {
+        Self { info, ..self }
     }
 
     /// A view of part of one axis: a channel slice or a crop.
@@ -174,11 +180,6 @@ impl Tensor {
         Ok(bytemuck::cast_slice(self.as_bytes()))
     }
 
-    /// The elements of an `f64` tensor.
-    pub fn as_f64(&self) -> Result<&[f64]> {
-        self.as_slice::<Float64>().map(bytemuck::cast_slice)
-    }
-
     /// Takes the elements, without copying them. `T` must be the tensor's type.
     pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
         self.check_holds::<T>()?;
@@ -201,6 +202,11 @@ impl Tensor {
     /// Borrows the tensor, to slice it or to pass it to another call.
     pub fn view(&self) -> TensorView<'_> {
         TensorView::unchecked(self.as_bytes().into(), self.info.clone())
+    }
+
+    /// The same elements under another dense description.
+    pub(crate) fn with_info(self, info: TensorInfo) -> Self {
+        Self { info, ..self }
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::{DType, Error, Quantization, Result};
+use crate::{Convention, DType, Error, Quantization, Result};
 
 /// A tensor's type and shape, and where its elements lie in their buffer.
 ///
-/// The shape is `[N, C, ...]` or `[N, ..., C]`, with one to three spatial axes; the operation's
-/// [`Layout`](crate::Layout) says which.
+/// By default the shape is `[N, C, ...]` or `[N, ..., C]`, with one to three spatial axes, and the operation's
+/// [`Layout`](crate::Layout) says which. With [`Pool::axes`](crate::Pool::axes) or another [`Convention`], it may be any.
 ///
 /// ```
 /// use wgpu_pooling::{DType, TensorInfo};
@@ -25,6 +25,7 @@ pub struct TensorInfo {
     strides: Vec<u64>,
     offset: u64,
     quantization: Option<Quantization>,
+    convention: Convention,
 }
 
 /// Keeps byte counts, and sums of a few of them, inside 64 bits.
@@ -34,13 +35,26 @@ impl TensorInfo {
     /// A dense, row-major tensor at the start of its buffer.
     pub fn new(dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
         let shape = shape.into();
-        Self { dtype, strides: dense_strides(&shape), shape, offset: 0, quantization: None }
+        Self {
+            dtype,
+            strides: dense_strides(&shape),
+            shape,
+            offset: 0,
+            quantization: None,
+            convention: Convention::Tensor,
+        }
     }
 
     /// Sets what the integers stand for.
     #[must_use]
     pub fn with_quantization(self, quantization: Quantization) -> Self {
         Self { quantization: Some(quantization), ..self }
+    }
+
+    /// Sets what the axes stand for. A result has its input's convention.
+    #[must_use]
+    pub fn with_convention(self, convention: Convention) -> Self {
+        Self { convention, ..self }
     }
 
     /// Sets the distance in elements between neighbours on each axis, as for rows with a pitch.
@@ -129,6 +143,11 @@ impl TensorInfo {
         self.quantization
     }
 
+    /// What the axes stand for.
+    pub fn convention(&self) -> &Convention {
+        &self.convention
+    }
+
     /// The number of elements.
     pub fn element_count(&self) -> u64 {
         self.shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64))
@@ -154,9 +173,32 @@ impl TensorInfo {
         self.shape.iter().zip(&self.strides).map(|(&size, &stride)| (size as u64, stride))
     }
 
-    /// A dense tensor of the same type and quantisation.
-    pub(crate) fn dense(&self, shape: &[usize]) -> Self {
-        Self { quantization: self.quantization, ..Self::new(self.dtype, shape) }
+    /// A dense tensor of this shape, with the same type, quantisation and convention.
+    #[must_use]
+    pub fn dense(&self, shape: &[usize]) -> Self {
+        Self {
+            quantization: self.quantization,
+            convention: self.convention.clone(),
+            ..Self::new(self.dtype, shape)
+        }
+    }
+
+    /// A tensor that has these of its axes, and an axis of one element for each `None`. Those that are left out
+    /// are at their first element.
+    pub(crate) fn with_axes(&self, axes: &[Option<usize>]) -> Self {
+        let shape: Vec<_> = axes.iter().map(|axis| axis.map_or(1, |axis| self.shape[axis])).collect();
+        let (mut strides, mut span) = (vec![0; axes.len()], 1_u64);
+        for place in (0..axes.len()).rev() {
+            // The loops are best where even an axis of one element has the stride of a dense tensor.
+            strides[place] = axes[place].map_or(span, |axis| self.strides[axis]);
+            span = strides[place].saturating_mul(shape[place].max(1) as u64);
+        }
+        Self { shape, strides, convention: Convention::Tensor, ..*self }
+    }
+
+    /// Whether the elements follow each other in row-major order, with no gaps.
+    pub(crate) fn is_one_run(&self) -> bool {
+        self.runs().nth(1).is_none()
     }
 
     /// The same elements, with the second axis moved to the end.
@@ -167,7 +209,7 @@ impl TensorInfo {
     }
 
     /// Leaves out an axis that is one element long.
-    #[cfg(feature = "cpu")]
+    #[cfg(feature = "cpu-everyday")]
     pub(crate) fn remove_axis(&mut self, axis: usize) {
         self.shape.remove(axis);
         self.strides.remove(axis);
@@ -191,6 +233,12 @@ impl TensorInfo {
         if strides.len() != shape.len() {
             let reason = format!("{strides:?} must have one value for each axis of shape {shape:?}");
             return Err(Error::tensor("strides", reason));
+        }
+        if let Convention::Named(names) = &self.convention
+            && names.len() != shape.len()
+        {
+            let reason = format!("{names:?} must have one name for each axis of shape {shape:?}");
+            return Err(Error::tensor("convention", reason));
         }
         if self.element_count() > MAX_ELEMENTS {
             return Err(Error::tensor("shape", format!("{shape:?} has more than 2^56 elements")));

@@ -6,8 +6,6 @@ use std::hash::{Hash, Hasher};
 
 use half::{bf16, f16};
 
-use super::shortest;
-
 /// A number that keeps every value of every element type exactly. `into` makes one from any of them.
 ///
 /// Numbers of different types are equal if their values are, and a NaN equals a NaN.
@@ -34,9 +32,9 @@ impl Scalar {
         Self(Number::Whole(value))
     }
 
-    /// The number that `value` is written as, so that 0.1 stays 0.1 for an `f64` tensor. It rounds to `value`.
+    /// The number that `value` is written as: 0.1, and not 0.100000001.
     pub(crate) fn as_written(value: f32) -> Self {
-        if value.fract() == 0.0 { value.into() } else { shortest(value).into() }
+        value.to_string().parse().unwrap_or(f64::from(value)).into()
     }
 
     /// The nearest `f64`.
@@ -122,15 +120,7 @@ impl fmt::Display for Scalar {
         match self.0 {
             Number::Whole(value @ 0..) => (value as u64).fmt(f),
             Number::Whole(value) => (value as i64).fmt(f),
-            #[cfg(not(pooling_light))]
             Number::Real(value) => fmt::Debug::fmt(&value, f),
-            // A light module prints only plain messages. It has JSON's printer, and the usual one would add 10 kB.
-            #[cfg(pooling_light)]
-            Number::Real(value) => match serde_json::Number::from_f64(value) {
-                Some(finite) => f.pad(&finite.to_string().replace('+', "")),
-                None if value.is_nan() => f.pad("NaN"),
-                None => f.pad(if value < 0.0 { "-inf" } else { "inf" }),
-            },
         }
     }
 }

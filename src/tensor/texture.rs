@@ -1,7 +1,7 @@
 //! A texture's description, and the tensor that it stands for.
 
+use super::{DType, Layout, Quantization, TensorInfo};
 use crate::names::named_enum;
-use crate::{DType, Layout, Quantization, TensorInfo};
 
 named_enum! {
     /// The texture formats that can be pooled. Channels are in the order that a shader sees them,

@@ -12,7 +12,7 @@ pub mod wgpu30;
 pub mod wgpu31;
 
 use crate::call::{Call, OutputMut, Wait};
-use crate::{Job, Result, Target};
+use crate::{Result, Target};
 
 #[cfg(not(any(feature = "wgpu", feature = "wgpu30")))]
 compile_error!("the `_gpu` feature is internal; turn on `wgpu` or `wgpu30` instead");
@@ -47,10 +47,6 @@ impl Gpu {
         }
     }
 
-    pub fn is_software(&self) -> bool {
-        with_pooler!(self, pooler => pooler.is_software())
-    }
-
     pub fn device_name(&self) -> String {
         with_pooler!(self, pooler => pooler.device_name())
     }
@@ -59,8 +55,8 @@ impl Gpu {
         with_pooler!(self, pooler => pooler.target())
     }
 
-    pub fn check_fits(&self, job: &Job, budget: u64) -> Result<()> {
-        with_pooler!(self, pooler => pooler.check_fits(job, budget))
+    pub fn check_computes(&self) -> Result<()> {
+        with_pooler!(self, pooler => pooler.check_computes())
     }
 
     pub async fn execute(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {

@@ -35,6 +35,6 @@ const BLANK_TEXTURE: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor 
 
 impl From<GpuPooler> for crate::Pooler {
     fn from(gpu: GpuPooler) -> Self {
-        Self::on(super::Gpu::Wgpu30(gpu))
+        Self::demanding(crate::engine::Engine::Gpu(super::Gpu::Wgpu30(gpu)))
     }
 }

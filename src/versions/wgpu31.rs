@@ -22,6 +22,6 @@ const BLANK_TEXTURE: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor 
 
 impl From<GpuPooler> for crate::Pooler {
     fn from(gpu: GpuPooler) -> Self {
-        Self::on(super::Gpu::Wgpu31(gpu))
+        Self::demanding(crate::engine::Engine::Gpu(super::Gpu::Wgpu31(gpu)))
     }
 }

@@ -24,7 +24,7 @@ fn a_pool_gives_back_each_option_that_was_set() {
     assert_eq!((op.get_padding(), op.get_rounding()), (Some(&Padding::SameLower), Some(Rounding::Ceil)));
     assert_eq!((op.get_divisor(), op.get_layout()), (Some(Divisor::Fixed(7)), Layout::ChannelsLast));
     assert_eq!((op.get_indices(), op.get_nan()), (Some(Indices::Image), Nan::Ignore));
-    assert_eq!(op.get_clamp(), Some((0.5, f32::INFINITY)));
+    assert_eq!(op.get_clamp(), Some((0.5.into(), f64::INFINITY.into())));
     assert_eq!(op.get_output_quantization(), Some(Quantization::new(0.25, 8)));
     assert_eq!(op.get_output_type(), Some(DType::F32));
 

@@ -86,7 +86,7 @@ fn wide_integers_are_exact_over_their_whole_range() {
     expect(&avg, &[u64::MAX, u64::MAX - 3], &[u64::MAX - 1]);
     expect(&sum, &[i64::MAX, 1, -2], &[i64::MAX - 1]);
     expect(&Pool::avg(3).divisor(Divisor::Fixed(u32::MAX)), &[u32::MAX; 3], &[3]);
-    expect(&Pool::max(1).clamp_exactly(0, 16_777_217), &[-4, 16_777_218], &[0, 16_777_217]);
+    expect(&Pool::max(1).clamp(0, 16_777_217), &[-4, 16_777_218], &[0, 16_777_217]);
     expect(&Pool::argmin(2).padding([[2, 0]]), &[i32::MAX, i32::MAX], &[0, i32::MAX]);
 }
 
@@ -94,9 +94,8 @@ fn wide_integers_are_exact_over_their_whole_range() {
 fn neighbouring_timestamps_stay_apart_in_f64_and_bare_literals_stay_f32() {
     let times = [1_700_000_000.001, 1_700_000_000.002, 1_700_000_000.004, 1_700_000_000.003];
     for pooler in &poolers()[1..] {
-        let pooled =
-            pooler.run_blocking(&Pool::max(2), TensorView::from_f64(&times, [1, 1, 4]).unwrap()).unwrap();
-        assert_eq!(pooled.values.as_f64().unwrap(), [times[1], times[2]]);
+        let pooled = pooler.run_blocking(&Pool::max(2), TensorView::new(&times, [1, 1, 4]).unwrap()).unwrap();
+        assert_eq!(pooled.values.as_slice::<f64>().unwrap(), [times[1], times[2]]);
     }
     assert_eq!(TensorView::new(&[1.0, 2.0], [1, 1, 2]).unwrap().info().dtype(), DType::F32);
 }
@@ -106,9 +105,9 @@ fn a_long_f64_sum_keeps_small_terms_after_a_large_one() {
     let mut terms = vec![1e-16; 40_000];
     terms[0] = 1.0;
     for pooler in &poolers()[1..] {
-        let column = TensorView::from_f64(&terms, [1, 1, 20_000, 2]).unwrap();
+        let column = TensorView::new(&terms, [1, 1, 20_000, 2]).unwrap();
         let pooled = pooler.run_blocking(&Pool::new(Reduce::Sum, [20_000, 1]), column).unwrap();
-        assert!((pooled.values.as_f64().unwrap()[0] - (1.0 + 19_999e-16)).abs() < 1e-13);
+        assert!((pooled.values.as_slice::<f64>().unwrap()[0] - (1.0 + 19_999e-16)).abs() < 1e-13);
     }
 }
 

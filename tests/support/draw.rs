@@ -2,7 +2,6 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use wgpu_pooling::external::check_gpu_supports;
 use wgpu_pooling::{
     DType, Family, Indices, Job, Layout, Peaks, Pool, Quantization, Rounding, TensorInfo, TexelFormat,
     TextureInfo,
@@ -22,7 +21,7 @@ fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
 pub fn problem(rng: &mut Rng, family: Family, direction: Direction) -> Problem {
     loop {
         let problem = problem_of(rng, &data::gpu_types(), family, direction);
-        if check_gpu_supports(&Job::forward(&problem.op, &problem.input).unwrap()).is_ok() {
+        if Job::forward(&problem.op, &problem.input).unwrap().check_gpu_supports().is_ok() {
             return problem;
         }
     }
@@ -61,7 +60,7 @@ pub fn texture_problem(rng: &mut Rng, family: Family, format: TexelFormat) -> (P
         options(rng, &mut op, textures::dtype(format), Direction::Forward);
         let op = Pool::from_json(&op.to_string()).unwrap();
         if sizes[0] * sizes[1] < 20_000
-            && Job::from_texture(&op, input).is_ok_and(|job| check_gpu_supports(&job).is_ok())
+            && Job::from_texture(&op, input).is_ok_and(|job| job.check_gpu_supports().is_ok())
         {
             return (op, input);
         }

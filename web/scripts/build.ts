@@ -1,4 +1,4 @@
-// Builds the package into dist/, and checks its size.
+// Builds the package into dist/, and checks its size. With --dev it builds sooner, for tests, and isn't made small.
 
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -8,8 +8,14 @@ import { type Built, buildModule, MODULES, withSection, writeGlue } from "./modu
 import { findTools, run } from "./rust.js";
 
 const tools = await findTools();
-// Each module's link-time optimisation keeps only one core busy.
-const built = await Promise.all(MODULES.map((module) => buildModule(tools, module)));
+const testing = process.argv.includes("--dev");
+const builds: Promise<Built>[] = [];
+for (const module of MODULES) {
+  // Link-time optimisation keeps only one core busy. Without it, the modules take turns in one folder.
+  if (testing) await builds.at(-1);
+  builds.push(buildModule(tools, module, testing));
+}
+const built = await Promise.all(builds);
 for (const folder of ["dist", "wasm-out"]) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
@@ -22,7 +28,7 @@ for (const [number, { file, feature }] of MODULES.entries()) {
   const { bytes } = built[number] as Built;
   writeFileSync(
     join("dist", file),
-    feature === "cpu" && worker ? withSection(bytes, "worker.js", worker.contents) : bytes,
+    feature !== "gpu" && worker ? withSection(bytes, "worker.js", worker.contents) : bytes,
   );
 }
 buildSync({ ...script, format: "esm", entryPoints: ["src/index.ts"], outfile: "dist/index.js" });
@@ -44,8 +50,8 @@ for (const folder of ["dist", "dist/inline"]) {
 for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(join("..", licence), join("dist", licence));
 
 const gzipped = (file: string): number => gzipSync(readFileSync(join("dist", file)), { level: 9 }).length;
-console.error(`Gzipped, index.js has ${gzipped("index.js")} bytes.`);
-for (const { file, limit = Infinity } of MODULES) {
+if (!testing) console.error(`Gzipped, index.js has ${gzipped("index.js")} bytes.`);
+for (const { file, limit = Infinity } of testing ? [] : MODULES) {
   const total = gzipped("index.js") + gzipped(file);
   console.error(`With ${file}, a page fetches ${total}.`);
   if (total > limit) throw new Error(`with ${file}, a page is over its limit of ${limit} bytes`);

@@ -1,30 +1,30 @@
-// Builds the four WebAssembly modules, and the one script through which the package calls any of them.
+// Builds the three WebAssembly modules, and the one script through which the package calls any of them.
 
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { withBarePanics } from "./panics.js";
 import { bind, dependencies, run, selection, type Tools } from "./rust.js";
 
 export interface Module {
   readonly file: string;
-  readonly feature: "gpu" | "cpu";
-  /** A light module lacks what `src/light.rs` marks. This is the most bytes, gzipped, that a page may fetch to run it. */
+  readonly feature: "gpu" | "cpu-everyday" | "cpu";
+  /** Each has a profile of its own, so that they can be built side by side. */
+  readonly profile: string;
+  /** The most bytes, gzipped, that a page may fetch to run it. */
   readonly limit?: number;
 }
 
 export const MODULES: readonly Module[] = [
-  { file: "pooling_cpu_bg.wasm", feature: "cpu" },
-  { file: "pooling_bg.wasm", feature: "gpu" },
-  { file: "pooling_cpu_light.wasm", feature: "cpu", limit: 400_000 },
-  { file: "pooling_light.wasm", feature: "gpu", limit: 180_000 },
+  { file: "pooling_cpu_bg.wasm", feature: "cpu", profile: "web-cpu" },
+  { file: "pooling_cpu_light.wasm", feature: "cpu-everyday", profile: "web-cpu-everyday", limit: 450_000 },
+  { file: "pooling_bg.wasm", feature: "gpu", profile: "web", limit: 260_000 },
 ];
 
+const SIMD = "-Ctarget-feature=+simd128";
 const llvm = (...options: string[]): string[] => options.map((option) => `-Cllvm-args=-${option}`);
 
 const SETTINGS = {
   gpu: {
-    profile: "web",
     // The planner moves many structures, and each move is shorter as one instruction than as loads and stores.
     flags: llvm(
       "max-store-memcpy=1",
@@ -36,10 +36,9 @@ const SETTINGS = {
     optimise: ["--low-memory-unused", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz"],
   },
   cpu: {
-    profile: "web-cpu",
     // The inner loops are inlined and unrolled in the source. Doing the same to the rest would only add to the size.
     flags: [
-      "-Ctarget-feature=+simd128",
+      SIMD,
       ...llvm("inline-threshold=10", "inlinehint-threshold=40"),
       ...llvm("unroll-runtime=false", "unroll-allow-partial=false", "unroll-allow-peeling=false"),
     ],
@@ -54,39 +53,36 @@ export interface Built {
   readonly types: string;
 }
 
-export async function buildModule(tools: Tools, { feature, limit }: Module): Promise<Built> {
+/** For `testing`, it is compiled in steps that can be reused, and isn't made small. */
+export async function buildModule(tools: Tools, module: Module, testing: boolean): Promise<Built> {
+  const { feature } = module;
   if (dependencies(feature).includes("wgpu")) {
     throw new Error("wgpu is in the WebAssembly build; the package's only GPU runtime is its TypeScript");
   }
-  const { flags, optimise } = SETTINGS[feature];
-  const profile = `${SETTINGS[feature].profile}${limit ? "-light" : ""}`;
-  const CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS = [...flags, ...(limit ? ["--cfg", "pooling_light"] : [])].join(
-    " ",
-  );
+  const { flags, optimise } = SETTINGS[feature === "gpu" ? "gpu" : "cpu"];
+  const profile = testing ? "web-dev" : module.profile;
   await run("cargo", ["build", ...selection(feature), "--profile", profile], {
-    CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS,
+    CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: testing ? SIMD : flags.join(" "),
   });
   const compiled = join(tools.built, profile, "wgpu_pooling_web.wasm");
   const options = [...optimise, "--zero-filled-memory", "--strip-debug", "--strip-producers"];
 
   // Binding and optimising are slow, so their results stay beside cargo's, with a hash of what they came from.
-  const kept = join(tools.built, profile, "package");
-  const [module, stamp] = [join(kept, "glue_bg.wasm"), join(kept, "sha256")];
+  const kept = join(tools.built, profile, `package-${feature}`);
+  const [bound, stamp] = [join(kept, "glue_bg.wasm"), join(kept, "sha256")];
   const hash = createHash("sha256")
     .update(readFileSync(compiled))
     .update(readFileSync("node_modules/binaryen/package.json"))
-    .update(readFileSync("scripts/panics.ts"))
     .update(JSON.stringify([tools.wasmBindgen, options]))
     .digest("hex");
   if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== hash) {
     rmSync(kept, { recursive: true, force: true });
     await bind(tools, compiled, kept, "glue", "no-modules");
-    writeFileSync(module, withBarePanics(readFileSync(module)));
-    await run("node", ["node_modules/binaryen/bin/wasm-opt", ...options, module, "-o", module]);
+    if (!testing) await run("node", ["node_modules/binaryen/bin/wasm-opt", ...options, bound, "-o", bound]);
     writeFileSync(stamp, hash);
   }
   const text = (file: string): string => readFileSync(join(kept, file), "utf8");
-  return { bytes: readFileSync(module), script: text("glue.js"), types: text("glue.d.ts") };
+  return { bytes: readFileSync(bound), script: text("glue.js"), types: text("glue.d.ts") };
 }
 
 /** wasm-bindgen's script holds one instance of a module. Inside a function, it can hold each of several. */

@@ -1,4 +1,4 @@
-/** One number for every spatial axis, or one for each: depth, height, width. */
+/** One number for every pooled axis, or one for each: in the order of `axes`, or else depth, height, width. */
 export type PerAxis = number | readonly number[];
 
 /** An element's value. A `bigint` names a 64-bit integer exactly. */
@@ -59,6 +59,8 @@ export interface Pool {
   readonly divisor?: Divisor | undefined;
   /** The default is `channelsFirst`. */
   readonly layout?: Layout | undefined;
+  /** In place of `layout`: the one to three axes to pool, of any shape. Negative ones count from the end. */
+  readonly axes?: PerAxis | undefined;
   /** For `max` and `min`: also give each winner's index. */
   readonly indices?: Indices | undefined;
   /** The default is `propagate`. */
@@ -66,9 +68,18 @@ export interface Pool {
   /** A stored value that marks missing elements. They are left out, and a window with no others gives it. */
   readonly nodata?: Scalar | undefined;
   /** In real values, applied last. `[0, null]` is a fused ReLU. */
-  readonly clamp?: readonly [low: number | null, high: number | null] | undefined;
+  readonly clamp?: readonly [low: Scalar | null, high: Scalar | null] | undefined;
   /** The default is the input's. */
   readonly outputQuantization?: Quantization | undefined;
   /** Real values, dequantised and unrounded, from any input type. */
   readonly outputType?: "f32" | undefined;
+}
+
+/** Ever smaller copies of an array. Each is pooled from the array itself, and keeps a partial window at the edge. */
+export interface Pyramid
+  extends Pick<Pool, "reduce" | "axes" | "layout" | "nan" | "nodata" | "clamp" | "outputQuantization" | "outputType"> {
+  /** From 1 to 31. The array itself isn't one of them. */
+  readonly levels: number;
+  /** How many times smaller each level is than the one before. The default is 2. */
+  readonly factor?: PerAxis | undefined;
 }

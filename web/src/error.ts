@@ -21,13 +21,41 @@ export type ErrorCode =
   | "wasm"
   | "disposed";
 
-/** Every failure of this package. The message names the field and the numbers. */
+/** What a program may want to do about a failure that the Rust crate found. It is finer than the code. */
+export type ErrorKind =
+  | "invalid"
+  | "unknownKey"
+  | "ambiguousAxes"
+  | "overLimit"
+  | "beyondGpus"
+  | "notBuilt"
+  | "outOfMemory"
+  | "noAdapter"
+  | "noComputeShaders"
+  | "device";
+
+type ErrorFacts = Partial<Pick<PoolingError, "kind" | "field" | "axis" | "value" | "limit">>;
+
+/** Every failure of this package. The message names the field and the numbers. Those that it has are properties too. */
 export class PoolingError extends Error {
   override readonly name = "PoolingError";
   readonly code: ErrorCode;
+  readonly kind: ErrorKind | undefined;
+  /** The key, the part of a tensor or the slot that is at fault. */
+  readonly field: string | undefined;
+  /** The axis of the shape that is at fault. */
+  readonly axis: number | undefined;
+  /** The whole number that is at fault, and the bound that it is beyond. */
+  readonly value: number | undefined;
+  readonly limit: number | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & ErrorFacts) {
     super(message, options);
     this.code = code;
+    this.kind = options?.kind;
+    this.field = options?.field;
+    this.axis = options?.axis;
+    this.value = options?.value;
+    this.limit = options?.limit;
   }
 }

@@ -1,16 +1,14 @@
 import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
-import { type AnyTensorData, infoOf, type Output, type Tensor } from "./tensor.js";
+import { infoOf, type Output, type Tensor } from "./tensor.js";
 
-type Picture = Tensor<AnyTensorData>;
-type Pooled = Output<AnyTensorData>;
-type Run = (op: Pool, input: Picture) => Promise<Pooled>;
+type Run = (op: Pool, input: Tensor) => Promise<Output>;
 
 /** @internal Pools a picture as the tensor that it stands for: one batch item, with its channels last. */
-export async function poolImage(op: Pool, image: ImageData | Picture, run: Run): Promise<ImageData | Pooled> {
-  const channelsLast: Pool = { ...op, layout: "channelsLast" };
+export async function poolImage(op: Pool, image: ImageData | Tensor, run: Run): Promise<ImageData | Output> {
+  const channelsLast: Pool = { ...op, layout: "channelsLast", axes: undefined };
   const isImageData = typeof image === "object" && image !== null && "width" in image && !("shape" in image);
-  return isImageData ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image as Picture, run);
+  return isImageData ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image as Tensor, run);
 }
 
 async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<ImageData> {
@@ -26,7 +24,7 @@ async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<Imag
   return new ImageData(data as Uint8ClampedArray<ArrayBuffer>, width, height, settings);
 }
 
-async function poolPlane(op: Pool, image: Picture, run: Run): Promise<Pooled> {
+async function poolPlane(op: Pool, image: Tensor, run: Run): Promise<Output> {
   const { shape, strides, ...info } = infoOf(image);
   const rank = shape?.length;
   if (rank !== 2 && rank !== 3) {
@@ -38,6 +36,7 @@ async function poolPlane(op: Pool, image: Picture, run: Run): Promise<Pooled> {
   const pooled = await run(op, {
     ...info,
     ...(rank === 2 && { layout: undefined }),
+    convention: undefined,
     data: image.data,
     shape: [1, ...shape, ...channels],
     strides: strides && [span, ...strides, ...channels],

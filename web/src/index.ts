@@ -1,5 +1,5 @@
 export type * from "./descriptor.js";
-export { type ErrorCode, PoolingError } from "./error.js";
+export { type ErrorCode, type ErrorKind, PoolingError } from "./error.js";
 export * from "./frameworks.js";
 export type { Bound } from "./gpu/bound.js";
 export { type CacheStats, GpuPooler, type GpuPoolerOptions, type GpuResult } from "./gpu/gpu-pooler.js";
@@ -14,6 +14,7 @@ export {
   type PeaksJob,
   type Ranges,
   type Region,
+  type Sampling,
   type Slot,
   type TextureJob,
   type WindowSide,
@@ -35,7 +36,7 @@ export {
   type TextureBinding,
 } from "./program.js";
 export {
-  type AnyTensorData,
+  type Convention,
   type DType,
   type Output,
   slice,

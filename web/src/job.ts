@@ -21,6 +21,14 @@ export interface WindowSide {
   readonly padding: readonly [before: number, after: number];
 }
 
+/** Where the outputs along one axis lie. Input element `i` covers `i` to `i + 1`, and an output is centred on its window. */
+export interface Sampling {
+  /** Where the first output begins. */
+  readonly origin: number;
+  /** How long each output is. */
+  readonly step: number;
+}
+
 /** A `[start, end]` pair for each axis of a shape. The end isn't included. */
 export type Ranges = readonly (readonly [start: number, end: number])[];
 
@@ -34,7 +42,7 @@ export interface Region {
 
 /** @internal What `wasm/request.rs` reads. The descriptor is text, which Rust checks key by key. */
 export interface JobRequest {
-  readonly call: "pool" | "backward" | "unpool" | "region" | "texture" | "pyramid" | "minMaxPyramid" | "peaks";
+  readonly call: "pool" | "backward" | "unpool" | "region" | "texture" | "pyramid" | "minMaxPyramid" | "peaks" | "levels";
   readonly op: string;
   readonly input?: TensorInfo;
   readonly texture?: TextureInfo;
@@ -72,6 +80,8 @@ export type PeaksJob = Job & {
 
 /** An operation, its direction and its tensors' descriptions, known to be valid. It needs no device. */
 export class Job {
+  /** The axes that are pooled, in the order of the descriptor's per-axis values. */
+  readonly axes: readonly number[];
   /** The result's type, shape and quantisation. */
   readonly output: TensorInfo;
   /** The texture that is written, or a pyramid's first level. */
@@ -83,7 +93,8 @@ export class Job {
 
   private constructor(request: JobRequest) {
     const json = toJson(request);
-    const described = ask<Pick<Job, "output" | "outputTexture" | "bufferSizes">>((wasm) => wasm.describeJob(json));
+    const described = ask<Pick<Job, "axes" | "output" | "outputTexture" | "bufferSizes">>((wasm) => wasm.describeJob(json));
+    this.axes = described.axes;
     this.output = described.output;
     this.outputTexture = described.outputTexture ?? undefined;
     this.bufferSizes = described.bufferSizes;
@@ -171,7 +182,12 @@ export class Job {
     return { input, output: JSON.parse(json) as Ranges, whole: this.request };
   }
 
-  /** The window of the pooled element at this spatial position, one side for each axis. */
+  /** Where the pooled elements lie, along each axis of the shape. */
+  sampling(): Sampling[] {
+    return ask((wasm) => wasm.sampling(toJson(this.request)));
+  }
+
+  /** The window of the pooled element at this position along the pooled axes, one side for each. */
   windowAt(position: readonly number[]): WindowSide[] {
     return ask((wasm) => wasm.windowAt(toJson(this.request), toJson(position)));
   }

@@ -20,7 +20,6 @@ export type Exports = ReturnType<typeof createGlue>;
 export interface Loaded {
   readonly exports: Exports;
   readonly module: WebAssembly.Module;
-  readonly isWhole: boolean;
 }
 
 /** @internal Gives a function that loads a module once, or again after a failure. A module that doesn't suit is a failure. */
@@ -31,7 +30,7 @@ export function loader(usual: () => URL, suits = (_: Exports) => true): (source?
     const exports = createGlue();
     await exports({ module_or_path: module });
     if (!suits(exports)) throw new Error("it is one of the package's other modules");
-    return { exports, module, isWhole: exports.isWhole() };
+    return { exports, module };
   };
   return (source) => {
     loading ??= load(source ?? usual).catch((cause: unknown) => {

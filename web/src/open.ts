@@ -3,11 +3,11 @@ import { PoolingError } from "./error.js";
 import { openDevice } from "./gpu/adapter.js";
 import { GpuPooler } from "./gpu/gpu-pooler.js";
 import { isA } from "./gpu/webgpu.js";
-import type { Loaded, WasmSource } from "./loading.js";
-import { current, init, initCpu, initWhole } from "./modules.js";
-import { type Answer, type Order, runHere } from "./order.js";
-import { type Backend, type Parts, Pooler } from "./pooler.js";
-import { copied, type Runner, step, withWhole } from "./runner.js";
+import type { WasmSource } from "./loading.js";
+import { init, initCpu } from "./modules.js";
+import { runHere } from "./order.js";
+import { type Backend, describeBackend, type Parts, Pooler } from "./pooler.js";
+import { copied, type Runner } from "./runner.js";
 import { rust, toJson } from "./wasm.js";
 
 /** How `createPooler` chooses and loads a back end. */
@@ -21,9 +21,9 @@ export interface PoolerOptions {
   readonly device?: GPUDevice | undefined;
   /** The most bytes of GPU buffers that one call holds. Larger tensors go through in slabs. The default is 1 GiB. */
   readonly memoryBudget?: number | undefined;
-  /** Where to load `pooling_bg.wasm` from, if a module is needed. It has everything, so none is fetched later. */
+  /** Where to load `pooling_bg.wasm` from, if a module is needed. */
   readonly wasm?: WasmSource | undefined;
-  /** The same for `pooling_cpu_bg.wasm`, which the CPU back end loads in its place. */
+  /** The same for `pooling_cpu_bg.wasm`, which has all of the CPU back end, so that none is fetched later. */
   readonly cpuWasm?: WasmSource | undefined;
 }
 
@@ -47,10 +47,11 @@ const isObject = (value: unknown): value is object => typeof value === "object" 
 async function openDemanded(options: PoolerOptions): Promise<Parts> {
   const { backend, device, memoryBudget, wasm, cpuWasm } = options;
   if (backend === "cpu") return openCpu(cpuWasm);
-  await (backend === "reference" ? initWhole(wasm) : init(wasm));
-  checkBudget(memoryBudget);
+  await init(wasm);
+  // This checks the budget before a device is opened.
+  describeBackend({ backend: "reference", memoryBudget });
   if ((backend ?? "gpu") !== "gpu") {
-    const run: Runner = async (order) => step(order, () => runHere(current().exports, order));
+    const run: Runner = async (order) => rust((module) => runHere(module, order));
     return { choice: { backend: String(backend) }, run };
   }
   if (!isObject(device)) return onDevice(await openDevice(), options);
@@ -58,66 +59,49 @@ async function openDemanded(options: PoolerOptions): Promise<Parts> {
   return { ...onDevice(device, options), reason: "a device was given", borrowed: true };
 }
 
-/** The back end is chosen first, so that only its own module is fetched. */
 async function openBest(options: PoolerOptions): Promise<Parts> {
   const { memoryBudget, wasm, cpuWasm } = options;
-  const found = await openRealGpu();
-  if (typeof found === "string") {
-    await initCpu(cpuWasm);
-    checkBudget(memoryBudget);
-    return { ...(await openCpu(cpuWasm)), reason: found };
-  }
+  const found = await openDevice().then(
+    (device) => onDevice(device, options),
+    (error: unknown): Partial<Parts> => ({ choice: { failure: (error as PoolingError).code ?? "device" } }),
+  );
   try {
-    await init(wasm);
-    checkBudget(memoryBudget);
-    return { ...withCpu(onDevice(found, options), cpuWasm), reason: "there is a real GPU" };
+    // The crate chooses, but a module must be fetched before it can. This is the one that its choice will need.
+    await (found.gpu?.target.class === "hardware" ? init(wasm) : initCpu(cpuWasm));
+    const choice = { ...found.choice, memoryBudget, chooses: true };
+    const { backend, reason } = describeBackend(choice);
+    if (backend === "gpu") return withCpu({ ...(found as Parts), choice, reason }, cpuWasm);
+    found.gpu?.device.destroy();
+    return { ...(await openCpu(cpuWasm)), reason };
   } catch (error) {
-    found.destroy();
+    found.gpu?.device.destroy();
     throw error;
   }
 }
 
-/** Gives the device, or the reason why there is none. */
-async function openRealGpu(): Promise<GPUDevice | string> {
-  try {
-    const device = await openDevice();
-    if (!device.adapterInfo?.isFallbackAdapter) return device;
-    device.destroy();
-    return "the only GPU adapter is a software driver";
-  } catch (error) {
-    const missing = error instanceof PoolingError && error.code === "noAdapter";
-    return missing ? "there is no WebGPU here" : `the GPU couldn't be opened (${String(error)})`;
-  }
-}
-
-function checkBudget(memoryBudget: number | undefined): void {
-  rust((module) => module.describeBackend(toJson({ backend: "reference", memoryBudget })));
-}
-
 /** The CPU's module is loaded by the first call that needs it. */
 function withCpu(gpu: Parts, cpuWasm: WasmSource | undefined): Parts {
-  const leavesToCpu = (request: string) => rust((module) => module.isBeyondGpus(request));
   const run: Runner = async (order) => {
-    if (!leavesToCpu(order.request)) return gpu.run(order);
+    if (!rust((module) => module.goesToCpu(order.choice, order.request))) return gpu.run(order);
     const copy = copied(order);
     // Nearly all that no GPU can run is missing from the light module too.
     await initCpu(cpuWasm, true);
     const cpu = await openCpu(cpuWasm);
     return cpu.run({ ...copy, choice: toJson(cpu.choice) });
   };
-  return { ...gpu, run, leavesToCpu };
+  return { ...gpu, run };
 }
 
-function onDevice(device: GPUDevice, { memoryBudget, wasm }: PoolerOptions): Parts {
+function onDevice(device: GPUDevice, { memoryBudget }: PoolerOptions): Parts {
   const gpu = new GpuPooler(device);
-  const run = async ({ exports }: Loaded, order: Order): Promise<Answer> => {
-    const call = step(order, () => new exports.HostCall(order.choice, order.request, ...order.data));
+  const run: Runner = async (order) => {
+    const call = rust((module) => new module.HostCall(order.choice, order.request, ...order.data));
     try {
       const transfer = gpu.createTransfer();
-      return await transfer.complete(() => step(order, () => call.advanceOn(transfer)));
+      return await transfer.complete(() => rust(() => call.advanceOn(transfer)));
     } finally {
       call.free();
     }
   };
-  return { choice: { target: gpu.target, memoryBudget }, run: withWhole(current, () => initWhole(wasm), run), gpu };
+  return { choice: { target: gpu.target, memoryBudget }, run, gpu };
 }

@@ -12,7 +12,7 @@ export interface Order {
   readonly isCopy?: boolean;
 }
 
-/** @internal A result's description, its bytes and its indices. */
+/** @internal Each result's description, its bytes and its indices. */
 export type Answer = NonNullable<ReturnType<Glue.HostCall["advance"]>>;
 
 /** @internal Runs a call to its end on this thread, with the CPU back end or the reference. */

@@ -20,6 +20,8 @@ export interface Peaks {
   /** Gives each channel a list of its own, and not each batch item. */
   readonly perChannel?: boolean | undefined;
   readonly layout?: Layout | undefined;
+  /** In place of `layout`: the axes to search along, of which `x` is the last. Each position along the others has a list. */
+  readonly axes?: PerAxis | undefined;
 }
 
 /** One peak. The coordinates along the axes that a tensor doesn't have are 0. */
@@ -41,12 +43,12 @@ export function listsOf({ data, shape }: Tensor, dtype: DType): Peak<number | bi
   const bits = new Uint32Array(2);
   const element = elements(bits.buffer, dtype === "bf16" ? "f32" : dtype, "");
   const peakAt = (at: number): Peak<number | bigint> => {
-    const [x = 0, y = 0, z = 0, channel = 0, low = 0, high = 0] = data.subarray(at, at + size);
+    const [x = 0, y = 0, z = 0, channel = 0, low = 0, high = 0] = (data as Uint32Array).subarray(at, at + size);
     bits.set([dtype === "bf16" ? low << 16 : low, high]);
     return { channel, z, y, x, value: dtype === "f16" ? fromHalf(low) : (element[0] ?? 0) };
   };
   return Array.from({ length: lists }, (_, list) =>
-    Array.from({ length: data[list * width] ?? 0 }, (_, peak) => peakAt(list * width + 1 + peak * size)),
+    Array.from({ length: Number(data[list * width]) }, (_, peak) => peakAt(list * width + 1 + peak * size)),
   );
 }
 

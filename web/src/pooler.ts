@@ -1,23 +1,23 @@
-import type { Pool } from "./descriptor.js";
+import type { Pool, Pyramid } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
 import { poolImage } from "./image.js";
 import { type Job, type JobRequest, type Region, requestOf } from "./job.js";
-import { current } from "./modules.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import type { Choice, Runner } from "./runner.js";
 import {
-  type AnyTensorData,
+  type TensorData,
   arrayKind,
   bytesOf,
   elements,
   infoOf,
+  type NumberData,
   type Output,
   type Tensor,
   type TensorInfo,
 } from "./tensor.js";
-import { ask, toJson } from "./wasm.js";
+import { ask, isLeftOut, toJson } from "./wasm.js";
 
 /** WebGPU, vector code on the CPU, or the slow and plain reference implementation. */
 export type Backend = "gpu" | "cpu" | "reference";
@@ -30,10 +30,10 @@ export interface Saved {
 }
 
 /** The same kind of array, over memory of its own. */
-type Fresh<D extends AnyTensorData> = D extends { slice(): infer Copy extends AnyTensorData } ? Copy : never;
+type Fresh<D extends TensorData> = D extends { slice(): infer Copy extends TensorData } ? Copy : never;
 
 /** A result comes in its input's kind of array, unless the descriptor has `outputType`. */
-type Pooled<O extends Pool, D extends AnyTensorData> = Output<
+type Pooled<O, D extends TensorData> = Output<
   O extends { readonly outputType: "f32" }
     ? Float32Array<ArrayBuffer>
     : "outputType" extends keyof O
@@ -43,14 +43,14 @@ type Pooled<O extends Pool, D extends AnyTensorData> = Output<
   (O extends { readonly indices: string } ? { readonly indices: Uint32Array<ArrayBuffer> } : unknown);
 
 /** Makes a misspelt key a type error, which inferring `O` would otherwise let through. */
-type Exactly<O> = O & { readonly [Key in Exclude<keyof O, keyof Pool>]: never };
+type Exactly<O, Known = Pool> = O & { readonly [Key in Exclude<keyof O, keyof Known>]: never };
+
+type ElementOf<D extends TensorData> = D extends NumberData ? number : bigint;
 
 /** @internal What a pooler is made of. */
 export interface Parts {
   readonly choice: Choice;
   readonly run: Runner;
-  /** Whether `run` hands this job to the CPU, because the back end is a GPU that can't run it. */
-  readonly leavesToCpu?: (request: string) => boolean;
   readonly reason?: string | undefined;
   readonly gpu?: GpuPooler;
   /** Whether the device is the caller's, and so isn't ours to destroy. */
@@ -77,7 +77,7 @@ export class Pooler {
   /** @internal */
   constructor(parts: Parts) {
     const { choice, reason, gpu } = parts;
-    const described = askBackend<Pick<Pooler, "backend" | "reason" | "deviceName">>(choice, "describeBackend", "");
+    const described = describeBackend(choice);
     this.backend = described.backend;
     this.reason = reason ?? described.reason;
     this.deviceName = gpu ? deviceName(gpu.device) : described.deviceName;
@@ -87,41 +87,50 @@ export class Pooler {
   }
 
   /** Pools `input`. */
-  async run<const O extends Pool, D extends AnyTensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
+  async run<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
     const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
-    return (await this.#execute(request, input.data)) as Pooled<O, D>;
+    return (await this.#execute(request, input.data))[0] as Pooled<O, D>;
   }
 
   /**
-   * Pools a picture, whatever the descriptor's `layout`. An `ImageData` gives another. A tensor has the shape
+   * Pools a picture, whatever the descriptor's `layout` or `axes`. An `ImageData` gives another. A tensor has the shape
    * `[height, width]` or `[height, width, channels]`, and so does its result. Channels are pooled independently.
    */
   runImage(op: Omit<Pool, "indices" | "outputType">, image: ImageData): Promise<ImageData>;
-  runImage<const O extends Pool, D extends AnyTensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
-  runImage(op: Pool, image: ImageData | Tensor<AnyTensorData>): Promise<ImageData | Output<AnyTensorData>> {
+  runImage<const O extends Pool, D extends TensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
+  runImage(op: Pool, image: ImageData | Tensor): Promise<ImageData | Output> {
     return poolImage(op, image, (op, input) => this.run(op, input));
   }
 
   /** Lists the best local maxima or minima of each batch item, or of each channel, with the best first. */
-  peaks(peaks: Peaks, input: Tensor): Promise<Peak[][]>;
-  peaks(peaks: Peaks, input: Tensor<BigInt64Array | BigUint64Array>): Promise<Peak<bigint>[][]>;
-  async peaks(peaks: Peaks, input: Tensor<AnyTensorData>): Promise<Peak<number | bigint>[][]> {
+  async peaks<D extends TensorData>(peaks: Peaks, input: Tensor<D>): Promise<Peak<ElementOf<D>>[][]> {
     const info = withData(input);
-    const words = await this.#execute({ call: "peaks", op: toJson(peaks), input: info }, input.data);
-    return listsOf(words as Output, info.dtype);
+    const [words] = await this.#execute({ call: "peaks", op: toJson(peaks), input: info }, input.data);
+    return listsOf(words as Output, info.dtype) as Peak<ElementOf<D>>[][];
+  }
+
+  /**
+   * Makes ever smaller copies of an array, largest first. An input of up to three axes is taken for a line, a picture
+   * or a volume, and one with more for a tensor.
+   */
+  async pyramid<const P extends Pyramid, D extends TensorData>(
+    pyramid: Exactly<P, Pyramid>,
+    input: Tensor<D>,
+  ): Promise<Pooled<P, D>[]> {
+    const request: JobRequest = { call: "levels", op: toJson(pyramid), input: withData(input) };
+    return (await this.#execute(request, input.data)) as Pooled<P, D>[];
   }
 
   /** Makes one region of an output. `input` holds just the elements that `region.input` names. */
-  runRegion(region: Region, input: Tensor): Promise<Output>;
-  runRegion(region: Region, input: Tensor<AnyTensorData>): Promise<Output<AnyTensorData>>;
-  async runRegion(region: Region, input: Tensor<AnyTensorData>): Promise<Output<AnyTensorData>> {
+  async runRegion<D extends TensorData>(region: Region, input: Tensor<D>): Promise<Pooled<Pool, D>> {
     if (!region?.whole) throw new PoolingError("argument", "this call takes a region that job.region() made");
     const { whole, output } = region;
-    return this.#execute({ call: "region", op: whole.op, input: withData(input), whole, region: output }, input.data);
+    const request: JobRequest = { call: "region", op: whole.op, input: withData(input), whole, region: output };
+    return (await this.#execute(request, input.data))[0] as Pooled<Pool, D>;
   }
 
   /** Turns the gradient of the pooled output into the gradient of the input. */
-  async backward(op: Pool, gradient: Tensor, saved: Saved): Promise<Output> {
+  async backward(op: Pool, gradient: Tensor, saved: Saved): Promise<Output<NumberData>> {
     const request: JobRequest = {
       call: "backward",
       op: toJson(op),
@@ -129,30 +138,30 @@ export class Pooler {
       gradient: withData(gradient),
     };
     const input = "data" in saved.input ? saved.input.data : undefined;
-    return (await this.#execute(request, input, gradient.data, saved.indices)) as Output;
+    return (await this.#execute(request, input, gradient.data, saved.indices))[0] as Output<NumberData>;
   }
 
   /** Writes each value at its index into zeros of `shape`, the shape that was pooled. */
-  async unpool<D extends AnyTensorData>(
+  async unpool<D extends TensorData>(
     op: Pool,
     values: Tensor<D>,
     indices: Uint32Array,
     shape: readonly number[],
   ): Promise<Output<Fresh<D>>> {
     const request: JobRequest = { call: "unpool", op: toJson(op), input: withData(values), shape };
-    return (await this.#execute(request, values.data, undefined, indices)) as Output<Fresh<D>>;
+    return (await this.#execute(request, values.data, undefined, indices))[0] as Output<Fresh<D>>;
   }
 
   /**
    * The names of the kernels that this back end would run `job` with, for labels and logs. The name is just `cpu` for
-   * a job that a GPU leaves to the CPU, or whose code hasn't been fetched yet.
+   * a job whose code hasn't been fetched yet.
    */
   kernels(job: Job): string[] {
-    const [{ choice, leavesToCpu }, request] = [this.#open(), requestOf(job)];
+    const [{ choice }, request] = [this.#open(), requestOf(job)];
     try {
-      return leavesToCpu?.(request) ? ["cpu"] : askBackend(choice, "kernels", request);
+      return ask((wasm) => wasm.kernels(toJson(choice), request));
     } catch (error) {
-      if (error instanceof PoolingError && error.code === "wasm") return ["cpu"];
+      if (isLeftOut(error)) return ["cpu"];
       throw error;
     }
   }
@@ -174,30 +183,33 @@ export class Pooler {
 
   async #execute(
     request: JobRequest,
-    input?: AnyTensorData,
-    gradient?: AnyTensorData,
+    input?: TensorData,
+    gradient?: TensorData,
     indices?: Uint32Array,
-  ): Promise<Output<AnyTensorData>> {
+  ): Promise<Output[]> {
     if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
     const data = [input, gradient, indices].map((array) => array && bytesOf(array));
     const { choice, run } = this.#open();
-    const [description, bytes, found] = await run({ choice: toJson(choice), request: toJson(request), data });
-    const info = JSON.parse(description) as Omit<Output, "data">;
-    return {
-      ...info,
-      data: elements(bytes.buffer, info.dtype, arrayKind(input ?? gradient)),
-      ...(found && { indices: found }),
-    };
+    const results = await run({ choice: toJson(choice), request: toJson(request), data });
+    return results.map(([description, bytes, found]) => {
+      const info = JSON.parse(description) as Omit<Output, "data">;
+      return {
+        ...info,
+        data: elements(bytes.buffer, info.dtype, arrayKind(input ?? gradient)),
+        ...(found && { indices: found }),
+      };
+    });
   }
 }
 
-function askBackend<T>(choice: Choice, question: "describeBackend" | "kernels", request: string): T {
-  return ask((wasm) => wasm[question](toJson(choice), request), current(choice.backend === "cpu" ? "cpu" : "main"));
+/** @internal */
+export function describeBackend(choice: Choice): Pick<Pooler, "backend" | "reason" | "deviceName"> {
+  return ask((wasm) => wasm.describeBackend(toJson(choice)));
 }
 
-function withData(tensor: Tensor<AnyTensorData>): TensorInfo {
+function withData(tensor: Tensor): TensorInfo {
   const info = infoOf(tensor);
   if ("data" in tensor) return info;
   throw new PoolingError("tensor", "invalid data: there is none; a tensor on the GPU is pooled through pooler.gpu");

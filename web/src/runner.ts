@@ -1,32 +1,29 @@
 import { PoolingError } from "./error.js";
-import type { Loaded } from "./loading.js";
 import type { Answer, Order } from "./order.js";
 import type { Target } from "./program.js";
-import { rethrow } from "./wasm.js";
+import { errorOf, isLeftOut } from "./wasm.js";
 
 /** @internal A back end, as `wasm/pooler.rs` reads it. One on a GPU has a target. */
 export interface Choice {
   readonly backend?: string;
   readonly target?: Target;
+  /** Whether the crate is to choose, given the target of the GPU that was opened or the code of the failure. */
+  readonly chooses?: boolean;
+  readonly failure?: string;
   readonly memoryBudget?: number | undefined;
 }
 
 /** @internal Runs one host call on a back end. It has copied the data by the time that it returns its promise. */
 export type Runner = (order: Order) => Promise<Answer>;
 
-/** A light module's answer to a call whose code it lacks. It comes before any work, and keeps the call's data. */
-class Declined extends PoolingError {
+/** @internal The light module's answer to a call whose code it lacks. It comes before any work, and keeps the call's data. */
+export class Declined extends PoolingError {
   readonly order: Order;
 
   constructor(message: string, order: Order) {
     super("wasm", message);
     this.order = copied(order);
   }
-}
-
-/** Rust gives the code `wasm` for nothing else. */
-function isLeftOut(thrown: unknown): thrown is [code: "wasm", message: string] {
-  return Array.isArray(thrown) && thrown[0] === "wasm";
 }
 
 /** @internal Runs a step of `order` in Rust, and turns what that throws into the package's errors. */
@@ -40,21 +37,8 @@ export function step<T>(order: Order, call: () => T): T {
 
 /** @internal */
 export function fail(order: Order, thrown: unknown): never {
-  if (isLeftOut(thrown)) throw new Declined(thrown[1], order);
-  return rethrow(thrown);
-}
-
-/** @internal Runs each call in the module that is there, and in a whole one if that declines. */
-export function withWhole(
-  there: () => Loaded,
-  whole: () => Promise<Loaded>,
-  run: (loaded: Loaded, order: Order) => Promise<Answer>,
-): Runner {
-  return (order) =>
-    run(there(), order).catch(async (error: unknown) => {
-      if (!(error instanceof Declined)) throw error;
-      return run(await whole(), error.order);
-    });
+  const error = errorOf(thrown);
+  throw isLeftOut(error) ? new Declined(error.message, order) : error;
 }
 
 /** @internal For a runner that can't start at once. It uses up those of the `spare` arrays that have the right length. */

@@ -19,37 +19,48 @@ export type TensorData =
   | Int16Array
   | Uint32Array
   | Int32Array
-  | Float64Array;
+  | Float64Array
+  | BigUint64Array
+  | BigInt64Array;
 
-/** Those, and the arrays of 64-bit integers, whose elements are `bigint`s. */
-export type AnyTensorData = TensorData | BigUint64Array | BigInt64Array;
+/** Those whose elements are numbers: all that a GPU or a backward pass can give. */
+export type NumberData = Exclude<TensorData, BigUint64Array | BigInt64Array>;
+
+/**
+ * What data says of its own axes. It chooses those to pool if a descriptor has neither `axes` nor a `layout`. A
+ * `tensor` has a batch and channels, which are kept apart. Every axis of an `array` is pooled, unless that might mix
+ * colours, which is refused. Of a name for each axis, such as `["y", "x", "c"]`, the spatial ones are pooled.
+ */
+export type Convention = "tensor" | "array" | readonly string[];
 
 /** A tensor's description, apart from its data. */
 export interface TensorInfo {
   readonly dtype: DType;
-  /** `[N, C, ...]` or `[N, ..., C]`, with one to three spatial axes. */
+  /** `[N, C, ...]` or `[N, ..., C]`, with one to three spatial axes. With `axes` or another convention, it is any. */
   readonly shape: readonly number[];
   /** For a view: the distance in elements between neighbours on each axis. */
   readonly strides?: readonly number[] | undefined;
   /** For a view: how many elements come before its first. */
   readonly offset?: number | undefined;
   readonly quantization?: Quantization | undefined;
+  /** The default is `tensor`. A result has its input's. */
+  readonly convention?: Convention | undefined;
   /** The descriptor's `layout` is what counts. If this names the other layout, the call is refused. */
   readonly layout?: unknown;
 }
 
 /** A tensor in host memory. */
-export interface Tensor<D extends AnyTensorData = TensorData> extends Omit<TensorInfo, "dtype"> {
+export interface Tensor<D extends TensorData = TensorData> extends Omit<TensorInfo, "dtype"> {
   readonly data: D;
   /** The default is the array's own type. */
   readonly dtype?: DType | undefined;
 }
 
-/** A tensor of any type, or its description alone. */
-export type Described = Tensor<AnyTensorData> | TensorInfo;
+/** A tensor, or its description alone. */
+export type Described = Tensor | TensorInfo;
 
 /** A dense result, which can go straight into another call. */
-export interface Output<D extends AnyTensorData = TensorData> extends Tensor<D> {
+export interface Output<D extends TensorData = TensorData> extends Tensor<D> {
   readonly dtype: DType;
   readonly shape: number[];
   /** One for each element, when pooling with `indices`. */
@@ -82,12 +93,12 @@ export function infoOf(tensor: Described): TensorInfo {
   if (typeof tensor !== "object" || tensor === null) {
     throw new PoolingError("argument", `a tensor is an object with data and a shape, not ${String(tensor)}`);
   }
-  const { shape, strides, offset, quantization, layout } = tensor;
+  const { shape, strides, offset, quantization, convention, layout } = tensor;
   const dtype = "data" in tensor ? typeOf(tensor) : tensor.dtype;
-  return { dtype, shape, strides, offset, quantization, ...(typeof layout === "string" && { layout }) };
+  return { dtype, shape, strides, offset, quantization, convention, ...(typeof layout === "string" && { layout }) };
 }
 
-function typeOf({ data, dtype }: Tensor<AnyTensorData>): DType {
+function typeOf({ data, dtype }: Tensor): DType {
   const kind = arrayKind(data);
   const held = HOLDS[kind]?.find((type) => dtype === undefined || type === dtype);
   if (held !== undefined) return held;
@@ -101,7 +112,7 @@ export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Ui
 }
 
 /** Elements in the `preferred` kind of array if that can hold them, and otherwise in their usual one. */
-export function elements<D extends AnyTensorData = TensorData>(
+export function elements<D extends TensorData = TensorData>(
   buffer: ArrayBuffer,
   dtype: DType,
   preferred: string,

@@ -2,25 +2,30 @@ import { type ErrorCode, PoolingError } from "./error.js";
 import type { Exports } from "./loading.js";
 import { current } from "./modules.js";
 
-/** @internal Rust fails with a `[code, message]` pair. */
-export function rethrow(thrown: unknown): never {
-  if (!Array.isArray(thrown)) throw thrown;
-  const [code, message] = thrown as [ErrorCode, string];
-  throw new PoolingError(code, message);
+/** @internal Rust fails with a code, a message, and its facts as JSON. Anything else is given back as it is. */
+export function errorOf(thrown: unknown): unknown {
+  if (!Array.isArray(thrown)) return thrown;
+  const [code, message, facts] = thrown as [ErrorCode, string, string];
+  return new PoolingError(code, message, JSON.parse(facts, (_key, fact: unknown) => fact ?? undefined) as ErrorOptions);
+}
+
+/** @internal Whether a call needs code that its module lacks. */
+export function isLeftOut(error: unknown): error is PoolingError {
+  return error instanceof PoolingError && error.kind === "notBuilt";
 }
 
 /** @internal */
-export function rust<T>(call: (module: Exports) => T, { exports } = current()): T {
+export function rust<T>(call: (module: Exports) => T): T {
   try {
-    return call(exports);
+    return call(current().exports);
   } catch (thrown) {
-    return rethrow(thrown);
+    throw errorOf(thrown);
   }
 }
 
 /** @internal The same, for a call that answers in JSON. */
-export function ask<T>(call: (module: Exports) => string, loaded = current()): T {
-  return JSON.parse(rust(call, loaded)) as T;
+export function ask<T>(call: (module: Exports) => string): T {
+  return JSON.parse(rust(call)) as T;
 }
 
 /** Writes the numbers that JSON lacks or would round as strings. A `null` in their place would stand for a default. */

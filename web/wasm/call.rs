@@ -10,14 +10,14 @@ use wgpu_pooling::{Output, Pooler, Saved, Tensor, TensorView};
 
 use crate::error::{Failure, Result};
 use crate::json::parse;
-use crate::request::{describe, descriptor, info_of_data, region, search, tensor_info, wholes};
+use crate::request::{describe, descriptor, info_of_data, region, tensor_info, wholes};
 
 /// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
 #[wasm_bindgen]
 pub struct HostCall(Pin<Box<dyn Future<Output = Result<Answer>>>>);
 
-/// A result, and its indices.
-type Answer = (Tensor, Option<Vec<u32>>);
+/// Each result, and its indices. Only a pyramid has several.
+type Answer = Vec<(Tensor, Option<Vec<u32>>)>;
 
 #[wasm_bindgen]
 impl HostCall {
@@ -37,17 +37,21 @@ impl HostCall {
         })))
     }
 
-    /// Gives the result's description, bytes and indices, or nothing if it has started a job on a
+    /// Gives each result's description, bytes and indices, or nothing if it has started a job on a
     /// device. The CPU and the reference always finish at once.
     #[wasm_bindgen(
-        unchecked_return_type = "[string, Uint8Array<ArrayBuffer>, Uint32Array<ArrayBuffer> | undefined] | undefined"
+        unchecked_return_type = "[string, Uint8Array<ArrayBuffer>, Uint32Array<ArrayBuffer> | undefined][] | undefined"
     )]
     pub fn advance(&mut self) -> Result<JsValue> {
         let Poll::Ready(output) = poll(self.0.as_mut()) else { return Ok(JsValue::UNDEFINED) };
-        let (values, indices) = output?;
-        let description = describe(values.info()).to_string().into();
-        let indices = indices.map_or(JsValue::UNDEFINED, |indices| Uint32Array::from(&indices[..]).into());
-        Ok(Array::of3(&description, &Uint8Array::from(values.as_bytes()), &indices).into())
+        let results = Array::new();
+        for (values, indices) in output? {
+            let description = describe(values.info()).to_string().into();
+            let indices =
+                indices.map_or(JsValue::UNDEFINED, |indices| Uint32Array::from(&indices[..]).into());
+            results.push(&Array::of3(&description, &Uint8Array::from(values.as_bytes()), &indices));
+        }
+        Ok(results.into())
     }
 }
 
@@ -75,7 +79,12 @@ async fn execute(
 ) -> Result<Answer> {
     let given = |key: &str, bytes| view(&request[key], Option::unwrap_or_default(bytes));
     if request["call"] == "peaks" {
-        return Ok((pooler.peaks(&search(request)?, given("input", input)?).await?.into_tensor(), None));
+        let lists = pooler.peaks(&descriptor(request)?, given("input", input)?).await?;
+        return Ok(vec![(lists.into_tensor(), None)]);
+    }
+    if request["call"] == "levels" {
+        let levels = pooler.pyramid(&descriptor(request)?, given("input", input)?).await?;
+        return Ok(levels.into_iter().map(|level| (level, None)).collect());
     }
     let op = descriptor(request)?;
     let Output { values, indices, .. } = match request["call"].as_str() {
@@ -101,7 +110,7 @@ async fn execute(
         }
         _ => pooler.run(&op, given("input", input)?).await?,
     };
-    Ok((values, indices))
+    Ok(vec![(values, indices)])
 }
 
 fn view<'a>(description: &Value, bytes: &'a [u8]) -> Result<TensorView<'a>> {

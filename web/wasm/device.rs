@@ -3,14 +3,11 @@
 use std::cell::RefCell;
 
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::external::{Runtime, check_gpu_supports, object};
-use wgpu_pooling::{Job, Program, Slot, Target};
+use wgpu_pooling::{Job, Program, Runtime, Slot, Target};
 
 use crate::call::HostCall;
 use crate::error::Result;
-use crate::json::parse;
-use crate::planning::{buffer_sizes, program_entries};
-use crate::request::job;
+use crate::planning::{buffer_sizes, describe_program};
 
 // The slices are views of this module's memory, which are valid only until the method returns.
 // Neither method may throw, because an exception would pass through Rust without cleaning up.
@@ -41,26 +38,19 @@ fn with_transfer(work: impl FnOnce(&Transfer)) {
     TRANSFER.with_borrow(|transfer| work(transfer.as_ref().expect("a call on a device has a transfer")));
 }
 
-pub struct Device {
-    pub target: Target,
-    pub memory_budget: u64,
-}
+pub struct Device(pub Target);
 
 impl Runtime for Device {
     fn target(&self) -> &Target {
-        &self.target
-    }
-
-    fn memory_budget(&self) -> u64 {
-        self.memory_budget
+        &self.0
     }
 
     fn start(&self, job: &Job, data: &[(Slot, &[u8])]) -> wgpu_pooling::Result<()> {
-        let mut plan = program_entries(&Program::new(job, &self.target)?);
-        plan.push(("bufferSizes", buffer_sizes(job)));
+        let mut plan = describe_program(&Program::new(job, &self.0)?);
+        plan["bufferSizes"] = buffer_sizes(job);
         let [input, gradient, indices] = [Slot::Input, Slot::Gradient, Slot::Indices]
             .map(|slot| data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes));
-        with_transfer(|transfer| transfer.start(&object(plan).to_string(), input, gradient, indices));
+        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices));
         Ok(())
     }
 
@@ -69,19 +59,12 @@ impl Runtime for Device {
     }
 }
 
-/// Whether a `JobRequest` is valid, but of a kind that no GPU can run.
-#[wasm_bindgen(js_name = isBeyondGpus)]
-pub fn is_beyond_gpus(request: &str) -> Result<bool> {
-    let request = parse(request)?;
-    Ok(job(request.get("whole").unwrap_or(&request)).is_ok_and(|job| check_gpu_supports(&job).is_err()))
-}
-
 #[wasm_bindgen]
 impl HostCall {
     /// `advance`, which first reads the results of the transfer's last job and then may start its next.
     #[wasm_bindgen(
         js_name = advanceOn,
-        unchecked_return_type = "[string, Uint8Array<ArrayBuffer>, Uint32Array<ArrayBuffer> | undefined] | undefined"
+        unchecked_return_type = "[string, Uint8Array<ArrayBuffer>, Uint32Array<ArrayBuffer> | undefined][] | undefined"
     )]
     pub fn advance_on(&mut self, transfer: Transfer) -> Result<JsValue> {
         TRANSFER.set(Some(transfer));

@@ -2,30 +2,36 @@
 
 use std::fmt::Display;
 
+use serde_json::{Value, json};
 use wasm_bindgen::JsValue;
+use wgpu_pooling::{Error, Facts};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
 pub struct Failure {
     code: &'static str,
     message: String,
+    /// The `ErrorFacts` of `src/error.ts`.
+    facts: Value,
 }
 
 impl Failure {
     pub fn new(code: &'static str, message: impl Display) -> Self {
-        Self { code, message: message.to_string() }
+        Self { code, message: message.to_string(), facts: Value::Null }
     }
 }
 
-impl From<wgpu_pooling::Error> for Failure {
-    fn from(error: wgpu_pooling::Error) -> Self {
-        Self::new(error.code(), error)
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let Facts { kind, axis, value, limit, .. } = error.facts();
+        let facts = json!({ "kind": kind.name(), "field": error.field(), "axis": axis, "value": value, "limit": limit });
+        Self { facts, ..Self::new(error.code(), error) }
     }
 }
 
-/// `src/wasm.ts` turns the pair into an `Error`.
+/// `src/wasm.ts` turns the three into an `Error`.
 impl From<Failure> for JsValue {
-    fn from(Failure { code, message }: Failure) -> Self {
-        js_sys::Array::of2(&code.into(), &message.into()).into()
+    fn from(Failure { code, message, facts }: Failure) -> Self {
+        js_sys::Array::of3(&code.into(), &message.into(), &facts.to_string().into()).into()
     }
 }

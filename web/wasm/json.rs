@@ -7,9 +7,6 @@ use wgpu_pooling::Scalar;
 
 use crate::error::{Failure, Result};
 
-/// Those of an object that is being written.
-pub type Entries = Vec<(&'static str, Value)>;
-
 /// Reads what `toJson` of `src/wasm.ts` wrote. What users gave it is checked later, so as to name the field.
 pub fn parse(json: &str) -> Result<Value> {
     JSON::parse(json).map(value_of).map_err(|_| Failure::new("argument", format_args!("{json} is not JSON")))

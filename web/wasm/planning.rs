@@ -1,19 +1,19 @@
 //! Everything that needs no device.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use wasm_bindgen::prelude::wasm_bindgen;
-use wgpu_pooling::external::{from_value, object};
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
+use wgpu_pooling::{BufferBinding, Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
-use crate::json::{Entries, parse};
-use crate::request::{describe, descriptor, info_of_data, job, region, search, tensor_info, whole, wholes};
+use crate::json::parse;
+use crate::request::{
+    check_layout_of, describe, info_of_data, job, region, tensor_info, whole, wholes, written_op,
+};
 
 #[wasm_bindgen(js_name = outputShape)]
 pub fn output_shape(op: &str, shape: &str) -> Result<String> {
-    Ok(Value::from(from_value::<Pool>(parse(op)?)?.output_shape(&wholes("shape", &parse(shape)?)?)?)
-        .to_string())
+    Ok(Value::from(Pool::try_from(parse(op)?)?.output_shape(&wholes("shape", &parse(shape)?)?)?).to_string())
 }
 
 #[wasm_bindgen(js_name = fromFramework)]
@@ -21,9 +21,9 @@ pub fn from_framework(framework: &str, parameters: &str, shape: &str) -> Result<
     let shape = wholes("shape", &parse(shape)?)?;
     let parameters = parse(parameters)?;
     let pool = match framework {
-        "pytorch" => from_value::<PyTorch>(parameters)?.to_pool(&shape)?,
-        "onnx" => from_value::<Onnx>(parameters)?.to_pool(&shape)?,
-        _ => from_value::<WebNn>(parameters)?.to_pool(&shape)?,
+        "pytorch" => PyTorch::try_from(parameters)?.to_pool(&shape)?,
+        "onnx" => Onnx::try_from(parameters)?.to_pool(&shape)?,
+        _ => WebNn::try_from(parameters)?.to_pool(&shape)?,
     };
     Ok(pool.to_json())
 }
@@ -49,13 +49,7 @@ pub fn check_length(info: &str, length: usize) -> Result<()> {
 
 #[wasm_bindgen(js_name = checkLayout)]
 pub fn check_layout(request: &str, info: &str) -> Result<()> {
-    let request = parse(request)?;
-    let layout = if request["call"] == "peaks" {
-        search(&request)?.get_layout()
-    } else {
-        descriptor(&request)?.get_layout()
-    };
-    crate::request::check_layout(layout, &parse(info)?)
+    check_layout_of(&written_op(&parse(request)?)?, &parse(info)?)
 }
 
 /// The same text for all descriptions of the same elements in the same places.
@@ -68,43 +62,38 @@ pub fn describe_layout(info: &str) -> Result<String> {
 #[wasm_bindgen(js_name = describeJob)]
 pub fn describe_job(request: &str) -> Result<String> {
     let job = job(&parse(request)?)?;
-    let texture = job.output_texture().map(|info| object(texture_entries(info)));
-    Ok(object(vec![
-        ("output", describe(job.output())),
-        ("outputTexture", texture.into()),
-        ("bufferSizes", buffer_sizes(&job)),
-    ])
+    let texture = job.output_texture().map(describe_texture);
+    Ok(json!({ "axes": job.axes(), "output": describe(job.output()), "outputTexture": texture, "bufferSizes": buffer_sizes(&job) })
     .to_string())
 }
 
 pub fn buffer_sizes(job: &Job) -> Value {
-    let size = |&slot: &Slot| Some((slot.name(), job.buffer_size(slot)?.into()));
-    object(Slot::ALL.iter().filter_map(size).collect())
+    Slot::ALL.iter().filter_map(|&slot| Some((slot.name(), job.buffer_size(slot)?))).collect()
 }
 
-fn texture_entries(info: TextureInfo) -> Entries {
-    let mut entries = vec![
-        ("format", info.format().name().into()),
-        ("width", info.width().into()),
-        ("height", info.height().into()),
-    ];
+fn describe_texture(info: TextureInfo) -> Value {
+    let mut described =
+        json!({ "format": info.format().name(), "width": info.width(), "height": info.height() });
     if info.layers() > 1 {
-        entries.push(("layers", info.layers().into()));
+        described["layers"] = info.layers().into();
     }
-    entries
+    described
+}
+
+#[wasm_bindgen]
+pub fn sampling(request: &str) -> Result<String> {
+    let axes = job(&parse(request)?)?.sampling()?;
+    Ok(axes
+        .iter()
+        .map(|axis| json!({ "origin": axis.origin, "step": axis.step }))
+        .collect::<Value>()
+        .to_string())
 }
 
 #[wasm_bindgen(js_name = windowAt)]
 pub fn window_at(request: &str, position: &str) -> Result<String> {
     let sides = job(&parse(request)?)?.window_at(&wholes("position", &parse(position)?)?)?;
-    let describe = |side: &wgpu_pooling::WindowSide| {
-        object(vec![
-            ("start", side.start.into()),
-            ("taps", side.taps.into()),
-            ("dilation", side.dilation.into()),
-            ("padding", side.padding.into()),
-        ])
-    };
+    let describe = |side: &wgpu_pooling::WindowSide| json!({ "start": side.start, "taps": side.taps, "dilation": side.dilation, "padding": side.padding });
     Ok(sides.iter().map(describe).collect::<Value>().to_string())
 }
 
@@ -130,12 +119,13 @@ pub fn program(request: &str, target: &str, placements: &str) -> Result<String> 
         }
         None => Program::new(&job, &target)?,
     };
-    Ok(object(program_entries(&program)).to_string())
+    Ok(describe_program(&program).to_string())
 }
 
-pub fn program_entries(program: &Program) -> Entries {
-    let dispatches: Value = program.dispatches().iter().map(dispatch).collect();
-    vec![("scratchSize", program.scratch_size().into()), ("dispatches", dispatches)]
+pub fn describe_program(program: &Program) -> Value {
+    let mut described = json!({ "scratchSize": program.scratch_size() });
+    described["dispatches"] = program.dispatches().iter().map(dispatch).collect();
+    described
 }
 
 pub fn target(value: &Value) -> Result<Target> {
@@ -160,33 +150,23 @@ fn placement(value: &Value) -> Result<Placement> {
 }
 
 fn dispatch(dispatch: &Dispatch) -> Value {
-    let buffers = dispatch.buffers().into_iter().map(|binding| {
-        object(vec![
-            ("index", binding.index.into()),
-            ("slot", binding.slot.name().into()),
-            ("offset", binding.offset.into()),
-            ("size", binding.size.into()),
-            ("writable", binding.writable.into()),
-        ])
+    let buffers = dispatch.buffers().into_iter().map(|BufferBinding { index, slot, offset, size, writable, .. }| {
+        json!({ "index": index, "slot": slot.name(), "offset": offset, "size": size, "writable": writable })
     });
     let textures = dispatch.textures().into_iter().map(|binding| {
-        let mut entries = texture_entries(binding.info);
-        entries.extend([
-            ("index", binding.index.into()),
-            ("slot", binding.slot.name().into()),
-            ("mipLevel", binding.mip_level.into()),
-            ("writable", binding.writable.into()),
-        ]);
-        object(entries)
+        let mut described = describe_texture(binding.info);
+        (described["index"], described["slot"]) = (binding.index.into(), binding.slot.name().into());
+        (described["mipLevel"], described["writable"]) = (binding.mip_level.into(), binding.writable.into());
+        described
     });
-    object(vec![
-        ("family", dispatch.family().name().into()),
+    Value::from_iter([
+        ("family", Value::from(dispatch.family().name())),
         ("name", dispatch.name().into()),
         ("wgsl", crate::shaders::wgsl(dispatch).into()),
         ("uniform", dispatch.uniform().into()),
         ("buffers", buffers.collect()),
         ("textures", textures.collect()),
-        ("workgroups", dispatch.workgroups().as_slice().into()),
+        ("workgroups", dispatch.workgroups().into()),
         ("cost", dispatch.cost().into()),
     ])
 }

@@ -3,56 +3,62 @@
 use std::pin::pin;
 use std::task::Poll;
 
+use serde_json::{Value, json};
 use wasm_bindgen::prelude::wasm_bindgen;
-use wgpu_pooling::Pooler;
-use wgpu_pooling::external::{DEFAULT_MEMORY_BUDGET, object};
+use wgpu_pooling::{Backend, Error, ErrorKind, Job, Pooler};
 
 use crate::call::poll;
 use crate::device::Device;
 use crate::error::Result;
 use crate::json::parse;
 use crate::planning::target;
-use crate::request::{job, whole};
+use crate::request::{job, jobs, whole};
 
 pub fn open(choice: &str) -> Result<Pooler> {
     let choice = parse(choice)?;
-    let memory_budget =
-        choice.get("memoryBudget").map_or(Ok(DEFAULT_MEMORY_BUDGET), |bytes| whole("memoryBudget", bytes))?;
-    if let Some(device) = choice.get("target") {
-        return Ok(Pooler::with_external_runtime(Device { target: target(device)?, memory_budget }));
-    }
-    match poll(pin!(Pooler::with_backend(choice["backend"].as_str().unwrap_or_default().parse()?))) {
-        Poll::Ready(pooler) => Ok(pooler?),
-        Poll::Pending => unreachable!("only wgpu has to wait for a back end"),
-    }
+    let opened = match (choice.get("target"), choice["failure"].as_str()) {
+        (Some(device), _) => Ok(Pooler::with_runtime(Device(target(device)?))),
+        (None, Some("noAdapter")) => Err(Error::no_adapter("")),
+        (None, Some(failure)) => Err(Error::device(failure)),
+        (None, None) => {
+            match poll(pin!(Pooler::with_backend(choice["backend"].as_str().unwrap_or_default().parse()?))) {
+                Poll::Ready(pooler) => pooler,
+                Poll::Pending => unreachable!("only wgpu has to wait for a back end"),
+            }
+        }
+    };
+    let pooler = if choice["chooses"] == true { Pooler::gpu_or_cpu(opened) } else { opened }?;
+    let budget = choice.get("memoryBudget").map(|bytes| whole("memoryBudget", bytes)).transpose()?;
+    Ok(budget.into_iter().fold(pooler, Pooler::with_memory_budget))
 }
 
-/// Whether this module has the CPU back end.
-#[wasm_bindgen(js_name = hasCpu)]
-pub fn has_cpu() -> bool {
+/// Whether this module has all of the CPU back end.
+#[wasm_bindgen(js_name = hasWholeCpu)]
+pub fn has_whole_cpu() -> bool {
     cfg!(feature = "cpu")
-}
-
-/// Whether it has the code that few pages need.
-#[wasm_bindgen(js_name = isWhole)]
-pub fn is_whole() -> bool {
-    !cfg!(pooling_light)
 }
 
 /// Checks a choice, and gives its back end, why it is that one, and the device's name.
 #[wasm_bindgen(js_name = describeBackend)]
 pub fn describe_backend(choice: &str) -> Result<String> {
     let pooler = open(choice)?;
-    let description = object(vec![
-        ("backend", pooler.backend().name().into()),
-        ("reason", pooler.reason().into()),
-        ("deviceName", pooler.device_name().into()),
-    ]);
-    Ok(description.to_string())
+    let (backend, reason) = (pooler.backend().name(), pooler.reason());
+    Ok(json!({ "backend": backend, "reason": reason, "deviceName": pooler.device_name() }).to_string())
+}
+
+/// Whether the CPU is to run a `JobRequest`, in this module or in one that has it. An invalid one stays where it is.
+#[wasm_bindgen(js_name = goesToCpu)]
+pub fn goes_to_cpu(choice: &str, request: &str) -> Result<bool> {
+    let pooler = open(choice)?;
+    let goes = |job: &Job| match pooler.for_job(job) {
+        Ok(pooler) => pooler.backend() == Backend::Cpu,
+        Err(error) => error.kind() == ErrorKind::NotBuilt,
+    };
+    Ok(jobs(&parse(request)?).is_ok_and(|jobs| jobs.iter().any(goes)))
 }
 
 /// The names of the kernels that would run a `JobRequest`.
 #[wasm_bindgen]
 pub fn kernels(choice: &str, request: &str) -> Result<String> {
-    Ok(serde_json::Value::from(open(choice)?.kernels(&job(&parse(request)?)?)?).to_string())
+    Ok(Value::from(open(choice)?.kernels(&job(&parse(request)?)?)?).to_string())
 }

@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use serde_json::Value;
-use wgpu_pooling::external::{from_value, object, read_quantization, write_quantization};
-use wgpu_pooling::{Error, Job, Layout, Peaks, Pool, Region, TensorInfo, TextureInfo};
+use serde_json::{Value, json};
+use wgpu_pooling::{
+    Convention, Error, Job, Layout, Pool, Pyramid, Quantization, Region, TensorInfo, TextureInfo,
+};
 
 use crate::error::{Failure, Result};
 use crate::json::parse;
@@ -34,6 +35,22 @@ fn texture_info(value: &Value) -> Result<TextureInfo> {
     Ok(TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?).with_layers(layers))
 }
 
+fn convention(value: &Value) -> Result<Convention> {
+    match value.as_array() {
+        None if value.is_null() || value == "tensor" => Ok(Convention::Tensor),
+        None if value == "array" => Ok(Convention::Array),
+        Some(names) if names.iter().all(Value::is_string) => {
+            Ok(Convention::named(names.iter().filter_map(Value::as_str)))
+        }
+        _ => {
+            let reason = format_args!(
+                r#"invalid convention: {value} is not "tensor", "array" or a name for each axis"#
+            );
+            Err(Failure::new("tensor", reason))
+        }
+    }
+}
+
 pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
     let mut info = TensorInfo::new(named(&value["dtype"])?, wholes("shape", &value["shape"])?);
     if !value["strides"].is_null() {
@@ -44,9 +61,11 @@ pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
     }
     if !value["quantization"].is_null() {
         info = info.with_quantization(
-            read_quantization(&value["quantization"]).map_err(|error| Failure::new("tensor", error))?,
+            Quantization::try_from(value["quantization"].clone())
+                .map_err(|error| Failure::new("tensor", error))?,
         );
     }
+    info = info.with_convention(convention(&value["convention"])?);
     info.validate()?;
     Ok(info)
 }
@@ -66,41 +85,44 @@ pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
 }
 
 pub fn describe(info: &TensorInfo) -> Value {
-    let mut entries = vec![("dtype", info.dtype().name().into()), ("shape", info.shape().into())];
+    let mut described = json!({ "dtype": info.dtype().name(), "shape": info.shape() });
     let dense = TensorInfo::new(info.dtype(), info.shape());
     if (info.strides(), info.offset()) != (dense.strides(), 0) {
-        entries.extend([("strides", info.strides().into()), ("offset", info.offset().into())]);
+        (described["strides"], described["offset"]) = (info.strides().into(), info.offset().into());
     }
     if let Some(quantization) = info.quantization() {
-        entries.push(("quantization", write_quantization(quantization)));
+        described["quantization"] = json!(quantization);
     }
-    object(entries)
+    match info.convention() {
+        Convention::Array => described["convention"] = "array".into(),
+        Convention::Named(names) => described["convention"] = names.as_slice().into(),
+        _ => {}
+    }
+    described
 }
 
-/// The descriptor of a `JobRequest`, which none of the request's tensors may contradict.
-pub fn descriptor(request: &Value) -> Result<Pool> {
-    let op: Pool = from_value(parse(request["op"].as_str().unwrap_or_default())?)?;
-    ["input", "gradient", "output"]
-        .iter()
-        .try_for_each(|key| check_layout(op.get_layout(), &request[key]))?;
-    Ok(op)
+/// The descriptor of a `JobRequest`, as the caller wrote it.
+pub fn written_op(request: &Value) -> Result<Value> {
+    parse(request["op"].as_str().unwrap_or_default())
 }
 
-/// The same, of a request for peaks.
-pub fn search(request: &Value) -> Result<Peaks> {
-    let peaks: Peaks = from_value(parse(request["op"].as_str().unwrap_or_default())?)?;
-    check_layout(peaks.get_layout(), &request["input"])?;
-    Ok(peaks)
+/// The same, as a pooling, a search or a pyramid. None of the request's tensors may contradict it.
+pub fn descriptor<T: TryFrom<Value, Error = Error>>(request: &Value) -> Result<T> {
+    let op = written_op(request)?;
+    let descriptor = T::try_from(op.clone())?;
+    ["input", "gradient", "output"].iter().try_for_each(|key| check_layout_of(&op, &request[key]))?;
+    Ok(descriptor)
 }
 
 /// A tensor's layout may also have one of the names that other libraries use. Any other text isn't ours to judge.
-pub fn check_layout(used: Layout, tensor: &Value) -> Result<()> {
+pub fn check_layout_of(op: &Value, tensor: &Value) -> Result<()> {
+    let used: Layout = op["layout"].as_str().map(str::parse).transpose()?.unwrap_or_default();
     let stated = match tensor["layout"].as_str().map(str::to_ascii_lowercase).as_deref() {
         Some("channelsfirst" | "ncw" | "nchw" | "ncdhw") => Layout::ChannelsFirst,
         Some("channelslast" | "nwc" | "nhwc" | "ndhwc") => Layout::ChannelsLast,
         _ => return Ok(()),
     };
-    if stated == used {
+    if stated == used || !op["axes"].is_null() {
         return Ok(());
     }
     let reason = format_args!(
@@ -111,7 +133,7 @@ pub fn check_layout(used: Layout, tensor: &Value) -> Result<()> {
 
 /// A `JobRequest` of `src/job.ts`.
 pub fn job(request: &Value) -> Result<Job> {
-    let op = || descriptor(request);
+    let op = || descriptor::<Pool>(request);
     let (input, texture) = (|| tensor_info(&request["input"]), |key: &str| texture_info(&request[key]));
     let mut job = match request["call"].as_str() {
         Some("backward") => Job::backward(&op()?, &input()?, &tensor_info(&request["gradient"])?)?,
@@ -119,7 +141,7 @@ pub fn job(request: &Value) -> Result<Job> {
         Some("texture") => Job::from_texture(&op()?, texture("texture")?)?,
         Some("pyramid") => Job::pyramid(op()?.get_reduce(), texture("texture")?, texture("firstLevel")?)?,
         Some("minMaxPyramid") => Job::min_max_pyramid(texture("texture")?, texture("firstLevel")?)?,
-        Some("peaks") => Job::peaks(&search(request)?, &input()?)?,
+        Some("peaks") => Job::peaks(&descriptor(request)?, &input()?)?,
         _ => Job::forward(&op()?, &input()?)?,
     };
     if !request["outputFormat"].is_null() {
@@ -139,6 +161,14 @@ pub fn job(request: &Value) -> Result<Job> {
         job = job.with_output(&tensor_info(&request["output"])?)?;
     }
     Ok(job)
+}
+
+/// Every job that a host call runs.
+pub fn jobs(request: &Value) -> Result<Vec<Job>> {
+    match request["call"].as_str() {
+        Some("levels") => Ok(descriptor::<Pyramid>(request)?.jobs(&tensor_info(&request["input"])?)?),
+        _ => Ok(vec![job(request.get("whole").unwrap_or(request))?]),
+    }
 }
 
 /// The region of a `JobRequest`'s output that a list of `[start, end]` pairs names.

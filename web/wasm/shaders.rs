@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 
-use wgpu_pooling::Dispatch;
-use wgpu_pooling::external::KernelKey;
+use wgpu_pooling::{Dispatch, KernelKey};
 
 /// A shader has about 25 kB of text, so these take about 3 MB.
 const CAPACITY: usize = 128;
@@ -15,7 +14,7 @@ thread_local! {
 
 /// The same as `Dispatch::wgsl`.
 pub fn wgsl(dispatch: &Dispatch) -> String {
-    let key = KernelKey::of(dispatch);
+    let key = dispatch.key();
     RECENT.with_borrow_mut(|recent| {
         let known = recent.iter().rposition(|(other, _)| *other == key);
         let text = known.map_or_else(|| dispatch.wgsl(), |at| recent.remove(at).1);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use wgpu_pooling::half::{bf16, f16};
-use wgpu_pooling::{DType, Float64, Padding, Pool, Pooler, Scalar, TensorInfo, TensorView};
+use wgpu_pooling::{DType, Padding, Pool, Pooler, Scalar, TensorInfo, TensorView};
 
 use crate::array::Array;
 
@@ -14,9 +14,7 @@ pub fn random(info: &TensorInfo, low: f32) -> Array {
         DType::F32 => Array::new(&floats.collect::<Vec<_>>(), info.shape()),
         DType::F16 => Array::new(&floats.map(f16::from_f32).collect::<Vec<_>>(), info.shape()),
         DType::Bf16 => Array::new(&floats.map(bf16::from_f32).collect::<Vec<_>>(), info.shape()),
-        DType::F64 => {
-            Array::new(&floats.map(|value| Float64(value.into())).collect::<Vec<_>>(), info.shape())
-        }
+        DType::F64 => Array::new(&floats.map(f64::from).collect::<Vec<_>>(), info.shape()),
         dtype => {
             let mut bytes = vec![0; info.element_count() as usize * dtype.size()];
             rng.fill(&mut bytes);

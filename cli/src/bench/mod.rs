@@ -92,7 +92,7 @@ struct Row {
 impl Bench {
     pub fn run(self) -> Result<()> {
         let (workloads, dtypes) = self.workloads()?;
-        let pooler = self.backend.open()?;
+        let pooler = self.backend.best()?;
         ensure!(
             pooler.backend() != Backend::Reference,
             "the reference isn't built for speed; bench gpu or cpu"

@@ -1,4 +1,4 @@
-//! Reading, with whatever conversion the library's types need.
+//! Reading, in any byte order and any order of axes.
 
 use std::fs::File;
 use std::io::{Read, Seek};
@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
 use wgpu_pooling::{DType, NO_INDEX, TensorInfo};
 
-use crate::array::{Array, quantized_as};
+use crate::array::Array;
 use crate::files::{Input, Raw};
 use crate::messages::note_about;
 
@@ -17,7 +17,6 @@ use crate::messages::note_about;
 const LONGEST_HEADER: u32 = 10_000;
 /// The parser's time doubles with each level of brackets, and a plain array's header has two.
 const DEEPEST_BRACKETS: i32 = 5;
-const KEEP: &str = "--keep-type keeps its type";
 
 /// An open file whose header is sound, and whose elements are all there.
 struct Elements {
@@ -126,8 +125,6 @@ fn reversed(info: &TensorInfo) -> TensorInfo {
 pub struct Reading {
     /// An array of `uint16` holds the bits of `bfloat16`, which NumPy lacks.
     pub bf16: bool,
-    /// Elements of 32 and 64 bits keep their type. Otherwise they become `float32`.
-    pub keeps_type: bool,
 }
 
 /// A file as a tensor of one of the library's types.
@@ -144,10 +141,9 @@ impl Reader {
     }
 
     /// The same, for a file that has been found.
-    pub fn of(path: &Path, input: Input, Reading { bf16, keeps_type }: Reading) -> Result<Self> {
+    pub fn of(path: &Path, input: Input, Reading { bf16 }: Reading) -> Result<Self> {
         let elements = Elements::open(path, input)?;
         let name = elements.header.dtype().descr();
-        let note = |what: &str| note_about(path, &format!("is {what}"));
         let dtype = match elements.kind {
             (TypeChar::Uint, 2) if bf16 => DType::Bf16,
             _ if bf16 => bail!("--bf16 needs the bits as uint16, not {name}"),
@@ -157,7 +153,6 @@ impl Reader {
             (TypeChar::Int, 1) => DType::I8,
             (TypeChar::Uint, 2) => DType::U16,
             (TypeChar::Int, 2) => DType::I16,
-            (TypeChar::Float | TypeChar::Int | TypeChar::Uint, 4 | 8) if !keeps_type => DType::F32,
             (TypeChar::Uint, 4) => DType::U32,
             (TypeChar::Int, 4) => DType::I32,
             (TypeChar::Float, 8) => DType::F64,
@@ -165,15 +160,8 @@ impl Reader {
             (TypeChar::Int, 8) => DType::I64,
             _ => bail!("its elements are {name}, and must be real numbers of up to 64 bits, or bool"),
         };
-        match elements.kind {
-            (TypeChar::Bool, _) => note("bool, and is read as uint8"),
-            _ if keeps_type => {}
-            (TypeChar::Float, 8) => note(&format!("float64, and is rounded to float32; {KEEP}")),
-            (TypeChar::Int, size @ 4..) => note(&format!("int{}, and is read as float32; {KEEP}", 8 * size)),
-            (TypeChar::Uint, size @ 4..) => {
-                note(&format!("uint{}, and is read as float32; {KEEP}", 8 * size))
-            }
-            _ => {}
+        if elements.kind.0 == TypeChar::Bool {
+            note_about(path, "is bool, and is read as uint8");
         }
         Ok(Self { info: elements.info(dtype), elements })
     }
@@ -181,38 +169,14 @@ impl Reader {
     /// Reads a view of [`info`](Self::info), and keeps its quantisation.
     pub fn read(&mut self, view: &TensorInfo) -> Result<Array> {
         let file = &mut self.elements;
-        let array = file.read(view).and_then(|mut array| {
-            let bytes = &mut array.bytes;
-            match file.kind {
-                // Pillow stores true as 255.
-                (TypeChar::Bool, _) => convert(bytes, |flag: u8| Ok(flag.min(1)))?,
-                _ if view.dtype() != DType::F32 => {}
-                (TypeChar::Float, 4) => {}
-                (TypeChar::Float, _) => convert(bytes, rounded)?,
-                (TypeChar::Uint, 4) => convert(bytes, exact::<u32>)?,
-                (TypeChar::Uint, _) => convert(bytes, exact::<u64>)?,
-                (_, 4) => convert(bytes, exact::<i32>)?,
-                (_, _) => convert(bytes, exact::<i64>)?,
-            }
-            Ok(array)
-        });
-        let Array { info, bytes } = array.with_context(|| format!("cannot read {}", file.path.display()))?;
-        Ok(Array { info: quantized_as(info, view), bytes })
+        let Array { info, mut bytes } =
+            file.read(view).with_context(|| format!("cannot read {}", file.path.display()))?;
+        // Pillow stores true as 255.
+        if file.kind.0 == TypeChar::Bool {
+            bytes.iter_mut().for_each(|flag| *flag = (*flag).min(1));
+        }
+        Ok(Array { info: view.dense(view.shape()).with_strides(info.strides()), bytes })
     }
-}
-
-fn rounded(value: f64) -> Result<f32> {
-    ensure!(
-        (value as f32).is_finite() == value.is_finite(),
-        "it holds {value:e}, which is too large for float32; {KEEP}"
-    );
-    Ok(value as f32)
-}
-
-fn exact<T: Into<i128>>(value: T) -> Result<f32> {
-    let value = value.into();
-    ensure!(value as f32 as i128 == value, "it holds {value}, which float32 would change; {KEEP}");
-    Ok(value as f32)
 }
 
 /// Reads indices of the given shape, as this command writes them or as the frameworks do.

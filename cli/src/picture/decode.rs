@@ -13,17 +13,16 @@ use wgpu_pooling::{DType, TensorInfo};
 use super::pixels::{self, MOST_BYTES, check_size, turn, unpack};
 use crate::array::Array;
 use crate::files::Input;
+use crate::format::PICTURES;
 use crate::messages::note_about;
 use crate::meta::{Colour, Meta, Resolution};
 
-pub const FORMATS: [ImageFormat; 5] =
-    [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::WebP, ImageFormat::Bmp, ImageFormat::Gif];
 pub const EXPANDED: &str = "has a palette, which is expanded to colours; `image --labels` and a mode pool the labels of a PNG or a TIFF";
 /// A GIF's compression puts fewer pixels than this in a byte. Its canvas may be larger than its picture, but not vastly.
 const GIF_PIXELS_IN_A_BYTE: u64 = 1 << 14;
 
 pub fn format(input: &Input) -> Option<ImageFormat> {
-    image::guess_format(&input.start).ok().filter(|format| FORMATS.contains(format))
+    image::guess_format(&input.start).ok().filter(|format| PICTURES.contains(format))
 }
 
 /// Gives one page, turned as its EXIF data says. A palette's labels are kept if they are wanted.

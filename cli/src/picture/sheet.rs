@@ -13,7 +13,7 @@ use image::math::Rect;
 use image::{DynamicImage, Rgb, RgbImage};
 use wgpu_pooling::{Indices, NO_INDEX, Pool, Pooler, Reduce};
 
-use super::pixels;
+use super::{average, pixels};
 
 /// A panel's longer side. Its cell is never narrower, so that the label fits.
 const PANEL: u32 = 450;
@@ -42,7 +42,7 @@ pub fn draw(
     let (array, meta) = pixels::from_image(picture.clone());
     let mut panels = vec![("input", size(picture), fit(&picture.to_rgb8(), width, height))];
     for (title, reduce) in [("max", Reduce::Max), ("min", Reduce::Min), ("avg", Reduce::Avg)] {
-        let pooled = pixels::to_image(super::pool(pooler, &pool(reduce), &array, &meta, linear)?, &meta)?;
+        let pooled = pixels::to_image(average::pool(pooler, &pool(reduce), &array, &meta, linear)?, &meta)?;
         panels.push((title, size(&pooled), fit(&pooled.to_rgb8(), width, height)));
     }
     let winners = winners(pooler, picture, pool(Reduce::Max))?;

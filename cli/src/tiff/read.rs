@@ -11,11 +11,11 @@ use tiff_reader::source::{FileSource, TiffSource};
 use tiff_reader::{Ifd, OpenOptions, ParseBudgets, TiffFile};
 use wgpu_pooling::{DType, TensorInfo};
 
-use super::{Stack, fax, tags};
-use crate::array::{Array, quantized_as};
+use super::{fax, tags};
+use crate::array::Array;
 use crate::files::Input;
 use crate::messages::note_about;
-use crate::meta::{Colour, Meta};
+use crate::meta::{Colour, Meta, Stack};
 use crate::picture::{EXPANDED, MOST_BYTES};
 
 const ADVICE: &str =
@@ -172,7 +172,7 @@ impl Reader {
         }
         let shape = [&view.shape()[..outer + 2], &self.page.shape()[2..]].concat();
         let info = TensorInfo::new(view.dtype(), shape).slice(outer + 2, bands)?;
-        Ok(Array { info: quantized_as(info, view), bytes })
+        Ok(Array { info: view.dense(view.shape()).with_strides(info.strides()), bytes })
     }
 
     fn window(&mut self, page: usize, rows: &Range<usize>, columns: &Range<usize>) -> Result<Vec<u8>> {

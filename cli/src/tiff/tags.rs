@@ -4,8 +4,7 @@ use tiff_core::{Tag, TagValue};
 use tiff_reader::Ifd;
 use wgpu_pooling::DType;
 
-use super::geo;
-use crate::meta::{Meta, Resolution};
+use crate::meta::{Meta, Resolution, geo};
 
 pub const SUBFILE_TYPE: u16 = 254;
 pub const DESCRIPTION: u16 = 270;

@@ -110,7 +110,7 @@ impl Trial {
             supervisor.run(*stage, tasks, end, pytorch, &report)?;
             report.end(*stage)?;
         }
-        ensure!(report.finish(start.elapsed())?, crate::AlreadyReported);
+        ensure!(report.finish(start.elapsed())?, crate::messages::AlreadyReported);
         Ok(())
     }
 

@@ -12,8 +12,8 @@ use crate::cpu::folds::LongSum;
 use crate::cpu::tensors::{Planes, Strided, longs};
 use crate::cpu::vectors::{Aligned, LANES, vectorized};
 use crate::cpu::windows::{Side, Windows};
-use crate::geometry::Axis;
-use crate::{Job, Result, Slot};
+use crate::geometry::{Axis, Pooling};
+use crate::{Result, Slot};
 
 pub struct Gather {
     windows: Windows,
@@ -40,7 +40,7 @@ struct Workspace {
 
 impl Gather {
     /// It reads the job's gradient as its input.
-    pub fn new(job: &Job) -> Result<Self> {
+    pub fn new(job: &Pooling) -> Result<Self> {
         let (windows, planes, x) = (Windows::of(job), Planes::of(job), job.axes[0]);
         let sides = [0, 1, 2].map(|along| windows.sides(along));
         let weights: Vec<_> = windows.factors(planes.inner).into_iter().map(f64::recip).collect();

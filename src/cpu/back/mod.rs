@@ -7,8 +7,9 @@ mod terms;
 mod winners;
 
 use super::engine::Engine;
-use crate::{Job, Result};
+use crate::Result;
+use crate::geometry::Pooling;
 
-pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
     Ok(if job.op.reduce.selects() { Box::new(winners::Winners::new(job)?) } else { shares::engine(job)? })
 }

@@ -8,7 +8,7 @@ use super::terms::{Slopes, Weights};
 use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
 use crate::cpu::windows::Windows;
-use crate::geometry::Axis;
+use crate::geometry::{Axis, Pooling};
 use crate::tensor::zeroed;
 use crate::{DType, Divisor, Job, Padding, PerAxis, Pool, Reduce, Result, TensorInfo};
 
@@ -21,12 +21,11 @@ struct Shares {
     slopes: Option<(Slopes, Vec<u8>)>,
 }
 
-pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
+pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
     let job = &as_one_line(job).unwrap_or_else(|| job.clone());
     let (windows, reads_input) =
         (Windows::of(job), job.ignores_nan() || job.op.reduce.norm_power().is_some());
-    let (divisor, can_mirror) =
-        (windows.one_divisor(), mirrored(job, &job.pooled, job.output(), 1).is_some());
+    let (divisor, can_mirror) = (windows.one_divisor(), mirrored(job, &job.pooled, &job.output, 1).is_some());
     let weighs = reads_input || (divisor.is_none() && can_mirror);
     let (mut adding, mut weights, mut slopes) = (job.clone(), None, None);
     if weighs {
@@ -36,11 +35,11 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
         weights = Some((Weights::new(job, &adding)?, zeroed(adding.pooled.buffer_size())?));
     }
     if reads_input {
-        adding.output = TensorInfo::new(DType::F64, job.output().shape());
+        adding.output = TensorInfo::new(DType::F64, job.output.shape());
         slopes = Some((Slopes::new(job, &adding)?, zeroed(adding.output.buffer_size())?));
     }
     let divisor = if weighs { Some(1) } else { divisor };
-    let adder = match divisor.and_then(|divisor| mirrored(job, &adding.pooled, adding.output(), divisor)) {
+    let adder = match divisor.and_then(|divisor| mirrored(job, &adding.pooled, &adding.output, divisor)) {
         _ if slopes.as_ref().is_some_and(|(slopes, _)| slopes.adds()) => None,
         Some(forward) => Some(forward::engine(&forward)?),
         None => Some(Box::new(Gather::new(&adding)?) as _),
@@ -49,20 +48,24 @@ pub fn engine(job: &Job) -> Result<Box<dyn Engine>> {
 }
 
 /// Whole planes that follow on from each other are windows of one long line.
-fn as_one_line(job: &Job) -> Option<Job> {
+fn as_one_line(job: &Pooling) -> Option<Pooling> {
     let is_whole = job.axes.iter().all(|axis| *axis == Axis::adaptive(axis.size, 1));
-    let is_dense = [&job.unpooled, &job.pooled, job.output()].iter().all(|info| info.runs().nth(1).is_none());
+    let is_dense = [&job.unpooled, &job.pooled, &job.output].iter().all(|info| info.is_one_run());
     let line = |info: &TensorInfo| {
         TensorInfo::new(info.dtype(), [1, 1, info.element_count() as usize]).with_offset(info.offset())
     };
     let taps =
         u32::try_from(job.most_taps()).ok().filter(|_| is_whole && is_dense && !job.channels_last())?;
     let op = Pool { divisor: job.op.divisor, ..Pool::new(job.op.reduce, taps).nan(job.op.nan) };
-    Job::backward(&op, &line(&job.unpooled), &line(&job.pooled)).ok()?.with_output(&line(job.output())).ok()
+    Job::backward(&op, &line(&job.unpooled), &line(&job.pooled))
+        .ok()?
+        .with_output(&line(&job.output))
+        .ok()
+        .map(Job::into_pooling)
 }
 
 /// At a stride of 1, the windows that an element is in are a window of the gradient. This is the forward job over those.
-fn mirrored(job: &Job, gradient: &TensorInfo, output: &TensorInfo, divisor: u32) -> Option<Job> {
+fn mirrored(job: &Pooling, gradient: &TensorInfo, output: &TensorInfo, divisor: u32) -> Option<Pooling> {
     let axes = job.axes[..gradient.shape().len() - 2].iter().rev();
     if axes.clone().any(|axis| axis.stride != 1 || axis.adaptive) {
         return None;
@@ -78,8 +81,9 @@ fn mirrored(job: &Job, gradient: &TensorInfo, output: &TensorInfo, divisor: u32)
         .dilation(axes.map(|axis| axis.dilation).collect::<Vec<_>>())
         .padding(Padding::Explicit(PerAxis::Each(padding.collect::<Option<_>>()?)))
         .divisor(Divisor::Fixed(divisor))
-        .layout(job.op.layout);
-    Job::forward(&op, gradient).ok()?.giving(op, output.dtype()).with_output(output).ok()
+        .layout(job.layout);
+    let forward = Job::forward(&op, gradient).ok()?.into_pooling().giving(op, output.dtype());
+    Job::from(forward).with_output(output).ok().map(Job::into_pooling)
 }
 
 impl Engine for Shares {

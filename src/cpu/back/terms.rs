@@ -7,9 +7,9 @@ use crate::cpu::powers::{raise, unscaled_power};
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
 use crate::cpu::vectors::vectorized;
 use crate::cpu::windows::Windows;
-use crate::geometry::CHANNEL;
+use crate::geometry::{CHANNEL, Pooling};
 use crate::tensor::zeroed;
-use crate::{DType, Job, Pool, Reduce, Result, Slot, TensorInfo};
+use crate::{DType, Pool, Reduce, Result, Slot, TensorInfo};
 
 /// Two rows of a piece.
 type Rows = [Vec<f64>; 2];
@@ -27,11 +27,11 @@ struct Pooled {
 }
 
 impl Pooled {
-    fn new(job: &Job) -> Result<Self> {
+    fn new(job: &Pooling) -> Result<Self> {
         Ok(Self {
             engine: forward::engine(job)?,
             tensor: Strided::of(job, Slot::Output),
-            bytes: zeroed(job.output().buffer_size())?,
+            bytes: zeroed(job.output.buffer_size())?,
         })
     }
 
@@ -57,7 +57,7 @@ pub struct Weights {
 
 impl Weights {
     /// The weights are the gradient of the job that is `adding` them up.
-    pub fn new(job: &Job, adding: &Job) -> Result<Self> {
+    pub fn new(job: &Pooling, adding: &Pooling) -> Result<Self> {
         let (windows, planes) = (Windows::of(job), Planes::of(job));
         let count = || {
             let op = Pool { reduce: Reduce::Sum, divisor: None, nan: Default::default(), ..job.op.clone() };
@@ -156,7 +156,7 @@ pub struct Slopes {
 }
 
 impl Slopes {
-    pub fn new(job: &Job, adding: &Job) -> Result<Self> {
+    pub fn new(job: &Pooling, adding: &Pooling) -> Result<Self> {
         let (planes, power) = (Planes::of(job), job.op.reduce.norm_power());
         let is_scaled = power.is_some() && unscaled_power(job).is_none();
         Ok(Self {

@@ -11,9 +11,9 @@ use crate::cpu::loops::chunk;
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
 use crate::cpu::vectors::{AHEAD, LANES, prefetch, vectorized};
 use crate::cpu::windows::{Numbering, Side, Windows};
-use crate::geometry::{CHANNEL, Direction};
+use crate::geometry::{CHANNEL, Pooling, Way};
 use crate::tensor::zeroed;
-use crate::{DType, Indices, Job, Result, Slot};
+use crate::{DType, Indices, Result, Slot};
 
 /// Stands for the place of a value that goes nowhere in this piece.
 const NOWHERE: usize = usize::MAX;
@@ -70,9 +70,8 @@ struct Workspace {
 }
 
 impl Winners {
-    pub fn new(job: &Job) -> Result<Self> {
-        let (planes, windows, unpools) =
-            (Planes::of(job), Windows::of(job), job.direction == Direction::Unpool);
+    pub fn new(job: &Pooling) -> Result<Self> {
+        let (planes, windows, unpools) = (Planes::of(job), Windows::of(job), job.way == Way::Unpool);
         let (kind, output) = (job.op.indices.unwrap_or(Indices::Plane), Strided::of(job, Slot::Output));
         let finding = job.forward_again(Some(kind));
         let finder = match job.tensor(Slot::Indices) {
@@ -99,7 +98,7 @@ impl Winners {
             unpools,
             arrival,
             input,
-            zero: job.output().nearest(0.into()),
+            zero: job.output.nearest(0.into()),
         };
         // A window is visited by every piece that it reaches into, so pieces are several windows long.
         let least = job.axes.map(|axis| {
@@ -119,7 +118,7 @@ impl Winners {
 }
 
 impl Lanes {
-    fn new(job: &Job, kind: Indices, numbering: &Numbering, output: &Strided) -> Option<Self> {
+    fn new(job: &Pooling, kind: Indices, numbering: &Numbering, output: &Strided) -> Option<Self> {
         let steps =
             [0, 1, 2].map(|along| u64::from(numbering.strides[along]) * u64::from(job.axes[along].dilation));
         let reach =
@@ -128,6 +127,7 @@ impl Lanes {
             [0, 1, 2, CHANNEL].map(|axis| (output.sizes[axis] - 1) as u64 * output.strides[axis] as u64);
         let inner = Planes::of(job).inner;
         let suits = matches!(kind, Indices::Plane | Indices::Image | Indices::Tensor)
+            && !job.kept_apart.contains(&true)
             && reach.fold(0, u64::saturating_add) < WIDEST_WINDOW
             && span[..if inner > 1 { 4 } else { 3 }].iter().sum::<u64>() < i32::MAX as u64;
         let sides =

@@ -5,10 +5,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 
 use super::{Fold, Skipped, Vector, words};
-use crate::Job;
 use crate::cpu::limits::Limits;
 use crate::cpu::vectors::{LANES, Placed, Word};
 use crate::cpu::windows::Window;
+use crate::geometry::Pooling;
 
 /// `max`, or `min` as the `max` of negated values.
 #[derive(Clone, Copy)]
@@ -84,7 +84,7 @@ pub struct FloatRank<const NODATA: bool> {
 }
 
 impl<const NODATA: bool> FloatRank<NODATA> {
-    pub fn new(job: &Job, lowest: bool) -> Self {
+    pub fn new(job: &Pooling, lowest: bool) -> Self {
         let Skipped { nan, nodata, .. } = Skipped::of(job);
         Self {
             sign: u32::from(lowest) << 31,

@@ -7,10 +7,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
 use super::{Again, Fold, Skipped, Vector, words};
-use crate::Job;
 use crate::cpu::limits::Limits;
 use crate::cpu::vectors::{LANES, Long, Word};
 use crate::cpu::windows::Window;
+use crate::geometry::Pooling;
 
 /// A sum in `f32`, for windows whose sums are shallow enough to meet the error bound.
 #[derive(Clone, Copy)]
@@ -203,7 +203,7 @@ pub struct WideSum<T> {
 }
 
 impl<T> WideSum<T> {
-    pub fn new(job: &Job, squares: bool) -> Self {
+    pub fn new(job: &Pooling, squares: bool) -> Self {
         Self { squares, skipped: Skipped::of(job), elements: PhantomData }
     }
 }
@@ -312,7 +312,7 @@ pub struct Norm<T> {
 }
 
 impl<T> Norm<T> {
-    pub fn new(job: &Job, power: f32) -> Self {
+    pub fn new(job: &Pooling, power: f32) -> Self {
         Self { power: power.into(), skipped: Skipped::of(job), elements: PhantomData }
     }
 }

@@ -7,12 +7,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u8x16, u8x32, u8x64, u16x16, u32x16};
 
 use super::{Again, Fold, LongSum, Vector};
-use crate::Job;
 use crate::cpu::limits::Limits;
 use crate::cpu::numbers::low_word;
 use crate::cpu::vectors::{LANES, Long, narrow, narrow_halves, widen, widen_halves};
 use crate::cpu::windows::Window;
-use crate::geometry::Missing;
+use crate::geometry::{Missing, Pooling};
 
 /// A sum of 8-bit or 16-bit integers that fits in an `i32`. Under nodata, the bits above the sum count its terms.
 #[derive(Clone, Copy)]
@@ -28,7 +27,7 @@ pub struct ShortSum<T, const NODATA: bool> {
 }
 
 impl<T, const NODATA: bool> ShortSum<T, NODATA> {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &Pooling) -> Self {
         let dtype = job.unpooled.dtype();
         let bias = dtype.keys().sign;
         Self {
@@ -229,7 +228,7 @@ impl SplitSum {
     /// With no more taps than this and no larger divisor, every step of the long division is exact.
     pub const MOST: u64 = 1 << 18;
 
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &Pooling) -> Self {
         Self { sign: (job.unpooled.dtype().keys().sign >> 32) as u32 }
     }
 }
@@ -311,7 +310,7 @@ pub struct ExactSum {
 }
 
 impl ExactSum {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &Pooling) -> Self {
         let missing = job.missing();
         Self {
             missing,

@@ -5,10 +5,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16};
 
 use super::{Fold, Vector};
-use crate::Job;
 use crate::cpu::limits::Limits;
 use crate::cpu::vectors::{LANES, Placed, Unsigned, narrow, widen};
 use crate::cpu::windows::Window;
+use crate::geometry::Pooling;
 
 /// `max` of integers in their own lanes, or `min` as the `max` of inverted ones.
 ///
@@ -24,7 +24,7 @@ pub struct KeyMax<T, const NODATA: bool> {
 }
 
 impl<T: Unsigned, const NODATA: bool> KeyMax<T, NODATA> {
-    pub fn new(job: &Job, lowest: bool) -> Self {
+    pub fn new(job: &Pooling, lowest: bool) -> Self {
         let (bias, invert) = (job.unpooled.dtype().keys().sign, if lowest { u64::MAX } else { 0 });
         let zero = job.unpooled.nearest(0.into()) ^ bias;
         let nodata = job.missing().nodata.unwrap_or(0) ^ bias ^ invert;

@@ -4,10 +4,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i64x8, u8x64, u32x16};
 
 use super::{Fold, Vector};
+use crate::DType;
 use crate::cpu::limits::Limits;
 use crate::cpu::vectors::{LANES, Long, LongPlaced};
 use crate::cpu::windows::Window;
-use crate::{DType, Job};
+use crate::geometry::Pooling;
 
 /// The rank of what is missing, and of an empty accumulator.
 const MISSING: i64 = i64::MIN;
@@ -33,7 +34,7 @@ pub struct LongMax {
 }
 
 impl LongMax {
-    pub fn new(job: &Job, lowest: bool) -> Self {
+    pub fn new(job: &Pooling, lowest: bool) -> Self {
         let (dtype, missing) = (job.unpooled.dtype(), job.missing());
         let fold = Self {
             dtype,

@@ -22,7 +22,7 @@ use fearless_simd::{u8x64, u32x16};
 use super::limits::Limits;
 use super::vectors::{Accumulator, LANES, Word};
 use super::windows::Window;
-use crate::Job;
+use crate::geometry::Pooling;
 
 pub type Vector<S, F> = <<F as Fold>::Acc as Accumulator>::Vector<S>;
 
@@ -185,7 +185,7 @@ pub struct Skipped {
 }
 
 impl Skipped {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         let (dtype, missing) = (job.unpooled.dtype(), job.missing());
         let zero = job.unpooled.quantization().unwrap_or_default().zero_point();
         // Several 64-bit integers decode to one float, so for those the decoder turns nodata into NaN.

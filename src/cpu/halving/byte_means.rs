@@ -7,7 +7,8 @@ use fearless_simd::{u8x16, u8x32, u16x16};
 use super::{Method, Rows};
 use crate::cpu::tensors::Planes;
 use crate::cpu::vectors::{AHEAD, prefetch, vectorized};
-use crate::{DType, Divisor, Job, Reduce};
+use crate::geometry::Pooling;
+use crate::{DType, Divisor, Reduce};
 
 /// The bytes that one shuffle reaches over.
 const BLOCK: usize = 16;
@@ -21,7 +22,7 @@ pub struct ByteMeans {
 }
 
 impl ByteMeans {
-    pub fn new(job: &Job) -> Option<Self> {
+    pub fn new(job: &Pooling) -> Option<Self> {
         let inner = Planes::of(job).inner;
         let suits = (job.op.reduce, job.unpooled.dtype(), job.unpooled.nearest(0.into()))
             == (Reduce::Avg, DType::U8, 0)

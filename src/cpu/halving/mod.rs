@@ -7,8 +7,8 @@ use super::engine::{Buffers, Engine};
 use super::folds::Fold;
 use super::tensors::{Coordinates, Planes, Strided};
 use super::threads::{Part, Team};
-use crate::geometry::Axis;
-use crate::{Job, Result, Slot};
+use crate::geometry::{Axis, Pooling};
+use crate::{Result, Slot};
 
 /// About the most outputs of a unit of work.
 const UNIT: usize = 4096;
@@ -44,16 +44,16 @@ struct Halving {
 }
 
 /// The engine for means of plain bytes, if that is what `job` is.
-pub fn of_bytes(job: &Job) -> Option<Result<Box<dyn Engine>>> {
+pub fn of_bytes(job: &Pooling) -> Option<Result<Box<dyn Engine>>> {
     suits(job).then(|| byte_means::ByteMeans::new(job))?.map(|method| engine(job, Box::new(method)))
 }
 
 /// The engine for a `fold` that takes the input's elements as they are, if it suits the job.
-pub fn of_fold(job: &Job, fold: impl Fold) -> Option<Result<Box<dyn Engine>>> {
+pub fn of_fold(job: &Pooling, fold: impl Fold) -> Option<Result<Box<dyn Engine>>> {
     suits(job).then(|| pairs::Pairs::new(job, fold))?.map(|method| engine(job, Box::new(method)))
 }
 
-fn suits(job: &Job) -> bool {
+fn suits(job: &Pooling) -> bool {
     let tiles = |axis: &Axis| {
         axis.taps <= 2
             && axis.stride == axis.taps
@@ -71,7 +71,7 @@ fn suits(job: &Job) -> bool {
         && is_run(Slot::Output)
 }
 
-fn engine(job: &Job, method: Box<dyn Method>) -> Result<Box<dyn Engine>> {
+fn engine(job: &Pooling, method: Box<dyn Method>) -> Result<Box<dyn Engine>> {
     let (input, output, planes) =
         (Strided::of(job, Slot::Input), Strided::of(job, Slot::Output), Planes::of(job));
     let [width, height, depth, ..] = output.sizes;

@@ -5,13 +5,12 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16};
 
 use super::{Method, Rows};
-use crate::Job;
 use crate::cpu::folds::{Fold, Vector};
 use crate::cpu::limits::Limits;
-use crate::cpu::reader::{elements, elements_mut};
 use crate::cpu::tensors::Planes;
-use crate::cpu::vectors::{AHEAD, LANES, prefetch, vectorized};
+use crate::cpu::vectors::{AHEAD, LANES, elements, elements_mut, prefetch, vectorized};
 use crate::cpu::windows::{Window, Windows};
+use crate::geometry::Pooling;
 
 pub struct Pairs<F> {
     fold: F,
@@ -20,7 +19,7 @@ pub struct Pairs<F> {
 }
 
 impl<F: Fold> Pairs<F> {
-    pub fn new(job: &Job, fold: F) -> Option<Self> {
+    pub fn new(job: &Pooling, fold: F) -> Option<Self> {
         let is_as_stored = size_of::<F::In>() == job.unpooled.dtype().size();
         (is_as_stored && Planes::of(job).inner == 1 && job.axes[0].outputs as usize >= LANES).then(|| {
             let window = Window::new([0, 1, 2].map(|along| Windows::of(job).side(along, 0)));

@@ -2,12 +2,12 @@
 
 use super::padded::Padded;
 use super::{Method, Tile, Void, Writer};
+use crate::Result;
 use crate::cpu::tensors::Planes;
 use crate::cpu::windows::Windows;
 use crate::descriptor::Order;
-use crate::geometry::Missing;
+use crate::geometry::{Missing, Pooling};
 use crate::tensor::zeroed;
-use crate::{Job, Result};
 
 /// A row of outputs is cut into tiles of about this many taps, so that threads can share a long line.
 const TILE_TAPS: u64 = 1 << 16;
@@ -24,7 +24,7 @@ pub struct Gather {
 }
 
 impl Gather {
-    pub fn new(job: &Job, order: Order) -> Self {
+    pub fn new(job: &Pooling, order: Order) -> Self {
         let (padded, windows, inner) = (Padded::of(job), Windows::of(job), Planes::of(job).inner);
         Self { order, padded, windows, missing: job.missing(), inner, taps: job.most_taps() }
     }

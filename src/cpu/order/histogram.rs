@@ -11,12 +11,13 @@ use fearless_simd::{u16x16, u32x16};
 
 use super::padded::Padded;
 use super::{Method, Tile, Void, Writer};
+use crate::Result;
 use crate::cpu::tensors::{Coordinates, Planes};
 use crate::cpu::vectors::{vectorized, widen_halves};
 use crate::cpu::windows::Windows;
 use crate::descriptor::Order;
+use crate::geometry::Pooling;
 use crate::tensor::zeroed;
-use crate::{Job, Result};
 
 /// About how many columns a tile has. Their histograms then stay in the second cache.
 const TILE_COLUMNS: usize = 384;
@@ -53,7 +54,7 @@ pub struct Workspace {
 }
 
 impl Histogram {
-    pub fn new(job: &Job, order: Order) -> Option<Self> {
+    pub fn new(job: &Pooling, order: Order) -> Option<Self> {
         let [x, y, z] = job.axes;
         let column = u64::from(y.taps_inside()) * u64::from(z.taps_inside());
         let is_worthwhile = column >= LEAST_COLUMN.into() || x.taps_inside() / 32 >= x.stride;

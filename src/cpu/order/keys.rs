@@ -6,9 +6,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 
 use super::network::{self, Exchange, Mode};
-use crate::Job;
 use crate::cpu::vectors::{Unsigned, vectorized};
 use crate::descriptor::Order;
+use crate::geometry::Pooling;
 
 /// The loops work in whole vectors, so they may run this many bytes past the end of a row.
 pub const SLACK: usize = 64;
@@ -59,7 +59,7 @@ pub trait KeyLoops: Send + Sync {
     );
 }
 
-pub fn loops(job: &Job) -> Box<dyn KeyLoops> {
+pub fn loops(job: &Pooling) -> Box<dyn KeyLoops> {
     match job.unpooled.dtype().size() {
         1 => Box::new(Keyed::<u8>::of(job)),
         2 => Box::new(Keyed::<u16>::of(job)),
@@ -82,7 +82,7 @@ struct Keyed<T> {
 }
 
 impl<T: Unsigned> Keyed<T> {
-    fn of(job: &Job) -> Self {
+    fn of(job: &Pooling) -> Self {
         let (dtype, missing) = (job.unpooled.dtype(), job.missing());
         let keys = missing.keys;
         let numbers = [f64::NEG_INFINITY, f64::INFINITY].map(|end| keys.key(dtype.nearest(end)));

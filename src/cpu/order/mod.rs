@@ -15,12 +15,12 @@ use super::tensors::{Coordinates, Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::Aligned;
 use crate::descriptor::Order;
-use crate::geometry::Finish;
+use crate::geometry::{Finish, Pooling};
 use crate::tensor::zeroed;
-use crate::{DType, Job, Result, Slot};
+use crate::{DType, Result, Slot};
 use keys::KeyLoops;
 
-pub fn engine(job: &Job, order: Order) -> Result<Box<dyn Engine>> {
+pub fn engine(job: &Pooling, order: Order) -> Result<Box<dyn Engine>> {
     if let Some(method) = sorted::Sorted::new(job, order) {
         Picking::boxed(job, method)
     } else if let Some(method) = histogram::Histogram::new(job, order) {
@@ -123,7 +123,7 @@ struct Picking<M: Method> {
 }
 
 impl<M: Method> Picking<M> {
-    fn boxed(job: &Job, method: M) -> Result<Box<dyn Engine>> {
+    fn boxed(job: &Pooling, method: M) -> Result<Box<dyn Engine>> {
         let (input, planes) = (job.unpooled.dtype(), Planes::of(job));
         let tiles =
             Tiles { planes, outputs: job.axes.map(|axis| axis.outputs as usize), tile: method.tile() };

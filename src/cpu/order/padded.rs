@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::Slot;
 use crate::cpu::tensors::{Coordinates, Strided};
-use crate::geometry::Frame;
-use crate::{Job, Slot};
+use crate::geometry::{Frame, Pooling};
 
 #[derive(Clone, Copy)]
 pub struct Padded {
@@ -13,7 +13,7 @@ pub struct Padded {
 }
 
 impl Padded {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &Pooling) -> Self {
         Self { input: Strided::of(job, Slot::Input), frame: job.frame() }
     }
 

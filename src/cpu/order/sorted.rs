@@ -9,12 +9,12 @@ use super::keys::{self, KeyLoops, Lanes, SLACK, Survey};
 use super::network::{self, Exchange};
 use super::padded::Padded;
 use super::{Method, Tile, Void, Writer};
+use crate::Result;
 use crate::cpu::across::thin_out;
 use crate::cpu::tensors::Planes;
 use crate::cpu::vectors::Aligned;
 use crate::descriptor::Order;
-use crate::geometry::Axis;
-use crate::{Job, Result};
+use crate::geometry::{Axis, Pooling};
 
 /// The most taps of a window. Bytes take fewer, because a histogram then does better.
 const MOST_TAPS: u64 = 1024;
@@ -65,7 +65,7 @@ pub struct Workspace {
 }
 
 impl Sorted {
-    pub fn new(job: &Job, order: Order) -> Option<Self> {
+    pub fn new(job: &Pooling, order: Order) -> Option<Self> {
         let (axes @ [x, y, z], size, inner) = (job.axes, job.unpooled.dtype().size(), Planes::of(job).inner);
         let count = axes.iter().map(|axis| axis.taps.into()).fold(1, u64::saturating_mul);
         let suits = count <= if size == 1 { MOST_BYTE_TAPS } else { MOST_TAPS }

@@ -13,9 +13,9 @@ use fearless_simd::prelude::*;
 use super::engine::{Buffers, Engine};
 use super::threads::Team;
 use super::vectors::{Aligned, LANES, vectorized};
+use crate::Result;
 use crate::geometry::{Arrangement, BATCH, CHANNEL, Ranks, Search};
 use crate::peaks::{Best, Candidate};
-use crate::{Job, Result, Slot};
 use grades::{Grades, LOWEST};
 
 /// About the most elements of a line, which is the unit of work.
@@ -33,7 +33,6 @@ struct Room {
 }
 
 struct Plan {
-    job: Job,
     search: Search,
     input: Arrangement,
     ranks: Ranks,
@@ -49,21 +48,20 @@ struct Plan {
 }
 
 impl Finder {
-    pub fn new(job: &Job, search: Search) -> Result<Self> {
-        let (dtype, area) = (job.unpooled.dtype(), search.area);
-        let input = Arrangement::of(job, Slot::Input).expect("a search has an input");
+    pub fn new(search: &Search) -> Result<Self> {
+        let (dtype, area) = (search.input.dtype(), search.area);
+        let input = Arrangement::new(&search.input, search.layout);
         let is_packed = input.strides[CHANNEL] == 1 && input.strides[0] == u64::from(input.sizes[CHANNEL]);
         let channels = if is_packed && !search.per_channel { area.len(CHANNEL).max(1) } else { 1 };
         let pixels = (LINE / channels).max(3);
         let counts = std::array::from_fn(|axis| area.len(axis).div_ceil([pixels, 1, 1, channels, 1][axis]));
-        let lists = (0..job.output().shape()[0]).map(|_| Best::new(search).map(Mutex::new));
+        let lists = (0..search.output.shape()[0]).map(|_| Best::new(search).map(Mutex::new));
         let plan = Plan {
-            job: job.clone(),
-            search,
+            search: search.clone(),
             input,
-            ranks: search.ranks(dtype),
+            ranks: search.ranks(),
             grades: Grades::new(dtype, search.lowest),
-            least: search.least_rank(&job.unpooled).map(Candidate::below),
+            least: search.least_rank().map(Candidate::below),
             channels,
             pixels,
             counts,
@@ -76,13 +74,13 @@ impl Finder {
                 flags: vec![0; groups],
             })
         };
-        Ok(Self { plan, team: Team::new(counts.iter().product(), job.unpooled.element_count(), lines)? })
+        Ok(Self { plan, team: Team::new(counts.iter().product(), search.input.element_count(), lines)? })
     }
 }
 
 impl Engine for Finder {
     fn name(&self) -> String {
-        format!("peaks_{}", self.plan.job.unpooled.dtype())
+        format!("peaks_{}", self.plan.search.input.dtype())
     }
 
     fn run(&mut self, buffers: Buffers<'_>) {
@@ -94,9 +92,9 @@ impl Engine for Finder {
                 |lines, (), room| plan.search(buffers.input, lines, least, room),
             );
         }
-        let rows = buffers.output.unwrap_or_default().chunks_exact_mut(4 * plan.job.output().shape()[1]);
+        let rows = buffers.output.unwrap_or_default().chunks_exact_mut(4 * plan.search.output.shape()[1]);
         for (list, row) in (0..plan.lists.len()).zip(rows) {
-            plan.list(list).write(&plan.job, plan.search, row);
+            plan.list(list).write(&plan.search, row);
         }
     }
 }
@@ -113,7 +111,7 @@ impl Plan {
     }
 
     fn search(&self, input: &[u8], lines: Range<usize>, least: Candidate, room: &mut Room) {
-        let (Search { area, per_channel, .. }, dtype) = (self.search, self.job.unpooled.dtype());
+        let (&Search { area, per_channel, .. }, dtype) = (&self.search, self.search.input.dtype());
         let (mut rest, steps) = (lines.start, [self.pixels, 1, 1, self.channels, 1]);
         let mut first: [usize; 5] = std::array::from_fn(|axis| {
             let line = rest % self.counts[axis];
@@ -136,7 +134,7 @@ impl Plan {
                     let [x, y, z, channel, batch] = first;
                     let at = [x + lane / self.channels, y, z, channel + lane % self.channels, batch];
                     let rank = self.ranks.of(dtype.load(input, self.address(at)));
-                    let candidate = Candidate::new(rank, [at[0], y, z, at[CHANNEL]], &self.job.whole);
+                    let candidate = Candidate::new(rank, [at[0], y, z, at[CHANNEL]], &self.search.sizes);
                     if candidate > floor && self.wins(input, at, rank) {
                         let mut best = self.list(list);
                         best.offer(candidate);
@@ -207,7 +205,7 @@ impl Plan {
     /// The elements of the line at `first` whose window has a next one along an axis, or one before. It may reach past the line.
     #[inline(always)]
     fn lanes_with_a_neighbour(&self, first: [usize; 5], along: usize, is_later: bool) -> Range<usize> {
-        let (at, after) = (first[along], self.job.whole[along] - 1 - first[along]);
+        let (at, after) = (first[along], self.search.sizes[along] - 1 - first[along]);
         match (along, is_later) {
             _ if self.search.radius[along] == 0 => 0..0,
             (0, true) => 0..after * self.channels,
@@ -219,12 +217,12 @@ impl Plan {
 
     /// Whether the element wins its window. Near taps are tried first, since few elements outlast those.
     fn wins(&self, input: &[u8], at: [usize; 5], rank: u64) -> bool {
-        let (dtype, radius, own) = (self.job.unpooled.dtype(), self.search.radius, [at[2], at[1], at[0]]);
+        let (dtype, radius, own) = (self.search.input.dtype(), self.search.radius, [at[2], at[1], at[0]]);
         let mut reach = 1;
         loop {
             let [xs, ys, zs] = [0, 1, 2].map(|along| {
                 let reach = radius[along].min(reach);
-                at[along].saturating_sub(reach)..(at[along] + reach + 1).min(self.job.whole[along])
+                at[along].saturating_sub(reach)..(at[along] + reach + 1).min(self.search.sizes[along])
             });
             for z in zs {
                 for y in ys.clone() {

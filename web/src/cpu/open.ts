@@ -3,7 +3,7 @@ import type { Loaded, WasmSource } from "../loading.js";
 import { current, initCpu } from "../modules.js";
 import { type Answer, type Order, runHere } from "../order.js";
 import type { Parts } from "../pooler.js";
-import { step, withWhole } from "../runner.js";
+import { Declined, step } from "../runner.js";
 import { Offload } from "./offload.js";
 
 /** Below this many elements even the slowest reduction takes only some milliseconds, and a worker would add to that. */
@@ -16,8 +16,11 @@ export async function openCpu(source?: WasmSource): Promise<Parts> {
   await initCpu(source);
   // Only a page's main thread has anything to keep moving. In a worker or on a server, calls stay where they are made.
   if ("document" in globalThis && "Worker" in globalThis) offload ??= new Offload();
-  const there = () => current("cpu");
-  return { choice: { backend: "cpu" }, run: withWhole(there, () => initCpu(source, true), run) };
+  const again = async (error: unknown): Promise<Answer> => {
+    if (!(error instanceof Declined)) throw error;
+    return run(await initCpu(source, true), error.order);
+  };
+  return { choice: { backend: "cpu" }, run: (order) => run(current(), order).catch(again) };
 }
 
 async function run(loaded: Loaded, order: Order): Promise<Answer> {

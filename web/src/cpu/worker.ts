@@ -19,6 +19,6 @@ function replyTo(message: WebAssembly.Module | Order): Reply {
 
 addEventListener("message", ({ data }: MessageEvent<WebAssembly.Module | Order>) => {
   const reply = replyTo(data);
-  postMessage(reply, { transfer: buffersOf([...(reply.answer ?? []), ...(reply.data ?? [])]) });
+  postMessage(reply, { transfer: buffersOf([...(reply.answer?.flat() ?? []), ...(reply.data ?? [])]) });
 });
 addEventListener("messageerror", () => postMessage({ thrown: new Error("the worker couldn't receive a call") }));

@@ -3,9 +3,11 @@ import { PoolingError } from "../error.js";
 import {
   arrayKind,
   bytesOf,
+  type Convention,
   type DType,
   elements,
   infoOf,
+  type NumberData,
   type Output,
   slice,
   type TensorData,
@@ -20,6 +22,7 @@ export class GpuTensor implements TensorInfo {
   readonly strides: readonly number[] | undefined;
   readonly offset: number | undefined;
   readonly quantization: Quantization | undefined;
+  readonly convention: Convention | undefined;
   readonly layout: unknown;
   /** @internal The kind of array that it came from, and that it is read back in. */
   readonly kind: string;
@@ -35,6 +38,7 @@ export class GpuTensor implements TensorInfo {
     this.strides = info.strides && [...info.strides];
     this.offset = info.offset;
     this.quantization = info.quantization;
+    this.convention = info.convention;
     this.layout = info.layout;
     this.kind = kind;
     this.storage = storage;
@@ -59,9 +63,9 @@ export class GpuTensor implements TensorInfo {
   }
 
   /** Reads the buffer back. A view gives all of it, with the view's `strides` and `offset`. */
-  async read(): Promise<Output> {
+  async read(): Promise<Output<NumberData>> {
     const size = elements(new ArrayBuffer(0), this.dtype, this.kind).BYTES_PER_ELEMENT;
-    const data = elements(await this.storage.read(this.#length * size), this.dtype, this.kind);
+    const data = elements<NumberData>(await this.storage.read(this.#length * size), this.dtype, this.kind);
     return { ...infoOf(this), shape: [...this.shape], data };
   }
 

@@ -1,11 +1,14 @@
 //! What a picture's file says about its samples, and what pooling does to that.
 
-use tiff_core::{ExtraSample, Tag};
-use wgpu_pooling::{DType, Job, Pool, Scalar, TensorInfo, Window};
+pub mod geo;
+mod stack;
 
-use crate::steps::scalar;
-use crate::tensors::first_spatial_axis;
-use crate::tiff::{Stack, geo};
+use anyhow::Result;
+pub use stack::Stack;
+use tiff_core::{ExtraSample, Tag};
+use wgpu_pooling::{DType, Job, Pool, Sampling, Scalar, TensorInfo};
+
+use crate::options::scalar;
 
 /// What the first bands of a pixel are.
 #[derive(Clone, Default, PartialEq)]
@@ -67,13 +70,6 @@ pub struct Meta {
     pub dropped: Vec<String>,
 }
 
-/// Along one axis: where the output begins and how long its elements are, both in elements of the input.
-#[derive(Clone, Copy)]
-pub struct Sampling {
-    pub origin: f64,
-    pub step: f64,
-}
-
 impl Meta {
     /// The band that is alpha, and whether the colours have been multiplied by it.
     pub fn alpha(&self) -> Option<(usize, bool)> {
@@ -114,31 +110,16 @@ impl Meta {
     }
 
     /// Makes it describe the output of a job.
-    pub fn pool(&mut self, job: &Job) {
-        let first = first_spatial_axis(job.op().get_layout());
-        let (input, output) = (&job.input().shape()[first..], &job.output().shape()[first..]);
-        let rank = job.input().shape().len() - 2;
-        let sampling = |axis: usize| {
-            let side = |at: usize| {
-                let position: Vec<_> = (0..rank).map(|other| if other == axis { at } else { 0 }).collect();
-                job.window_at(&position).ok().map(|sides| sides[axis])
-            };
-            let (Window::Sliding(_), Some(first)) = (job.op().get_window(), side(0)) else {
-                return Sampling { origin: 0.0, step: input[axis] as f64 / output[axis] as f64 };
-            };
-            let extent = f64::from(first.taps - 1) * f64::from(first.dilation) + 1.0;
-            let step = side(1).map_or(extent, |second| (second.start - first.start) as f64);
-            // An output lies at the centre of its window.
-            Sampling { origin: first.start as f64 + (extent - step) / 2.0, step }
-        };
-        self.resample(&(0..rank).rev().map(sampling).collect::<Vec<_>>());
+    pub fn pool(&mut self, job: &Job) -> Result<()> {
+        self.resample(&job.sampling()?);
         self.nodata = job.op().get_nodata();
+        Ok(())
     }
 
-    /// Takes a sampling for x, and perhaps for y and z.
+    /// Takes a sampling for each axis of a picture's tensor: its planes, perhaps its slices, its rows, columns and bands.
     pub fn resample(&mut self, axes: &[Sampling]) {
-        let [x, y, z] =
-            [0, 1, 2].map(|axis| axes.get(axis).copied().unwrap_or(Sampling { origin: 0.0, step: 1.0 }));
+        let mut spatial = axes.iter().skip(1).rev().skip(1).copied();
+        let [x, y, z] = [(); 3].map(|()| spatial.next().unwrap_or(Sampling::crop(0)));
         if let Some(Resolution { pixels, .. }) = &mut self.resolution {
             *pixels = [pixels[0] / x.step, pixels[1] / y.step];
         }

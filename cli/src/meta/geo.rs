@@ -1,8 +1,7 @@
 //! GeoTIFF's tags, which tie pixels to places.
 
 use tiff_core::{Tag, TagValue};
-
-use crate::meta::Sampling;
+use wgpu_pooling::Sampling;
 
 const PIXEL_SCALE: u16 = 33550;
 const TIE_POINTS: u16 = 33922;
@@ -17,9 +16,9 @@ pub fn resample(tags: &mut [Tag], axes: [Sampling; 2]) {
     let keys = tags.iter().find(|tag| tag.code == KEYS).and_then(|tag| tag.value.as_u16_slice());
     let is_point = keys.is_some_and(|keys| keys.chunks(4).any(|key| key == PIXEL_IS_POINT));
     // The input's coordinate is `origin + step * the output's`.
-    let [x, y] = axes.map(|Sampling { origin, step }| Sampling {
-        origin: if is_point { origin + (step - 1.0) / 2.0 } else { origin },
-        step,
+    let [x, y] = axes.map(|mut axis| {
+        axis.origin = if is_point { axis.centre(0) } else { axis.origin };
+        axis
     });
     for tag in tags {
         let TagValue::Double(values) = &mut tag.value else { continue };

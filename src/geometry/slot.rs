@@ -1,0 +1,19 @@
+//! The parts that buffers play.
+
+use crate::names::named_enum;
+
+named_enum! {
+    /// The part that a buffer or a texture plays in a [`Job`](crate::Job).
+    pub enum Slot for descriptor "slot" {
+        /// The tensor to pool or the values to unpool. Going backward, the forward input.
+        Input = "input",
+        /// Going backward, the gradient of the pooled output.
+        Gradient = "gradient",
+        /// Dense `u32` indices in the pooled shape: written going forward, read going back.
+        Indices = "indices",
+        /// The result.
+        Output = "output",
+        /// Working memory between passes.
+        Scratch = "scratch",
+    }
+}

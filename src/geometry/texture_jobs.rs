@@ -1,0 +1,148 @@
+//! Jobs that read a texture, or write one or a pyramid.
+
+use super::textures::to_size_of;
+use super::{Kind, Level, Mapping, Pooling, Slot};
+use crate::{Error, Job, Paint, Pool, Reduce, Result, TexelFormat, TextureInfo};
+
+impl Job {
+    /// Pools a 2D texture into a tensor with a batch item for each layer, in the descriptor's layout.
+    /// [`TexelFormat`] says what its elements are.
+    ///
+    /// Channels are pooled independently, so premultiply colours by their alpha before averaging.
+    ///
+    /// ```
+    /// use wgpu_pooling::{DType, Job, Pool, TexelFormat, TextureInfo, Window};
+    ///
+    /// let frame = TextureInfo::new(TexelFormat::Bgra8Unorm, 1920, 1080);
+    /// let op = Pool::avg(Window::adaptive(224)).output_type(DType::F32);
+    /// assert_eq!(Job::from_texture(&op, frame)?.output().shape(), [1, 4, 224, 224]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn from_texture(op: &Pool, input: TextureInfo) -> Result<Self> {
+        let channels = input.format.channels();
+        let input = Level { slot: Slot::Input, number: 0, info: input, channels, mapping: Mapping::Plain };
+        Pooling::from_level(op, input).map(Self::from)
+    }
+
+    /// Makes a forward job in 2D write a storage texture of this format, with a layer for each batch
+    /// item. [`output_texture`](Self::output_texture) tells its size.
+    ///
+    /// The format has as many channels as the input, or four for three, which are then opaque. It gets
+    /// real values, so 1 is the brightest of 8 bits. Only a `u8` tensor with no quantisation keeps its bytes.
+    pub fn with_output_texture(self, format: TexelFormat) -> Result<Self> {
+        self.writing(format, Mapping::Plain)
+    }
+
+    /// The same for an input with one channel, such as a mask, and a format with four.
+    ///
+    /// ```
+    /// use wgpu_pooling::{DType, Job, Paint, Pool, TensorInfo, TexelFormat, TextureInfo};
+    ///
+    /// let mask = TensorInfo::new(DType::F32, [1, 1, 480, 640]);
+    /// let feather = Job::forward(&Pool::avg(9).stride(1).padding(4), &mask)?;
+    /// let job = feather.with_output_texture_as(TexelFormat::Rgba8Unorm, Paint::Alpha)?;
+    /// assert_eq!(job.output_texture(), Some(TextureInfo::new(TexelFormat::Rgba8Unorm, 640, 480)));
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn with_output_texture_as(self, format: TexelFormat, paint: Paint) -> Result<Self> {
+        self.writing(format, Mapping::Painted(paint))
+    }
+
+    fn writing(self, format: TexelFormat, mapping: Mapping) -> Result<Self> {
+        let is_flat = self.axes().len() == 2 && self.places.spatial().count() == 2;
+        let pooling = match self.in_one_section()? {
+            Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. }
+                if pooling.is_forward() && is_flat =>
+            {
+                pooling
+            }
+            _ => return Err(Error::tensor("format", "only a forward job in 2D takes an output texture")),
+        };
+        Ok(pooling.clone().writing(format, mapping)?.into())
+    }
+
+    /// Fills `output` and each mip level below it, down to 1x1. The first is pooled from `input`,
+    /// and each other from the level before.
+    ///
+    /// The windows are adaptive, so every texel is in one at any size. `output` is usually half the
+    /// size of `input`, and may be the next level of the same texture.
+    ///
+    /// ```
+    /// use wgpu_pooling::{Job, Reduce, TexelFormat, TextureInfo};
+    ///
+    /// let depth = TextureInfo::new(TexelFormat::Depth32Float, 1920, 1080);
+    /// let first = depth.mip_level(1).with_format(TexelFormat::R32Float);
+    /// let job = Job::pyramid(Reduce::Max, depth, first)?;
+    /// assert_eq!(job.output_texture(), Some(first));
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn pyramid(reduce: Reduce, input: TextureInfo, output: TextureInfo) -> Result<Self> {
+        Self::from_texture(&to_size_of(output, reduce), input)?.filling(output, Mapping::Plain)
+    }
+
+    /// A [pyramid](Self::pyramid) whose texels hold both the minimum and the maximum under them, as their
+    /// red and their green. `output` is `rg32float`. `input` is depth or another float with one channel,
+    /// or a level of such a pyramid.
+    pub fn min_max_pyramid(input: TextureInfo, output: TextureInfo) -> Result<Self> {
+        if input.format.channels() > 2 || input.format.is_bytes() || output.format != TexelFormat::Rg32Float {
+            let reason = format!(
+                "minima and maxima go from one or two float channels to rg32float, not from {} to {}",
+                input.format, output.format
+            );
+            return Err(Error::tensor("format", reason));
+        }
+        let input = Level { slot: Slot::Input, number: 0, info: input, channels: 2, mapping: Mapping::Range };
+        Self::from(Pooling::from_level(&to_size_of(output, Reduce::Max), input)?)
+            .filling(output, Mapping::Range)
+    }
+
+    fn filling(self, output: TextureInfo, mapping: Mapping) -> Result<Self> {
+        let job = self.writing(output.format, mapping)?;
+        if let Some(input) = job.input_texture().filter(|input| input.layers != output.layers) {
+            let reason = format!("the input has {}, and the output {}", input.layers, output.layers);
+            return Err(Error::tensor("layers", reason));
+        }
+        let kind = Kind::Pyramid { first: job.clone().into_pooling(), levels: output.mip_level_count() };
+        Ok(Self { kind, ..job })
+    }
+
+    /// Makes a pyramid stop after this many levels, for a texture whose levels don't reach 1x1.
+    pub fn with_level_count(mut self, count: u32) -> Result<Self> {
+        let (Some(first), Kind::Pyramid { levels, .. }) = (self.output_texture(), &mut self.kind) else {
+            return Err(Error::tensor("levels", "only a pyramid has several"));
+        };
+        let most = first.mip_level_count();
+        if !(1..=most).contains(&count) {
+            let error =
+                Error::tensor("levels", format!("a pyramid from {first} has 1 to {most}, not {count}"));
+            return Err(error.with_value(count).with_limit(count.clamp(1, most)));
+        }
+        *levels = count;
+        Ok(self)
+    }
+
+    /// The texture that is read, if the job is from one.
+    pub fn input_texture(&self) -> Option<TextureInfo> {
+        Some(self.kind.texture(Slot::Input)?.info)
+    }
+
+    /// Whether the job also fills the mip levels below its output.
+    pub fn is_pyramid(&self) -> bool {
+        matches!(self.kind, Kind::Pyramid { .. })
+    }
+
+    /// The texture that is written, or a pyramid's first level.
+    pub fn output_texture(&self) -> Option<TextureInfo> {
+        Some(self.kind.texture(Slot::Output)?.info)
+    }
+
+    /// Refuses a job with a texture on behalf of `what`, which knows only tensors.
+    pub(crate) fn refuse_textures(&self, what: &str) -> Result<()> {
+        match self.kind.texture(Slot::Input).or(self.kind.texture(Slot::Output)) {
+            Some(level) => {
+                Err(Error::tensor(level.slot.name(), format!("it is a texture, and {what} is for tensors")))
+            }
+            None => Ok(()),
+        }
+    }
+}

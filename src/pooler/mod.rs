@@ -1,0 +1,196 @@
+//! The front door: host data in, host data out.
+
+#[cfg(not(target_family = "wasm"))]
+mod blocking;
+mod choice;
+
+use crate::call::{Call, OutputMut, Wait};
+use crate::engine::Engine;
+use crate::names::named_enum;
+use crate::slabs::{self, Runner};
+use crate::{
+    Element, Job, Output, PeakLists, Peaks, Pool, Pyramid, Region, Result, Saved, Store, Tensor, TensorView,
+};
+use choice::Choice;
+
+named_enum! {
+    /// What a [`Pooler`] computes on.
+    pub enum Backend for descriptor "backend" {
+        /// WGSL kernels on a wgpu device, which may be a software driver.
+        Gpu = "gpu",
+        /// Vector code on the CPU, which needs no driver. It runs on the calling thread and rayon's.
+        Cpu = "cpu",
+        /// The definition in plain loops and `f64`, which is slow. The others are tested against it.
+        Reference = "reference",
+    }
+}
+
+/// Pools tensors in host memory. To keep them on the device, use a
+/// [`GpuPooler`](crate::GpuPooler).
+///
+/// Every call is `async`, and has a `_blocking` twin outside the browser. Clones share one device
+/// and one pipeline cache, and may be used from several threads.
+///
+/// ```
+/// use wgpu_pooling::{Pool, Pooler, TensorView};
+///
+/// # pollster::block_on(async {
+/// let pooler = Pooler::new().await?;
+/// let pixels: [u8; 8] = [1, 9, 2, 4, 5, 3, 8, 6];
+/// let pooled = pooler.run(&Pool::max(2), TensorView::new(&pixels, [1, 1, 2, 4])?).await?;
+/// assert_eq!(pooled.values.as_slice::<u8>()?, [9, 8]);
+/// # Ok::<(), wgpu_pooling::Error>(())
+/// # }).unwrap();
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pooler {
+    engine: Engine,
+    choice: Choice,
+    memory_budget: u64,
+}
+
+impl Pooler {
+    /// Sets the most bytes of GPU buffers that one call holds at a time, those for transfers
+    /// included. Larger tensors go through in slabs. The default is 1 GiB.
+    #[must_use]
+    pub fn with_memory_budget(self, bytes: u64) -> Self {
+        Self { memory_budget: bytes, ..self }
+    }
+
+    /// The back end in use. [`for_job`](Self::for_job) tells whether a job would leave it.
+    pub fn backend(&self) -> Backend {
+        self.engine.backend()
+    }
+
+    /// The device, for people to read. A software driver is named as one.
+    pub fn device_name(&self) -> String {
+        self.engine.device_name()
+    }
+
+    /// The device and its pipeline cache, if the back end is the GPU. A pooler that was made from
+    /// another wgpu version's `GpuPooler` gives `None`, so keep a clone of that one.
+    #[cfg(feature = "wgpu")]
+    pub fn gpu(&self) -> Option<&crate::GpuPooler> {
+        if let Engine::Gpu(crate::versions::Gpu::Wgpu31(gpu)) = &self.engine { Some(gpu) } else { None }
+    }
+
+    /// The names of the kernels that this back end would run `job` with, for labels and logs.
+    pub fn kernels(&self, job: &Job) -> Result<Vec<String>> {
+        self.for_job(job)?.engine.kernels(job)
+    }
+
+    /// Pools `input`.
+    pub async fn run<'a>(&self, op: &Pool, input: impl Into<TensorView<'a>>) -> Result<Output> {
+        self.execute(Call::forward(op, &input.into())?, Wait::Async).await
+    }
+
+    /// Pools `input` into the caller's own slices, so that no result is allocated.
+    ///
+    /// `values` must be of the output's type, and have exactly as many elements as
+    /// [`Pool::output_shape`] says. `indices` has as many, and is given only if `op` has indices.
+    /// If the device fails, part of either may have been written.
+    ///
+    /// ```
+    /// use wgpu_pooling::{Pool, Pooler, TensorView};
+    ///
+    /// # pollster::block_on(async {
+    /// let (input, mut values) = (TensorView::new(&[1.0_f32, 5.0, 3.0, 2.0], [1, 1, 4])?, [0.0_f32; 2]);
+    /// Pooler::new().await?.run_into(&Pool::max(2), input, &mut values, None).await?;
+    /// assert_eq!(values, [5.0, 3.0]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// # }).unwrap();
+    /// ```
+    pub async fn run_into<'a, T: Element>(
+        &self,
+        op: &Pool,
+        input: impl Into<TensorView<'a>>,
+        values: &mut [T],
+        indices: Option<&mut [u32]>,
+    ) -> Result<()> {
+        let input = input.into();
+        let call = Call::forward(op, &input)?;
+        self.execute_into(&call, Wait::Async, OutputMut::checked(&call.job, values, indices)?).await
+    }
+
+    /// Turns the gradient of the pooled output into the gradient of the input, for floats and any
+    /// reduction but `median` and `mode`.
+    pub async fn backward<'a>(
+        &self,
+        op: &Pool,
+        gradient: impl Into<TensorView<'a>>,
+        saved: Saved<'a>,
+    ) -> Result<Output> {
+        self.execute(Call::backward(op, &gradient.into(), &saved)?, Wait::Async).await
+    }
+
+    /// Writes each value at its index into zeros of `shape`, the shape that was pooled. An index
+    /// outside its own window is ignored, and of two values for one place the later stays.
+    pub async fn unpool<'a>(
+        &self,
+        op: &Pool,
+        values: impl Into<TensorView<'a>>,
+        indices: &'a [u32],
+        shape: &[usize],
+    ) -> Result<Output> {
+        self.execute(Call::unpool(op, &values.into(), indices, shape)?, Wait::Async).await
+    }
+
+    /// Lists the best local maxima or minima of `input`. Room is taken only for as many as it can have,
+    /// so a limit of `u32::MAX` gives them all.
+    pub async fn peaks<'a>(&self, peaks: &Peaks, input: impl Into<TensorView<'a>>) -> Result<PeakLists> {
+        self.search(Call::peaks(peaks, &input.into())?, Wait::Async).await
+    }
+
+    /// Makes each level of an array's [`Pyramid`], largest first.
+    pub async fn pyramid<'a>(
+        &self,
+        pyramid: &Pyramid,
+        input: impl Into<TensorView<'a>>,
+    ) -> Result<Vec<Tensor>> {
+        self.levels(pyramid, input.into(), Wait::Async).await
+    }
+
+    /// Makes one [`Region`] of an output. `input` holds just the elements that [`Region::input`] names.
+    pub async fn run_region<'a>(&self, region: &Region, input: impl Into<TensorView<'a>>) -> Result<Output> {
+        self.execute(Call::of(region.job().clone(), &input.into())?, Wait::Async).await
+    }
+
+    /// Runs a forward `job` on tensors that needn't fit in memory. It goes through `store` in slabs
+    /// whose input and output together have at most `slab_size` bytes, even if a window is larger.
+    ///
+    /// It runs a [`Job::peaks`] too, whose slabs must hold a window. The lists are written once, at the end.
+    pub async fn stream<S: Store>(&self, job: &Job, slab_size: u64, store: &mut S) -> Result<(), S::Error> {
+        slabs::stream(self.for_job(job)?.runner(slab_size, Wait::Async), job, store).await
+    }
+
+    pub(crate) async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
+        let mut output = Output::zeroed(&call.job)?;
+        self.execute_into(&call, wait, output.as_mut()).await?;
+        Ok(output)
+    }
+
+    async fn search(&self, call: Call<'_>, wait: Wait) -> Result<PeakLists> {
+        let job = call.job.clone();
+        PeakLists::new(&job, self.execute(call, wait).await?.values)
+    }
+
+    async fn levels(&self, pyramid: &Pyramid, input: TensorView<'_>, wait: Wait) -> Result<Vec<Tensor>> {
+        let mut levels = Vec::new();
+        for job in pyramid.jobs(input.info())? {
+            levels.push(self.execute(Call::of(job, &input)?, wait).await?.values);
+        }
+        Ok(levels)
+    }
+
+    async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
+        let pooler = self.for_job(&call.job)?;
+        match pooler.engine.check_fits(&call.job, pooler.memory_budget) {
+            Ok(()) => pooler.engine.execute_into(call, wait, output).await,
+            Err(_) => slabs::execute(pooler.runner(u64::MAX, wait), call, output).await,
+        }
+    }
+
+    fn runner(&self, slab_size: u64, wait: Wait) -> Runner<'_> {
+        Runner { engine: &self.engine, wait, memory_budget: self.memory_budget, slab_size }
+    }
+}

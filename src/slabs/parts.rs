@@ -1,0 +1,52 @@
+//! The sums and norms of a window's parts, and how they are joined.
+
+use super::window::part_of;
+use crate::descriptor::Term;
+use crate::geometry::{Blocks, Pooling};
+use crate::{Pool, Quantization, Reduce};
+
+/// What one window's parts have come to so far, in the input's steps.
+#[derive(Clone, Copy, Default)]
+pub struct Total {
+    /// A float sum or a norm.
+    pub real: f64,
+    /// An integer sum.
+    pub whole: i128,
+    /// How many taps have counted. It is kept only if some may be missing.
+    pub tally: u64,
+}
+
+/// The job that reduces a part's taps to floats, with no quantisation scale, divisor or clamp.
+pub fn undivided(job: &Pooling, blocks: Blocks, term: Term) -> Pooling {
+    let reduce = match term {
+        Term::Value => Reduce::Sum,
+        Term::Square => Reduce::L2,
+        Term::Power(power) => Reduce::Lp(power),
+    };
+    let mut part = part_of(job, blocks);
+    if let Some(quantization) = part.unpooled.quantization() {
+        part.unpooled = part.unpooled.with_quantization(Quantization::new(1.0, quantization.zero_point()));
+    }
+    let op = Pool {
+        reduce,
+        divisor: None,
+        clamp: None,
+        output_quantization: None,
+        output_type: None,
+        ..job.op.clone()
+    };
+    part.giving(op, job.real_type())
+}
+
+/// The sum or the norm of two sets of taps, from that of each.
+pub fn join(term: Term, a: f64, b: f64) -> f64 {
+    let (high, low) = (a.max(b), a.min(b));
+    match term {
+        Term::Square => (a * a + b * b).sqrt(),
+        Term::Power(power) if low > 0.0 && (a + b).is_finite() => {
+            high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
+        }
+        // Where a norm is zero, infinite or NaN, adding gives what joining would.
+        Term::Value | Term::Power(_) => a + b,
+    }
+}
