@@ -6,6 +6,12 @@ export PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin"
 # Mesa prints errors about Wayland on a machine with no desktop, unless this is set.
 export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/tmp}"
 
+# Names a step, with the time since the outermost script began.
+export POOLING_BEGAN="${POOLING_BEGAN:-$(date +%s)}"
+step() {
+    echo "== $1, after $(($(date +%s) - POOLING_BEGAN)) s" >&2
+}
+
 # Installs those of these Debian packages that are missing. Elsewhere it is up to the user.
 need_packages() {
     command -v apt-get >/dev/null || return 0
@@ -62,11 +68,12 @@ need_firefox() {
 }
 
 # Builds the npm package, once for this script and those that it calls. Call it from the repository's root.
+# Only a full run makes its modules small, which takes minutes.
 need_web_package() {
     need_browser
     [ -z "${POOLING_WEB_IS_BUILT:-}" ] || return 0
     [ web/node_modules/.package-lock.json -nt web/package-lock.json ] || (cd web && npm ci --no-audit --no-fund)
-    npm --prefix web run build
+    if [ "${POOLING_FULL:-}" = 1 ]; then npm --prefix web run build; else npm --prefix web run build:dev; fi
     export POOLING_WEB_IS_BUILT=1
 }
 

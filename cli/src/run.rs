@@ -43,7 +43,7 @@ pub struct Run {
     #[arg(long, conflicts_with_all = ["Operation", "bare", "axes"])]
     channels_last: bool,
     /// Convert the result: f32 gives real values, unrounded. The default is the input's type.
-    #[arg(long, value_name = "TYPE", value_parser = one_of(DType::ALL))]
+    #[arg(long, value_name = "TYPE", value_parser = one_of(DType::ALL), hide_possible_values = true)]
     output_type: Option<DType>,
     #[command(flatten)]
     common: Common,

@@ -105,6 +105,23 @@ def test_large_views_are_pooled_without_a_copy_in_numpy():
         )
 
 
+def test_what_may_be_colours_is_not_pooled_by_a_guess():
+    rgb = np.zeros((8, 6, 3), "u1") + np.array([255, 0, 7], "u1")
+    for call in [lambda: wp.pool(rgb, "avg", 2), lambda: wp.pyramid(rgb, 1), lambda: wp.peaks(rgb, 3)]:
+        with pytest.raises(ValueError, match=re.escape("axes [0, 1] to keep them apart, or axes [0, 1, 2]")):
+            call()
+    assert_array_equal(wp.pool(rgb, "avg", 2, axes=(0, 1)), rgb[:4, :3])
+    assert_array_equal(wp.pool(rgb, "avg", (2, 2, 1)), rgb[:4, :3])
+    assert wp.pool(rgb, "avg", 2, axes=(0, 1, 2)).shape == (4, 3, 1)
+
+
+def test_an_error_has_its_facts():
+    with pytest.raises(ValueError, match="invalid window") as raised:
+        wp.pool(np.zeros((4, 5, 6)), "max", 6, axes=(2, 1))
+    error = raised.value
+    assert (error.kind, error.field, error.axis, error.value, error.limit) == ("invalid", "window", 1, 6, 5)
+
+
 ARRAY = np.zeros((4, 5, 6), "f4")
 ENDLESS = []
 ENDLESS.append(ENDLESS)

@@ -73,6 +73,14 @@ def test_a_zarr_array_gives_dask_arrays():
         assert_array_equal(part, wp.pyramid(stored[:], 2)[level])
 
 
+def test_a_zarr_array_is_pooled_along_the_spatial_axes_that_it_names():
+    data = noise((6, 8, 10), "u2")
+    stored = zarr.create_array({}, data=data, chunks=(2, 4, 4), dimension_names=("time", "lat", "lon"))
+    assert_array_equal(wp.pool(stored, "max", 2), wp.pool(data, "max", 2, axes=(1, 2)))
+    assert_array_equal(wp.pyramid(stored, 1, "median")[0], wp.pool(data, "median", 2, axes=(1, 2)))
+    assert wp.pool(stored, "max", 2, axes=0).shape == (3, 8, 10)
+
+
 def test_mistakes_are_found_before_anything_is_computed():
     lazy = da.zeros((8, 9), chunks=4)
     with pytest.raises(ValueError, match="axis 0's size 8"):

@@ -42,6 +42,12 @@ def test_each_level_puts_its_elements_where_their_windows_were(tmp_path):
             assert image.axes_units[name] == "micrometer"
 
 
+def test_the_default_names_never_average_what_may_be_colours(tmp_path):
+    with pytest.raises(ValueError, match="may be colours"):
+        write_pyramid(noise((8, 8, 3), "u1"), tmp_path / "out.zarr", 1, progress=False)
+    assert not (tmp_path / "out.zarr").exists()
+
+
 def test_the_command_keeps_an_images_scale_and_runs_on_a_cluster(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     labels = noise((20, 30, 40), "u4", high=3)

@@ -275,8 +275,7 @@ impl Job {
 
     /// The same job on each section of its tensors in turn.
     pub(crate) fn sections(&self) -> impl Iterator<Item = Pooling> {
-        let numbers = 0..self.places.section_count(self.unpooled.shape());
-        numbers.filter_map(|number| {
+        self.places.sections(self.unpooled.shape()).filter_map(|number| {
             let section = |info: &TensorInfo| {
                 let ranges = self.places.section(info.shape(), number);
                 self.places.inner(&info.crop(&ranges).unwrap_or_else(|_| unreachable!("a section is inside")))
@@ -290,7 +289,7 @@ impl Job {
     /// The box of the input that each section covers.
     pub(crate) fn section_boxes(&self) -> impl Iterator<Item = Vec<Range<usize>>> {
         let shape = self.unpooled.shape();
-        (0..self.places.section_count(shape)).map(|number| self.places.section(shape, number))
+        self.places.sections(shape).map(|number| self.places.section(shape, number))
     }
 
     /// Makes the inner tensors views of the caller's again, after a change to those.

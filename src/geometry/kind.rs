@@ -41,6 +41,7 @@ impl Kind {
     }
 
     /// How many mip levels an output texture gets.
+    #[cfg(feature = "_gpu")]
     pub fn levels(&self) -> u32 {
         if let Self::Pyramid { levels, .. } = self { *levels } else { 1 }
     }

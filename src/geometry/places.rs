@@ -151,9 +151,12 @@ impl Places {
     }
 
     pub fn section_count(&self, shape: &[usize]) -> usize {
-        self.outer
-            .iter()
-            .fold(usize::from(!shape.contains(&0)), |count, &axis| count.saturating_mul(shape[axis]))
+        self.outer.iter().fold(1, |count, &axis| count.saturating_mul(shape[axis]))
+    }
+
+    /// The sections that have elements.
+    pub fn sections(&self, shape: &[usize]) -> impl Iterator<Item = usize> + use<> {
+        0..if shape.contains(&0) { 0 } else { self.section_count(shape) }
     }
 
     /// A section of a tensor of this shape, as a box. They are numbered in row-major order.

@@ -50,6 +50,12 @@ impl Job {
 
     fn writing(self, format: TexelFormat, mapping: Mapping) -> Result<Self> {
         let is_flat = self.axes().len() == 2 && self.places.spatial().count() == 2;
+        if is_flat && !self.axes().is_sorted() {
+            return Err(Error::descriptor(
+                "axes",
+                "a texture's rows come before its columns, so they must rise",
+            ));
+        }
         let pooling = match self.in_one_section()? {
             Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. }
                 if pooling.is_forward() && is_flat =>

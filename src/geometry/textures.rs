@@ -73,6 +73,7 @@ impl Pooling {
             unpooled = unpooled.dense(unpooled.shape());
         }
         Ok(Self {
+            op: Pool { axes: None, layout: Some(Layout::ChannelsLast), ..self.op },
             layout: Layout::ChannelsLast,
             unpooled,
             indices: TensorInfo::new(DType::F32, output.shape()),

@@ -1,5 +1,7 @@
 //! The CPU back end. These tests need no GPU, so they also run for other processors under emulation.
 
+#[cfg(target_arch = "x86_64")]
+mod instruction_sets;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the GPU's tests")]
 mod support;
@@ -19,8 +21,12 @@ fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 
 #[test]
 fn random_problems_agree_with_the_reference_on_poisoned_slices() {
+    check_random_problems(0..4800 * draw::setting("POOLING_SCALE") as usize);
+}
+
+fn check_random_problems(numbers: impl Iterator<Item = usize>) {
     let directions = [Direction::Backward, Direction::BackwardSaved, Direction::Unpool];
-    for number in 0..4800 * draw::setting("POOLING_SCALE") as usize {
+    for number in numbers {
         let mut rng = Rng::with_seed(draw::setting("POOLING_SEED") << 40 | number as u64);
         let direction = directions.get(number / 4 % 12).copied().unwrap_or(Direction::Forward);
         draw::problem_of(&mut rng, DType::ALL, Family::ALL[number % 4], direction).check_on_cpu(&mut rng);
@@ -102,7 +108,7 @@ fn large_problems() -> Vec<Problem> {
 #[test]
 fn large_problems_are_right_and_give_the_same_bits_on_any_number_of_threads() {
     let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
-    for (seed, problem) in (0..).zip(large_problems()) {
+    for (seed, problem) in support::depth::sample((0..).zip(large_problems()), 5) {
         let mut rng = Rng::with_seed(seed);
         in_pool(3, || Problem { views: seed % 3 == 0, ..problem.clone() }.check_on_cpu(&mut rng));
         let instance = problem.instance(&mut rng);

@@ -6,7 +6,7 @@ use wgpu_pooling::{
 };
 
 use crate::support::harness::Direction;
-use crate::support::{draw, gpu};
+use crate::support::{depth, draw, gpu};
 
 fn fresh(capacity: usize) -> GpuPooler {
     gpu().with_cache_capacity(capacity.try_into().unwrap())
@@ -69,7 +69,7 @@ fn so_does_the_sweep_for_any_stride_padding_layout_and_type() {
         (Layout::ChannelsLast, [2, 128, 128, 16]),
     ];
     let mut over = Vec::new();
-    for (op, (layout, shape)) in ops.iter().flat_map(|op| images.map(|image| (op, image))) {
+    for (op, (layout, shape)) in depth::sample(ops.iter().flat_map(|op| images.map(|image| (op, image))), 5) {
         for (dtype, &class) in [DType::F32, DType::U8]
             .into_iter()
             .flat_map(|dtype| DeviceClass::ALL.iter().map(move |class| (dtype, class)))

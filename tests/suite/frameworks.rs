@@ -7,9 +7,15 @@ use wgpu_pooling::{Pool, Result};
 
 const SHAPE: [usize; 4] = [1, 3, 7, 10];
 
+/// A framework always names a layout, so that its descriptor means the same for an array.
+fn with_layout(json: &str) -> String {
+    let pool = Pool::from_json(json).unwrap();
+    pool.clone().layout(pool.get_layout()).to_json()
+}
+
 #[track_caller]
 fn expect(pool: Result<Pool>, json: &str) {
-    assert_eq!(pool.unwrap().to_json(), json);
+    assert_eq!(pool.unwrap().to_json(), with_layout(json));
 }
 
 #[test]
@@ -152,8 +158,8 @@ fn onnx_unpools_to_the_shape_that_it_infers_or_is_given() {
     let node = Onnx::new(OnnxOp::MaxUnpool).kernel_shape([3, 2]).strides([2, 3]).pads([1, 0, 0, 1]);
     let json = r#"{"reduce":"max","window":[3,2],"stride":[2,3],"padding":[[1,0],[0,1]],"indices":"tensor"}"#;
     let unpool = |node: Onnx| node.to_unpool(&SHAPE).map(|(op, shape)| (op.to_json(), shape)).unwrap();
-    assert_eq!(unpool(node.clone()), (json.into(), vec![1, 3, 14, 28]));
-    assert_eq!(unpool(node.output_shape([1, 3, 15, 30])), (json.into(), vec![1, 3, 15, 30]));
+    assert_eq!(unpool(node.clone()), (with_layout(json), vec![1, 3, 14, 28]));
+    assert_eq!(unpool(node.output_shape([1, 3, 15, 30])), (with_layout(json), vec![1, 3, 15, 30]));
     assert_eq!(unpool(Onnx::new(OnnxOp::MaxUnpool).kernel_shape([3, 2])).1, [1, 3, 9, 11]);
 }
 

@@ -5,13 +5,15 @@ mod check;
 
 use fastrand::Rng;
 
+use crate::support::depth;
 use crate::support::draw::setting;
 
 #[test]
 fn drawn_jobs_plan_or_are_refused() {
-    let (mut rng, count) = (Rng::with_seed(setting("POOLING_SEED")), 20_000 * setting("POOLING_SCALE"));
+    let mut rng = Rng::with_seed(setting("POOLING_SEED"));
+    let count = depth::sample(0..20_000 * setting("POOLING_SCALE"), 5).count();
     let valid = (0..count).filter(|_| check::bytes(&std::array::from_fn::<_, 64, _>(|_| rng.u8(..)))).count();
-    assert!(valid as u64 > count / 4, "only {valid} jobs were valid");
+    assert!(valid > count / 4, "only {valid} jobs were valid");
 }
 
 #[test]

@@ -30,6 +30,8 @@ fn a_pool_gives_back_each_option_that_was_set() {
 
     let plain = Pool::max(2);
     assert_eq!((plain.get_stride(), plain.get_dilation(), plain.get_padding()), (None, None, None));
+    let (low, high) = (i64::MIN + 1, u64::MAX - 1);
+    assert_eq!(Pool::max(1).clamp(low, high).get_clamp(), Some((low.into(), high.into())));
     assert_eq!((plain.get_rounding(), plain.get_divisor(), plain.get_clamp()), (None, None, None));
 }
 

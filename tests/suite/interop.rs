@@ -1,8 +1,8 @@
 //! `ndarray` arrays and `image` buffers, in and out.
 
 use image::{ImageBuffer, Rgb};
-use ndarray::{Array2, Array4, ArrayD, Axis, Slice};
-use wgpu_pooling::{Pool, TensorView};
+use ndarray::{Array2, Array3, Array4, ArrayD, Axis, Slice};
+use wgpu_pooling::{ErrorKind, Pool, TensorView};
 
 use crate::support::{poolers, reference};
 
@@ -30,6 +30,24 @@ fn an_array_gives_the_same_result_however_it_lies_in_memory() {
                 (0..6).map(|tap| view[[1, 2, 3 + tap / 3, 2 + tap % 3]]).max()
             );
         }
+    }
+}
+
+#[test]
+fn a_volume_of_f64_is_pooled_along_every_axis_and_a_picture_along_those_that_are_named() {
+    let volume =
+        Array3::from_shape_fn((6, 8, 10), |(z, y, x)| 1_700_000_000.0 + (100 * z + 10 * y + x) as f64);
+    let picture = Array3::from_shape_fn((4, 6, 3), |(.., channel)| 100 * channel as u8);
+    for pooler in &poolers()[1..] {
+        let pooled: Array3<f64> =
+            pooler.run_blocking(&Pool::max(2), &volume).unwrap().values.to_array().unwrap();
+        assert_eq!((pooled.dim(), pooled[[0, 0, 1]]), ((3, 4, 5), 1_700_000_113.0));
+        assert_eq!(
+            pooler.run_blocking(&Pool::avg(2), &picture).unwrap_err().kind(),
+            ErrorKind::AmbiguousAxes
+        );
+        let small = pooler.run_blocking(&Pool::avg(2).axes([0, 1]), &picture).unwrap().values;
+        assert_eq!(small.as_slice::<u8>().unwrap(), [[0, 100, 200]; 6].concat());
     }
 }
 

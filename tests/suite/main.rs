@@ -1,13 +1,17 @@
 //! The integration tests, as one program so that they link once.
 
 mod arithmetic;
+mod arrays;
+mod axes;
 mod back;
 mod binding;
 mod cache;
+mod choice;
 mod compiling;
 mod coverage;
 mod descriptor;
 mod differences;
+mod errors;
 mod examples;
 mod families;
 mod faults;
@@ -19,8 +23,10 @@ mod getters;
 mod interop;
 mod large;
 mod masks;
+mod names;
 mod own_memory;
 mod peaks;
+mod positions;
 mod program;
 mod pyramids;
 mod shaders;

@@ -28,10 +28,11 @@ fn problems(seed: u64, count: u64, least: u64, directions: &[Direction]) -> Vec<
     })
 }
 
-/// Forward problems of which only those that [`uses_gpu`] need suit one.
+/// Forward problems of which only those that [`uses_gpu`] need suit one. Some are along named axes.
 fn problems_of_any_type(seed: u64, count: u64, least: u64) -> Vec<(Problem, u64, Rng)> {
     problems_from(seed, count, least, |number, rng, family| match uses_gpu(number) {
         true => draw::problem(rng, family, Direction::Forward),
+        false if number % 3 == 1 => draw::axes_problem(rng, DType::ALL, 6, Direction::Forward),
         false => draw::problem_of(rng, DType::ALL, family, Direction::Forward),
     })
 }

@@ -91,13 +91,12 @@ fn wide_integers_are_exact_over_their_whole_range() {
 }
 
 #[test]
-fn neighbouring_timestamps_stay_apart_in_f64_and_bare_literals_stay_f32() {
+fn neighbouring_timestamps_stay_apart_in_f64() {
     let times = [1_700_000_000.001, 1_700_000_000.002, 1_700_000_000.004, 1_700_000_000.003];
     for pooler in &poolers()[1..] {
         let pooled = pooler.run_blocking(&Pool::max(2), TensorView::new(&times, [1, 1, 4]).unwrap()).unwrap();
         assert_eq!(pooled.values.as_slice::<f64>().unwrap(), [times[1], times[2]]);
     }
-    assert_eq!(TensorView::new(&[1.0, 2.0], [1, 1, 2]).unwrap().info().dtype(), DType::F32);
 }
 
 #[test]

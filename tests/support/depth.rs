@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-fn is_full() -> bool {
+pub fn is_full() -> bool {
     static FULL: LazyLock<bool> = LazyLock::new(|| match std::env::var("POOLING_FULL").as_deref() {
         Ok("1") => true,
         Ok("" | "0") | Err(_) => false,

@@ -51,6 +51,30 @@ pub fn problem_of(rng: &mut Rng, types: &[DType], family: Family, direction: Dir
     }
 }
 
+/// A valid problem along named axes, in any order, of an array with up to `most` axes.
+pub fn axes_problem(rng: &mut Rng, types: &[DType], most: usize, direction: Direction) -> Problem {
+    loop {
+        let (dtype, count, family) = (pick(rng, types), rng.usize(1..=3), pick(rng, &Family::ALL[..4]));
+        let (mut op, sizes) = window(rng, family, count);
+        let mut shape: Vec<_> = (0..rng.usize(count..=most)).map(|_| pick(rng, &[1, 2, 2, 3, 5])).collect();
+        let mut axes: Vec<_> = (0..shape.len()).collect();
+        rng.shuffle(&mut axes);
+        axes.truncate(count);
+        if rng.bool() {
+            axes.sort_unstable();
+        }
+        axes.iter().zip(sizes).for_each(|(&axis, size)| shape[axis] = size);
+        let from_the_end = if rng.bool() { shape.len() as isize } else { 0 };
+        op["axes"] = axes.iter().map(|&axis| axis as isize - from_the_end).collect();
+        options(rng, &mut op, dtype, direction);
+        let (op, input) = (Pool::from_json(&op.to_string()).unwrap(), TensorInfo::new(dtype, shape));
+        let problem = Problem { direction, views: rng.u8(0..3) == 0, ..Problem::new(op, input) };
+        if problem.input.element_count() < 20_000 && problem.is_valid() {
+            return problem;
+        }
+    }
+}
+
 /// A valid 2D operation whose window suits `family`, and a texture for it.
 pub fn texture_problem(rng: &mut Rng, family: Family, format: TexelFormat) -> (Pool, TextureInfo) {
     loop {

@@ -42,7 +42,16 @@ export interface Region {
 
 /** @internal What `wasm/request.rs` reads. The descriptor is text, which Rust checks key by key. */
 export interface JobRequest {
-  readonly call: "pool" | "backward" | "unpool" | "region" | "texture" | "pyramid" | "minMaxPyramid" | "peaks" | "levels";
+  readonly call:
+    | "pool"
+    | "backward"
+    | "unpool"
+    | "region"
+    | "texture"
+    | "pyramid"
+    | "minMaxPyramid"
+    | "peaks"
+    | "levels";
   readonly op: string;
   readonly input?: TensorInfo;
   readonly texture?: TextureInfo;
@@ -93,7 +102,9 @@ export class Job {
 
   private constructor(request: JobRequest) {
     const json = toJson(request);
-    const described = ask<Pick<Job, "axes" | "output" | "outputTexture" | "bufferSizes">>((wasm) => wasm.describeJob(json));
+    const described = ask<Pick<Job, "axes" | "output" | "outputTexture" | "bufferSizes">>((wasm) =>
+      wasm.describeJob(json),
+    );
     this.axes = described.axes;
     this.output = described.output;
     this.outputTexture = described.outputTexture ?? undefined;

@@ -7,7 +7,6 @@ import { type Job, type JobRequest, type Region, requestOf } from "./job.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import type { Choice, Runner } from "./runner.js";
 import {
-  type TensorData,
   arrayKind,
   bytesOf,
   elements,
@@ -15,6 +14,7 @@ import {
   type NumberData,
   type Output,
   type Tensor,
+  type TensorData,
   type TensorInfo,
 } from "./tensor.js";
 import { ask, isLeftOut, toJson } from "./wasm.js";

@@ -112,11 +112,7 @@ export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Ui
 }
 
 /** Elements in the `preferred` kind of array if that can hold them, and otherwise in their usual one. */
-export function elements<D extends TensorData = TensorData>(
-  buffer: ArrayBuffer,
-  dtype: DType,
-  preferred: string,
-): D {
+export function elements<D extends TensorData = TensorData>(buffer: ArrayBuffer, dtype: DType, preferred: string): D {
   const kind = [preferred, ...Object.keys(HOLDS)].find((name) => HOLDS[name]?.includes(dtype)) ?? preferred;
   return new (Reflect.get(globalThis, kind) as new (buffer: ArrayBuffer) => D)(buffer);
 }

@@ -25,6 +25,13 @@ function spreadOf(lines) {
   return chosen;
 }
 
+/** Whether the manual promises that the CPU's light module has the code for a case. */
+function isEveryday({ call, op, input }) {
+  const isRare =
+    ["median", "mode"].includes(op.reduce) || op.reduce?.lp || op.nodata !== undefined || op.nan === "ignore";
+  return call === "pool" && !isRare && !/[iu]32|64/.test(input.dtype);
+}
+
 async function expectToPass(page, lines, demanded, backend) {
   expect(lines.length, "the number of cases").toBeGreaterThan(0);
   expect(await page.evaluate(check, { lines, backend: demanded })).toEqual({ backend, failures: [] });
@@ -44,11 +51,14 @@ for (const { title, folder, recursive } of folders) {
     });
   });
 
-  test(`the CPU's light module passes those cases of ${title} that it has the code for`, async ({ plain }) => {
+  test(`the CPU's light module passes the everyday cases of ${title}, and fails none`, async ({ plain }) => {
     await plain.route("**/pooling_cpu_bg.wasm", (route) => route.abort());
     const { failures } = await plain.evaluate(check, { lines: all, backend: "cpu" });
     expect(failures.filter((failure) => !failure.includes("couldn't be loaded"))).toEqual([]);
-    expect(failures.length).toBeLessThan(all.length);
+    const names = new Set(failures.map((failure) => failure.split(": PoolingError")[0]));
+    const everyday = all.map((line) => JSON.parse(line)).filter(isEveryday);
+    expect(everyday.length, "the number of everyday cases").toBeGreaterThan(0);
+    expect(everyday.map(({ name }) => name).filter((name) => names.has(name))).toEqual([]);
   });
 
   test(`a spread of ${spread.length} cases of ${title} passes on WebGPU`, ({ plain }) =>

@@ -1,7 +1,7 @@
 // Finds the repository's conformance cases, and those under the folders that POOLING_CASES names, and runs them in a page.
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { WEB } from "./support.js";
 
 export const folders = [{ title: "tests/cases", folder: join(WEB, "../tests/cases"), recursive: false }];
@@ -12,8 +12,9 @@ for (const folder of process.env.POOLING_CASES?.split(":") ?? []) {
 /** Those of the files that a back end can run. */
 export const runnableOn = (backend, files) => files.filter(({ name }) => backend !== "gpu" || !/cpu-only/.test(name));
 
-/** The name and the lines of each case file in a folder. */
+/** The name and the lines of each case file in a folder, or of just one. */
 export function filesIn(folder, recursive) {
+  if (folder.endsWith(".jsonl")) return filesIn(dirname(folder), false).filter(({ name }) => name === basename(folder));
   const names = existsSync(folder) ? readdirSync(folder, { recursive }) : [];
   const linesOf = (name) => readFileSync(join(folder, name), "utf8").split("\n");
   return names

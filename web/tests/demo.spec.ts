@@ -239,7 +239,7 @@ test("a browser with no WebGPU is told so, and pools on the CPU", async ({ playw
   await withoutWebGpu({ playwright, launchOptions, baseURL }, async (page) => {
     await visit(page);
     await expectReference(page, { reduce: "max", window: 5 });
-    await expect(page.locator("#device")).toContainText(/CPU.*because there is no WebGPU here/);
+    await expect(page.locator("#device")).toContainText(/CPU.*because there is no GPU adapter/);
     await expect(page.locator("#kernel")).toHaveText("rows_max");
     await control(page, "backend").selectOption("gpu");
     await expect(page.locator("#stand-in")).toBeVisible();

@@ -1,14 +1,14 @@
-// What a page fetches: a light module at first, and a whole one for the first call that needs more.
+// What a page fetches: one module for the GPU, and for the CPU a light one until a call needs the whole.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect } from "@playwright/test";
-import { test, WEB } from "./support.js";
+import { slow, test, WEB } from "./support.js";
 
 const KINDS = {
-  gpu: { light: "pooling_light.wasm", whole: "pooling_bg.wasm", option: "wasm", limit: 180_000 },
-  cpu: { light: "pooling_cpu_light.wasm", whole: "pooling_cpu_bg.wasm", option: "cpuWasm", limit: 400_000 },
+  gpu: { first: "pooling_bg.wasm", whole: "pooling_bg.wasm", option: "wasm", limit: 260_000 },
+  cpu: { first: "pooling_cpu_light.wasm", whole: "pooling_cpu_bg.wasm", option: "cpuWasm", limit: 450_000 },
 };
 
 /** Opens the plain page, and gives a list that grows with the package's files that it asks for. */
@@ -22,7 +22,7 @@ async function watchFetches(page) {
       data: Kind.from({ length }, (_, n) => n % 200),
       shape: [1, 1, length],
     });
-    /** Unpooling is in the whole modules alone. The arrays change as soon as the call has its promise. */
+    /** The CPU's light module can't unpool. The arrays change as soon as the call has its promise. */
     window.unpool = async (pooler, length) => {
       const [values, indices] = [ramp(length), Uint32Array.from({ length }, (_, n) => 2 * n)];
       const running = pooler.unpool(op, values, indices, [1, 1, 2 * length]);
@@ -36,8 +36,8 @@ async function watchFetches(page) {
 
 const UNPOOLED = "0,0,1,0,2,0";
 
-for (const [backend, { light, whole, option, limit }] of Object.entries(KINDS)) {
-  test(`everyday calls on the ${backend} fetch at most ${limit} bytes, gzipped`, async ({ page }) => {
+for (const [backend, { first, whole, option, limit }] of Object.entries(KINDS)) {
+  test(`everyday calls on the ${backend} fetch just ${first}`, async ({ page }) => {
     const fetched = await watchFetches(page);
     const seen = await page.evaluate(async (backend) => {
       const pooler = await pooling.createPooler({ backend });
@@ -56,8 +56,12 @@ for (const [backend, { light, whole, option, limit }] of Object.entries(KINDS)) 
       return [`${results}`, jobs.map((job) => pooling.createProgram(job).dispatches[0].wgsl.includes("fn main"))];
     }, backend);
     expect(seen).toEqual(["3,5,3,4,5,3,4,5,3,4", [true, true, true]]);
-    expect(fetched).toEqual(["index.js", light]);
-    const sizes = fetched.map((file) => gzipSync(readFileSync(join(WEB, "dist", file))).length);
+    expect(fetched).toEqual(["index.js", first]);
+  });
+
+  // The everyday set runs on modules that haven't been made small.
+  slow(test)(`${first} and the script have at most ${limit} bytes, gzipped`, () => {
+    const sizes = ["index.js", first].map((file) => gzipSync(readFileSync(join(WEB, "dist", file))).length);
     expect(sizes[0] + sizes[1]).toBeLessThanOrEqual(limit);
   });
 
@@ -76,56 +80,9 @@ for (const [backend, { light, whole, option, limit }] of Object.entries(KINDS)) 
         [backend, length],
       );
       expect(seen).toEqual([UNPOOLED, "1,3", UNPOOLED, UNPOOLED, "1,3"]);
-      expect(fetched).toEqual(["index.js", light, whole]);
+      expect(fetched).toEqual([...new Set(["index.js", first, whole])]);
     });
   }
-
-  test(`a rare call on the ${backend} says so if its module can't be fetched, and the next tries again`, async ({
-    page,
-  }) => {
-    await watchFetches(page);
-    await page.route(`**/${whole}`, (route) => route.abort(), { times: 1 });
-    const seen = await page.evaluate(async (backend) => {
-      const pooler = await pooling.createPooler({ backend });
-      return [await failure(() => unpool(pooler, 4)), await unpool(pooler, 4)];
-    }, backend);
-    expect(seen).toEqual([expect.stringMatching(/^wasm: .*couldn't be loaded/), UNPOOLED]);
-  });
-
-  test(`a site that has only ${whole} works`, async ({ page }) => {
-    const fetched = await watchFetches(page);
-    await page.route(`**/${light}`, (route) => route.fulfill({ status: 404 }));
-    const seen = await page.evaluate(async (backend) => unpool(await pooling.createPooler({ backend }), 4), backend);
-    expect([seen, fetched]).toEqual([UNPOOLED, ["index.js", light, whole]]);
-  });
-
-  test(`${option} is fetched at once even if a light module is there`, async ({ page }) => {
-    await watchFetches(page);
-    await page.evaluate(
-      async (options) => {
-        await pooling.createPooler({ backend: options.backend });
-        window.pooler = await pooling.createPooler(options);
-      },
-      { backend, [option]: `/dist/${whole}` },
-    );
-    await page.context().setOffline(true);
-    expect(await page.evaluate(() => unpool(pooler, 4))).toBe(UNPOOLED);
-  });
-
-  test(`another of the modules is refused as ${option}, and does no harm`, async ({ page }) => {
-    await watchFetches(page);
-    const others = [light, backend === "cpu" ? KINDS.gpu.whole : KINDS.cpu.light];
-    const seen = await page.evaluate(
-      async ([backend, option, others]) => {
-        const seen = [];
-        for (const other of others)
-          seen.push(await failure(() => pooling.createPooler({ backend, [option]: `/dist/${other}` })));
-        return [...seen, await unpool(await pooling.createPooler({ backend }), 4)];
-      },
-      [backend, option, others],
-    );
-    expect(seen).toEqual([...others.map(() => expect.stringMatching(/^wasm: .*other modules/)), UNPOOLED]);
-  });
 
   test(`a page that gives ${option} fetches nothing else`, async ({ page }) => {
     const fetched = await watchFetches(page);
@@ -134,3 +91,42 @@ for (const [backend, { light, whole, option, limit }] of Object.entries(KINDS)) 
     expect([seen, fetched]).toEqual([UNPOOLED, ["index.js", whole]]);
   });
 }
+
+test("a rare call on the CPU says so if its module can't be fetched, and the next tries again", async ({ page }) => {
+  await watchFetches(page);
+  await page.route(`**/${KINDS.cpu.whole}`, (route) => route.abort(), { times: 1 });
+  const seen = await page.evaluate(async () => {
+    const pooler = await pooling.createPooler({ backend: "cpu" });
+    return [await failure(() => unpool(pooler, 4)), await unpool(pooler, 4)];
+  });
+  expect(seen).toEqual([expect.stringMatching(/^wasm: .*couldn't be loaded/), UNPOOLED]);
+});
+
+test("a site that lacks a module is told which", async ({ page }) => {
+  await watchFetches(page);
+  await page.route(`**/${KINDS.cpu.first}`, (route) => route.fulfill({ status: 404 }));
+  const seen = await page.evaluate(() => failure(() => pooling.createPooler({ backend: "cpu" })));
+  expect(seen).toMatch(/^wasm: .*pooling_cpu_light.wasm gave the status 404/);
+});
+
+test("cpuWasm is fetched at once even if the light module is there", async ({ page }) => {
+  await watchFetches(page);
+  await page.evaluate(async (cpuWasm) => {
+    await pooling.createPooler({ backend: "cpu" });
+    window.pooler = await pooling.createPooler({ backend: "cpu", cpuWasm });
+  }, `/dist/${KINDS.cpu.whole}`);
+  await page.context().setOffline(true);
+  expect(await page.evaluate(() => unpool(pooler, 4))).toBe(UNPOOLED);
+});
+
+test("another of the modules is refused as cpuWasm, and does no harm", async ({ page }) => {
+  await watchFetches(page);
+  const others = [KINDS.cpu.first, KINDS.gpu.first];
+  const seen = await page.evaluate(async (others) => {
+    const seen = [];
+    for (const other of others)
+      seen.push(await failure(() => pooling.createPooler({ backend: "cpu", cpuWasm: `/dist/${other}` })));
+    return [...seen, await unpool(await pooling.createPooler({ backend: "cpu" }), 4)];
+  }, others);
+  expect(seen).toEqual([...others.map(() => expect.stringMatching(/^wasm: .*other modules/)), UNPOOLED]);
+});

@@ -222,7 +222,7 @@ test("the default is the CPU unless there is a real GPU, and only then is its mo
     );
 
   await pretend(false);
-  expect([await open(), fetched]).toEqual(["gpu, because there is a real GPU", ["pooling_light.wasm"]]);
+  expect([await open(), fetched]).toEqual(["gpu, because there is a real GPU", ["pooling_bg.wasm"]]);
   await pretend(true);
   expect([await open(), fetched[1]]).toEqual([
     "cpu, because the only GPU adapter is a software driver",

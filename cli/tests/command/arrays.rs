@@ -17,34 +17,30 @@ fn npy(version: u8, descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec
 fn every_version_order_and_type_gives_the_same_result() {
     let folder = Folder::new();
     let (c_order, fortran) = ([1_i8, 9, 2, 4, 5, 3, 8, 6], [1_i8, 5, 9, 3, 2, 8, 4, 6]);
-    let files = [
-        (npy(1, "'>f4'", false, "(1, 1, 2, 4)", &c_order.map(|n| f32::from(n).to_be_bytes()).concat()), ""),
-        (
-            npy(2, "'>f8'", true, "(1, 1, 2, 4)", &fortran.map(|n| f64::from(n).to_be_bytes()).concat()),
-            "float64",
-        ),
-        (
-            npy(3, "'<i8'", false, "(1, 1, 2, 4)", &c_order.map(|n| i64::from(n).to_le_bytes()).concat()),
-            "int64",
-        ),
-        (
-            npy(1, "'>i4'", true, "(1, 1, 2, 4)", &fortran.map(|n| i32::from(n).to_be_bytes()).concat()),
-            "int32",
-        ),
-    ];
-    for (bytes, converted) in files {
+    let shape = "(1, 1, 2, 4)";
+    fn check<T: npyz::Deserialize + From<i8> + PartialEq + std::fmt::Debug>(folder: &Folder, bytes: Vec<u8>) {
         fs::write(folder.path("odd.npy"), bytes).unwrap();
         let ran = folder.succeeds(&format!("run --op {ARGMAX} odd.npy out.npy --indices-out idx.npy"));
-        let notes: Vec<_> = ran.err.lines().filter(|line| line.starts_with("note")).collect();
-        assert!(
-            notes.len() == usize::from(!converted.is_empty()) && notes.concat().contains(converted),
-            "{notes:?}"
-        );
-        assert_eq!(
-            (folder.load("out.npy").1, folder.load("idx.npy").1),
-            (vec![9.0_f32, 8.0], vec![1_u32, 6])
-        );
+        assert!(!ran.err.contains("note"), "{}", ran.err);
+        assert_eq!(folder.load::<T>("out.npy").1, [9, 8].map(T::from));
+        assert_eq!(folder.load::<u32>("idx.npy").1, [1, 6]);
     }
+    check::<f32>(
+        &folder,
+        npy(1, "'>f4'", false, shape, &c_order.map(|n| f32::from(n).to_be_bytes()).concat()),
+    );
+    check::<f64>(
+        &folder,
+        npy(2, "'>f8'", true, shape, &fortran.map(|n| f64::from(n).to_be_bytes()).concat()),
+    );
+    check::<i64>(
+        &folder,
+        npy(3, "'<i8'", false, shape, &c_order.map(|n| i64::from(n).to_le_bytes()).concat()),
+    );
+    check::<i32>(
+        &folder,
+        npy(1, "'>i4'", true, shape, &fortran.map(|n| i32::from(n).to_be_bytes()).concat()),
+    );
     folder.save("mask.npy", &[1, 1, 4], &[false, true, false, false]);
     folder.succeeds(&format!("run --op {MAX} mask.npy out.npy"));
     assert_eq!(folder.load("out.npy"), (vec![1, 1, 2], vec![1_u8, 0]));
@@ -62,14 +58,6 @@ fn files_that_cant_be_read_are_refused_with_the_cause() {
         (npy(1, "'<f4'", false, "(1, 1, 100000, 100000)", &[]), "needs 40000000000 bytes"),
         (npy(1, "'<f4'", false, "(4294967296, 4294967296, 4294967296)", &[]), "cut short"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "header has 4294967295 bytes"),
-        (
-            npy(1, "'<i8'", false, "(1, 1, 2)", &[3, 16_777_217_i64].map(i64::to_le_bytes).concat()),
-            "holds 16777217",
-        ),
-        (
-            npy(1, "'<f8'", false, "(1, 1, 2)", &[3.0, 1e300_f64].map(f64::to_le_bytes).concat()),
-            "holds 1e300",
-        ),
         (Vec::new(), "too short"),
     ];
     for (bytes, why) in files {
@@ -141,31 +129,77 @@ fn the_output_may_be_the_input_and_a_failure_leaves_it_as_it_was() {
     folder.succeeds(&format!("run --op {MAX} in.npy in.npy"));
     assert_eq!(folder.load("in.npy"), (vec![1, 1, 1, 2], vec![9.0_f32, 8.0]));
 
-    let mut late = vec![1_i32; 1 << 19];
-    late[500_000] = i32::MAX;
-    folder.save("late.npy", &[1, 1, 1 << 19], &late);
-    folder.fails(&format!("run --op {MAX} late.npy late.npy --slab-mib 1"), "holds 2147483647");
-    assert!(folder.load::<i32>("late.npy").1 == late);
+    // The indices can't be written, which shows only after the values have a file.
+    let before = fs::read(folder.path("in.npy")).unwrap();
+    let op = r#"{"reduce":"max","window":1,"indices":"plane"}"#;
+    folder.fails(&format!("run --op {op} in.npy in.npy --indices-out nowhere/idx.npy"), "doesn't exist");
+    assert_eq!(fs::read(folder.path("in.npy")).unwrap(), before);
 }
 
 #[test]
-fn wide_types_become_float32_unless_they_are_kept() {
+fn every_type_is_kept_unless_another_is_asked_for() {
     let (folder, labels) = (Folder::new(), [(1_u64 << 60) + 1, (1 << 60) + 1, 3, 1 << 60]);
     folder.save("labels.npy", &[1, 1, 4], &labels);
-    folder.fails(&format!("run --op {MAX} labels.npy out.npy"), "--keep-type");
-    folder.succeeds(&format!("run --op {MAX} labels.npy out.npy --keep-type"));
+    folder.succeeds(&format!("run --op {MAX} labels.npy out.npy"));
     assert_eq!(folder.load::<u64>("out.npy").1, [labels[0], labels[3]]);
-    folder.fails(&format!("run --op {MAX} labels.npy gpu.npy --keep-type --backend gpu"), "u64");
+    folder.fails(&format!("run --op {MAX} labels.npy gpu.npy --backend gpu"), "u64");
 
-    folder.save("times.npy", &[1, 1, 2], &[1_700_000_000.001_f64, 1_700_000_000.002]);
-    assert!(folder.succeeds(&format!("run --op {MAX} times.npy out.npy")).err.contains("--keep-type"));
-    assert_eq!(folder.load::<f32>("out.npy").1, [1.7e9]);
-    assert!(!folder.succeeds(&format!("run --op {MAX} times.npy out.npy --keep-type")).err.contains("note"));
-    assert_eq!(folder.load::<f64>("out.npy").1, [1_700_000_000.002]);
+    folder.save("times.npy", &[4], &[1_700_000_000_f64, 1_700_000_001.0, 1_700_000_002.0, 1_700_000_003.0]);
+    assert!(!folder.succeeds("run --max 2 times.npy out.npy").err.contains("note"));
+    assert_eq!(folder.load::<f64>("out.npy").1, [1_700_000_001.0, 1_700_000_003.0]);
+    folder.save("large.npy", &[2], &[3.0, 1e300_f64]);
+    folder.succeeds("run --max 2 large.npy out.npy");
+    assert_eq!(folder.load::<f64>("out.npy").1, [1e300]);
+
+    folder.save("counts.npy", &[4], &[1_i32, 2, 5, 6]);
+    folder.succeeds("run --max 1 --avg 2 counts.npy out.npy --output-type f32");
+    assert_eq!(folder.load::<f32>("out.npy").1, [1.5, 5.5]);
+    folder.fails("run --avg 2 counts.npy new.npy --output-type u8", "can only be f32");
 }
 
 #[test]
-fn a_median_or_a_mode_always_keeps_the_type() {
+fn the_short_flags_pool_every_axis_of_an_array_unless_one_may_be_colours() {
+    let folder = Folder::new();
+    let shape_of = |shape: &[u64], flags: &str| {
+        folder.save("array.npy", shape, &vec![1_u8; shape.iter().product::<u64>() as usize]);
+        folder.succeeds(&format!("run array.npy out.npy {flags}"));
+        folder.load::<u8>("out.npy").0
+    };
+    assert_eq!(shape_of(&[8], "--max 2"), [4]);
+    assert_eq!(shape_of(&[8, 4], "--max 2"), [4, 2]);
+    assert_eq!(shape_of(&[8, 6, 10], "--max 2"), [4, 3, 5]);
+    assert_eq!(shape_of(&[2, 4, 6, 8], "--max 2"), [2, 4, 3, 4]);
+    assert_eq!(shape_of(&[2, 4, 6, 8], "--max 2 --channels-last"), [2, 2, 3, 8]);
+    assert_eq!(shape_of(&[2, 4, 6, 8], "--max 2x3 --min 2x1 --axes -1,2"), [2, 4, 2, 2]);
+    assert_eq!(shape_of(&[2, 2, 2, 4, 2, 2, 2], "--max 2 --axes 3"), [2; 7]);
+    assert_eq!(shape_of(&[8, 6, 10], &format!("--op {MAX}")), [8, 6, 5]);
+    assert_eq!(shape_of(&[8, 6, 3], "--max 2x2x1"), [4, 3, 3]);
+    assert_eq!(shape_of(&[8, 6, 3], "--max 2 --axes 0,1"), [4, 3, 3]);
+    assert_eq!(shape_of(&[8, 6, 3], "--max 2 --axes 0,1,2"), [4, 3, 1]);
+    for line in ["run array.npy new.npy --avg 2", "pyramid array.npy new.npy --levels 1", "peaks array.npy"] {
+        folder.fails(line, "axes [0, 1] to keep them apart, or axes [0, 1, 2]");
+        folder.fails(line, "--axes");
+    }
+    folder.fails("run array.npy new.npy --max 2 --axes 3", "a 3D array has no axis 3");
+}
+
+#[test]
+fn an_argmax_over_channels_goes_there_and_back() {
+    let folder = Folder::new();
+    let op = r#"{"reduce":"max","window":"global","indices":"plane"} --axes 1"#;
+    folder.save("scores.npy", &[1, 3, 2], &[1.0_f32, 6.0, 5.0, 2.0, 3.0, 4.0]);
+    folder.succeeds(&format!("run scores.npy best.npy --indices-out class.npy --op {op}"));
+    assert_eq!(folder.load("class.npy"), (vec![1, 1, 2], vec![1_u32, 0]));
+    for line in
+        ["unpool best.npy class.npy out.npy --shape 1,3,2", "backward best.npy out.npy --input scores.npy"]
+    {
+        folder.succeeds(&format!("{line} --op {op}"));
+        assert_eq!(folder.load::<f32>("out.npy").1, [0.0, 6.0, 5.0, 0.0, 0.0, 0.0], "{line}");
+    }
+}
+
+#[test]
+fn a_median_or_a_mode_of_large_integers_is_one_of_them() {
     let folder = Folder::new();
     folder.save("labels.npy", &[4], &[16_777_217_i32, -5, 16_777_217, 9]);
     for reduce in ["median", "mode"] {

@@ -199,9 +199,8 @@ fn by_default_only_a_heavy_job_looks_for_a_gpu_and_no_driver_is_heard() {
     let light = folder.run_with("image PHOTO out.png --max 2", &[("XDG_RUNTIME_DIR", "")]).err;
     assert!(light.contains("device: CPU") && light.contains("done sooner than a GPU"), "{light}");
 
-    // Nearly all of its taps are in the padding, so it only looks heavy.
-    folder.save("line.npy", &[1, 1, 4], &[1.0_f32; 4]);
-    let heavy = r#"run line.npy out.npy --op {"reduce":{"lp":3},"window":1000000000,"padding":500000000}"#;
+    folder.save("line.npy", &[1, 1, 47_000], &[1.0_f32; 47_000]);
+    let heavy = r#"run line.npy out.npy --op {"reduce":{"lp":3},"window":23500,"stride":1}"#;
     let ran = folder.run_with(heavy, &[("WGPU_BACKEND", "noop")]);
     assert!(ran.code == 0 && ran.err.contains("because there is no GPU adapter"), "{}", ran.err);
 

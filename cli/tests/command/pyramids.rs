@@ -20,22 +20,20 @@ fn every_level_of_a_volume_is_its_own_pooling_of_the_input() {
     let folder = Folder::new();
     let labels: Vec<u32> = (0..7 * 21 * 30).map(|number: u32| u32::MAX - number * number % 11 % 4).collect();
     folder.save("labels.npy", &[7, 21, 30], &labels);
-    folder.succeeds("run --bare --keep-type labels.npy labels.tif --max 1");
-    for reduce in ["avg", "max", "min", "mode"] {
+    folder.succeeds("run --bare labels.npy labels.tif --max 1");
+    for reduce in ["avg", "max", "min", "median", "mode"] {
         folder.succeeds(&format!("pyramid labels.tif {reduce} --levels 2 --factor 2x3x2 --reduce {reduce}"));
         for (level, window) in [(1, "2x3x2"), (2, "4x9x4")] {
-            folder.succeeds(&format!(
-                "run --bare --keep-type labels.npy want.npy --{reduce} {window} --rounding ceil"
-            ));
+            folder.succeeds(&format!("run --bare labels.npy want.npy --{reduce} {window} --rounding ceil"));
             assert_eq!(
                 folder.samples::<u32>(&format!("{reduce}/{level}.tif")),
                 folder.load::<u32>("want.npy").1
             );
         }
     }
-    folder.fails("pyramid labels.npy out.npy --levels 2 --factor 2x2", "has 3 axes");
+    folder.fails("pyramid labels.npy out.npy --levels 2 --factor 2x2", "invalid factor");
     folder.fails("pyramid max/1.tif max --levels 2", "would replace the input");
-    folder.fails("pyramid labels.npy out.npy --levels 2 --factor 1", "more on one");
+    folder.fails("pyramid labels.npy out.npy --levels 2 --factor 1", "more than 1 along some axis");
 }
 
 #[test]
@@ -45,7 +43,7 @@ fn an_array_of_several_blocks_has_the_same_levels() {
         (0..2301 * 1900).map(|number: u64| (number * number % 1_000_003) as f64).collect();
     folder.save("large.npy", &[2301, 1900], &elements);
     folder.succeeds("pyramid large.npy small.npy --levels 3 --reduce max");
-    folder.succeeds("run --bare --keep-type large.npy want.npy --max 8 --rounding ceil");
+    folder.succeeds("run --bare large.npy want.npy --max 8 --rounding ceil");
     assert!(folder.load::<f64>("small-3.npy") == folder.load("want.npy"));
 }
 
@@ -60,4 +58,12 @@ fn pictures_and_rasters_keep_what_they_say_of_themselves() {
     folder.succeeds("pyramid hyperstack.tif flat.tif --levels 1 --factor 1x2x2 --reduce min");
     assert_eq!(folder.samples::<u16>("flat-1.tif"), [0, 10, 1, 11, 100, 110, 101, 111]);
     assert!(matches!(folder.tag("flat-1.tif", 282), TagValue::Rational(value) if value == [[2, 1]]));
+}
+
+#[test]
+fn named_axes_keep_an_arrays_colours_apart() {
+    let folder = Folder::new();
+    folder.save("rgb.npy", &[2, 6, 3], &[[255_u8, 0, 7]; 12].concat());
+    folder.succeeds("pyramid rgb.npy small.npy --levels 2 --axes 0,1");
+    assert_eq!(folder.load("small-2.npy"), (vec![1, 2, 3], vec![255_u8, 0, 7, 255, 0, 7]));
 }

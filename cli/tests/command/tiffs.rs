@@ -176,7 +176,7 @@ fn an_array_goes_through_a_tiff_and_back_in_slabs() {
     let folder = Folder::new();
     let elements: Vec<i32> = (0..3 * 5 * 200 * 150).map(|number| number * 977 % 100_003 - 50_000).collect();
     folder.save("first.npy", &[1, 3, 5, 200, 150], &elements);
-    folder.succeeds("run first.npy stack.TIFF --max 1 --keep-type --slab-mib 1");
+    folder.succeeds("run first.npy stack.TIFF --max 1 --slab-mib 1");
     let last: Vec<_> = (0..elements.len()).map(|at| elements[at % 3 * 150_000 + at / 3]).collect();
     assert_eq!(
         (folder.tiff("stack.TIFF").ifd_count(), folder.samples::<i32>("stack.TIFF")),
