@@ -92,12 +92,14 @@ impl Run {
             meta.colour = Colour::Grey;
         }
 
-        let format = Format::of(output, self.paths.format.as_deref().unwrap_or(source.extension))?;
+        // An array needs no particular ending.
+        let format_of = |path, usual| Format::of(path, usual).unwrap_or(Format::Npy);
+        let format = format_of(output, self.paths.format.as_deref().unwrap_or(source.extension));
         let mut outputs = Outputs::default();
         let mut values = Sink::new(&mut outputs, (output, format), last.output(), axes, meta)?;
         let winners = TensorInfo::new(DType::U32, last.output().shape());
         let indices = self.indices_out.as_deref().map(|path| {
-            Sink::new(&mut outputs, (path, Format::of(path, "npy")?), &winners, axes, Meta::default())
+            Sink::new(&mut outputs, (path, format_of(path, "npy")), &winners, axes, Meta::default())
         });
         let mut indices = indices.transpose()?;
 

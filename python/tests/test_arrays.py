@@ -122,7 +122,7 @@ def test_an_error_has_its_facts():
     assert (error.kind, error.field, error.axis, error.value, error.limit) == ("invalid", "window", 1, 6, 5)
 
 
-ARRAY = np.zeros((4, 5, 6), "f4")
+ARRAY = np.zeros((5, 5, 6), "f4")
 ENDLESS = []
 ENDLESS.append(ENDLESS)
 
@@ -131,15 +131,15 @@ ENDLESS.append(ENDLESS)
     ("options", "kind", "message"),
     [
         ({"window": 6, "axes": (2, 1)}, ValueError, "window 6 is larger than axis 1's size 5, with no padding"),
-        ({"window": 9, "axes": 0, "padding": 1}, ValueError, "larger than axis 0's padded size 6 (4 and padding of 2)"),
-        ({"window": 7, "layout": "channels_first"}, ValueError, "axis 2's size 6"),
+        ({"window": 9, "axes": 0, "padding": 1}, ValueError, "larger than axis 0's padded size 7 (5 and padding of 2)"),
+        ({"window": 7, "layout": "channels_first"}, ValueError, "larger than the length 6"),
         ({"stride": (1, 0, 1)}, ValueError, "invalid stride: 0 along axis 1 must be at least 1"),
-        ({"window": (2, 2, 2), "axes": (0, -1)}, ValueError, "it is 3D, but the pooled axes are (0, 2)"),
+        ({"window": (2, 2, 2), "axes": (0, -1)}, ValueError, "it is 3D, but the pooled axes are [0, 2]"),
         ({"axes": 3}, ValueError, "a 3D array has no axis 3"),
         ({"axes": (0, -3)}, ValueError, "axis 0 is given twice"),
         ({"axes": 0, "layout": "channels_last"}, ValueError, "give one or the other"),
-        ({"array": np.zeros((2, 2, 2, 2))}, ValueError, "name one to three axes of shape (2, 2, 2, 2) to pool, not 4"),
-        ({"array": np.zeros((3, 0))}, ValueError, "(3, 0) has a spatial size of 0"),
+        ({"array": np.zeros((2, 2, 2, 2))}, ValueError, "name one to three axes of shape [2, 2, 2, 2] to pool, not 4"),
+        ({"array": np.zeros((3, 0))}, ValueError, "[3, 0] has a spatial size of 0"),
         ({"reduce": "mean"}, ValueError, 'invalid reduce: "mean" is not'),
         ({"reduce": "mode"}, ValueError, "mode is for integers"),
         ({"output_type": "f8"}, ValueError, "invalid output_type: it can only be f32"),
@@ -169,7 +169,7 @@ def test_mistakes_are_named(options, kind, message):
         (lambda: wp.pyramid(ARRAY, 2, "mean"), ValueError, "invalid reduce"),
         (lambda: wp.pyramid(ARRAY, 2, stride=1), TypeError, "invalid stride"),
         (lambda: wp.peaks(ARRAY, 4), ValueError, "4 must be odd"),
-        (lambda: wp.peaks(ARRAY, (3, 3)), ValueError, "the pooled axes are (0, 1, 2)"),
+        (lambda: wp.peaks(ARRAY, (3, 3)), ValueError, "the pooled axes are [0, 1, 2]"),
     ],
 )
 def test_other_calls_name_their_mistakes(call, kind, message):

@@ -112,4 +112,4 @@ def test_peaks_of_some_axes_are_listed_for_each_position_of_the_others():
         best = wp.peaks(batch, 3, limit=1, layout=layout)
         assert_array_equal(batch[tuple(best.T)], heat.max((1, 2)))
         assert len(wp.peaks(batch, 3, limit=1, layout=layout, per_channel=True)) == 27
-    assert wp.peaks(heat, 3, threshold=2).shape == (0, 3)
+    assert wp.peaks(heat, 3, axes=(0, 1, 2), threshold=2).shape == (0, 3)

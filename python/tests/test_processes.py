@@ -19,7 +19,7 @@ def run(code):
 
 
 def test_the_gpu_gives_what_the_cpu_does():
-    volume = noise((3, 20, 30), "u1")
+    volume = noise((5, 20, 30), "u1")
     for array in [volume, volume.T, volume[:, ::-1]]:
         calls = (wp.pool(array, "max", 3, axes=(0, 2), indices="plane", backend=name) for name in ["gpu", "cpu"])
         assert_array_equal(*calls)
@@ -62,7 +62,7 @@ print(total(None), total("gpu"))
 with multiprocessing.get_context("fork").Pool(2) as workers:
     print(*workers.map(total, [None, "cpu", "gpu"]))
 """
-    assert run(code).startswith("4000000.0 4000000.0\n4000000.0 4000000.0 a forked process can't use the GPU")
+    assert run(code).startswith("4000000.0 4000000.0\n4000000.0 4000000.0 the device failed: a forked process")
 
 
 def test_other_threads_run_during_a_call():

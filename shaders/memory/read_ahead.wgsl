@@ -12,8 +12,8 @@ fn read_ahead(thread: u32) -> u32 {
     var touched = 0u;
     if left > 0.0 {
         loop {
-            let block = (params.input.offset + line * LINE_ELEMENTS) / INPUT_PER_BLOCK;
-            touched |= load_input_block(min(block, params.input.last)).x;
+            let packet = (params.input.offset + line * LINE_ELEMENTS) / INPUT_PER_PACKET;
+            touched |= load_input_packet(min(packet, params.input.last)).x;
             line += 8u;
             left -= 1.0;
             if left <= 0.0 { break; }

@@ -1,5 +1,5 @@
-// Loads from a binding of plain blocks.
+// Loads from a binding of plain packets.
 
-fn load_port_block(index: u32) -> vec4<u32> {
+fn load_port_packet(index: u32) -> vec4<u32> {
     return widen_width(binding[index]);
 }

@@ -49,8 +49,8 @@ pub struct Strided {
 
 impl Strided {
     pub fn of(job: &Pooling, slot: Slot) -> Self {
-        let (info, Arrangement { offset, sizes, strides }) =
-            job.tensor(slot).zip(Arrangement::of(job, slot)).expect("the job has this slot");
+        let info = job.tensor(slot).expect("the job has this slot");
+        let Arrangement { offset, sizes, strides } = Arrangement::new(info, job.layout);
         Self {
             dtype: info.dtype(),
             zero_point: info.quantization().unwrap_or_default().zero_point(),

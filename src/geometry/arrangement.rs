@@ -1,7 +1,7 @@
 //! Where a tensor's elements lie, in the one order of axes that every back end works in.
 
 use super::{CHANNEL, Pooling, normalize};
-use crate::{Layout, Slot, TensorInfo};
+use crate::{Layout, TensorInfo};
 
 /// Five sizes and five strides, in the order x, y, z, channel, batch. An axis that the tensor
 /// doesn't have is of size 1. The offset and the strides count elements.
@@ -13,11 +13,6 @@ pub(crate) struct Arrangement {
 }
 
 impl Arrangement {
-    /// The tensor in `slot`, if the job has one there.
-    pub fn of(job: &Pooling, slot: Slot) -> Option<Self> {
-        Some(Self::new(job.tensor(slot)?, job.layout))
-    }
-
     /// The caller has checked that the batch and channel counts fit in 32 bits.
     pub fn new(info: &TensorInfo, layout: Layout) -> Self {
         let sizes = normalize(info.shape(), layout, 1).map(|size| size as u32);

@@ -11,7 +11,7 @@ use crate::{Border, DType, TexelFormat};
 /// A sum of more terms than this is added up in blocks of this many, and blocks of blocks, so that
 /// its rounding error grows slowly.
 pub const SHORT_SUM: u32 = 32;
-/// A margin that is this much longer than a load covers every block that the load can touch.
+/// A margin that is this much longer than a load covers every packet that the load can touch.
 pub const WHOLE_MARGIN: u32 = 16;
 /// How many elements a staged thread copies at a time.
 pub const QUAD: u32 = 4;
@@ -377,7 +377,7 @@ pub struct PortAccess {
     pub alignment: Alignment,
 }
 
-/// Where in one of its binding's blocks a port's first lane lies.
+/// Where in one of its binding's packets a port's first lane lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Alignment {
     /// Always this many elements in.
@@ -390,7 +390,7 @@ pub enum Alignment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Storage {
     /// The words in one element of the binding's array: 1, 2 or 4.
-    pub block_words: u32,
+    pub packet_words: u32,
     pub writable: bool,
     pub atomic: bool,
 }

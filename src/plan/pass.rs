@@ -78,9 +78,9 @@ impl Pass {
         }
     }
 
-    /// Whether every access of `port` has the same place in a block of this many elements, given that
+    /// Whether every access of `port` has the same place in a packet of this many elements, given that
     /// the operand begins on one. The answer is the same for a batch of one as for any other.
-    pub fn keeps_phase(&self, port: Port, operand: &Operand, block: u64) -> bool {
+    pub fn keeps_phase(&self, port: Port, operand: &Operand, packet: u64) -> bool {
         let lanes = u64::from(self.recipe.lanes(port));
         let steps = match port {
             Port::Input | Port::InputAux => self.loads_at.steps,
@@ -88,27 +88,27 @@ impl Pass {
             Port::Output | Port::OutputAux => self.stores_at.steps,
         };
         let moves = (0..4).filter(|&axis| axis == 0 || operand.sizes[axis] > steps[axis]);
-        let on_blocks = moves
+        let on_packets = moves
             .map(|axis| u64::from(steps[axis]) * operand.strides[axis])
             .chain([operand.strides[BATCH]])
-            .all(|step| step.is_multiple_of(block));
+            .all(|step| step.is_multiple_of(packet));
         if !port.is_written() {
-            return on_blocks && block < 2 * lanes;
+            return on_packets && packet < 2 * lanes;
         }
         // A load may run past the end of a row, and be masked. A store may not.
-        let ends_on_block = match self.recipe.shape.across_pixels {
+        let ends_on_packet = match self.recipe.shape.across_pixels {
             true => {
                 operand.has_spare_ends
-                    || (u64::from(operand.sizes[0]) * operand.strides[0]).is_multiple_of(block)
+                    || (u64::from(operand.sizes[0]) * operand.strides[0]).is_multiple_of(packet)
             }
-            false => u64::from(operand.sizes[CHANNEL]).is_multiple_of(block),
+            false => u64::from(operand.sizes[CHANNEL]).is_multiple_of(packet),
         };
-        on_blocks && ends_on_block && lanes.is_multiple_of(block)
+        on_packets && ends_on_packet && lanes.is_multiple_of(packet)
     }
 
     /// That place.
-    pub fn phase(&self, port: Port, operand: &Operand, block: u64) -> u32 {
+    pub fn phase(&self, port: Port, operand: &Operand, packet: u64) -> u32 {
         let lead = if port.is_written() { 0 } else { u64::from(self.loads_at.lead) * operand.strides[0] };
-        (lead.wrapping_neg() % block) as u32
+        (lead.wrapping_neg() % packet) as u32
     }
 }

@@ -60,10 +60,10 @@ struct Claim {
     operand: Operand,
     place: Placement,
     first_byte: u64,
-    /// From the start of a binding to the end of a block.
+    /// From the start of a binding to the end of a packet.
     range: Range<u64>,
-    /// The words in the largest block that its accesses keep to, if they keep even to words.
-    block_words: Option<u64>,
+    /// The words in the largest packet that its accesses keep to, if they keep even to words.
+    packet_words: Option<u64>,
 }
 
 impl Plan {
@@ -191,13 +191,13 @@ impl Plan {
             let what = format_args!("the size in bytes of the {}'s binding", first.slot);
             Error::check_limit(what, size, self.target.max_binding_size.min(MAX_COUNT * narrowest))?;
 
-            let block_words = group.iter().map(|claim| claim.block_words.unwrap_or(1)).min().unwrap_or(1);
+            let packet_words = group.iter().map(|claim| claim.packet_words.unwrap_or(1)).min().unwrap_or(1);
             let atomic = !owns_words
-                && group.iter().any(|claim| claim.port.is_written() && claim.block_words.is_none());
-            for &Claim { port, operand, first_byte, block_words: own_block, .. } in group {
+                && group.iter().any(|claim| claim.port.is_written() && claim.packet_words.is_none());
+            for &Claim { port, operand, first_byte, packet_words: own_packet, .. } in group {
                 let (binding, bits) = (launch.ranges.len(), 8 * operand.element_size as u32);
-                let phase = pass.phase(port, &operand, 4 * block_words / operand.element_size);
-                let alignment = match own_block {
+                let phase = pass.phase(port, &operand, 4 * packet_words / operand.element_size);
+                let alignment = match own_packet {
                     Some(_) => Alignment::Phase(phase),
                     None if operand.lies_apart => Alignment::Apart,
                     None => Alignment::Anywhere,
@@ -207,10 +207,10 @@ impl Plan {
                 [view.stride[0], view.stride[1], view.stride[2], view.stride[3], view.batch_stride] =
                     operand.strides.map(|stride| stride as u32);
                 view.offset = ((first_byte - range.start) / operand.element_size) as u32;
-                view.last = (size / (4 * block_words) - 1) as u32;
+                view.last = (size / (4 * packet_words) - 1) as u32;
             }
             launch.kernel.bindings.push(Storage {
-                block_words: block_words as u32,
+                packet_words: packet_words as u32,
                 writable: is_written(place.buffer),
                 atomic,
             });
@@ -248,14 +248,14 @@ impl Claim {
         let place = *placements.iter().find(|place| place.slot == operand.slot)?;
         let first_byte = place.offset + operand.offset * operand.element_size;
         let end = first_byte + operand.span() * operand.element_size;
-        let block_words = [4, 2, 1].into_iter().find(|words| {
+        let packet_words = [4, 2, 1].into_iter().find(|words| {
             !operand.lies_apart
                 && first_byte.is_multiple_of(4 * words)
                 && end.next_multiple_of(4 * words) <= place.buffer_size
                 && pass.keeps_phase(port, &operand, 4 * words / operand.element_size)
         });
         let range = first_byte / BINDING_ALIGNMENT * BINDING_ALIGNMENT
-            ..end.next_multiple_of(4 * block_words.unwrap_or(1));
-        Some(Self { port, operand, place, first_byte, range, block_words })
+            ..end.next_multiple_of(4 * packet_words.unwrap_or(1));
+        Some(Self { port, operand, place, first_byte, range, packet_words })
     }
 }

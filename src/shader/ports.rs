@@ -17,22 +17,22 @@ fn name(port: Port) -> &'static str {
 
 /// Declares the bindings, and a `read_` or `write_` function for every port.
 pub fn memory(module: &mut Module, kernel: &Kernel) {
-    for (index, &Storage { block_words, writable, atomic }) in (1..).zip(&kernel.bindings) {
+    for (index, &Storage { packet_words, writable, atomic }) in (1..).zip(&kernel.bindings) {
         let access = if writable { "read_write" } else { "read" };
-        let block = match block_words {
+        let packet = match packet_words {
             1 if atomic => "atomic<u32>",
             1 => "u32",
             2 => "vec2<u32>",
             _ => "vec4<u32>",
         };
         module.declare(format_args!(
-            "@group(0) @binding({index}) var<storage, {access}> buffer{index}: array<{block}>;"
+            "@group(0) @binding({index}) var<storage, {access}> buffer{index}: array<{packet}>;"
         ));
     }
     // A load that spans pixels may reach into a border, and so past the ends of the binding.
     let has_border = kernel.recipe.framing.is_some_and(|framing| framing.along_x);
     module.flag("LOADS_STRAY", has_border && kernel.recipe.shape.loads_span_pixels());
-    module.include(fragment!("memory/blocks"));
+    module.include(fragment!("memory/packets"));
     for port in Port::ALL {
         one_port(module, kernel, port);
     }
@@ -72,8 +72,8 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
         };
         return module.include_renamed(absent, &[("port", name)]);
     };
-    let Storage { block_words, atomic, .. } = kernel.bindings[access.binding];
-    module.number(&constant("BLOCK_WORDS"), block_words);
+    let Storage { packet_words, atomic, .. } = kernel.bindings[access.binding];
+    module.number(&constant("PACKET_WORDS"), packet_words);
     module.number(&constant("SLACK"), slack);
     let fragments: &[&str] = match (port.is_written(), atomic, access.alignment) {
         (false, false, Alignment::Apart) => &[fragment!("memory/words"), fragment!("memory/read_apart")],
@@ -83,7 +83,7 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
         (true, false, Alignment::Phase(_)) => &[fragment!("memory/write_aligned")],
         (true, false, _) => &[fragment!("memory/write_owned")],
     };
-    let (binding, width) = (format!("buffer{}", access.binding + 1), block_words.to_string());
+    let (binding, width) = (format!("buffer{}", access.binding + 1), packet_words.to_string());
     for fragment in fragments {
         module.include_renamed(fragment, &[("port", name), ("binding", &binding), ("width", &width)]);
     }

@@ -41,7 +41,8 @@ fn some_random_problems_are_right() {
 fn passes_in(setting: &str, name: &str, is_there: bool) {
     if !is_there {
         // Past the capture of a passing test's output.
-        return writeln!(stderr(), "{setting} is not tested, because this processor lacks it").unwrap();
+        return writeln!(stderr().lock(), "{setting} is not tested, because this processor lacks it")
+            .unwrap();
     }
     let (passed, printed) = again(setting, if depth::is_full() { &[] } else { &SAMPLE });
     assert!(passed && printed.contains(&format!("CPU, {name},")), "{printed}");

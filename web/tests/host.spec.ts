@@ -96,9 +96,9 @@ test("shapes, windows and framework descriptors need no device", async ({ plain 
     "wasm",
     [1, 3, 4, 4],
     { start: -1, taps: 3, dilation: 1, padding: [1, 1] },
-    { reduce: "avg", window: 3, divisor: "padded" },
-    { reduce: "max", window: [2, 3], stride: 1, rounding: "ceil" },
-    { reduce: "l2", window: [7, 7], stride: 1 },
+    { reduce: "avg", window: 3, divisor: "padded", layout: "channelsFirst" },
+    { reduce: "max", window: [2, 3], stride: 1, rounding: "ceil", layout: "channelsFirst" },
+    { reduce: "l2", window: [7, 7], stride: 1, layout: "channelsFirst" },
   ]);
 });
 
@@ -254,7 +254,7 @@ test("a pooler that chose the GPU leaves to the CPU what no GPU can run, and one
     refusal: expect.stringMatching(/^tensor: .*u64 runs only on the cpu/),
     wide: "18446744073709551614,18446744073709551615",
     median: "1000",
-    kernels: [[expect.stringContaining("median")], ["cpu"]],
+    kernels: [[expect.stringContaining("median")], ["gather_median"]],
   });
 });
 

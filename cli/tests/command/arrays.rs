@@ -148,8 +148,8 @@ fn every_type_is_kept_unless_another_is_asked_for() {
     assert!(!folder.succeeds("run --max 2 times.npy out.npy").err.contains("note"));
     assert_eq!(folder.load::<f64>("out.npy").1, [1_700_000_001.0, 1_700_000_003.0]);
     folder.save("large.npy", &[2], &[3.0, 1e300_f64]);
-    folder.succeeds("run --max 2 large.npy out.npy");
-    assert_eq!(folder.load::<f64>("out.npy").1, [1e300]);
+    folder.succeeds("run --max 2 large.npy out.tmp");
+    assert_eq!(folder.load::<f64>("out.tmp").1, [1e300]);
 
     folder.save("counts.npy", &[4], &[1_i32, 2, 5, 6]);
     folder.succeeds("run --max 1 --avg 2 counts.npy out.npy --output-type f32");
