@@ -3,12 +3,23 @@
 use std::sync::Arc;
 
 use crate::call::{Call, OutputMut, Wait};
+use crate::names::named_enum;
 use crate::plan::Plan;
 #[cfg(feature = "_gpu")]
 use crate::versions::Gpu;
-use crate::{
-    Backend, DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, reference, runtime,
-};
+use crate::{DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, reference, runtime};
+
+named_enum! {
+    /// What a [`Pooler`](crate::Pooler) computes on.
+    pub enum Backend for descriptor "backend" {
+        /// WGSL kernels on a wgpu device, which may be a software driver.
+        Gpu = "gpu",
+        /// Vector code on the CPU, which needs no driver. It runs on the calling thread and rayon's.
+        Cpu = "cpu",
+        /// The definition in plain loops and `f64`, which is slow. The others are tested against it.
+        Reference = "reference",
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Engine {

@@ -66,12 +66,13 @@ pub use descriptor::{
     Border, ClampBound, Divisor, Indices, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Pyramid, Reduce,
     Rounding, Window,
 };
+pub use engine::Backend;
 pub use error::{Error, ErrorKind, Facts, Result};
 pub use geometry::{Direction, Job, Region, Sampling, Slot, Span, WindowSide};
 pub use half;
 pub use peaks::{Peak, PeakLists};
 pub use plan::{DeviceClass, Family, Placement, Target};
-pub use pooler::{Backend, Pooler};
+pub use pooler::Pooler;
 pub use program::{BufferBinding, Dispatch, KernelKey, Program, TextureBinding};
 pub use runtime::Runtime;
 pub use slabs::Store;

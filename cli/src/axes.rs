@@ -1,9 +1,10 @@
 //! The flags that name an array's axes, and how a file's axes are those of its tensor. The library chooses among them.
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use clap::Args;
 use wgpu_pooling::{ErrorKind, Job, Layout, TensorInfo};
 
+use crate::meta::Meta;
 use crate::options::Sizes;
 
 #[derive(Args)]
@@ -14,18 +15,28 @@ pub struct AxesFlag {
 }
 
 impl AxesFlag {
-    /// The axes that were named in the file, as they are numbered in its `tensor`.
-    pub fn of(&self, tensor: &TensorInfo, file: FileAxes) -> anyhow::Result<Option<Vec<isize>>> {
-        let (rank, [before, after]) =
-            (file.of(tensor.shape()).len() as isize, file.added.map(|count| count as isize));
-        let moved = |&axis: &isize| match axis {
-            _ if !(-rank..rank).contains(&axis) && before + after > 0 => {
-                Err(anyhow!("invalid axes: a {rank}D array has no axis {axis}"))
-            }
-            ..0 => Ok(axis - after),
-            _ => Ok(axis + before),
-        };
-        self.axes.as_ref().map(|axes| axes.0.iter().map(moved).collect()).transpose()
+    /// The axes that were named in the file, as they are numbered in its `tensor`. The library is first asked to
+    /// `check` them on the file's own array, so that its messages have the user's numbers.
+    pub fn of<T>(
+        &self,
+        (tensor, file): (&TensorInfo, FileAxes),
+        meta: &Meta,
+        check: impl FnOnce(Vec<isize>, &TensorInfo) -> wgpu_pooling::Result<T>,
+    ) -> anyhow::Result<Option<Vec<isize>>> {
+        let Some(axes) = self.given() else { return Ok(None) };
+        let shape = file.of(tensor.shape());
+        check(axes.clone(), &tensor.dense(shape))?;
+        let moved: Vec<_> =
+            axes.iter().map(|axis| axis.rem_euclid(shape.len() as isize) + file.added[0] as isize).collect();
+        ensure!(
+            !(moved.contains(&0) && meta.stack.sizes[..2].iter().all(|&size| size > 1)),
+            "axis 0 of this stack has both its frames and its channels, which would be mixed; split the channels first"
+        );
+        Ok(Some(moved))
+    }
+
+    pub fn given(&self) -> Option<Vec<isize>> {
+        self.axes.as_ref().map(|axes| axes.0.clone())
     }
 
     pub fn is_given(&self) -> bool {
@@ -36,7 +47,7 @@ impl AxesFlag {
 /// The library's error, with the flag that it asks for.
 pub fn explain(error: wgpu_pooling::Error) -> anyhow::Error {
     match error.kind() {
-        ErrorKind::AmbiguousAxes => anyhow!("{error}; the flag is --axes, as in --axes 0,1"),
+        ErrorKind::AmbiguousAxes => anyhow!("{error}; list them after --axes, with commas and no spaces"),
         _ => error.into(),
     }
 }
@@ -64,10 +75,11 @@ impl FileAxes {
         Self { added: if self.bands == Some(1) { [batch + channels, 0] } else { [batch, channels] }, ..self }
     }
 
-    /// Those of a `.npy` file that holds a job's tensors as they are. A last axis that is kept apart is the bands.
+    /// Those of a `.npy` file that holds a job's tensors as they are. A short last axis that is kept apart is the bands.
     pub fn of_job(job: &Job) -> Self {
-        let rank = job.input().shape().len();
-        let bands = Some(rank - 1).filter(|last| rank >= 3 && !job.axes().contains(last));
+        let (shape, rank) = (job.input().shape(), job.input().shape().len());
+        let bands =
+            Some(rank - 1).filter(|last| rank >= 3 && shape[*last] <= 4 && !job.axes().contains(last));
         let array = Self { added: [0; 2], bands, spatial: (rank - usize::from(bands.is_some())).min(3) };
         job.layout().map_or(array, |layout| Self::tensor(layout, rank))
     }

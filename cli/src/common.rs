@@ -77,8 +77,8 @@ impl Common {
             return bare();
         }
         let as_it_is = || {
-            let named = self.axes.of(array, FileAxes::tensor(Layout::ChannelsFirst, rank))?;
-            let op = named.into_iter().fold(self.rounding.apply(pool(array.shape())?), Pool::axes);
+            let op =
+                self.axes.given().into_iter().fold(self.rounding.apply(pool(array.shape())?), Pool::axes);
             let file = FileAxes::of_job(&Job::forward(&op, array).map_err(explain)?);
             Ok((op, file))
         };

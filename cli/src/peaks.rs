@@ -104,22 +104,25 @@ impl Peaks {
     }
 
     fn job(&self, source: &Source) -> Result<Job> {
-        let (view, file, layout) = match (source.array(), source.volume()) {
+        let window = per_axis(self.window.clone()).into();
+        let picture = if self.axes.is_given() { source.volume() } else { source.picture_for(&window) };
+        let (view, file, layout) = match (source.array(), picture) {
             (Some(array), _) => {
                 let (rank, layout) =
                     (array.shape().len(), self.channels_last.then_some(Layout::ChannelsLast));
                 let array = array.clone().with_convention(Convention::unnamed(rank));
                 (array, FileAxes::tensor(layout.unwrap_or_default(), rank), layout)
             }
-            (None, volume) => {
-                let (whole, file) = volume.expect("it is a picture");
+            (None, picture) => {
+                let (whole, file) = picture.expect("it is a picture");
                 (TensorInfo::new(whole.dtype(), file.of(whole.shape())), file, Some(Layout::ChannelsLast))
             }
         };
         let view = file.add(&self.view.apply(view)?);
         let every_axis = (self.bare && layout.is_none()).then(|| (0..view.shape().len() as isize).collect());
         let search = self.search(view.element_count());
-        let search = match self.axes.of(&view, file)?.or(every_axis) {
+        let check = |axes, array: &_| Job::peaks(&search.clone().axes(axes), array);
+        let search = match self.axes.of((&view, file), &source.meta, check)?.or(every_axis) {
             Some(axes) => search.axes(axes),
             None => layout.into_iter().fold(search, wgpu_pooling::Peaks::layout),
         };

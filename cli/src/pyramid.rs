@@ -14,6 +14,7 @@ use crate::common::report;
 use crate::files::{Outputs, STANDARD, extension, resolve};
 use crate::format::Format;
 use crate::messages::progress;
+use crate::meta::Meta;
 use crate::npy::Reading;
 use crate::options::{Sizes, one_of, per_axis, scalar};
 use crate::picture;
@@ -122,11 +123,13 @@ impl Pyramid {
                 (tensor, file, Some(Layout::ChannelsLast))
             }
         };
-        let first = match self.axes.of(&tensor, file)? {
+        let jobs = |first, input: &_| wgpu_pooling::Pyramid::new(first, self.levels).jobs(input);
+        let check = |axes, array: &_| jobs(first.clone().axes(axes), array);
+        let first = match self.axes.of((&tensor, file), &source.meta, check)? {
             Some(axes) => first.axes(axes),
             None => layout.into_iter().fold(first, Pool::layout),
         };
-        let jobs = wgpu_pooling::Pyramid::new(first, self.levels).jobs(&tensor).map_err(explain)?;
+        let jobs = jobs(first, &tensor).map_err(explain)?;
         let file = if picture.is_some() { file } else { FileAxes::of_job(&jobs[0]) };
         Ok((jobs, file))
     }
@@ -153,7 +156,12 @@ fn fill(source: &mut Source, tensor: &TensorInfo, levels: &mut [Level]) -> Resul
     let bytes = |block: &[usize]| {
         block.iter().fold(tensor.dtype().size() as u64, |bytes, &size| bytes.saturating_mul(size as u64))
     };
-    let (meta, shape) = (source.meta.clone(), tensor.shape());
+    let shape = tensor.shape();
+    // Bands that are pooled with each other have no alpha to weigh by.
+    let meta = match levels[0].window.last() {
+        Some(1) => source.meta.clone(),
+        _ => Meta::default(),
+    };
     // An average of colours needs all of a pixel's bands.
     let whole_pixels = |window: &[usize]| {
         let mut block = window.to_vec();

@@ -171,7 +171,8 @@ impl Run {
             Err(error) => suit(source.pages()).map_err(|_| error)?,
         };
         ensure!(op.get_axes().is_none(), "name a picture's axes with --axes, and not in the descriptor");
-        let op = match self.common.axes.of(&view, file)? {
+        let check = |axes, array: &_| Job::forward(&op.clone().axes(axes), array);
+        let op = match self.common.axes.of((&view, file), meta, check)? {
             Some(axes) => op.axes(axes),
             None => op.layout(Layout::ChannelsLast),
         };

@@ -53,7 +53,10 @@ impl Sink {
             }
             let (info, [items, slices, height, width, bands]) = as_planes(dtype, shape, axes);
             ensure!(info.element_count() > 0, "a picture can't be empty; write a .npy file");
-            let (mut meta, [frames, channels, depth]) = (meta.clone().with_bands(bands), meta.stack.sizes);
+            let picture = if let Format::Picture(format) = format { Some(format) } else { None };
+            let mut meta =
+                if picture.is_some() { meta.with_picture_bands(bands) } else { meta.with_bands(bands) };
+            let [frames, channels, depth] = meta.stack.sizes;
             meta.stack = meta.stack.with_sizes(match items {
                 _ if items == frames * channels => [frames, channels, slices],
                 _ if slices == 1 && items == frames * channels * depth => [frames, channels, depth],
@@ -66,7 +69,6 @@ impl Sink {
             if has_labels && !matches!(dtype, DType::U8 | DType::U16) {
                 meta.colour = Colour::Grey;
             }
-            let picture = if let Format::Picture(format) = format { Some(format) } else { None };
             let count = items * slices;
             ensure!(
                 picture.is_none() || count == 1,

@@ -37,7 +37,8 @@ impl Source {
             let is_picture = input.is_tiff() || picture::format(&input).is_some();
             let (elements, meta, extension) = match reading {
                 Some(reading) if !is_picture => {
-                    (Elements::Npy(npy::Reader::of(path, input, reading)?.into()), Meta::default(), "npy")
+                    let meta = Meta { is_array: true, ..Meta::default() };
+                    (Elements::Npy(npy::Reader::of(path, input, reading)?.into()), meta, "npy")
                 }
                 Some(Reading { bf16: true }) => bail!("--bf16 is for .npy files"),
                 _ if input.is_tiff() => {

@@ -4,8 +4,6 @@ use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError}
 use pyo3::prelude::*;
 use wgpu_pooling::{Error, ErrorKind, Facts};
 
-use crate::keywords::in_snake_case;
-
 /// The exception has the error's facts as attributes.
 pub fn exception(error: Error) -> PyErr {
     let (Facts { kind, axis, value, limit, .. }, message) =
@@ -27,4 +25,18 @@ pub fn exception(error: Error) -> PyErr {
         object.setattr("limit", limit)
     });
     described.err().unwrap_or(exception)
+}
+
+/// `message`, with each word that is in camel case spelt as Python's keywords are.
+fn in_snake_case(message: &str) -> String {
+    let mut spelt = String::new();
+    for letter in message.chars() {
+        let word = spelt.rsplit(|before: char| !before.is_alphanumeric()).next().unwrap_or_default();
+        if letter.is_ascii_uppercase() && word.starts_with(|first: char| first.is_ascii_lowercase()) {
+            spelt.extend(['_', letter.to_ascii_lowercase()]);
+        } else {
+            spelt.push(letter);
+        }
+    }
+    spelt
 }

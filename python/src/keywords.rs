@@ -92,17 +92,3 @@ fn camel_case(name: &str) -> String {
     }
     joined
 }
-
-/// `message`, with each word that is in camel case spelt as Python's keywords are.
-pub fn in_snake_case(message: &str) -> String {
-    let mut spelt = String::new();
-    for letter in message.chars() {
-        let word = spelt.rsplit(|before: char| !before.is_alphanumeric()).next().unwrap_or_default();
-        if letter.is_ascii_uppercase() && word.starts_with(|first: char| first.is_ascii_lowercase()) {
-            spelt.extend(['_', letter.to_ascii_lowercase()]);
-        } else {
-            spelt.push(letter);
-        }
-    }
-    spelt
-}

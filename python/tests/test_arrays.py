@@ -145,7 +145,7 @@ ENDLESS.append(ENDLESS)
         ({"output_type": "f8"}, ValueError, "invalid output_type: it can only be f32"),
         ({"indices": "tensor"}, ValueError, "it needs a layout"),
         ({"backend": "cuda"}, ValueError, '"cuda" is not one of gpu, cpu'),
-        ({"out": np.zeros((2, 2), "f4")}, ValueError, "its shape is (2, 2), and the result's is (2, 2, 3)"),
+        ({"out": np.zeros((2, 2), "f4")}, ValueError, "its shape is [2, 2], and the result's is [2, 2, 3]"),
         ({"out": np.broadcast_to(np.float32(0), (2, 2, 3))}, ValueError, "read-only"),
         ({"out": np.zeros((2, 2, 3))}, TypeError, "it is float64, and the result is float32"),
         ({"ceil_mode": True}, TypeError, "invalid ceil_mode: there is no such key"),

@@ -12,6 +12,7 @@ mod border;
 mod cuts;
 mod job;
 mod kind;
+mod level;
 mod numbering;
 mod places;
 mod pooling;
@@ -34,6 +35,7 @@ pub(crate) use border::Frame;
 pub(crate) use cuts::{Cuts, Piece, WindowParts};
 pub use job::{Direction, Job};
 pub(crate) use kind::Kind;
+pub(crate) use level::{Level, Mapping, Textures};
 pub(crate) use numbering::IndexStrides;
 pub(crate) use places::Places;
 pub(crate) use pooling::{Pooling, Way};
@@ -45,7 +47,6 @@ pub(crate) use rules::spatial_sizes;
 pub(crate) use search::Ranks;
 pub(crate) use search::{PLACE_WORDS, Search};
 pub use slot::Slot;
-pub(crate) use textures::{Level, Mapping, Textures};
 #[cfg(feature = "cpu-everyday")]
 pub(crate) use values::{Finish, Missing};
 

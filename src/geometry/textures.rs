@@ -1,37 +1,9 @@
 //! Poolings that read or write a texture. Each is the pooling of the tensors that the textures stand for, with a
 //! note of where the elements really are.
 
-use super::{BATCH, CHANNEL, Pooling, Slot, Way};
-use crate::{DType, Error, Job, Layout, Paint, Pool, Reduce, Result, TensorInfo};
+use super::{BATCH, CHANNEL, Level, Mapping, Pooling, Slot, Textures, Way};
+use crate::{DType, Error, Job, Layout, Pool, Reduce, Result, TensorInfo};
 use crate::{TexelFormat, TextureInfo, Window};
-
-/// A mip level of the texture in a slot, counted from the level that is bound there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Level {
-    pub slot: Slot,
-    pub number: u32,
-    pub info: TextureInfo,
-    /// The channels of the tensor that it stands for, and how they are those of its texels.
-    pub channels: usize,
-    pub mapping: Mapping,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Mapping {
-    /// They are the same, in order. Three channels leave a colour texel opaque.
-    Plain,
-    Painted(Paint),
-    /// The first is a texel's minimum, negated so that one `max` finds both. The second is its maximum.
-    /// A texel with one channel is both.
-    Range,
-}
-
-/// What stands in for a job's input and output buffers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Textures {
-    pub input: Option<Level>,
-    pub output: Option<Level>,
-}
 
 impl Pooling {
     pub(super) fn from_level(op: &Pool, input: Level) -> Result<Self> {

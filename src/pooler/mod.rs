@@ -5,25 +5,12 @@ mod blocking;
 mod choice;
 
 use crate::call::{Call, OutputMut, Wait};
-use crate::engine::Engine;
-use crate::names::named_enum;
+use crate::engine::{Backend, Engine};
 use crate::slabs::{self, Runner};
 use crate::{
     Element, Job, Output, PeakLists, Peaks, Pool, Pyramid, Region, Result, Saved, Store, Tensor, TensorView,
 };
 use choice::Choice;
-
-named_enum! {
-    /// What a [`Pooler`] computes on.
-    pub enum Backend for descriptor "backend" {
-        /// WGSL kernels on a wgpu device, which may be a software driver.
-        Gpu = "gpu",
-        /// Vector code on the CPU, which needs no driver. It runs on the calling thread and rayon's.
-        Cpu = "cpu",
-        /// The definition in plain loops and `f64`, which is slow. The others are tested against it.
-        Reference = "reference",
-    }
-}
 
 /// Pools tensors in host memory. To keep them on the device, use a
 /// [`GpuPooler`](crate::GpuPooler).

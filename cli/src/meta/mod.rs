@@ -54,6 +54,8 @@ impl Resolution {
 
 #[derive(Clone, Default)]
 pub struct Meta {
+    /// Whether the file is an array, which says nothing of what its bands are.
+    pub is_array: bool,
     pub colour: Colour,
     /// The bands after the colours.
     pub extra: Vec<ExtraSample>,
@@ -86,6 +88,15 @@ impl Meta {
             return self;
         }
         Self { colour: Colour::Grey, extra: vec![ExtraSample::Unspecified; bands.saturating_sub(1)], ..self }
+    }
+
+    /// The same for a format that holds only grey or RGB, and alpha. An array's bands are taken for those.
+    pub fn with_picture_bands(self, bands: usize) -> Self {
+        if !(self.is_array && (2..=4).contains(&bands)) {
+            return self.with_bands(bands);
+        }
+        let colour = if bands < 3 { Colour::Grey } else { Colour::Rgb };
+        Self { extra: vec![ExtraSample::UnassociatedAlpha; bands - colour.bands()], colour, ..self }
     }
 
     /// Takes a file's word for its nodata, if an element can have that value.

@@ -242,3 +242,13 @@ fn fortran_order_and_slices_of_channels_stream_to_the_same_result() {
         assert!(folder.load::<f32>("out.npy").1 == want, "{name}");
     }
 }
+
+#[test]
+fn an_array_of_pixels_keeps_its_colours_as_a_picture() {
+    let folder = Folder::new();
+    for pixel in [&[9_u8, 99][..], &[255, 0, 7], &[255, 0, 7, 99]] {
+        folder.save("pixels.npy", &[2, 6, pixel.len() as u64], &pixel.repeat(12));
+        folder.succeeds("run pixels.npy out.png --avg 2 --axes 0,1");
+        assert_eq!(image::open(folder.path("out.png")).unwrap().as_bytes(), pixel.repeat(3));
+    }
+}

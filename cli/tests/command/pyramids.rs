@@ -67,3 +67,11 @@ fn named_axes_keep_an_arrays_colours_apart() {
     folder.succeeds("pyramid rgb.npy small.npy --levels 2 --axes 0,1");
     assert_eq!(folder.load("small-2.npy"), (vec![1, 2, 3], vec![255_u8, 0, 7, 255, 0, 7]));
 }
+
+#[test]
+fn bands_that_are_pooled_with_each_other_are_not_weighed_by_alpha() {
+    let folder = Folder::new();
+    image::RgbaImage::from_pixel(3, 3, image::Rgba([200, 100, 40, 128])).save(folder.path("in.png")).unwrap();
+    folder.succeeds("pyramid in.png out.npy --levels 1 --axes 2");
+    assert_eq!(folder.load("out-1.npy"), (vec![3, 3, 2], [[150_u8, 84]; 9].concat()));
+}

@@ -211,3 +211,20 @@ fn a_stack_is_never_taken_for_another_kind() {
     folder.fails("run imagej-stack.tif out.tif --max 2 --slice 0=0..1", "larger than the depth");
     assert!(folder.succeeds("run masked.tif out.tif --max 2").err.contains("has a mask"));
 }
+
+#[test]
+fn a_stacks_axes_are_those_of_its_array_and_its_frames_are_never_mixed_with_its_channels() {
+    let folder = Folder::with(&["hyperstack.tif"]);
+    let elements: Vec<u16> = (0..6 * 8 * 10).collect();
+    folder.save("volume.npy", &[6, 8, 10], &elements);
+    folder.succeeds("run volume.npy stack.tif --max 1 --axes 0");
+    assert_eq!(folder.tiff("stack.tif").ifd_count(), 6);
+    folder.succeeds("run stack.tif out.npy --max 6x1 --axes -3,2");
+    assert_eq!(folder.load("out.npy"), (vec![1, 8, 10], elements[400..].to_vec()));
+    assert!(folder.succeeds("peaks stack.tif --window 3x3").out.ends_with("4,0,7,9,399\n5,0,7,9,479\n"));
+    folder.fails("run stack.tif new.tif --max 9 --axes 0", "axis 0's size 6");
+    folder.fails("run stack.tif new.tif --max 2 --axes 3", "a 3D array has no axis 3");
+    for line in ["run hyperstack.tif new.tif --avg 2", "pyramid hyperstack.tif new.tif --levels 1"] {
+        folder.fails(&format!("{line} --axes 0"), "both its frames and its channels");
+    }
+}
