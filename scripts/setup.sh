@@ -34,6 +34,12 @@ need_rust() {
     curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
 }
 
+# The CPU back end is compiled for each of x86's four instruction sets. After this, it is for the first alone.
+use_only_sse2() {
+    export RUSTFLAGS="${RUSTFLAGS:-} --cfg disable_dispatch_sse4_2 --cfg disable_dispatch_avx2 --cfg disable_dispatch_avx512"
+    export WGPU_POOLING_SIMD=sse2
+}
+
 need_rust_target() {
     [ -d "$(rustc --print target-libdir --target "$1")" ] || rustup target add "$1"
 }

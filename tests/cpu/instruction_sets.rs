@@ -10,7 +10,7 @@ use crate::support::depth;
 const VARIABLE: &str = "WGPU_POOLING_SIMD";
 
 /// What an ordinary run tries in each. A full run tries every test.
-const SAMPLE: [&str; 2] = ["instruction_sets::", "wide::"];
+const SAMPLE: [&str; 3] = ["the_device_names", "random_problems", "wide::"];
 
 /// Tells whether the tests that these filters choose pass, and what they print.
 fn again(setting: &str, filters: &[&str]) -> (bool, String) {
@@ -31,11 +31,6 @@ fn the_device_names_its_instruction_set() {
     assert_eq!(pooled.values.as_bytes(), [2]);
     assert!(["Sse", "Avx"].iter().any(|name| pooler.device_name().contains(name)));
     println!("{}", pooler.device_name());
-}
-
-#[test]
-fn some_random_problems_are_right() {
-    crate::check_random_problems((0..4800).step_by(7));
 }
 
 fn passes_in(setting: &str, name: &str, is_there: bool) {

@@ -21,12 +21,8 @@ fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 
 #[test]
 fn random_problems_agree_with_the_reference_on_poisoned_slices() {
-    check_random_problems(0..4800 * draw::setting("POOLING_SCALE") as usize);
-}
-
-fn check_random_problems(numbers: impl Iterator<Item = usize>) {
     let directions = [Direction::Backward, Direction::BackwardSaved, Direction::Unpool];
-    for number in numbers {
+    for number in support::depth::sample(0..4800 * draw::setting("POOLING_SCALE") as usize, 7) {
         let mut rng = Rng::with_seed(draw::setting("POOLING_SEED") << 40 | number as u64);
         let direction = directions.get(number / 4 % 12).copied().unwrap_or(Direction::Forward);
         draw::problem_of(&mut rng, DType::ALL, Family::ALL[number % 4], direction).check_on_cpu(&mut rng);

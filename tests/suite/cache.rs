@@ -132,7 +132,7 @@ fn eight_threads_share_one_compile() {
 #[test]
 fn no_kernel_depends_on_the_batch_size() {
     let mut rng = fastrand::Rng::with_seed(16);
-    for number in 0..400 {
+    for number in depth::sample(0..400, 5) {
         let problem = draw::problem(&mut rng, Family::ALL[number % 4], Direction::Forward);
         let target = Target::new(DeviceClass::ALL[number / 4 % 2]);
         let shaders = |batch| {

@@ -77,7 +77,7 @@ fn kernels_find_the_peaks_of_random_tensors() {
 
 #[test]
 fn the_cpu_finds_the_peaks_of_random_tensors() {
-    random_problems(DType::ALL, 1200, 1, |_, _, job, bytes, want| {
+    random_problems(DType::ALL, 1200, 5, |_, _, job, bytes, want| {
         check_bytes(job, &on_cpu(job, bytes), want)
     });
 }

@@ -7,7 +7,7 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use wgpu_pooling::{DeviceClass, Family, Job, Peaks, Pool, Program, Reduce, Target, TensorInfo, TexelFormat};
 
 use crate::support::harness::Direction;
-use crate::support::{data, draw};
+use crate::support::{data, depth, draw};
 
 fn validate(wgsl: &str) -> (naga::Module, naga::valid::ModuleInfo) {
     let module =
@@ -96,7 +96,7 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
             if is_new {
                 translate(&dispatch.wgsl());
             }
-            if is_new || number < 1500 {
+            if is_new || (number < 1500 && depth::takes(number, 7)) {
                 shaders.insert(dispatch.wgsl());
             }
         }

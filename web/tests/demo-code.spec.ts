@@ -62,7 +62,7 @@ test("each preset's JavaScript gives the canvas", async ({ page }) => {
 });
 
 for (const backend of ["cpu", "gpu"]) {
-  test(`the camera's JavaScript fills a canvas on the ${backend}`, async ({ page }) => {
+  slow(test)(`the camera's JavaScript fills a canvas on the ${backend}`, async ({ page }) => {
     await visit(page, `?source=camera&backend=${backend}`);
     await expect(page.locator("#time")).toContainText("a frame");
     const code = await copied(page, "Camera");

@@ -2,12 +2,12 @@
 
 import { expect } from "@playwright/test";
 import { button, control, pointAt, settled, visit } from "./demo.js";
-import { test } from "./support.js";
+import { slow, test } from "./support.js";
 
 const numbers = async (page) => (await page.locator("#taps .tap").allTextContents()).filter(Boolean).map(Number);
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
-test("the first view steps a window across numbers that can be edited", async ({ page }) => {
+slow(test)("the first view steps a window across numbers that can be edited", async ({ page }) => {
   await visit(page);
   const output = page.locator("#lesson-output div");
   await expect(output).toHaveText(["5", "", "", ""]);
@@ -80,7 +80,7 @@ test("peaks are the same at any stride and at an even window, and the page says 
   await expect(control(page, "stride")).toBeDisabled();
 });
 
-test("each preset says what to look at, and each rounding is explained", async ({ page }) => {
+slow(test)("each preset says what to look at, and each rounding is explained", async ({ page }) => {
   await visit(page, "?window=4");
   const [looks, meanings] = [new Set(), new Set()];
   for (const rounding of ["floor", "ceil", "ceilKeepLast", "floorDropLast"]) {

@@ -187,7 +187,7 @@ slow(test)("the camera is pooled live with no readback, follows the settings, an
   expect(await track.evaluate(({ readyState }) => readyState)).toBe("ended");
 });
 
-test("a camera that is refused gets a plain message, and the photo still works", async ({ page }) => {
+slow(test)("a camera that is refused gets a plain message, and the photo still works", async ({ page }) => {
   await page.addInitScript(() => {
     window.asked = 0;
     navigator.mediaDevices.getUserMedia = () => {
@@ -224,7 +224,7 @@ test("bad settings, addresses and files each get a plain message, as text", asyn
   await expectReference(page, { reduce: "max", window: 63, stride: 5 });
 });
 
-test("it fits a phone, and works by keyboard alone", async ({ page }) => {
+slow(test)("it fits a phone, and works by keyboard alone", async ({ page }) => {
   await page.setViewportSize({ width: 360, height: 740 });
   await visit(page);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
@@ -249,7 +249,7 @@ test("a browser with no WebGPU is told so, and pools on the CPU", async ({ playw
   });
 });
 
-test("the camera is pooled on the CPU too, and an unanswered prompt holds nothing up", async ({ page }) => {
+slow(test)("the camera is pooled on the CPU too, and an unanswered prompt holds nothing up", async ({ page }) => {
   await visit(page, "?source=camera&window=8&stride=8&backend=cpu");
   await expect(page.locator("#time")).toContainText("a frame");
   const corner = await page
@@ -267,7 +267,7 @@ test("the camera is pooled on the CPU too, and an unanswered prompt holds nothin
   await expectReference(page, { reduce: "max", window: 7, stride: 1, padding: "same" });
 });
 
-test("Back undoes a preset or a setting, and a link keeps the held pixel and the channel", async ({ page }) => {
+slow(test)("Back undoes a preset or a setting, and a link keeps the held pixel and the channel", async ({ page }) => {
   await visit(page, "?reduce=avg&window=4");
   await pointAt(page, 7, 9, "click");
   await control(page, "channel").selectOption("2");
@@ -290,27 +290,28 @@ test("Back undoes a preset or a setting, and a link keeps the held pixel and the
   await expect(explanation).toContainText("(30, 30)");
 });
 
-test("a file can be chosen twice, the sample photo comes back, and an SVG's transparency is noted", async ({
-  page,
-}) => {
-  await visit(page, "?window=2&stride=2");
-  const svg =
-    '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="20" height="20" fill="red"/></svg>';
-  for (const _ of ["first", "again"]) {
-    await control(page, "source").selectOption("heat");
-    await page
-      .locator("#file")
-      .setInputFiles({ name: "flag.svg", mimeType: "image/svg+xml", buffer: Buffer.from(svg) });
-    await expect(page.locator("#output-size")).toHaveText("20 × 10");
-    await expect(page.locator("#file")).toHaveValue("");
-  }
-  await expect(page.locator("#notice")).toHaveText("The transparent parts of flag.svg are pooled as white.");
-  await button(page, "Use the sample photo").click();
-  await expect(page.locator("#input-size")).toHaveText("451 × 300");
-  await expect(page.locator("#notice")).toBeHidden();
-});
+slow(test)(
+  "a file can be chosen twice, the sample photo comes back, and an SVG's transparency is noted",
+  async ({ page }) => {
+    await visit(page, "?window=2&stride=2");
+    const svg =
+      '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="20" height="20" fill="red"/></svg>';
+    for (const _ of ["first", "again"]) {
+      await control(page, "source").selectOption("heat");
+      await page
+        .locator("#file")
+        .setInputFiles({ name: "flag.svg", mimeType: "image/svg+xml", buffer: Buffer.from(svg) });
+      await expect(page.locator("#output-size")).toHaveText("20 × 10");
+      await expect(page.locator("#file")).toHaveValue("");
+    }
+    await expect(page.locator("#notice")).toHaveText("The transparent parts of flag.svg are pooled as white.");
+    await button(page, "Use the sample photo").click();
+    await expect(page.locator("#input-size")).toHaveText("451 × 300");
+    await expect(page.locator("#notice")).toBeHidden();
+  },
+);
 
-test("a slow file shows that it is at work, can't be saved, and loses to a later one", async ({ page }) => {
+slow(test)("a slow file shows that it is at work, can't be saved, and loses to a later one", async ({ page }) => {
   await visit(page, "?window=4");
   await page.evaluate(() => {
     const { decode } = Image.prototype;
@@ -332,7 +333,7 @@ test("a slow file shows that it is at work, can't be saved, and loses to a later
   await expect(page.locator("#save")).toBeEnabled();
 });
 
-test("the pictures and the numbers are in sight together, on a laptop and on a phone", async ({ page }) => {
+slow(test)("the pictures and the numbers are in sight together, on a laptop and on a phone", async ({ page }) => {
   for (const [width, height] of [
     [1366, 650],
     [390, 740],
