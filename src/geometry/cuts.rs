@@ -1,6 +1,6 @@
 //! Cuts a job that is too large in halves, until each piece fits.
 
-use super::{BATCH, Block, Blocks, CHANNEL, Pooling, normalize};
+use super::{Block, Blocks, CHANNEL, Pooling, outermost_first};
 use crate::{Error, Result};
 
 /// Neighbouring channels are read together, so up to this many stay together if at all possible.
@@ -77,9 +77,7 @@ impl<'a> Cuts<'a> {
     /// than its windows overlap, since neighbouring pieces both read what they share.
     fn axis_to_cut(&self, written: Block) -> Option<usize> {
         let job = self.job;
-        let strides = normalize(job.unpooled.strides(), job.layout, 0);
-        let mut order = [BATCH, CHANNEL, 2, 1, 0];
-        order.sort_by_key(|&axis| u64::MAX - strides[axis]);
+        let order = outermost_first(&job.unpooled, job.layout);
         let innermost = order
             .into_iter()
             .rfind(|&axis| job.written().len(axis) > 1 || axis < CHANNEL && job.axes[axis].size > 1);

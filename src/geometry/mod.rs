@@ -50,7 +50,9 @@ pub use slot::Slot;
 #[cfg(feature = "cpu-everyday")]
 pub(crate) use values::{Finish, Missing};
 
-use crate::Layout;
+use std::cmp::Reverse;
+
+use crate::{Layout, TensorInfo};
 
 /// The places of the channel and batch axes, after x, y and z.
 pub(crate) const CHANNEL: usize = 3;
@@ -73,4 +75,11 @@ pub(crate) fn normalize<T: Copy>(values: &[T], layout: Layout, missing: T) -> [T
         normal[place] = value;
     }
     normal
+}
+
+/// The five axes, from the one with the longest stride to the one with the shortest.
+fn outermost_first(info: &TensorInfo, layout: Layout) -> [usize; 5] {
+    let (strides, mut order) = (normalize(info.strides(), layout, 0), [0, 1, 2, 3, 4]);
+    order.sort_unstable_by_key(|&axis| Reverse((strides[axis], axis)));
+    order
 }

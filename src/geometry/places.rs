@@ -44,14 +44,14 @@ impl Places {
             Pooled::Spatial(layout) => return Self::of_layout(layout, shape),
             Pooled::Axes(axes) => axes,
         };
-        let (mut others, mut outer) = (unpooled(&pooled, shape), Vec::new());
+        let mut others = unpooled(&pooled, shape);
         // No spatial axis may be empty, so an empty tensor keeps just one such axis, for its batch.
         let is_empty = others.iter().any(|&axis| shape[axis] == 0);
         while others.len() > if is_empty { 1 } else { SPATIAL + 2 - pooled.len() } {
             let cost = |&at: &usize| shape[others[at]].wrapping_sub(1);
-            outer.push(others.remove((0..others.len()).min_by_key(cost).expect("there are some")));
+            others.remove((0..others.len()).min_by_key(cost).expect("there are some"));
         }
-        outer.sort_unstable();
+        let outer = unpooled(&[&pooled[..], &others].concat(), shape);
 
         let last = others.pop_if(|last| pooled.iter().all(|axis| axis < last));
         let (layout, free) =
@@ -60,8 +60,8 @@ impl Places {
             others.iter().filter(|&other| is_empty || pooled.iter().all(|axis| other < axis)).count();
         let leading = before.max((others.len() + pooled.len()).saturating_sub(SPATIAL)).min(free);
 
-        let mut spatial = [&others[leading..], &pooled].concat();
-        spatial.sort_unstable();
+        let is_spatial = |axis: &usize| pooled.contains(axis) || others[leading..].contains(axis);
+        let mut spatial: Vec<_> = (0..shape.len()).filter(is_spatial).collect();
         if ties {
             let places = spatial.iter_mut().filter(|axis| pooled.contains(axis));
             places.zip(&pooled).for_each(|(place, &axis)| *place = axis);

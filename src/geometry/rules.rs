@@ -2,7 +2,7 @@
 
 use super::{Axis, Places};
 use crate::{
-    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, Scalar,
+    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result,
     TensorInfo, Window,
 };
 
@@ -97,7 +97,8 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
     if let Some(value) = op.nodata {
         let nearest = dtype.value(dtype.nearest(value));
         // An f32 is often written with just enough digits to name it, as -3.4028235e38 is.
-        let names_it = || dtype == DType::F32 && Scalar::as_written(nearest.to_f64() as f32) == value;
+        let has_its_digits = || (nearest.to_f64() as f32).to_string() == value.to_f64().to_string();
+        let names_it = || dtype == DType::F32 && has_its_digits();
         if nearest != value && !names_it() {
             return refuse("nodata", format!("{dtype} can't hold {value}; its nearest value is {nearest}"));
         }

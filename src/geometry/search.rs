@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use super::{BATCH, Block, CHANNEL, Places, Slot, normalize, resolve};
+use super::{BATCH, Block, CHANNEL, Places, Slot, normalize, outermost_first, resolve};
 use crate::tensor::Keys;
 use crate::{DType, Error, Layout, Peaks, Result, Scalar, TensorInfo};
 
@@ -111,8 +111,7 @@ impl Search {
 
     /// Halves the area until `attempt` takes the search of each part. Cuts are multiples of `unit` apart.
     pub fn cut(&self, unit: [usize; 5], attempt: &dyn Fn(Self) -> Result<Self>) -> Result<Vec<Self>> {
-        let (strides, mut order) = (normalize(self.input.strides(), self.layout, 0), [4, 3, 2, 1, 0]);
-        order.sort_by_key(|&axis| u64::MAX - strides[axis]);
+        let order = outermost_first(&self.input, self.layout);
         let (mut waiting, mut parts) = (vec![self.area], Vec::new());
         while let Some(area) = waiting.pop().filter(|area| !area.is_empty()) {
             // Neighbours both read what their windows share, so thin parts are the last resort.

@@ -159,7 +159,7 @@ impl Plan {
     fn bind(&self, pass: &Pass, placements: &[Placement]) -> Result<Launch> {
         let mut claims: Vec<_> =
             Port::ALL.into_iter().filter_map(|port| Claim::new(pass, port, placements)).collect();
-        claims.sort_by_key(|claim| (claim.place.buffer, claim.range.start));
+        claims.sort_unstable_by_key(|claim| (claim.place.buffer, claim.range.start, claim.port as usize));
         let is_written =
             |buffer| claims.iter().any(|claim| claim.place.buffer == buffer && claim.port.is_written());
 
@@ -180,7 +180,7 @@ impl Plan {
             }
         }
         // In port order, so that the kernel doesn't depend on how the buffers are numbered.
-        groups.sort_by_key(|(group, _)| group.iter().map(|claim| claim.port as usize).min());
+        groups.sort_unstable_by_key(|(group, _)| group.iter().map(|claim| claim.port as usize).min());
 
         let mut launch = Launch::with_textures(pass);
         let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true });

@@ -107,16 +107,11 @@ fn pick(
     if sorted.iter().any(|tap| tap.real.is_nan()) {
         return Ok(Some(f64::NAN.into()));
     }
-    let (middle, compare) =
-        (sorted.len() / 2, |a: &Number, b: &Number| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    sorted.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     let picked = match order {
-        _ if sorted.is_empty() => None,
-        Order::Median => Some(*sorted.select_nth_unstable_by(middle, compare).1),
-        Order::Mode => {
-            sorted.sort_unstable_by(compare);
-            // Of equal maxima, the last is kept, which here is the lowest value.
-            sorted.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map(|run| run[0])
-        }
+        Order::Median => sorted.get(sorted.len() / 2).copied(),
+        // Of equal maxima, the last is kept, which here is the lowest value.
+        Order::Mode => sorted.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map(|run| run[0]),
     };
     Ok(picked.map(Number::exact))
 }

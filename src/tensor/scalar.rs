@@ -32,9 +32,11 @@ impl Scalar {
         Self(Number::Whole(value))
     }
 
-    /// The number that `value` is written as: 0.1, and not 0.100000001.
+    /// The number with the fewest decimals that names `value`: 0.1, and not 0.100000001.
     pub(crate) fn as_written(value: f32) -> Self {
-        value.to_string().parse().unwrap_or(f64::from(value)).into()
+        let rounded = |unit: f64| (f64::from(value) * unit).round() / unit;
+        let mut numbers = (0..=f64::DIGITS as i32).map(|decimals| rounded(10_f64.powi(decimals)));
+        numbers.find(|&number| number as f32 == value).unwrap_or(value.into()).into()
     }
 
     /// The nearest `f64`.

@@ -23,17 +23,21 @@ export const MODULES: readonly Module[] = [
 const SIMD = "-Ctarget-feature=+simd128";
 const llvm = (...options: string[]): string[] => options.map((option) => `-Cllvm-args=-${option}`);
 
+// The planner moves many structures, and each move is shorter as one instruction than as loads and stores.
+const SHORT_MOVES = llvm("max-store-memcpy=1", "max-store-memmove=1");
+
 const SETTINGS = {
   gpu: {
-    // The planner moves many structures, and each move is shorter as one instruction than as loads and stores.
-    flags: llvm(
-      "max-store-memcpy=1",
-      "max-store-memmove=1",
-      "disable-lsr",
-      "enable-pre=false",
-      "enable-load-pre=false",
-    ),
-    optimise: ["--low-memory-unused", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz"],
+    flags: [...SHORT_MOVES, ...llvm("disable-lsr", "enable-pre=false", "enable-load-pre=false")],
+    optimise: [
+      "--low-memory-unused",
+      "-Oz",
+      "--flatten",
+      "--rereloop",
+      "-Oz",
+      "-Oz",
+      "--skip-pass=inlining-optimizing",
+    ],
   },
   cpu: {
     // The inner loops are inlined and unrolled in the source. Doing the same to the rest would only add to the size.
@@ -41,6 +45,7 @@ const SETTINGS = {
       SIMD,
       ...llvm("inline-threshold=10", "inlinehint-threshold=40"),
       ...llvm("unroll-runtime=false", "unroll-allow-partial=false", "unroll-allow-peeling=false"),
+      ...SHORT_MOVES,
     ],
     optimise: ["-O3"],
   },
@@ -65,7 +70,14 @@ export async function buildModule(tools: Tools, module: Module, testing: boolean
     CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: testing ? SIMD : flags.join(" "),
   });
   const compiled = join(tools.built, profile, "wgpu_pooling_web.wasm");
-  const options = [...optimise, "--zero-filled-memory", "--strip-debug", "--strip-producers"];
+  // Functions with like names have like code, which compresses better side by side.
+  const options = [
+    ...optimise,
+    "--reorder-functions-by-name",
+    "--zero-filled-memory",
+    "--strip-debug",
+    "--strip-producers",
+  ];
 
   // Binding and optimising are slow, so their results stay beside cargo's, with a hash of what they came from.
   const kept = join(tools.built, profile, `package-${feature}`);

@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use wasm_bindgen::JsValue;
 use wgpu_pooling::{Error, Facts};
+
+use crate::json::object;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -24,7 +26,13 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let Facts { kind, axis, value, limit, .. } = error.facts();
-        let facts = json!({ "kind": kind.name(), "field": error.field(), "axis": axis, "value": value, "limit": limit });
+        let facts = object([
+            ("kind", kind.name().into()),
+            ("field", error.field().into()),
+            ("axis", axis.into()),
+            ("value", value.into()),
+            ("limit", limit.into()),
+        ]);
         Self { facts, ..Self::new(error.code(), error) }
     }
 }

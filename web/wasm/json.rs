@@ -33,3 +33,16 @@ fn value_of(parsed: JsValue) -> Value {
         parsed.as_bool().into()
     }
 }
+
+/// What `json!` gives, in much less code.
+pub fn object<const N: usize>(mut entries: [(&str, Value); N]) -> Value {
+    #[inline(never)]
+    fn of(entries: &mut [(&str, Value)]) -> Value {
+        let mut object = Map::new();
+        for (key, value) in entries {
+            object.insert((*key).into(), value.take());
+        }
+        object.into()
+    }
+    of(&mut entries)
+}

@@ -1,12 +1,12 @@
 //! Everything that needs no device.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{BufferBinding, Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
 
 use crate::error::Result;
-use crate::json::parse;
+use crate::json::{object, parse};
 use crate::request::{
     check_layout_of, describe, info_of_data, job, region, tensor_info, whole, wholes, written_op,
 };
@@ -63,17 +63,29 @@ pub fn describe_layout(info: &str) -> Result<String> {
 pub fn describe_job(request: &str) -> Result<String> {
     let job = job(&parse(request)?)?;
     let texture = job.output_texture().map(describe_texture);
-    Ok(json!({ "axes": job.axes(), "output": describe(job.output()), "outputTexture": texture, "bufferSizes": buffer_sizes(&job) })
+    Ok(object([
+        ("axes", job.axes().into()),
+        ("output", describe(job.output())),
+        ("outputTexture", texture.into()),
+        ("bufferSizes", buffer_sizes(&job)),
+    ])
     .to_string())
 }
 
 pub fn buffer_sizes(job: &Job) -> Value {
-    Slot::ALL.iter().filter_map(|&slot| Some((slot.name(), job.buffer_size(slot)?))).collect()
+    let mut sizes = object([]);
+    for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
+        sizes[slot.name()] = size.into();
+    }
+    sizes
 }
 
 fn describe_texture(info: TextureInfo) -> Value {
-    let mut described =
-        json!({ "format": info.format().name(), "width": info.width(), "height": info.height() });
+    let mut described = object([
+        ("format", info.format().name().into()),
+        ("width", info.width().into()),
+        ("height", info.height().into()),
+    ]);
     if info.layers() > 1 {
         described["layers"] = info.layers().into();
     }
@@ -85,7 +97,7 @@ pub fn sampling(request: &str) -> Result<String> {
     let axes = job(&parse(request)?)?.sampling()?;
     Ok(axes
         .iter()
-        .map(|axis| json!({ "origin": axis.origin, "step": axis.step }))
+        .map(|axis| object([("origin", axis.origin.into()), ("step", axis.step.into())]))
         .collect::<Value>()
         .to_string())
 }
@@ -93,7 +105,14 @@ pub fn sampling(request: &str) -> Result<String> {
 #[wasm_bindgen(js_name = windowAt)]
 pub fn window_at(request: &str, position: &str) -> Result<String> {
     let sides = job(&parse(request)?)?.window_at(&wholes("position", &parse(position)?)?)?;
-    let describe = |side: &wgpu_pooling::WindowSide| json!({ "start": side.start, "taps": side.taps, "dilation": side.dilation, "padding": side.padding });
+    let describe = |side: &wgpu_pooling::WindowSide| {
+        object([
+            ("start", side.start.into()),
+            ("taps", side.taps.into()),
+            ("dilation", side.dilation.into()),
+            ("padding", side.padding.into()),
+        ])
+    };
     Ok(sides.iter().map(describe).collect::<Value>().to_string())
 }
 
@@ -123,7 +142,7 @@ pub fn program(request: &str, target: &str, placements: &str) -> Result<String> 
 }
 
 pub fn describe_program(program: &Program) -> Value {
-    let mut described = json!({ "scratchSize": program.scratch_size() });
+    let mut described = object([("scratchSize", program.scratch_size().into())]);
     described["dispatches"] = program.dispatches().iter().map(dispatch).collect();
     described
 }
@@ -150,16 +169,24 @@ fn placement(value: &Value) -> Result<Placement> {
 }
 
 fn dispatch(dispatch: &Dispatch) -> Value {
-    let buffers = dispatch.buffers().into_iter().map(|BufferBinding { index, slot, offset, size, writable, .. }| {
-        json!({ "index": index, "slot": slot.name(), "offset": offset, "size": size, "writable": writable })
-    });
+    let buffers = dispatch.buffers().into_iter().map(
+        |BufferBinding { index, slot, offset, size, writable, .. }| {
+            object([
+                ("index", index.into()),
+                ("slot", slot.name().into()),
+                ("offset", offset.into()),
+                ("size", size.into()),
+                ("writable", writable.into()),
+            ])
+        },
+    );
     let textures = dispatch.textures().into_iter().map(|binding| {
         let mut described = describe_texture(binding.info);
         (described["index"], described["slot"]) = (binding.index.into(), binding.slot.name().into());
         (described["mipLevel"], described["writable"]) = (binding.mip_level.into(), binding.writable.into());
         described
     });
-    Value::from_iter([
+    object([
         ("family", Value::from(dispatch.family().name())),
         ("name", dispatch.name().into()),
         ("wgsl", crate::shaders::wgsl(dispatch).into()),

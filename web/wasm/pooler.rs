@@ -3,14 +3,14 @@
 use std::pin::pin;
 use std::task::Poll;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::{Backend, Error, ErrorKind, Job, Pooler};
 
 use crate::call::poll;
 use crate::device::Device;
 use crate::error::Result;
-use crate::json::parse;
+use crate::json::{object, parse};
 use crate::planning::target;
 use crate::request::{job, jobs, whole};
 
@@ -43,7 +43,12 @@ pub fn has_whole_cpu() -> bool {
 pub fn describe_backend(choice: &str) -> Result<String> {
     let pooler = open(choice)?;
     let (backend, reason) = (pooler.backend().name(), pooler.reason());
-    Ok(json!({ "backend": backend, "reason": reason, "deviceName": pooler.device_name() }).to_string())
+    Ok(object([
+        ("backend", backend.into()),
+        ("reason", reason.into()),
+        ("deviceName", pooler.device_name().into()),
+    ])
+    .to_string())
 }
 
 /// Whether the CPU is to run a `JobRequest`, in this module or in one that has it. An invalid one stays where it is.

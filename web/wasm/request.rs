@@ -8,7 +8,7 @@ use wgpu_pooling::{
 };
 
 use crate::error::{Failure, Result};
-use crate::json::parse;
+use crate::json::{object, parse};
 
 pub fn whole<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<T> {
     let number = value.as_u64().and_then(|number| number.try_into().ok());
@@ -85,7 +85,7 @@ pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
 }
 
 pub fn describe(info: &TensorInfo) -> Value {
-    let mut described = json!({ "dtype": info.dtype().name(), "shape": info.shape() });
+    let mut described = object([("dtype", info.dtype().name().into()), ("shape", info.shape().into())]);
     let dense = TensorInfo::new(info.dtype(), info.shape());
     if (info.strides(), info.offset()) != (dense.strides(), 0) {
         (described["strides"], described["offset"]) = (info.strides().into(), info.offset().into());
