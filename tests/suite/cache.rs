@@ -69,7 +69,8 @@ fn so_does_the_sweep_for_any_stride_padding_layout_and_type() {
         (Layout::ChannelsLast, [2, 128, 128, 16]),
     ];
     let mut over = Vec::new();
-    for (op, (layout, shape)) in depth::sample(ops.iter().flat_map(|op| images.map(|image| (op, image))), 5) {
+    for (op, (layout, shape)) in depth::sample(ops.iter().flat_map(|op| images.map(|image| (op, image))), 11)
+    {
         for (dtype, &class) in [DType::F32, DType::U8]
             .into_iter()
             .flat_map(|dtype| DeviceClass::ALL.iter().map(move |class| (dtype, class)))

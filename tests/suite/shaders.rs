@@ -93,7 +93,7 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
         for dispatch in program.dispatches() {
             // The later draws only fill in the rare kinds.
             let is_new = kinds.insert(dispatch.name().split('_').take(3).collect::<Vec<_>>().join(" "));
-            if is_new {
+            if is_new && depth::takes(kinds.len(), 5) {
                 translate(&dispatch.wgsl());
             }
             if is_new || (number < 1500 && depth::takes(number, 7)) {

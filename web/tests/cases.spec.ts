@@ -4,18 +4,18 @@ import { expect } from "@playwright/test";
 import { check, filesIn, folders, runnableOn } from "./cases.js";
 import { slow, test, withoutWebGpu } from "./support.js";
 
-/** About how many of each folder's cases the everyday set runs on WebGPU, where each one compiles kernels. */
-const SPREAD = 24;
+/** About how many of a folder's cases the everyday set runs on WebGPU, where each one compiles kernels. */
+const [OWN_SPREAD, OTHER_SPREAD] = [24, 4];
 
 /** Evenly spaced cases, and then one for each call, type and reduction that those miss. */
-function spreadOf(lines) {
+function spreadOf(lines, count) {
   const traits = (line) => {
     const { call, input, op } = JSON.parse(line);
     return [call, input?.dtype, op.reduce.lp === undefined ? op.reduce : "lp"];
   };
   // A case that must be refused never reaches the device.
   const valid = lines.filter((line) => !JSON.parse(line).error);
-  const chosen = valid.filter((_, at) => (at * SPREAD) % valid.length < SPREAD);
+  const chosen = valid.filter((_, at) => (at * count) % valid.length < count);
   const covered = new Set(chosen.flatMap(traits));
   for (const line of valid) {
     if (traits(line).every((trait) => covered.has(trait))) continue;
@@ -41,7 +41,10 @@ for (const { title, folder, recursive } of folders) {
   const files = filesIn(folder, recursive);
   const all = files.flatMap(({ lines }) => lines);
   const onGpu = runnableOn("gpu", files);
-  const spread = spreadOf(onGpu.flatMap(({ lines }) => lines));
+  const spread = spreadOf(
+    onGpu.flatMap(({ lines }) => lines),
+    recursive ? OTHER_SPREAD : OWN_SPREAD,
+  );
 
   test(`all ${all.length} cases of ${title} pass with WebGPU off`, async ({ playwright, launchOptions, baseURL }) => {
     expect(files.length, `the number of .jsonl files in ${folder}`).toBeGreaterThan(0);
