@@ -111,19 +111,22 @@ pub(crate) struct Call<'a, J = Job> {
 
 impl<'a> Call<'a> {
     pub fn forward(op: &Pool, input: &'a TensorView<'_>) -> Result<Self> {
-        let (info, bytes) = input.trimmed();
-        Ok(Self { job: Job::forward(op, &info)?, data: vec![(Slot::Input, bytes)] })
+        Ok(Self::reading(Job::forward(op, &input.trimmed().0)?, input))
     }
 
     pub fn peaks(peaks: &Peaks, input: &'a TensorView<'_>) -> Result<Self> {
-        let (info, bytes) = input.trimmed();
-        Ok(Self { job: Job::searching(peaks, &info, true)?, data: vec![(Slot::Input, bytes)] })
+        Ok(Self::reading(Job::searching(peaks, &input.trimmed().0, true)?, input))
     }
 
     /// A forward job or a search that has been made already. Its quantisation holds, whatever the view's.
     pub fn of(job: Job, input: &'a TensorView<'_>) -> Result<Self> {
-        let (info, bytes) = input.trimmed();
-        Ok(Self { job: job.with_input(&info)?, data: vec![(Slot::Input, bytes)] })
+        Ok(Self::reading(job.with_input(&input.trimmed().0)?, input))
+    }
+
+    fn reading(job: Job, input: &'a TensorView<'_>) -> Self {
+        let mut data = vec![(Slot::Input, input.trimmed().1)];
+        data.extend(input.trimmed_weights().map(|bytes| (Slot::Weights, bytes)));
+        Self { job, data }
     }
 
     pub fn backward(op: &Pool, gradient: &'a TensorView<'_>, saved: &'a Saved<'_>) -> Result<Self> {

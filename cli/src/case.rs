@@ -20,6 +20,7 @@ pub struct Case {
     /// Unparsed, because a case may expect it to be refused.
     op: Box<RawValue>,
     input: Encoded,
+    weights: Option<Encoded>,
     gradient: Option<Encoded>,
     indices: Option<Encoded>,
     output: Option<Encoded>,
@@ -52,6 +53,8 @@ impl Case {
     /// The job that the call makes, unless it is refused or the case is malformed.
     pub fn job(&self) -> Option<Job> {
         let (op, input) = (Pool::from_json(self.op.get()).ok()?, self.input.info().ok()?);
+        let input =
+            self.weights.iter().try_fold(input, |input, it| input.with_weights(&it.info().ok()?).ok())?;
         match self.call {
             Call::Pool => Job::forward(&op, &input),
             Call::Backward => Job::backward(&op, &input, &self.gradient.as_ref()?.info().ok()?),
@@ -110,6 +113,9 @@ impl Case {
     ) -> Result<wgpu_pooling::Result<Output>> {
         let op = Pool::from_json(self.op.get());
         let input = wgpu_pooling::TensorView::from_bytes(&input.bytes, input.info.clone());
+        let weights = self.weights.as_ref().map(Encoded::array).transpose().context("its weights")?;
+        let weights = weights.as_ref().map(Array::view).transpose()?;
+        let input = weights.into_iter().fold(input, |input, weights| input?.with_weights(weights));
         let both = op.and_then(|op| Ok((op, input?)));
         Ok(match self.call {
             Call::Pool => both.and_then(|(op, input)| pooler.run_blocking(&op, input)),

@@ -50,3 +50,7 @@ fn combine(a: Acc, b: Acc) -> Acc {
         return max(a, b);
     }
 }
+
+fn scaled(acc: Acc, factor: f32) -> Acc {
+    return acc;
+}

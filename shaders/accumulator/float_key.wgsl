@@ -51,3 +51,7 @@ fn stow(acc: Acc) -> vec2<u32> {
 fn unstow(cells: vec2<u32>) -> Acc {
     return cells.x;
 }
+
+fn scaled(acc: Acc, factor: f32) -> Acc {
+    return acc;
+}

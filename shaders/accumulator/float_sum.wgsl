@@ -24,3 +24,7 @@ fn lift(word: u32, slot: u32, position: u32) -> Acc {
 fn combine(a: Acc, b: Acc) -> Acc {
     return a + b;
 }
+
+fn scaled(acc: Acc, factor: f32) -> Acc {
+    return acc * factor;
+}

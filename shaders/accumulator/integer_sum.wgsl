@@ -2,7 +2,7 @@
 // unsigned and count from 0, so they are their own distances.
 
 // (low word, high word) in two's complement. Unless the sum is WIDE it fits in the low word, and
-// under NODATA the other is a tally of its terms.
+// under NODATA or when it is WEIGHTED the other is a tally of its terms.
 alias Acc = vec2<u32>;
 
 const EMPTY = Acc(0u, 0u);
@@ -19,8 +19,8 @@ fn lift(word: u32, slot: u32, position: u32) -> Acc {
         let steps = input_rank(bits) - params.input.zero_point;
         term = bitcast<Acc>(vec2(steps, steps >> 31u));
     }
-    if NODATA {
-        term = select(Acc(term.x, select(1u, term.y, WIDE)), EMPTY, is_nodata(bits));
+    if NODATA || WEIGHTED {
+        term = select(Acc(term.x, select(1u, term.y, WIDE)), EMPTY, is_missing(bits));
     }
     return term;
 }
@@ -32,4 +32,10 @@ fn combine(a: Acc, b: Acc) -> Acc {
     } else {
         return a + b;
     }
+}
+
+// Its weights are bytes.
+fn scaled(acc: Acc, factor: f32) -> Acc {
+    let weight = u32(factor);
+    return acc * weight + Acc(0u, select(0u, multiply_high(acc.x, weight), WIDE));
 }

@@ -1,7 +1,7 @@
 // lp: the largest magnitude, and the sum of the powers of the taps measured against it, so that
 // no power overflows however high p is.
 
-// (peak, sum). The sum is at least 1 once a tap has been counted.
+// (peak, sum). The sum is above 0 once a tap has been counted.
 alias Acc = vec2<f32>;
 
 const EMPTY = Acc(0.0, 0.0);
@@ -26,4 +26,8 @@ fn combine(a: Acc, b: Acc) -> Acc {
     let ratio = bitcast<f32>(excess(min(peaks.x, peaks.y), lowered)) / bitcast<f32>(max(peaks.x, peaks.y) - lowered);
     let weight = select(select(0.0, pow(ratio, params.power), ratio > 0.0), 1.0, peaks.x == peaks.y);
     return Acc(high.x, high.y + low.y * weight);
+}
+
+fn scaled(acc: Acc, factor: f32) -> Acc {
+    return Acc(acc.x, acc.y * factor);
 }

@@ -1,4 +1,4 @@
-// How many taps aren't missing, for a sum that has no word to spare for that. It is left in scratch.
+// How many taps aren't missing, or their weight, for an accumulator that has no room for that. It is left in scratch.
 
 alias Acc = vec2<u32>;
 
@@ -15,4 +15,8 @@ fn lift(word: u32, slot: u32, position: u32) -> Acc {
 
 fn combine(a: Acc, b: Acc) -> Acc {
     return a + b;
+}
+
+fn scaled(acc: Acc, factor: f32) -> Acc {
+    return acc * u32(factor);
 }

@@ -53,6 +53,14 @@ struct Frame {
     filling: u32,
 }
 
+// Area windows, in a unit that makes each length whole. Where windows have whole elements, `element` is 0.
+struct Area {
+    element: vec4<u32>,
+    window: vec4<u32>,
+    // How far the first element begins after the first window does.
+    lead: vec4<u32>,
+}
+
 // A search for peaks, in a piece of the input.
 struct Search {
     // Peaks lie from `first` up to `end`, in a piece of this `size` that begins at `origin`.
@@ -92,6 +100,7 @@ struct Params {
     mask: View,
     output: View,
     output_aux: View,
+    weights: View,
 
     // The windows that this pass walks, and those of the whole operation.
     walk: Windows,
@@ -147,10 +156,14 @@ struct Params {
 
     search: Search,
     frame: Frame,
-    // The input's nodata element, the bits in which an element must equal it, and the output's.
+    area: Area,
+    // The input's nodata element, the bits in which an element must equal it, and the same for the output.
     nodata: u32,
     nodata_compared: u32,
     output_nodata: u32,
+    output_compared: u32,
+    // What a result gets instead of the output's nodata, if it was lower before it was rounded and if not.
+    beside_nodata: vec2<u32>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

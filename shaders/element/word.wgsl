@@ -22,9 +22,11 @@ fn port_decode(bits: u32) -> f32 {
     return select(f32(bitcast<i32>(bits)), f32(bits), PORT_SIGN == 0u);
 }
 
-// Only norms come through here, and they aren't negative. It rounds, and saturates.
+// It rounds, and saturates. Only a signed type's values are ever negative.
 fn port_encode(value: f32) -> u32 {
-    return select(u32(min(round(value), 0x1.fffffep31f)), ~PORT_SIGN, value >= select(0x1p31f, 0x1p32f, PORT_SIGN == 0u));
+    let size = u32(min(round(abs(value)), 0x1.fffffep31f));
+    let positive = select(size, ~PORT_SIGN, value >= select(0x1p31f, 0x1p32f, PORT_SIGN == 0u));
+    return select(positive, 0u - min(size, PORT_SIGN), value < 0.0);
 }
 
 // Element number `slot` of a word, as a term of a sum.

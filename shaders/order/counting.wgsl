@@ -49,8 +49,9 @@ fn mode_of(span: Span, survey: Survey) -> i32 {
         var next = survey.highest;
         var tap = vec4(0u);
         loop {
-            let rank = tap_of(span, tap).rank;
-            count += u32(rank == value);
+            let found = tap_of(span, tap);
+            let rank = found.rank;
+            count += u32(found.counts & (rank == value));
             next = select(next, min(next, rank), rank > value);
             tap = next_tap(tap, span);
             if tap.z >= span.count.z { break; }

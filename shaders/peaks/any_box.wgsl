@@ -3,7 +3,7 @@
 fn role_winner(corner: vec4<u32>, taps: vec4<u32>, end: vec4<u32>) -> Winner {
     let first = nearest_place(corner, end);
     let last = nearest_place(corner + taps - 1u, end);
-    var winner = Winner(0u, first);
+    var winner = Winner(0u, first, false);
     var row = first;
     loop {
         for (var tap = 0u; tap < TURN; tap++) { // unrolled

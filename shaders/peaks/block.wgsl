@@ -4,12 +4,21 @@
 struct Winner {
     rank: u32,
     at: vec4<u32>,
+    // Whether any tap has counted. An integer's rank can't say that it doesn't.
+    counts: bool,
 }
 
 // Taps come in row-major order, so the first of those that tie stays. It does no harm to meet one twice.
 fn meet(winner: Winner, at: vec4<u32>) -> Winner {
-    let rank = rank_of(read_element(at));
-    return Winner(max(rank, winner.rank), select(winner.at, at, rank > winner.rank));
+    let bits = read_element(at);
+    let rank = rank_of(bits);
+    if NODATA || HAS_WEIGHTS {
+        let is_nodata = NODATA & (((bits ^ params.nodata) & params.nodata_compared) == 0u);
+        let wins = (bitcast<i32>(weight_at(at)) > 0) & !is_nodata & ((rank > winner.rank) | !winner.counts);
+        return Winner(select(winner.rank, rank, wins), select(winner.at, at, wins), winner.counts | wins);
+    } else {
+        return Winner(max(rank, winner.rank), select(winner.at, at, rank > winner.rank), true);
+    }
 }
 
 // The place that is nearest to `at` among those before `end`.
@@ -37,7 +46,7 @@ fn with_block(best: Key, corner: vec4<u32>) -> Key {
     let side = params.search.side.by;
     let winner = block_winner(corner, side, params.search.end);
     let key = Key(winner.rank, ~dot(winner.at + params.search.origin, params.position_stride));
-    if (key.x >= params.search.least) & beats(key, best) & all(corner < params.search.end) {
+    if winner.counts & (key.x >= params.search.least) & beats(key, best) & all(corner < params.search.end) {
         let rival = window_winner(winner.at + 1u - side, 2u * side - 1u, params.search.size);
         return select(best, key, all(rival.at == winner.at));
     }

@@ -5,14 +5,25 @@ fn counts_nothing(acc: Acc, at: vec4<u32>) -> bool {
     return acc.y == 0.0;
 }
 
-fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+// A device's division may put a mean on the wrong side of a half or a whole number. This is on the right side of
+// the nearest one, or exactly on it, whenever the sum and the tally are whole numbers.
+fn beside_a_half(mean: f32, acc: Acc) -> f32 {
+    let whole = floor(mean);
+    let part = round(2.0 * (mean - whole)) * 0.5;
+    return whole + part + 0.125 * sign(fma(-whole, acc.y, acc.x) - part * acc.y);
+}
+
+fn result(acc: Acc, at: vec4<u32>) -> Outcome {
     var mean = select(acc.x, acc.x / divisor_at(at, acc.y).real, DIVIDES);
+    if WEIGHTED && TALLIED && !SQUARES && !CONVERTS && !OUTPUT_IS_FLOAT {
+        mean = beside_a_half(mean, acc);
+    }
     if MULTIPLIES {
         mean = acc.x * acc.y;
     }
-    var bits = rescale(select(mean, sqrt(mean), SQUARES));
+    var outcome = rescale(select(mean, sqrt(mean), SQUARES));
     if IGNORE_NAN {
-        bits = select(bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at));
+        outcome.bits = select(outcome.bits, OUTPUT_NAN, (acc.y == 0.0) & !is_empty(at));
     }
-    return vec2(bits, 0u);
+    return outcome;
 }

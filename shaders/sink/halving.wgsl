@@ -11,5 +11,5 @@ fn is_empty(taps: vec4<u32>) -> bool {
 
 fn divisor_at(taps: vec4<u32>, tally: f32) -> Divisor {
     let count = select(1u, taps.x * taps.y, DIVIDES);
-    return Divisor(f32(count), count);
+    return Divisor(select(f32(count), select(1.0, tally, tally > 0.0), TALLIED), count);
 }

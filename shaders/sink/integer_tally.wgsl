@@ -1,4 +1,4 @@
-// How many terms an integer sum has under NODATA. Those of a WIDE one come through the `mask` port.
+// How many terms an integer sum has under NODATA, or their weight. Those of a WIDE one come through the `mask` port.
 
 fn tally_of(acc: Acc, at: vec4<u32>) -> u32 {
     if WIDE {
@@ -19,6 +19,16 @@ fn divisor_of(acc: Acc, at: vec4<u32>) -> Divisor {
         return Divisor(f32(tally), tally);
     } else {
         return divisor_at(at, 0.0);
+    }
+}
+
+// A rounded quotient is within half its divisor of the sum, so the low words tell on which side.
+fn quotient_outcome(bits: u32, acc: Acc, at: vec4<u32>) -> Outcome {
+    if AVOIDS_NODATA {
+        let steps = ((bits ^ OUTPUT_SIGN) - OUTPUT_SIGN) - bitcast<u32>(params.output.zero_point);
+        return Outcome(bits, 0u, bitcast<i32>(acc.x - steps * divisor_of(acc, at).low) < 0);
+    } else {
+        return Outcome(bits, 0u, false);
     }
 }
 

@@ -4,10 +4,10 @@ fn counts_nothing(acc: Acc, at: vec4<u32>) -> bool {
     return false;
 }
 
-fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
-    var bits = bits_of_key(acc);
+fn result(acc: Acc, at: vec4<u32>) -> Outcome {
     if CONVERTS {
-        bits = rescale(input_decode(bits));
+        return rescale(input_decode(bits_of_key(acc)));
+    } else {
+        return Outcome(bits_of_key(acc), 0u, false);
     }
-    return vec2(bits, 0u);
 }

@@ -12,10 +12,10 @@ fn exact_quotient(acc: Acc, divisor: Divisor) -> i32 {
     return lower + i32(select((exact > 0) | ((exact == 0) & (lower >= 0)), rough > 0.0, abs(rough) > 0x1p30f));
 }
 
-fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+fn result(acc: Acc, at: vec4<u32>) -> Outcome {
     if CONVERTS {
-        return vec2(rescale(approximate(acc) / divisor_of(acc, at).real), 0u);
+        return rescale(approximate(acc) / divisor_of(acc, at).real);
     } else {
-        return vec2(output_from_rank(exact_quotient(acc, divisor_of(acc, at))), 0u);
+        return quotient_outcome(output_from_rank(exact_quotient(acc, divisor_of(acc, at))), acc, at);
     }
 }

@@ -5,12 +5,12 @@
 // too little to carry any other quotient across a half.
 const NUDGE = 1.0 + 0x1p-21f;
 
-fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+fn result(acc: Acc, at: vec4<u32>) -> Outcome {
     let divisor = divisor_of(acc, at);
     var stored = acc.x;
     if !PLAIN {
         stored += divisor.low * bitcast<u32>(params.output.zero_point);
     }
     let mean = round(f32(bitcast<i32>(stored)) * (NUDGE / divisor.real));
-    return vec2(output_from_rank(to_integer(mean)), 0u);
+    return quotient_outcome(output_from_rank(to_integer(mean)), acc, at);
 }

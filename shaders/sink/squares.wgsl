@@ -4,7 +4,7 @@ fn counts_nothing(acc: Acc, at: vec4<u32>) -> bool {
     return false;
 }
 
-fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+fn result(acc: Acc, at: vec4<u32>) -> Outcome {
     // Compared as integers, an infinity or a NaN is large too.
     let is_large = bitcast<u32>(acc.x) >= (127u + 2u * CHANGEOVER - 2u * SCALE_DOWN) << 23u;
     let unscale = bitcast<f32>(select(127u - SCALE_UP, 127u + SCALE_DOWN, is_large) << 23u);
@@ -12,5 +12,5 @@ fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     if DIVIDES {
         root *= inverseSqrt(divisor_at(at, 0.0).real);
     }
-    return vec2(rescale(root * unscale), 0u);
+    return rescale(root * unscale);
 }

@@ -1,4 +1,4 @@
-// A 64-bit sum of 32-bit integers over a divisor below 2^32: exact, with halves away from zero.
+// A 64-bit sum over a divisor below 2^32, as an integer of 32 bits: exact, with halves away from zero.
 // Pairs of words are (low, high).
 
 fn difference(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
@@ -23,15 +23,16 @@ fn floor_quotient(dividend: vec2<u32>, divisor: Divisor) -> u32 {
     return select(first + second + u32((left.y > 0u) | (left.x >= divisor.low)), 0xffffffffu, dividend.y >= divisor.low);
 }
 
-fn result(acc: Acc, at: vec4<u32>) -> vec2<u32> {
+fn result(acc: Acc, at: vec4<u32>) -> Outcome {
     let divisor = divisor_of(acc, at);
-    let is_negative = acc.y >= 0x80000000u;
-    let magnitude = select(acc, difference(vec2(0u), acc), is_negative);
+    let sum = vec2(acc.x, select(bitcast<u32>(bitcast<i32>(acc.x) >> 31u), acc.y, WIDE));
+    let is_negative = sum.y >= 0x80000000u;
+    let magnitude = select(sum, difference(vec2(0u), sum), is_negative);
     var size = select(magnitude.x, 0xffffffffu, magnitude.y > 0u);
     if DIVIDES {
-        size = floor_quotient(combine(magnitude, vec2(divisor.low / 2u, 0u)), divisor);
+        size = floor_quotient(difference(magnitude, difference(vec2(0u), vec2(divisor.low / 2u, 0u))), divisor);
     }
     // The size of a signed type's lowest value is its sign bit.
     size = min(size, select(~OUTPUT_SIGN, OUTPUT_SIGN, is_negative));
-    return vec2(select(size, 0u - size, is_negative), 0u);
+    return quotient_outcome(select(size, 0u - size, is_negative), acc, at);
 }

@@ -30,6 +30,10 @@ fn load(at: vec4<u32>, mask: Mask, wanted: bool) -> Taps {
                 let tap = lift(words[word], place - start, position_of(at, lane));
                 taps[lane] = select(EMPTY, tap, input_bits(kept, place - start) != 0u);
             }
+            if WEIGHTED {
+                let tap = weigh(taps[lane], in_tensor(at + lane_offset(lane)));
+                taps[lane] = select(EMPTY, tap, input_bits(kept, place - start) != 0u);
+            }
         }
     }
     return taps;

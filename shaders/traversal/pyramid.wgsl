@@ -43,14 +43,24 @@ fn place_in_kept(level: u32, size: vec2<u32>, at: vec2<u32>) -> u32 {
 }
 
 // A texel that was kept, as it would have been loaded from its texture.
+fn recall_channel(place: u32, channel: u32) -> u32 {
+    let bits = output_bits(kept[channel / OUTPUT_PER_WORD * KEPT_TEXELS + place], channel % OUTPUT_PER_WORD);
+    if STORES_HALVES {
+        return bitcast<u32>(output_decode(bits));
+    } else {
+        return bits;
+    }
+}
+
+// The only weights that a texture has are its alpha.
 fn recall(place: u32) -> Lanes {
     var taps: Lanes;
     for (var lane = 0u; lane < CHANNELS; lane++) { // unrolled
-        var bits = output_bits(kept[lane / OUTPUT_PER_WORD * KEPT_TEXELS + place], lane % OUTPUT_PER_WORD);
-        if STORES_HALVES {
-            bits = bitcast<u32>(output_decode(bits));
+        taps[lane] = lift(recall_channel(place, lane), 0u, 0u);
+        if HAS_WEIGHTS && lane < 3u {
+            let alpha = input_decode(recall_channel(place, 3u));
+            taps[lane] = select(EMPTY, scaled(taps[lane], alpha), alpha > 0.0);
         }
-        taps[lane] = lift(bits, 0u, 0u);
     }
     return taps;
 }

@@ -12,7 +12,7 @@
 //   element/: INPUT_IS_FLOAT
 //   order/: pick
 //   source/: load
-//   src/shader/: GROUP_SIZE IGNORE_NAN NODATA OUTPUT_LANES TILE
+//   src/shader/: GROUP_SIZE IGNORE_NAN NODATA OUTPUT_LANES TILE WEIGHTED
 
 // What is known of a window once its taps have been seen: how many count, and the range of their ranks.
 struct Survey {
@@ -30,9 +30,12 @@ struct Tap {
 }
 
 fn tap_from(at: vec4<u32>, wanted: bool) -> Tap {
-    let rank = load(at, keep_all(), wanted)[0].x;
+    let acc = load(at, keep_all(), wanted)[0];
+    let rank = acc.x;
     if NODATA || IGNORE_NAN {
         return Tap(rank, rank > EMPTY.x + i32(!NODATA));
+    } else if WEIGHTED {
+        return Tap(rank, acc.y != EMPTY.y);
     } else {
         return Tap(rank, wanted);
     }

@@ -1,10 +1,16 @@
 // Which taps of a window are inside the input.
 
+// The output whose window this thread walks, for the SHARES of its taps.
+var<private> walked_output: vec4<u32>;
+
 // The taps that go into `cell` of this pass's output: a window, or one part of it if it is SPLIT.
 fn span_of(cell: vec4<u32>) -> Span {
     var output = cell;
     if SPLIT {
         output = divide(cell, params.parts);
+    }
+    if SHARES {
+        walked_output = output;
     }
     let window = walk_window(output);
     var first = vec4(0u);

@@ -8,6 +8,7 @@ use super::reader::{Input, Reader};
 use super::segment::Segment;
 use super::tensors::Coordinates;
 use super::vectors::AHEAD;
+use super::weights::Data;
 use super::windows::{Numbering, Side, Windows};
 use crate::geometry::{Frame, Pooling};
 use crate::{Border, Indices, Result};
@@ -24,7 +25,7 @@ pub struct Down {
 
 /// The part of the input that some rows of outputs are made from, and room to decode its rows.
 pub struct Under<'a> {
-    pub bytes: &'a [u8],
+    pub data: Data<'a>,
     pub staging: &'a mut [u8],
     pub segment: &'a Segment,
     /// The first of the outputs, and their taps along z.
@@ -64,7 +65,7 @@ impl Down {
             .flat_map(|z| (first..end).step_by(together).map(move |y| [pixels.start, y, z]));
         for (number, start) in starts.enumerate().filter(|_| row > 0) {
             self.reader.decode(
-                under.bytes,
+                under.data,
                 self.row(under.at, start).start,
                 &mut under.staging[number * together * row..][..together * row],
             );
@@ -111,7 +112,8 @@ impl Down {
                 taps: [Row::default().moved(along_y, y_dilation), Row::default().moved(along_z, z_dilation)],
                 planes: under.deep.count,
             };
-            let mut source = Source { elements: under.bytes, columns: &self.columns, ahead: Some(AHEAD) };
+            let mut source =
+                Source { elements: under.data.elements, columns: &self.columns, ahead: Some(AHEAD) };
             if let Some(staged) = &under.staged {
                 let row = places.len() * self.reader.inner;
                 (grid.first.start, grid.along_y.start) = ((staged.start * row).wrapping_neg(), row);
@@ -168,7 +170,7 @@ impl Down {
                 self.windows.taps(1, tall).filter_map(move |y| Some(self.row(at, [x, source(1, y)?, z])))
             })
         };
-        let input = Input { bytes: under.bytes, columns: &self.columns, staging: under.staging };
+        let input = Input { data: under.data, columns: &self.columns, staging: under.staging };
         self.reader.fold(fold, into, input, rows(), adding);
         if !self.constants.is_empty() {
             self.fold_constants(fold, into, tall.count * deep.count - rows().count(), true);

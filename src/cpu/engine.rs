@@ -9,6 +9,7 @@ pub trait Engine: Send + Sync {
 #[derive(Default)]
 pub struct Buffers<'a> {
     pub input: &'a [u8],
+    pub weights: &'a [u8],
     pub gradient: &'a [u8],
     pub indices: &'a [u32],
     pub output: Option<&'a mut [u8]>,

@@ -9,6 +9,7 @@ use super::limits::Limits;
 use super::loops::{BATCH, Repeat, Row, Source, fold_batch, fold_line};
 use super::vectors::{AHEAD, Accumulator, LANES, elements, elements_mut, prefetch, vectorized};
 use super::windows::{Side, Window};
+use crate::geometry::Finish;
 
 /// Rows of accumulators, each `length` bytes long, and `pitch` bytes after the one before.
 #[derive(Clone, Copy)]
@@ -80,6 +81,8 @@ pub trait Loops: Send + Sync {
     );
     /// Gives each window's result in the input's steps, and whether all its taps were missing.
     fn reals(&self, accs: &[u8], windows: &[Window], reals: &mut [f64], missing: &mut [bool]);
+    /// Gives the output's elements, if the fold [makes them itself](Fold::GIVES_BITS).
+    fn bits(&self, accs: &[u8], windows: &[Window], finish: &Finish, bits: &mut [u64]);
     fn positions(&self, accs: &[u8], positions: &mut [u32]);
 }
 
@@ -90,6 +93,7 @@ pub struct Folding {
     pub acc_size: usize,
     pub has_positions: bool,
     pub counts_taps: bool,
+    pub gives_bits: bool,
     loops: Box<dyn Loops>,
 }
 
@@ -100,6 +104,7 @@ impl Folding {
             element_size: size_of::<F::In>(),
             acc_size: size_of::<F::Acc>(),
             has_positions: F::POSITIONS,
+            gives_bits: F::GIVES_BITS,
             counts_taps: fold.counts_taps(),
             loops: Box::new(Typed(fold)),
         }
@@ -304,6 +309,12 @@ impl<F: Fold> Loops for Typed<F> {
             each_result(reals, accs, windows, #[inline(always)] |acc, window| fold.real(acc, window));
             missing.iter_mut().zip(accs).for_each(|(missing, &acc)| *missing = fold.is_missing(acc));
         });
+    }
+
+    fn bits(&self, accs: &[u8], windows: &[Window], finish: &Finish, bits: &mut [u64]) {
+        if F::GIVES_BITS {
+            each_result(bits, cast_slice(accs), windows, |acc, window| self.0.bits(acc, window, finish));
+        }
     }
 
     fn positions(&self, accs: &[u8], positions: &mut [u32]) {

@@ -1,12 +1,14 @@
 //! Chooses the fold and the traversal of a pooling.
 
+use super::area::Area;
 use super::direct::{self, Direct};
 use super::engine::Engine;
 use super::everyday::rarely;
 use super::folding::Folding;
 use super::folds::{
     ByteSum, ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax,
-    LongMax, LongSum, LongWinner, Norm, ShortSum, Skipped, SplitSum, TalliedSum, WideSum,
+    LongMax, LongSum, LongWinner, Norm, PreciseSum, PresentWinner, ProductSum, ShortSum, Skipped, SplitSum,
+    TalliedSum, WideSum,
 };
 use super::global::{Cut, Global};
 use super::halving;
@@ -15,6 +17,7 @@ use super::powers::unscaled_power;
 use super::reader::{Form, Reader};
 use super::rows::{self, Rows};
 use super::vectors::{Long, Word};
+use super::weights::Weighed;
 use crate::descriptor::{Combine, Term};
 use crate::geometry::Pooling;
 use crate::{DType, Divisor, Error, Result};
@@ -35,10 +38,13 @@ pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
     }
+    if job.is_weighted() {
+        return rarely(|| weighted(job));
+    }
     if let Some(halving) = halving::of_bytes(job) {
         return halving;
     }
-    let is_wide = job.unpooled.dtype().is_wide();
+    let is_wide = job.unpooled.dtype().is_wide() || job.pooled.dtype() == DType::F64;
     // A root is taken in `f64` too, so a sum of the wide types' powers must be shallow.
     let unscaled = unscaled_power(job).filter(|_| {
         !job.missing().any() && (!is_wide || is_within(job, Form::Powers(1.0), DEEPEST_DOUBLE_SUM))
@@ -56,6 +62,34 @@ pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
         }
         Combine::Total(Term::Power(power)) => traverse_rarely(job, Norm::<Word>::new(job, power), FLOATS),
     }
+}
+
+fn weighted(job: &Pooling) -> Result<Box<dyn Engine>> {
+    let term = match job.op.reduce.combine() {
+        Combine::Extreme { lowest } => {
+            return traverse(job, PresentWinner::new(job, lowest), Form::Weighed(Weighed::Present));
+        }
+        Combine::Order(order) => return order::engine(job, order),
+        Combine::Total(term) => term,
+    };
+    let (dtype, squares) = (job.unpooled.dtype(), term == Term::Square);
+    let products = Form::Weighed(Weighed::Product { squares });
+    let heaviest = if job.has_weights() { u8::MAX.into() } else { 1 };
+    let fits_in_doubles = match dtype {
+        _ if matches!(term, Term::Power(_)) => false,
+        _ if job.pooled.dtype() == DType::F64 => job.most_taps() <= DEEPEST_DOUBLE_SUM as u64,
+        _ if dtype.is_float() => true,
+        // With `f32` weights, a sum of any integers may have 64 bits.
+        _ if job.pooled.dtype().size() == 8 => false,
+        _ => u128::from(job.most_taps()) * heaviest * u128::from(dtype.ones()) < EXACT_IN_F64,
+    };
+    let (products_sum, precise) = (ProductSum::new(job, squares), PreciseSum::new(job, term));
+    Ok(match (job.area, fits_in_doubles) {
+        (Some(area), true) => Box::new(Area::of_products(job, area, Folding::new(products_sum), squares)?),
+        (Some(area), false) => Box::new(Area::of_totals(job, area, Folding::new(precise), term)?),
+        (None, true) => traverse(job, products_sum, products)?,
+        (None, false) => traverse(job, precise, Form::Weighed(Weighed::Total(term)))?,
+    })
 }
 
 /// Whether the input is of integers that are counted from their lowest value, so that each is its own magnitude.
@@ -130,7 +164,8 @@ fn is_within(job: &Pooling, form: Form, deepest: usize) -> bool {
 }
 
 fn float_sum(job: &Pooling, squares: bool) -> Result<Box<dyn Engine>> {
-    let form = if job.unpooled.dtype().is_wide() { DOUBLES } else { FLOATS };
+    let form =
+        if job.unpooled.dtype().is_wide() || job.pooled.dtype() == DType::F64 { DOUBLES } else { FLOATS };
     let is_plain = !squares && !job.missing().any();
     match form {
         DOUBLES if !is_within(job, form, DEEPEST_DOUBLE_SUM) => {

@@ -9,6 +9,7 @@ use super::sink::{Destination, Sink};
 use super::tensors::{Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::Aligned;
+use super::weights::Data;
 use super::windows::{Window, Windows};
 use crate::geometry::{Axis, CHANNEL, Pooling};
 use crate::{Indices, Result, Slot};
@@ -145,27 +146,27 @@ impl Global {
         )
     }
 
-    fn fold_lines(&self, bytes: &[u8], first: usize, partials: &mut [u8], staging: &mut [u8]) {
+    fn fold_lines(&self, data: Data<'_>, first: usize, partials: &mut [u8], staging: &mut [u8]) {
         let (fold, Cut { pixels, part, .. }) = (&self.fold, self.cut);
         let mut parts = self.parts_from(first).peekable();
         if part == pixels && self.planes_follow_on {
             let start = parts.peek().map_or(0, |(start, ..)| *start);
             if self.reader.undecoded {
-                return fold.fold_lines(partials, &bytes[start * fold.element_size..], pixels, 0);
+                return fold.fold_lines(partials, &data.elements[start * fold.element_size..], pixels, 0);
             }
             let together = staging.len() / (pixels * fold.element_size);
             for (number, partials) in partials.chunks_mut(together * fold.acc_size).enumerate() {
                 let lines = &mut staging[..partials.len() / fold.acc_size * pixels * fold.element_size];
-                self.reader.decode(bytes, start + number * together * pixels, lines);
+                self.reader.decode(data, start + number * together * pixels, lines);
                 fold.fold_lines(partials, lines, pixels, 0);
             }
             return;
         }
         for (partial, (start, pixel, count)) in partials.chunks_mut(fold.acc_size).zip(parts) {
             let line = if self.reader.undecoded {
-                &bytes[start * fold.element_size..]
+                &data.elements[start * fold.element_size..]
             } else {
-                self.reader.decode(bytes, start, &mut staging[..count * fold.element_size]);
+                self.reader.decode(data, start, &mut staging[..count * fold.element_size]);
                 &*staging
             };
             fold.fold_lines(partial, line, count, pixel as u32);
@@ -175,7 +176,7 @@ impl Global {
     /// Folds one of the [parts](Self::parts_from) of a plane with several channels into one pixel.
     fn fold_pixels(
         &self,
-        bytes: &[u8],
+        data: Data<'_>,
         (start, pixel, count): (usize, usize, usize),
         into: &mut [u8],
         row: &mut Aligned,
@@ -191,7 +192,7 @@ impl Global {
             position: (pixel + n * width) as u32,
         };
         let mut fold = |into: &mut [u8], rows: std::ops::Range<usize>, adding| {
-            let input = Input { bytes, columns: &self.columns, staging };
+            let input = Input { data, columns: &self.columns, staging };
             self.reader.fold(&self.fold, into, input, rows.map(spread).map(nth), adding);
         };
         if width == 1 {
@@ -213,7 +214,7 @@ impl Global {
     }
 
     /// Where a unit is a whole item, the thread that folds it writes it too, while it is in that thread's cache.
-    fn pool_items(&self, input: &[u8], into: Destination<'_>) {
+    fn pool_items(&self, input: Data<'_>, into: Destination<'_>) {
         self.team.run(
             into,
             |into, batch| self.sink.split(into, [0, 0, 0, 0, batch]),
@@ -233,7 +234,8 @@ impl Engine for Global {
         format!("global_{}", self.fold.name)
     }
 
-    fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, weights, output, indices_out, .. }: Buffers<'_>) {
+        let input = Data { elements: input, weights };
         let mut into = (Part::whole(output), Part::whole(indices_out));
         if self.cut.is_by_items() {
             return self.pool_items(input, into);

@@ -75,6 +75,7 @@ pub fn group_size(job: &Pooling) -> Option<usize> {
         && bytes <= GROUP_BYTES[1] / LANES
         && !matches!(job.op.reduce.combine(), Combine::Order(_))
         && numbers_alike
+        && !job.is_weighted()
         && SLOTS.into_iter().all(is_dense);
     // With an odd number of vectors, a group's rows don't all fall in the same few sets of a cache.
     let odd = |vectors: usize| vectors.saturating_sub(1) | 1;
@@ -144,7 +145,7 @@ impl Engine for Grouped {
         format!("grouped_{}", self.team.workspace().engine.name())
     }
 
-    fn run(&mut self, Buffers { input, gradient, indices, output, indices_out }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, gradient, indices, output, indices_out, .. }: Buffers<'_>) {
         let byte =
             |slot: usize, unit: usize| self.tensors[slot].map_or(0, |tensor| tensor.byte(unit * self.group));
         self.team.run(

@@ -1,6 +1,7 @@
 //! The CPU back end: vector loops and threads, over the same jobs as the GPU's.
 
 mod across;
+mod area;
 mod back;
 mod direct;
 mod down;
@@ -29,6 +30,7 @@ mod tensors;
 mod threads;
 mod transpose;
 mod vectors;
+mod weights;
 mod windows;
 
 use std::fmt;
@@ -140,6 +142,7 @@ pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
         let bytes = |slot| call.bytes(slot).unwrap_or_default();
         engine.run(Buffers {
             input: bytes(Slot::Input),
+            weights: bytes(Slot::Weights),
             gradient: bytes(Slot::Gradient),
             indices: call.bytes(Slot::Indices).map(bytemuck::cast_slice).unwrap_or_default(),
             output: Some(output.values),

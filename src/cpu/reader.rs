@@ -5,6 +5,7 @@ use super::loops::{BATCH, Row, Source};
 use super::powers::raise;
 use super::tensors::{Planes, Strided};
 use super::vectors::{AHEAD, Aligned};
+use super::weights::{Data, Weighed, Weights};
 use crate::geometry::Pooling;
 use crate::tensor::zeroed;
 use crate::{DType, Result, Slot};
@@ -21,6 +22,8 @@ pub enum Form {
     Real(DType),
     /// As `f64`s, whose magnitudes have been raised to this power.
     Powers(f64),
+    /// Each together with its weight.
+    Weighed(Weighed),
 }
 
 #[derive(Clone, Copy)]
@@ -28,6 +31,8 @@ pub struct Reader {
     pub input: Strided,
     pub inner: usize,
     pub form: Form,
+    /// What decodes a weighed form. `input` then only numbers the elements.
+    pub weights: Option<Weights>,
     /// Whether the elements are what the fold takes, in rows without gaps.
     pub undecoded: bool,
     /// Whether rows are read in an order that the processor can't foresee.
@@ -37,11 +42,17 @@ pub struct Reader {
 impl Reader {
     pub fn new(job: &Pooling, form: Form) -> Self {
         let (input, inner) = (Strided::of(job, Slot::Input), Planes::of(job).inner);
+        let weights = match form {
+            Form::Weighed(form) if cfg!(feature = "cpu") => Some(Weights::new(job, form)),
+            _ => None,
+        };
+        let input = weights.map_or(input, |weights| weights.numbering());
         let is_as_stored = [Form::Stored(input.dtype.size()), Form::Real(input.dtype)].contains(&form);
         Self {
             input,
             inner,
             form,
+            weights,
             undecoded: is_as_stored && input.is_run(inner, usize::MAX),
             prefetches: true,
         }
@@ -52,6 +63,7 @@ impl Reader {
             Form::Stored(size) => size,
             Form::Real(dtype) => dtype.size(),
             Form::Powers(_) => size_of::<f64>(),
+            Form::Weighed(form) => form.size(),
         }
     }
 
@@ -65,11 +77,8 @@ impl Reader {
     pub fn constant_row(&self, bits: u64, length: usize) -> Result<Vec<u8>> {
         let (size, mut row) =
             (length * self.element_size(), Aligned::new((length * self.element_size()) as u64)?);
-        Self { input: self.input.broadcast(), ..*self }.decode(
-            &bits.to_le_bytes(),
-            0,
-            &mut row.get()[..size],
-        );
+        Self { input: self.input.broadcast(), weights: self.weights.map(Weights::of_a_constant), ..*self }
+            .decode(Data { elements: &bits.to_le_bytes(), weights: &[] }, 0, &mut row.get()[..size]);
         Ok(row.get()[..size].to_vec())
     }
 
@@ -83,8 +92,14 @@ impl Reader {
     }
 
     /// Fills `into` with the row that begins at element `start`.
-    pub fn decode(&self, bytes: &[u8], start: usize, into: &mut [u8]) {
+    pub fn decode(&self, data: Data<'_>, start: usize, into: &mut [u8]) {
+        let bytes = data.elements;
         match self.form {
+            Form::Weighed(_) => {
+                if let Some(weights) = self.weights.as_ref().filter(|_| cfg!(feature = "cpu")) {
+                    weights.decode(data, start, self.inner, into);
+                }
+            }
             Form::Stored(size) => self.input.gather(bytes, start, self.inner, into, size),
             Form::Real(DType::F32) => self.input.decode(bytes, start, self.inner, into.as_chunks_mut().0),
             Form::Real(_) => self.input.decode_doubles(bytes, start, self.inner, into.as_chunks_mut().0),
@@ -105,9 +120,9 @@ impl Reader {
         rows: impl Iterator<Item = Row>,
         adding: bool,
     ) {
-        let Input { bytes, columns, staging } = input;
+        let Input { data, columns, staging } = input;
         if self.undecoded {
-            let source = Source { elements: bytes, columns, ahead: self.prefetches.then_some(AHEAD) };
+            let source = Source { elements: data.elements, columns, ahead: self.prefetches.then_some(AHEAD) };
             return fold.fold_rows(into, &source, rows, adding);
         }
         let length = into.len() / fold.acc_size;
@@ -118,7 +133,7 @@ impl Reader {
                 && let Some(room) = staging.get_mut(count * row_size..(count + 1) * row_size)
                 && let Some(row) = rows.next()
             {
-                self.decode(bytes, row.start, room);
+                self.decode(data, row.start, room);
                 (batch[count], count) = (Row { start: count * length, ..row }, count + 1);
             }
             if count == 0 || length == 0 {
@@ -140,7 +155,7 @@ impl Reader {
 
 /// The input's bytes, with what one thread needs to read them.
 pub struct Input<'a> {
-    pub bytes: &'a [u8],
+    pub data: Data<'a>,
     pub columns: &'a [u32],
     pub staging: &'a mut [u8],
 }

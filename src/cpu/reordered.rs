@@ -71,12 +71,12 @@ impl Engine for Reordered {
         format!("reordered_{}", self.engine.name())
     }
 
-    fn run(&mut self, Buffers { input, gradient, indices, output, indices_out }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, weights, gradient, indices, output, indices_out }: Buffers<'_>) {
         if let Some(moved) = self.indices.as_mut().filter(|_| !self.writes_indices) {
             moved.fetch(bytemuck::cast_slice(indices));
         }
         let mut buffers =
-            Buffers { input, gradient, output: Some(self.output.room.get()), ..Buffers::default() };
+            Buffers { input, weights, gradient, output: Some(self.output.room.get()), ..Buffers::default() };
         match self.indices.as_mut().map(|moved| bytemuck::cast_slice_mut(moved.room.get())) {
             room if self.writes_indices => buffers.indices_out = room,
             room => buffers.indices = room.unwrap_or_default(),

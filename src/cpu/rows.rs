@@ -14,6 +14,7 @@ use super::sink::{AT_A_TIME, Destination, Sink};
 use super::tensors::{Coordinates, Planes};
 use super::threads::{Part, Team};
 use super::vectors::{Aligned, LANES};
+use super::weights::Data;
 use super::windows::{Side, Window, Windows};
 use crate::Result;
 use crate::geometry::Pooling;
@@ -166,7 +167,7 @@ impl Rows {
     #[inline]
     fn pool(
         &self,
-        bytes: &[u8],
+        data: Data<'_>,
         at: Coordinates,
         segment: &Segment,
         workspace: &mut Workspace,
@@ -182,7 +183,7 @@ impl Rows {
         let (rows, prefix, pitch) = (rows.get(), prefix.get(), segment.span * pixel);
         let (lead, length) = (segment.lead * pixel, segment.pixels.len() * pixel);
         let under = &mut Under {
-            bytes,
+            data,
             staging: staging.get(),
             segment,
             at,
@@ -290,14 +291,14 @@ impl Engine for Rows {
         format!("{}_{}", if self.has_core { "separable" } else { "rows" }, self.fold.name)
     }
 
-    fn run(&mut self, Buffers { input, output, indices_out, .. }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, weights, output, indices_out, .. }: Buffers<'_>) {
         self.team.run(
             (Part::whole(output), Part::whole(indices_out)),
             |into, unit| self.sink.split(into, self.unit(unit).0),
             |units, mut into, workspace| {
                 for (at, segments) in units.map(|unit| self.unit(unit)) {
                     for segment in segments {
-                        self.pool(input, at, segment, workspace, &mut into);
+                        self.pool(Data { elements: input, weights }, at, segment, workspace, &mut into);
                     }
                 }
             },

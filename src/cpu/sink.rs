@@ -9,7 +9,7 @@ use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
 use super::vectors::{Long, Word, vectorized};
 use super::windows::{Numbering, Window};
-use crate::geometry::{CHANNEL, Pooling};
+use crate::geometry::{CHANNEL, Finish, Pooling, compared_bits};
 use crate::{DType, NO_INDEX, Slot};
 
 /// How many outputs go through a buffer at a time, if they can't be written where they belong.
@@ -28,6 +28,8 @@ pub struct Sink {
     /// The clamp's bounds, divided by the output's scale.
     bounds: [f64; 2],
     pub limits: Limits,
+    /// The same as that of the limits, unless the sink narrows.
+    finish: Finish,
     /// The power that undoes that of the fold's elements.
     root: Option<f64>,
 }
@@ -50,6 +52,7 @@ impl Sink {
             narrows,
             bounds,
             limits,
+            finish: job.finish(),
             root: if let Form::Powers(power) = form { Some(power.recip()) } else { None },
         }
     }
@@ -92,6 +95,7 @@ impl Sink {
             (|number: usize| &accs[number * stack.pitch..][..stack.length], self.values.dtype.size());
         if let Some(bytes) = values.from(value_address) {
             if self.alike
+                && !fold.gives_bits
                 && fold.element_size == size
                 && windows[0].taps > 0.0
                 && self.values.is_run(inner, count)
@@ -110,6 +114,12 @@ impl Sink {
                     );
                 }
             }
+            if self.limits.finish.avoids_nodata && !fold.gives_bits && windows[0].taps > 0.0 {
+                for number in 0..stack.rows {
+                    let bytes = &mut bytes[number * self.values.strides[1] * size..];
+                    self.avoid_nodata(fold, row(number), inner, windows, bytes);
+                }
+            }
         }
         if let (Some((dense, numbering)), Some(indices)) = (&self.indices, indices.from(index_address)) {
             let [x, y, z, channel, batch] = at;
@@ -123,6 +133,32 @@ impl Sink {
                     &windows[0],
                     indices,
                 );
+            }
+        }
+    }
+
+    /// Moves the results of real taps that have come out as nodata. Few rows have any.
+    fn avoid_nodata(&self, fold: &Folding, accs: &[u8], inner: usize, windows: &[Window], bytes: &mut [u8]) {
+        let (finish, count) = (&self.finish, accs.len() / fold.acc_size);
+        let (dtype, step) = (finish.dtype, if windows.len() > 1 { count } else { AT_A_TIME });
+        for first in (0..count).step_by(step) {
+            let length = step.min(count - first);
+            if self.values.is_run(inner, count)
+                && !holds(finish, &bytes[first * dtype.size()..][..length * dtype.size()])
+            {
+                continue;
+            }
+            let (reals, missing) = (&mut [0.0; AT_A_TIME][..length], &mut [false; AT_A_TIME][..length]);
+            fold.reals(&accs[first * fold.acc_size..][..length * fold.acc_size], windows, reals, missing);
+            for (number, &real) in reals.iter().enumerate().filter(|&(number, _)| !missing[number]) {
+                let offset = if inner == 1 {
+                    (first + number) * self.values.strides[0]
+                } else {
+                    self.values.offset(first + number, inner)
+                };
+                if finish.is_nodata(dtype.load(bytes, offset)) {
+                    dtype.store(bytes, offset, finish.instead_of_nodata(real));
+                }
             }
         }
     }
@@ -177,6 +213,10 @@ impl Sink {
                 (0..length).for_each(|number| {
                     dtype.store(bytes, self.values.offset(number, channels), self.limits.finish.empty)
                 });
+            } else if fold.gives_bits {
+                let bits = &mut [0; AT_A_TIME][..length];
+                fold.bits(accs, windows, &self.finish, bits);
+                self.values.scatter(bytes, channels, bytemuck::cast_slice(bits), size_of::<u64>());
             } else if self.alike || self.narrows {
                 let elements = &mut [0; AT_A_TIME * size_of::<Long>()][..length * fold.element_size];
                 fold.finish(accs, Stack::one(accs.len()), windows, &self.limits, (elements, 0));
@@ -212,6 +252,24 @@ impl Sink {
     }
 }
 
+/// Whether any of these elements is nodata.
+fn holds(finish: &Finish, bytes: &[u8]) -> bool {
+    let (nodata, compared) = (finish.missing, compared_bits(finish.dtype, finish.missing));
+    macro_rules! any {
+        ($lane:ty) => {{
+            let differences =
+                bytes.as_chunks().0.iter().map(|&bits| <$lane>::from_le_bytes(bits) ^ nodata as $lane);
+            differences.fold(false, |any, difference| any | (difference & compared as $lane == 0))
+        }};
+    }
+    match finish.dtype.size() {
+        1 => any!(u8),
+        2 => any!(u16),
+        4 => any!(u32),
+        _ => any!(u64),
+    }
+}
+
 fn write_indices(
     fold: &Folding,
     numbering: &Numbering,
@@ -224,8 +282,9 @@ fn write_indices(
         return indices.fill(NO_INDEX);
     }
     fold.positions(accs, indices);
-    if !numbering.linear {
-        for (number, index) in indices.iter_mut().enumerate() {
+    // Only a fold that gives bits can find that a window has no weight.
+    if !numbering.linear || fold.gives_bits {
+        for (number, index) in indices.iter_mut().enumerate().filter(|(_, index)| **index != NO_INDEX) {
             let [x, y, z, channel, batch] = at;
             *index = numbering.index(*index, [x + number / inner, y, z, channel + number % inner, batch]);
         }

@@ -25,6 +25,12 @@ impl<'a> Slices<'a> {
         self.typed(Slot::Input, T::DTYPE)
     }
 
+    /// Sets [`Slot::Weights`].
+    pub fn weights<T: Element>(mut self, elements: &'a [T]) -> Self {
+        self.buffers.weights = bytemuck::cast_slice(elements);
+        self.typed(Slot::Weights, T::DTYPE)
+    }
+
     /// Sets [`Slot::Gradient`].
     pub fn gradient<T: Element>(mut self, elements: &'a [T]) -> Self {
         self.buffers.gradient = bytemuck::cast_slice(elements);
@@ -55,10 +61,11 @@ impl<'a> Slices<'a> {
     }
 
     pub(super) fn checked(self, needs: &Needs) -> Result<Buffers<'a>> {
-        let Buffers { input, gradient, indices, output, indices_out } = &self.buffers;
+        let Buffers { input, weights, gradient, indices, output, indices_out } = &self.buffers;
         for &slot in Slot::ALL {
             let length = match slot {
                 Slot::Input => input.len(),
+                Slot::Weights => weights.len(),
                 Slot::Gradient => gradient.len(),
                 Slot::Indices if needs.writes_indices => {
                     indices_out.as_ref().map_or(0, |indices| 4 * indices.len())

@@ -98,7 +98,7 @@ impl Strided {
 
     /// Calls `visit` with the number of each element of such a row, and where it is from the row's start.
     #[inline(always)]
-    fn each(&self, inner: usize, length: usize, mut visit: impl FnMut(usize, usize)) {
+    pub fn each(&self, inner: usize, length: usize, mut visit: impl FnMut(usize, usize)) {
         let (mut pixel, mut channel) = (0, 0);
         for number in 0..length {
             visit(number, pixel + channel * self.strides[CHANNEL]);

@@ -228,7 +228,7 @@ macro_rules! array_vectors {
     )+};
 }
 
-array_vectors!(f64, [f64; 2], [f64; 4], [i128; 2]);
+array_vectors!(f64, [f64; 2], [f64; 4], [i128; 2], u128, crate::total::Total);
 
 /// An unsigned integer. Its `Native` vector is the widest that the processor has.
 pub trait Unsigned:

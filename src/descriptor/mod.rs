@@ -191,7 +191,11 @@ impl Pool {
         Self { output_quantization: Some(quantization), ..self }
     }
 
-    /// With [`DType::F32`], gives real values, dequantised and unrounded, from any input type.
+    /// The result's type. `f32` and `f64` give real values, dequantised and unrounded, from any input. The input's
+    /// own type, or a wider integer of its sign, saturates.
+    ///
+    /// The default is the input's type, unless plain integers would outgrow that. Their `sum` has 32 bits, or 64
+    /// if it might need them, and their `l2` and `lp` are floats.
     pub fn output_type(self, dtype: DType) -> Self {
         Self { output_type: Some(dtype), ..self }
     }

@@ -68,6 +68,9 @@ pub enum Window {
     Global,
     /// As many windows as it takes to give an output of this size.
     Adaptive(PerAxis),
+    /// The same, but a sum or a mean takes only as much of an element as lies in each window. So the
+    /// whole keeps its total and its mean, as a thumbnail or a mip level should.
+    Area(PerAxis),
 }
 
 impl Window {
@@ -76,10 +79,15 @@ impl Window {
         Self::Adaptive(output_size.into())
     }
 
+    /// Windows that share the input out exactly among an output of this size.
+    pub fn area(output_size: impl Into<PerAxis>) -> Self {
+        Self::Area(output_size.into())
+    }
+
     /// Its taps or its outputs, unless it is global.
     pub(crate) fn sizes(&self) -> Option<&PerAxis> {
         match self {
-            Self::Sliding(sizes) | Self::Adaptive(sizes) => Some(sizes),
+            Self::Sliding(sizes) | Self::Adaptive(sizes) | Self::Area(sizes) => Some(sizes),
             Self::Global => None,
         }
     }

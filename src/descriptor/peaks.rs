@@ -3,12 +3,13 @@
 use super::json::{FromObject, Object, json_readers};
 use crate::{Layout, PerAxis, Result, Scalar};
 
-const KEYS: &[&str] = &["window", "limit", "threshold", "margin", "minima", "perChannel", "layout", "axes"];
+const KEYS: &[&str] =
+    &["window", "limit", "threshold", "margin", "minima", "perChannel", "layout", "axes", "nodata"];
 
 /// A search for peaks, apart from any tensor or device.
 ///
 /// An element is a peak if it wins the window that is centred on it. Ties go to the first tap in
-/// row-major order, and NaNs are left out. Each batch item gives a list of its best peaks, ordered
+/// row-major order, and NaNs and elements of no weight are left out. Each batch item gives a list of its best peaks, ordered
 /// by falling value, then by channel, then by position.
 ///
 /// ```
@@ -30,6 +31,7 @@ pub struct Peaks {
     pub(crate) per_channel: bool,
     pub(crate) layout: Option<Layout>,
     pub(crate) axes: Option<Vec<isize>>,
+    pub(crate) nodata: Option<Scalar>,
 }
 
 impl Peaks {
@@ -45,6 +47,7 @@ impl Peaks {
             per_channel: false,
             layout: None,
             axes: None,
+            nodata: None,
         }
     }
 
@@ -67,6 +70,11 @@ impl Peaks {
     /// Gives each channel a list of its own.
     pub fn per_channel(self) -> Self {
         Self { per_channel: true, ..self }
+    }
+
+    /// A stored value that is left out, as a NaN is.
+    pub fn nodata(self, value: impl Into<Scalar>) -> Self {
+        Self { nodata: Some(value.into()), ..self }
     }
 
     /// Where the input's channel axis is. A tensor's default is first.
@@ -105,6 +113,7 @@ impl FromObject for Peaks {
             per_channel: object.optional("perChannel")?.unwrap_or_default(),
             layout: object.optional("layout")?,
             axes: object.axes()?,
+            nodata: object.optional("nodata")?,
         })
     }
 }

@@ -261,14 +261,15 @@ impl Json for Reduce {
 
 impl Json for Window {
     fn expected() -> String {
-        r#"a whole number below 2^31, an array with one for each axis, "global" or {"adaptive": size}"#.into()
+        r#"a whole number below 2^31, an array with one for each axis, "global", {"adaptive": size} or {"area": size}"#.into()
     }
 
     fn read(value: &Value) -> Option<Self> {
-        match tagged(value, "adaptive") {
-            Some(size) => PerAxis::read(size).map(Self::Adaptive),
-            None if value == "global" => Some(Self::Global),
-            None => PerAxis::read(value).map(Self::Sliding),
+        match (tagged(value, "adaptive"), tagged(value, "area")) {
+            (Some(size), _) => PerAxis::read(size).map(Self::Adaptive),
+            (_, Some(size)) => PerAxis::read(size).map(Self::Area),
+            _ if value == "global" => Some(Self::Global),
+            _ => PerAxis::read(value).map(Self::Sliding),
         }
     }
 
@@ -277,6 +278,7 @@ impl Json for Window {
             Self::Sliding(taps) => taps.write(),
             Self::Global => "global".into(),
             Self::Adaptive(size) => json!({ "adaptive": size.write() }),
+            Self::Area(size) => json!({ "area": size.write() }),
         }
     }
 }

@@ -52,6 +52,7 @@ impl Pooling {
                 info.remove_axis(axis);
             }
             self.axes.rotate_left(1);
+            self.area.iter_mut().for_each(|area| area.rotate_left(1));
             self.kept_apart.rotate_left(1);
             self.corner.rotate_left(1);
             self.origin[..CHANNEL].rotate_left(1);

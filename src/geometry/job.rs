@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Axis, Kind, Places, Pooling, Search, Slot, Textures, Way, arrays, normalize, rules};
-use crate::{DType, Error, Layout, Peaks, Pool, Reduce, Result, TensorInfo};
+use super::{Axis, Coverage, Kind, Places, Pooling, Search, Slot, Textures, Way};
+use super::{arrays, most_taps, normalize, result_type, rules};
+use crate::{DType, Error, Layout, Peaks, Pool, Reduce, Result, TensorInfo, Window};
 
 /// Which way a [`Job`] goes through its operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +65,7 @@ impl Job {
         let places = Places::of_pooling(pooled, input.shape(), ties)?;
         let sizes = places.spatial_sizes(input.shape())?;
         rules::check_type(op, input.dtype())?;
+        rules::check_divisor(op, input)?;
         let (mut axes, mut corner) = (Axis::resolve(op, &places, &sizes)?, [0; 3]);
         if op.border.is_some() {
             (corner, axes) = (axes.map(|axis| -i64::from(axis.before)), axes.map(Axis::filled));
@@ -77,13 +79,15 @@ impl Job {
             (shape[axis], kept_apart[along]) =
                 (axes[along].outputs as usize, !places.pooled.contains(&axis) && shape[axis] > 1);
         }
-        let pooled = rules::pooled_tensor(op, input, &shape)?;
+        let pooled = result_type::pooled_tensor(op, input, &shape, most_taps(&axes))?;
+        let shares_taps = matches!(op.window, Window::Area(_)) && !op.reduce.picks_a_tap();
         let (layout, unpooled, inner) = (places.layout, places.inner(input), places.inner(&pooled));
         let pooling = Pooling {
             op: op.clone(),
             way,
             layout,
             axes,
+            area: Coverage::of(&axes).filter(|_| shares_taps),
             kept_apart,
             origin: [0; 5],
             whole: normalize(unpooled.shape(), layout, 1),
@@ -117,7 +121,7 @@ impl Job {
 
     /// Writes each of `values` at its index into zeros of `shape`, the shape that was pooled.
     pub fn unpool(op: &Pool, values: &TensorInfo, shape: &[usize]) -> Result<Self> {
-        values.validate()?;
+        rules::check_matches("input of unpooling", values, values)?;
         let output = values.dense(shape);
         let job = Self::pooling(op, &output, Way::Unpool)?;
         rules::check_unpool(op)?;
@@ -176,13 +180,23 @@ impl Job {
         Ok(self)
     }
 
-    /// Reads an [`input`](Self::input) that has the strides and the offset of `view`. The job's quantisation holds.
+    /// Reads an [`input`](Self::input) that has the strides and the offset of `view`, and of its weights. The job's
+    /// quantisation holds.
     pub fn with_input(mut self, view: &TensorInfo) -> Result<Self> {
         self.refuse_textures("a view")?;
         let input = if self.direction() == Direction::Unpool { &mut self.pooled } else { &mut self.unpooled };
         let plain = TensorInfo::new(view.dtype(), view.shape()).with_strides(view.strides());
         rules::check_matches("input", &plain.with_offset(view.offset()), input)?;
-        *input = input.clone().with_strides(view.strides()).with_offset(view.offset());
+        let [wanted, given] =
+            [&*input, view].map(|info| info.weights().map_or("none", |it| it.dtype().name()));
+        if wanted != given {
+            return Err(Error::tensor(
+                "weights",
+                format!("the job's are {wanted}, but the input's are {given}"),
+            ));
+        }
+        let moved = input.clone().with_strides(view.strides()).with_offset(view.offset());
+        *input = view.weights().into_iter().try_fold(moved, TensorInfo::with_weights)?;
         Ok(self.placed())
     }
 
@@ -258,6 +272,7 @@ impl Job {
         self.kind.buffer(slot).map(|_| match slot {
             Slot::Input => self.input().buffer_size(),
             Slot::Gradient => self.pooled.buffer_size(),
+            Slot::Weights => self.unpooled.weights().map_or(0, TensorInfo::buffer_size),
             Slot::Indices => indices_of(&self.pooled).buffer_size(),
             Slot::Output | Slot::Scratch => self.output.buffer_size(),
         })
@@ -340,7 +355,8 @@ impl Pool {
     /// The shape of the result for a tensor of this shape, or the reason why there is none.
     pub fn output_shape(&self, input_shape: &[usize]) -> Result<Vec<usize>> {
         let reduce = if self.reduce == Reduce::Mode { Reduce::Median } else { self.reduce };
-        let any_type = Self { reduce, output_quantization: None, nodata: None, ..self.clone() };
+        let any_type =
+            Self { reduce, output_quantization: None, output_type: None, nodata: None, ..self.clone() };
         rules::check_options(self)?;
         Ok(Job::forward(&any_type, &TensorInfo::new(DType::F64, input_shape))?.output.shape().to_vec())
     }

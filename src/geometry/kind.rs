@@ -52,7 +52,7 @@ impl Kind {
 
     pub fn writes(&self, slot: Slot) -> bool {
         match slot {
-            Slot::Input | Slot::Gradient => false,
+            Slot::Input | Slot::Gradient | Slot::Weights => false,
             Slot::Indices => self.gives_indices(),
             Slot::Output | Slot::Scratch => true,
         }

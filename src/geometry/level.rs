@@ -9,6 +9,8 @@ pub(crate) struct Level {
     pub slot: Slot,
     pub number: u32,
     pub info: TextureInfo,
+    /// Whether it is a level that a pyramid writes, which may be pooled from the same texture.
+    pub is_in_pyramid: bool,
     /// The channels of the tensor that it stands for, and how they are those of its texels.
     pub channels: usize,
     pub mapping: Mapping,

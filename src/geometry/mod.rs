@@ -4,6 +4,8 @@
 //! A [`Job`] speaks in the caller's axes. Its [`Kind`] is what the back ends run, and there axes are in one order
 //! whatever the rank and layout: x, y, z, channel, batch.
 
+mod alpha;
+mod area;
 mod arrangement;
 mod arrays;
 mod axis;
@@ -20,6 +22,7 @@ mod positions;
 mod pyramid;
 mod region;
 mod resolve;
+mod result_type;
 mod rules;
 mod search;
 mod slot;
@@ -27,6 +30,8 @@ mod texture_jobs;
 mod textures;
 mod values;
 
+pub use alpha::Alpha;
+pub(crate) use area::Coverage;
 pub(crate) use arrangement::{Arrangement, has_channels_last};
 pub use axis::WindowSide;
 pub(crate) use axis::{Axis, Shares, most_taps};
@@ -47,8 +52,7 @@ pub(crate) use rules::spatial_sizes;
 pub(crate) use search::Ranks;
 pub(crate) use search::{PLACE_WORDS, Search};
 pub use slot::Slot;
-#[cfg(feature = "cpu-everyday")]
-pub(crate) use values::{Finish, Missing};
+pub(crate) use values::{Finish, Missing, compared_bits};
 
 use std::cmp::Reverse;
 

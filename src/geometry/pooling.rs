@@ -1,6 +1,6 @@
 //! A pooling as the back ends see it: windows along x, y and z of a tensor with a batch and channels.
 
-use super::{Axis, Slot, Textures};
+use super::{Axis, Coverage, Slot, Textures};
 use crate::{DType, Divisor, Indices, Layout, Pool, Reduce, TensorInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +20,8 @@ pub(crate) struct Pooling {
     pub way: Way,
     pub layout: Layout,
     pub axes: [Axis; 3],
+    /// Where the job adds up only a share of some taps.
+    pub area: Option<[Coverage; 3]>,
     /// Which of those have several elements that the caller doesn't pool, so that an index doesn't count along them.
     pub kept_apart: [bool; 3],
     /// The tensor on the side before pooling, as the forward pass reads it.
@@ -54,6 +56,7 @@ impl Pooling {
             (Slot::Indices, Way::Backward { saved_indices }) => saved_indices.then_some(&self.indices),
             (Slot::Gradient, Way::Backward { .. }) | (Slot::Input, Way::Unpool) => Some(&self.pooled),
             (Slot::Indices, Way::Unpool) => Some(&self.indices),
+            (Slot::Weights, _) => self.unpooled.weights(),
             (Slot::Gradient | Slot::Scratch, _) => None,
         }
     }
@@ -67,11 +70,21 @@ impl Pooling {
         super::most_taps(&self.axes)
     }
 
-    /// Whether the divisor is the number of taps that aren't missing.
+    /// Whether each tap has a weight: from a tensor, or from a texel's alpha.
+    pub fn has_weights(&self) -> bool {
+        self.unpooled.weights().is_some() || self.weighs_by_alpha()
+    }
+
+    /// Whether some taps count for more than others, by their weights or their shares of a window.
+    pub fn is_weighted(&self) -> bool {
+        self.has_weights() || self.area.is_some()
+    }
+
+    /// Whether the divisor is the number of taps that aren't missing, or their weight.
     pub fn divides_by_tally(&self) -> bool {
         self.op.reduce.divides()
             && self.op.divisor.unwrap_or_default() == Divisor::Valid
-            && self.missing().any()
+            && (self.missing().any() || self.is_weighted())
     }
 
     /// Whether going back begins by pooling the input again, for its winners, norms or tallies.

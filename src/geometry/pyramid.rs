@@ -24,7 +24,7 @@ impl Pyramid {
         let Window::Sliding(factor) = &first.window else {
             return Err(Error::descriptor(
                 "factor",
-                "it is a sliding window, and not a global or adaptive one",
+                "it is a sliding window, and not a global, adaptive or area one",
             ));
         };
         let input = match input.convention() {

@@ -59,15 +59,13 @@ impl Job {
         let blocks =
             pooling.blocks_for(Block::from_ranges(&self.places.to_inner(output, 0..1), pooling.layout));
         let input = self.places.to_callers(pooling.ranges(pooling.stored(blocks.unpooled)), output.to_vec());
-        let dense = |info: &TensorInfo, ranges: &[Range<usize>]| {
-            info.dense(&ranges.iter().map(Range::len).collect::<Vec<_>>())
-        };
+        let dense = |info: &TensorInfo, ranges: &[Range<usize>]| info.crop(ranges).map(|part| part.packed());
         let job = Self {
             kind: Kind::Pooling(pooling.part(blocks)),
             places: self.places.clone(),
-            unpooled: dense(&self.unpooled, &input),
-            pooled: dense(&self.pooled, output),
-            output: dense(&self.output, output),
+            unpooled: dense(&self.unpooled, &input)?,
+            pooled: dense(&self.pooled, output)?,
+            output: dense(&self.output, output)?,
         };
         Ok(Region { input, output: output.to_vec(), job: job.placed() })
     }
@@ -110,6 +108,9 @@ impl Pooling {
         let stored = self.stored(unpooled);
         Self {
             axes: [0, 1, 2].map(|along| self.axes[along].part(unpooled.range(along), pooled.range(along))),
+            area: self.area.map(|area| {
+                [0, 1, 2].map(|along| area[along].from(unpooled.start[along], pooled.start[along]))
+            }),
             origin: std::array::from_fn(|axis| self.origin[axis] + stored.start[axis]),
             corner: std::array::from_fn(|along| self.corner[along] + unpooled.start[along] as i64),
             unpooled: stored.of(&self.unpooled, layout),
@@ -122,9 +123,8 @@ impl Pooling {
 
     /// The same job on dense tensors.
     pub(crate) fn dense(self) -> Self {
-        let dense = |info: TensorInfo| info.dense(info.shape());
         let [unpooled, pooled, indices, output] =
-            [self.unpooled, self.pooled, self.indices, self.output].map(dense);
+            [self.unpooled, self.pooled, self.indices, self.output].map(|info| info.packed());
         Self { unpooled, pooled, indices, output, ..self }
     }
 }
@@ -141,7 +141,7 @@ impl Blocks {
     pub fn of(self, job: &Pooling, slot: Slot) -> Block {
         match (slot, job.way) {
             (Slot::Input, Way::Unpool) | (Slot::Output, Way::Forward(_)) => self.pooled,
-            (Slot::Input | Slot::Output, _) => job.stored(self.unpooled),
+            (Slot::Input | Slot::Weights | Slot::Output, _) => job.stored(self.unpooled),
             _ => self.pooled,
         }
     }

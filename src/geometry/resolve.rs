@@ -14,7 +14,9 @@ impl Axis {
             let size = sizes[place.along];
             axes[place.along] = match &op.window {
                 Window::Global => Self::adaptive(size, 1),
-                Window::Adaptive(outputs) => Self::adaptive(size, place.positive("window", outputs)?),
+                Window::Adaptive(outputs) | Window::Area(outputs) => {
+                    Self::adaptive(size, place.positive("window", outputs)?)
+                }
                 Window::Sliding(taps) => Self::sliding(op, place, size, place.positive("window", taps)?)?,
             };
         }

@@ -2,7 +2,7 @@
 
 use super::{Axis, Places};
 use crate::{
-    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result,
+    Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, Scalar,
     TensorInfo, Window,
 };
 
@@ -28,7 +28,11 @@ pub fn check_options(op: &Pool) -> Result<()> {
         ];
         let keys: Vec<_> = given.iter().filter(|(_, given)| *given).map(|(key, _)| *key).collect();
         if let Some(first) = keys.first() {
-            let kind = if op.window == Window::Global { "global" } else { "adaptive" };
+            let kind = match op.window {
+                Window::Global => "global",
+                Window::Area(_) => "an area",
+                _ => "adaptive",
+            };
             return refuse(
                 first,
                 format!("the window is {kind}, and only a sliding one takes {}", keys.join(" or ")),
@@ -68,19 +72,27 @@ pub fn check_options(op: &Pool) -> Result<()> {
     }
     if let Some(quantization) = op.output_quantization {
         // The input's type isn't known here, but any valid zero point fits one of these two types.
-        let check = |dtype| quantization.check(dtype, |why| Error::descriptor("outputQuantization", why));
+        let check = |dtype| quantization.check(dtype, &|why| Error::descriptor("outputQuantization", why));
         check(if quantization.zero_point() < 0 { DType::I16 } else { DType::U16 })?;
     }
     match op.output_type {
-        Some(DType::F32) if op.output_quantization.is_some() => {
-            refuse("outputQuantization", "outputType f32 gives real values, which aren't quantised".into())
-        }
-        Some(DType::F32) | None => Ok(()),
-        Some(other) => refuse(
-            "outputType",
-            format!("it can only be f32, not {other}; leave it out to keep the input's type"),
+        Some(dtype) if dtype.is_float() && op.output_quantization.is_some() => refuse(
+            "outputQuantization",
+            format!("outputType {dtype} gives real values, which aren't quantised"),
         ),
+        _ => Ok(()),
     }
+}
+
+/// A mean of taps that don't all count alike is divided by their weight.
+pub fn check_divisor(op: &Pool, input: &TensorInfo) -> Result<()> {
+    let cause = match op.window {
+        _ if op.divisor.unwrap_or_default() == Divisor::Valid => return Ok(()),
+        Window::Area(_) => "an area window",
+        _ if input.weights().is_some() => "weights, such as a mask or alpha",
+        _ => return Ok(()),
+    };
+    refuse("divisor", format!("it can only be \"valid\" with {cause}; a constant border counts the padding"))
 }
 
 /// The rules that depend on the input's type.
@@ -94,15 +106,7 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
     {
         return refuse("border", format!("its constant is NaN, which {dtype} can't hold"));
     }
-    if let Some(value) = op.nodata {
-        let nearest = dtype.value(dtype.nearest(value));
-        // An f32 is often written with just enough digits to name it, as -3.4028235e38 is.
-        let has_its_digits = || (nearest.to_f64() as f32).to_string() == value.to_f64().to_string();
-        let names_it = || dtype == DType::F32 && has_its_digits();
-        if nearest != value && !names_it() {
-            return refuse("nodata", format!("{dtype} can't hold {value}; its nearest value is {nearest}"));
-        }
-    }
+    op.nodata.into_iter().try_for_each(|value| check_nodata(value, dtype))?;
     if let Some([low, high]) = op.clamp.map(|clamp| clamp.0.map(|bound| bound.to_f64() as f32))
         && !dtype.is_wide()
         && (low == f32::INFINITY || high == f32::NEG_INFINITY)
@@ -112,27 +116,20 @@ pub fn check_type(op: &Pool, dtype: DType) -> Result<()> {
     Ok(())
 }
 
+pub fn check_nodata(value: Scalar, dtype: DType) -> Result<()> {
+    let nearest = dtype.value(dtype.nearest(value));
+    // An f32 is often written with just enough digits to name it, as -3.4028235e38 is.
+    let has_its_digits = || (nearest.to_f64() as f32).to_string() == value.to_f64().to_string();
+    let names_it = || dtype == DType::F32 && has_its_digits();
+    if nearest != value && !names_it() {
+        return refuse("nodata", format!("{dtype} can't hold {value}; its nearest value is {nearest}"));
+    }
+    Ok(())
+}
+
 /// The spatial sizes of a shape, outermost first.
 pub fn spatial_sizes(shape: &[usize], layout: Layout) -> Result<Vec<u32>> {
     Ok(Places::of_layout(layout, shape)?.spatial_sizes(shape)?.into_iter().rev().collect())
-}
-
-/// The dense tensor of this `shape` that `input` pools to.
-pub fn pooled_tensor(op: &Pool, input: &TensorInfo, shape: &[usize]) -> Result<TensorInfo> {
-    let pooled = match (op.output_type, op.output_quantization) {
-        (Some(dtype), _) => TensorInfo::new(dtype, shape).with_convention(input.convention().clone()),
-        (None, Some(quantization)) => {
-            quantization.check(input.dtype(), |why| Error::descriptor("outputQuantization", why))?;
-            input.dense(shape).with_quantization(quantization)
-        }
-        (None, None) => input.dense(shape),
-    };
-    if pooled.validate().is_err() {
-        let reason =
-            format!("this window and padding give an output of shape {shape:?}, more than 2^56 elements");
-        return Err(Error::descriptor("window", reason));
-    }
-    Ok(pooled)
 }
 
 /// Every index must be below [`NO_INDEX`].
@@ -165,6 +162,18 @@ pub fn check_backward(op: &Pool, input: &TensorInfo) -> Result<()> {
     }
     if !input.dtype().is_float() {
         return Err(Error::tensor("dtype", format!("backward needs a float tensor, not {}", input.dtype())));
+    }
+    if input.weights().is_some() {
+        return Err(Error::tensor("weights", "backward doesn't take them"));
+    }
+    if matches!(op.window, Window::Area(_)) && !op.reduce.picks_a_tap() {
+        return refuse(
+            "window",
+            format!("{} has no backward pass through an area; use an adaptive window", op.reduce),
+        );
+    }
+    if op.output_type == Some(DType::F64) && input.dtype() != DType::F64 {
+        return refuse("outputType", format!("backward can't take a gradient of f64 to {}", input.dtype()));
     }
     if op.clamp.is_some() {
         return refuse("clamp", "backward doesn't go through a clamp; mask the gradient first".into());
@@ -199,6 +208,9 @@ pub fn check_unpool(op: &Pool) -> Result<()> {
 /// `given` must be `wanted`, apart from where it lies in its buffer.
 pub fn check_matches(what: &str, given: &TensorInfo, wanted: &TensorInfo) -> Result<()> {
     given.validate()?;
+    if given.weights().is_some() {
+        return Err(Error::tensor("weights", format!("the {what} takes none")));
+    }
     if given.shape() != wanted.shape() {
         let reason =
             format!("the {what} has shape {:?}, but the operation's is {:?}", given.shape(), wanted.shape());

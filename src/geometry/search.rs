@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use super::{BATCH, Block, CHANNEL, Places, Slot, normalize, outermost_first, resolve};
+use super::{BATCH, Block, CHANNEL, Missing, Places, Slot, normalize, outermost_first, resolve, rules};
 use crate::tensor::Keys;
 use crate::{DType, Error, Layout, Peaks, Result, Scalar, TensorInfo};
 
@@ -29,6 +29,7 @@ pub(crate) struct Search {
     pub limit: u32,
     /// What a peak's real value must be beyond.
     pub threshold: Option<Scalar>,
+    pub nodata: Option<Scalar>,
     pub lowest: bool,
     pub per_channel: bool,
 }
@@ -50,6 +51,7 @@ impl Search {
         if peaks.threshold.is_some_and(Scalar::is_nan) {
             return Err(Error::descriptor("threshold", "no value is above or below NaN"));
         }
+        peaks.nodata.into_iter().try_for_each(|value| rules::check_nodata(value, input.dtype()))?;
 
         let (input, layout) = (places.inner(input), places.layout);
         let sizes = normalize(input.shape(), layout, 1);
@@ -66,6 +68,7 @@ impl Search {
             area: (0..3).fold(Block::whole(&input, layout), inside),
             limit: peaks.limit,
             threshold: peaks.threshold.map(|value| rounded(value, &input)),
+            nodata: peaks.nodata.filter(|value| !value.is_nan()),
             lowest: peaks.minima,
             per_channel: peaks.per_channel || !places.has_layout,
             input,
@@ -90,6 +93,7 @@ impl Search {
     pub fn tensor(&self, slot: Slot) -> Option<&TensorInfo> {
         match slot {
             Slot::Input => Some(&self.input),
+            Slot::Weights => self.input.weights(),
             Slot::Output => Some(&self.output),
             Slot::Gradient | Slot::Indices | Slot::Scratch => None,
         }
@@ -168,6 +172,16 @@ impl Search {
         });
         let beyond = if self.lowest { Ordering::Less } else { Ordering::Greater };
         !real.is_nan() && self.threshold.is_none_or(|threshold| real.compare(threshold) == beyond)
+    }
+
+    /// What is left out by its value, apart from NaNs, which have a rank for that.
+    pub fn missing(&self) -> Missing {
+        Missing::new(self.input.dtype(), false, self.nodata)
+    }
+
+    /// Whether any element but a NaN may be left out.
+    pub fn skips(&self) -> bool {
+        self.nodata.is_some() || self.input.weights().is_some()
     }
 
     pub fn ranks(&self) -> Ranks {

@@ -15,5 +15,7 @@ named_enum! {
         Output = "output",
         /// Working memory between passes.
         Scratch = "scratch",
+        /// The [weights](crate::TensorInfo::with_weights) of the input's elements.
+        Weights = "weights",
     }
 }

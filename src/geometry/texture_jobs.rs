@@ -1,14 +1,14 @@
 //! Jobs that read a texture, or write one or a pyramid.
 
 use super::textures::to_size_of;
-use super::{Kind, Level, Mapping, Pooling, Slot};
+use super::{Kind, Level, Mapping, Pooling, Slot, Textures, Way};
 use crate::{Error, Job, Paint, Pool, Reduce, Result, TexelFormat, TextureInfo};
 
 impl Job {
     /// Pools a 2D texture into a tensor with a batch item for each layer, in the descriptor's layout.
     /// [`TexelFormat`] says what its elements are.
     ///
-    /// Channels are pooled independently, so premultiply colours by their alpha before averaging.
+    /// Channels are pooled independently, unless `input` is [`with_straight_alpha`](TextureInfo::with_straight_alpha).
     ///
     /// ```
     /// use wgpu_pooling::{DType, Job, Pool, TexelFormat, TextureInfo, Window};
@@ -20,7 +20,14 @@ impl Job {
     /// ```
     pub fn from_texture(op: &Pool, input: TextureInfo) -> Result<Self> {
         let channels = input.format.channels();
-        let input = Level { slot: Slot::Input, number: 0, info: input, channels, mapping: Mapping::Plain };
+        let input = Level {
+            slot: Slot::Input,
+            number: 0,
+            info: input,
+            is_in_pyramid: false,
+            channels,
+            mapping: Mapping::Plain,
+        };
         Pooling::from_level(op, input).map(Self::from)
     }
 
@@ -70,7 +77,7 @@ impl Job {
     /// Fills `output` and each mip level below it, down to 1x1. The first is pooled from `input`,
     /// and each other from the level before.
     ///
-    /// The windows are adaptive, so every texel is in one at any size. `output` is usually half the
+    /// The windows are [areas](crate::Window::Area), so at any size every texel counts, and counts once. `output` is usually half the
     /// size of `input`, and may be the next level of the same texture.
     ///
     /// ```
@@ -97,7 +104,14 @@ impl Job {
             );
             return Err(Error::tensor("format", reason));
         }
-        let input = Level { slot: Slot::Input, number: 0, info: input, channels: 2, mapping: Mapping::Range };
+        let input = Level {
+            slot: Slot::Input,
+            number: 0,
+            info: input,
+            is_in_pyramid: false,
+            channels: 2,
+            mapping: Mapping::Range,
+        };
         Self::from(Pooling::from_level(&to_size_of(output, Reduce::Max), input)?)
             .filling(output, Mapping::Range)
     }
@@ -108,7 +122,11 @@ impl Job {
             let reason = format!("the input has {}, and the output {}", input.layers, output.layers);
             return Err(Error::tensor("layers", reason));
         }
-        let kind = Kind::Pyramid { first: job.clone().into_pooling(), levels: output.mip_level_count() };
+        let mut first = job.clone().into_pooling();
+        if let Way::Forward(Textures { output: Some(level), .. }) = &mut first.way {
+            level.is_in_pyramid = true;
+        }
+        let kind = Kind::Pyramid { first, levels: output.mip_level_count() };
         Ok(Self { kind, ..job })
     }
 

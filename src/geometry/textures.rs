@@ -2,7 +2,7 @@
 //! note of where the elements really are.
 
 use super::{BATCH, CHANNEL, Level, Mapping, Pooling, Slot, Textures, Way};
-use crate::{DType, Error, Job, Layout, Pool, Reduce, Result, TensorInfo};
+use crate::{DType, Divisor, Error, Job, Layout, Pool, Reduce, Result, TensorInfo};
 use crate::{TexelFormat, TextureInfo, Window};
 
 impl Pooling {
@@ -15,7 +15,20 @@ impl Pooling {
         if job.unpooled.dtype() == DType::F16 {
             job.unpooled = TensorInfo::new(DType::F32, job.unpooled.shape());
         }
-        Ok(Self { way: Way::Forward(Textures { input: Some(input), output: None }), ..job })
+        let job = Self { way: Way::Forward(Textures { input: Some(input), output: None }), ..job };
+        if job.weighs_by_alpha() && op.divisor.unwrap_or_default() != Divisor::Valid {
+            return Err(Error::descriptor(
+                "divisor",
+                "it can only be \"valid\" for a texture with straight alpha",
+            ));
+        }
+        Ok(job)
+    }
+
+    /// Whether a texel's colours are weighted by its alpha.
+    pub(crate) fn weighs_by_alpha(&self) -> bool {
+        let is_straight = |input: Level| input.info.straight_alpha && input.channels == 4;
+        self.op.reduce == Reduce::Avg && self.textures().input.is_some_and(is_straight)
     }
 
     /// Makes a forward pooling in 2D write a texture.
@@ -29,7 +42,16 @@ impl Pooling {
         let layers = layers
             .ok_or_else(|| Error::tensor("shape", format!("no texture has {} layers", sizes[BATCH])))?;
         let info = TextureInfo::new(format, self.axes[0].outputs, self.axes[1].outputs).with_layers(layers);
-        let level = Level { slot: Slot::Output, number: 0, info, channels: sizes[CHANNEL], mapping };
+        let straight_alpha = textures.input.is_some_and(|input| input.info.straight_alpha);
+        let info = TextureInfo { straight_alpha, ..info };
+        let level = Level {
+            slot: Slot::Output,
+            number: 0,
+            info,
+            is_in_pyramid: false,
+            channels: sizes[CHANNEL],
+            mapping,
+        };
 
         // A texel is written whole, so one thread must have all of its channels.
         let mut output = info.tensor(Layout::ChannelsLast, level.channels);
@@ -131,7 +153,7 @@ impl Pooling {
     }
 }
 
-/// Adaptive windows leave no texel out at any size.
+/// Area windows leave no texel out at any size, and count none twice.
 pub(super) fn to_size_of(output: TextureInfo, reduce: Reduce) -> Pool {
-    Pool::new(reduce, Window::adaptive([output.height, output.width]))
+    Pool::new(reduce, Window::area([output.height, output.width]))
 }

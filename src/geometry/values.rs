@@ -16,6 +16,11 @@ pub(crate) struct Missing {
 }
 
 impl Missing {
+    pub(super) fn new(dtype: DType, nan: bool, nodata: Option<Scalar>) -> Self {
+        let nodata = nodata.map(|value| dtype.nearest(value));
+        Self { keys: dtype.keys(), nan, nodata, compared: compared_bits(dtype, nodata.unwrap_or(1)) }
+    }
+
     pub fn any(self) -> bool {
         self.nan || self.nodata.is_some()
     }
@@ -33,6 +38,8 @@ pub(crate) struct Finish {
     pub dtype: DType,
     /// Whether the output's type or quantisation differs from the input's.
     pub converts: bool,
+    /// Whether it is more than a wider integer with the same steps, so that a result is made in floats.
+    pub rescales: bool,
     /// The output's steps in one of the input's.
     pub scale: f64,
     input_zero: i32,
@@ -42,6 +49,8 @@ pub(crate) struct Finish {
     /// The element for a window with no tap inside the input, and for one whose taps are all missing.
     pub empty: u64,
     pub missing: u64,
+    /// Whether that is a nodata which a result of real taps could equal.
+    pub avoids_nodata: bool,
 }
 
 impl Finish {
@@ -52,7 +61,7 @@ impl Finish {
 
     /// From a number as the input would store it.
     pub fn stored(&self, value: Scalar) -> u64 {
-        if self.converts {
+        if self.rescales {
             self.steps(value.to_f64() - f64::from(self.input_zero))
         } else {
             self.clamped(value)
@@ -61,16 +70,71 @@ impl Finish {
 
     /// From an integer sum of steps, which is divided exactly. Halves round away from a stored zero.
     pub fn quotient(&self, sum: i128, divisor: i128) -> u64 {
-        if self.converts {
+        if self.rescales {
             return self.steps(sum as f64 / divisor as f64);
         }
         let stored = sum + divisor * i128::from(self.output_zero);
-        self.clamped(Scalar::whole((stored + stored.signum() * (divisor / 2)) / divisor))
+        let rounded = (stored + stored.signum() * (divisor / 2)) / divisor;
+        self.off_nodata(self.nearest(Scalar::whole(rounded)), stored < rounded * divisor)
+    }
+
+    fn clamped(&self, value: Scalar) -> u64 {
+        let bits = self.nearest(value);
+        self.off_nodata(bits, self.avoids_nodata && value.compare(self.dtype.value(bits)).is_lt())
     }
 
     /// Rounding keeps order, so clamping to rounded bounds equals rounding the clamped value.
-    fn clamped(&self, value: Scalar) -> u64 {
+    fn nearest(&self, value: Scalar) -> u64 {
         self.dtype.nearest(value.clamp(self.bounds.map(|bits| self.dtype.value(bits))))
+    }
+
+    /// The bits of the element that a result gets instead of nodata: the next below it, and the next above. At a
+    /// bound, both are the one that is within the bounds.
+    pub fn beside_nodata(&self) -> [u64; 2] {
+        let (dtype, keys) = (self.dtype, self.dtype.keys());
+        let (nodata, key) = (dtype.value(self.missing), keys.key(self.missing));
+        // A float has two zeros.
+        let beside = |step: i64| {
+            let mut others =
+                (1..3).map(|steps| keys.bits(key.wrapping_add_signed(steps * step) & dtype.ones()));
+            others.find(|&bits| dtype.value(bits) != nodata).unwrap_or(self.missing)
+        };
+        let is_at = |bounds: [u64; 2]| bounds.map(|bits| dtype.value(bits) == nodata);
+        match is_at(self.bounds) {
+            [true, true] if nodata == dtype.value(dtype.nearest(f64::INFINITY)) => [beside(-1); 2],
+            [true, _] => [beside(1); 2],
+            [_, true] => [beside(-1); 2],
+            _ => [beside(-1), beside(1)],
+        }
+    }
+
+    pub fn is_nodata(&self, bits: u64) -> bool {
+        (bits ^ self.missing) & compared_bits(self.dtype, self.missing) == 0
+    }
+
+    /// Moves a result of real taps that equals nodata, towards what it was before it was rounded.
+    pub fn off_nodata(&self, bits: u64, was_lower: bool) -> u64 {
+        if self.avoids_nodata && self.is_nodata(bits) {
+            self.beside_nodata()[usize::from(!was_lower)]
+        } else {
+            bits
+        }
+    }
+
+    /// The same, for a result in the input's steps that has come out as nodata.
+    #[cfg(feature = "cpu-everyday")]
+    pub fn instead_of_nodata(&self, steps: f64) -> u64 {
+        let stored = steps * self.scale + f64::from(self.output_zero);
+        self.off_nodata(self.missing, stored < self.dtype.value(self.missing).to_f64())
+    }
+}
+
+/// The bits that an element must share with `nodata` to equal it. The sign of a zero isn't one of them.
+pub(crate) fn compared_bits(dtype: DType, nodata: u64) -> u64 {
+    if dtype.is_float() && nodata & dtype.keys().magnitude == 0 {
+        dtype.keys().magnitude
+    } else {
+        dtype.ones()
     }
 }
 
@@ -91,10 +155,7 @@ impl Pooling {
     }
 
     pub(crate) fn missing(&self) -> Missing {
-        let dtype = self.unpooled.dtype();
-        let (keys, nodata) = (dtype.keys(), self.op.nodata.map(|value| dtype.nearest(value)));
-        let compared = if dtype.is_float() && nodata == Some(0) { keys.magnitude } else { dtype.ones() };
-        Missing { keys, nan: self.ignores_nan(), nodata, compared }
+        Missing::new(self.unpooled.dtype(), self.ignores_nan(), self.op.nodata)
     }
 
     /// The clamp's bounds in real values. They are rounded to `f32` unless the input's type holds more.
@@ -108,9 +169,13 @@ impl Pooling {
         let [from, to] = [&self.unpooled, &self.pooled].map(|info| info.quantization().unwrap_or_default());
         let dtype = self.pooled.dtype();
         let nodata = self.op.nodata.map(|value| dtype.nearest(value));
+        let converts = dtype != self.unpooled.dtype() || from != to;
+        let is_new = !self.op.reduce.picks_a_tap() || converts || self.op.clamp.is_some();
         let mut finish = Finish {
             dtype,
-            converts: dtype != self.unpooled.dtype() || from != to,
+            converts,
+            rescales: converts && (from != to || dtype.is_float() || self.unpooled.dtype().is_float()),
+            avoids_nodata: is_new && self.op.nodata.is_some_and(|value| !value.is_nan()),
             scale: f64::from(from.scale()) / f64::from(to.scale()),
             input_zero: from.zero_point(),
             output_zero: to.zero_point(),
@@ -118,7 +183,7 @@ impl Pooling {
             empty: 0,
             missing: nodata.unwrap_or(dtype.nearest(f64::NAN)),
         };
-        finish.empty = nodata.unwrap_or(finish.steps(0.0));
+        finish.empty = nodata.unwrap_or_else(|| finish.steps(0.0));
         finish
     }
 }

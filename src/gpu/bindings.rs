@@ -75,6 +75,11 @@ impl<'a> Bindings<'a> {
         self.with(Slot::Input, resource)
     }
 
+    /// Binds [`Slot::Weights`].
+    pub fn weights(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Weights, resource)
+    }
+
     /// Binds [`Slot::Gradient`].
     pub fn gradient(self, resource: impl Into<Resource<'a>>) -> Self {
         self.with(Slot::Gradient, resource)

@@ -1,8 +1,7 @@
 //! A texture's mip levels in one call.
 
-use super::scopes::checked;
 use super::wgpu::{self, TextureUsages};
-use super::{BLANK_TEXTURE, Bindings, GpuPooler, Resource};
+use super::{Bindings, GpuPooler, Resource, Texture};
 use crate::{Error, Job, Reduce, Result, Slot, TextureInfo};
 
 impl GpuPooler {
@@ -17,10 +16,21 @@ impl GpuPooler {
         encoder: &mut wgpu::CommandEncoder,
         texture: &wgpu::Texture,
     ) -> Result<()> {
-        let base = TextureInfo::try_from(texture)?.with_layers(texture.depth_or_array_layers());
+        let info = TextureInfo::try_from(texture)?.with_layers(texture.depth_or_array_layers());
+        self.generate_mipmaps_of(encoder, &Texture::new(texture, info))
+    }
+
+    /// The same for a texture with a description: one from [`create_texture`](Self::create_texture), or one
+    /// [`with_straight_alpha`](TextureInfo::with_straight_alpha).
+    pub fn generate_mipmaps_of(&self, encoder: &mut wgpu::CommandEncoder, texture: &Texture) -> Result<()> {
+        let (base, texture) = (texture.info(), texture.raw());
         let (first, levels) = (base.mip_level(1), texture.mip_level_count() - 1);
-        if levels == 0 {
+        if levels == 0 && base.mip_level_count() == 1 {
             return Ok(());
+        }
+        if levels == 0 {
+            let reason = format!("the texture has only one; create it with up to {}", base.mip_level_count());
+            return Err(Error::tensor("levels", reason));
         }
         let prepared = self.prepare(&Job::pyramid(Reduce::Avg, base, first)?.with_level_count(levels)?)?;
         let bindings = Bindings::new().input(texture);
@@ -35,20 +45,11 @@ impl GpuPooler {
             ));
         }
         let size = texture.size().mip_level_size(1, wgpu::TextureDimension::D2);
-        let descriptor = wgpu::TextureDescriptor {
-            label: Some("mipmaps"),
-            size,
-            mip_level_count: levels,
-            format: texture.format().remove_srgb_suffix(),
-            usage: TextureUsages::STORAGE_BINDING | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
-            view_formats: &[texture.format()],
-            ..BLANK_TEXTURE
-        };
-        let made = checked(&self.device, || Ok(self.device.create_texture(&descriptor)))?;
+        let made = self.create_texture(first, levels)?;
         prepared.bind(bindings.output(&made))?.record(encoder);
         for level in 0..levels {
             encoder.copy_texture_to_texture(
-                wgpu::TexelCopyTextureInfo { mip_level: level, ..made.as_image_copy() },
+                wgpu::TexelCopyTextureInfo { mip_level: level, ..made.raw().as_image_copy() },
                 wgpu::TexelCopyTextureInfo { mip_level: level + 1, ..texture.as_image_copy() },
                 size.mip_level_size(level, wgpu::TextureDimension::D2),
             );

@@ -7,6 +7,7 @@ mod adapter;
 mod bindings;
 mod bound;
 mod cache;
+mod described;
 mod mipmaps;
 mod prepared;
 mod receipt;
@@ -21,6 +22,7 @@ use std::sync::{Arc, OnceLock};
 pub use bindings::{Bindings, Resource};
 pub use bound::Bound;
 pub use cache::CacheStats;
+pub use described::Texture;
 pub use prepared::Prepared;
 
 use super::{BLANK_TEXTURE, wgpu};

@@ -75,7 +75,7 @@ impl<'a> Texels<'a> {
         // A view may have only some of its texture's layers.
         let base =
             base.with_layers(if matches!(self, Self::View(_)) { layers.min(info.layers) } else { layers });
-        let has_size = |&level: &u32| base.mip_level(level).with_format(info.format) == info;
+        let has_size = |&level: &u32| base.mip_level(level).has_size_of(info);
         let level = match self {
             Self::Level(_, level) if level >= texture.mip_level_count() => {
                 return refuse(format!("its texture has no mip level {level}"));

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use image::{ImageBuffer, Pixel};
 
 use crate::call::{Call, Wait};
-use crate::{Element, Error, Layout, Pool, Pooler, Result, TensorView};
+use crate::{Alpha, Element, Error, Layout, Pool, Pooler, Result, TensorView};
 
 type Image<P> = ImageBuffer<P, Vec<<P as Pixel>::Subpixel>>;
 
@@ -13,7 +13,7 @@ impl Pooler {
     /// Pools an image into another of the same kind, whatever the descriptor's layout or axes. It needs
     /// the `image` feature.
     ///
-    /// Channels are pooled independently, so premultiply colours by their alpha before averaging.
+    /// An average weights the colours by their [`Alpha`], which in these buffers is straight.
     ///
     /// ```
     /// use image::{GrayImage, Luma};
@@ -56,7 +56,9 @@ impl Pooler {
         let shape = [1, image.height() as usize, image.width() as usize, P::CHANNEL_COUNT.into()];
         // A buffer may be longer than its pixels.
         let pixels = TensorView::new(&image.as_raw()[..shape.iter().product()], shape)?;
-        let op = Pool { axes: None, ..op.clone() }.layout(Layout::ChannelsLast);
+        let op =
+            Pool { axes: None, ..op.clone() }.layout(Layout::ChannelsLast).output_type(P::Subpixel::DTYPE);
+        let pixels = if P::HAS_ALPHA { Alpha::new(shape[3] - 1).weigh_whole(&op, pixels)? } else { pixels };
         let pooled = self.execute(Call::forward(&op, &pixels)?, wait).await?.values;
         let (height, width) = (pooled.shape()[1] as u32, pooled.shape()[2] as u32);
         let mut result = ImageBuffer::from_raw(width, height, pooled.into_vec()?)

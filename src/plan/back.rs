@@ -2,7 +2,9 @@
 
 use super::choice::overlap;
 use super::forward::{self, Ending};
-use super::kernel::{Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal};
+use super::kernel::{
+    Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal, Weighing,
+};
 use super::operand::{Contiguous, Operand, Scratch};
 use super::params::{Windows, with_channel};
 use super::pass::{Lattice, Pass, grid_axes};
@@ -191,6 +193,8 @@ impl Gather {
             numbering: sink::numbering(job, self.indices, &mut params),
             converts: false,
             clamped: false,
+            avoids_nodata: false,
+            empty_by_tally: false,
         };
         let sizes = self.output.sizes;
         params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
@@ -223,9 +227,10 @@ impl Gather {
                 input: if is_first { job.pooled.dtype() } else { DType::F32 },
                 from_scratch: false,
                 framing: None,
+                weighing: Weighing::default(),
                 sink: Some(sink),
             },
-            operands: [Some(self.values), self.aux, mask, Some(self.output), None],
+            operands: [Some(self.values), self.aux, mask, Some(self.output), None, None],
             loads_at: Lattice::new(1, shape.tile[CHANNEL]),
             stores_at: Lattice::new(shape.store_lanes / shape.tile[CHANNEL], shape.tile[CHANNEL]),
             params,

@@ -22,6 +22,14 @@ pub fn first(context: &Context, axes: [Axis; 3], forced: Option<Family>) -> Step
     if let Some(order) = context.order {
         return (order::stage(context, axes, order, forced), None);
     }
+    if context.has_shares {
+        let stage = match forced {
+            Some(Family::General) => loops::general(context, axes),
+            Some(Family::Reduce) => loops::reduce(context, axes),
+            _ => any_window(context, axes),
+        };
+        return (stage, None);
+    }
     let tiled = |fit| Some((tiles::stage(context, axes, fit)?, None));
     let is_separable = overlap(&axes) >= context.tuning.separable_overlap;
     let planes_first = || {

@@ -2,7 +2,7 @@
 
 use super::kernel::{Divide, Sink};
 use super::operand::{Contiguous, Operand, Scratch};
-use super::params::{Frame, Params};
+use super::params::{Area, Frame, Params};
 use super::pass::Pass;
 use super::reduction::Reduction;
 use super::stage::{Context, Stage};
@@ -66,6 +66,7 @@ pub fn in_parts(
             let steps = blocks.unpooled.start.iter().zip(builder.params.position_stride).take(3);
             builder.params.position_base = steps.map(|(&at, stride)| at as u32 * stride).sum();
             builder.params.frame = Frame::of(&part).unwrap_or_default();
+            builder.params.area = Area::of(&part).unwrap_or_default();
             let total = totals.map(|total| total.map(|total| total.column(number)));
             passes.extend(builder.passes(
                 part.axes,
@@ -95,10 +96,9 @@ fn with_tallies(
 ) -> Result<Vec<Pass>> {
     let (mut builder, sink) = Builder::new(job, target, Reduction::of(job));
     let mut passes = Vec::new();
-    if builder.context.reduction.needs_tallies() {
+    if let Some(tally) = builder.context.reduction.tally(job) {
         builder.tallies = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
-        passes =
-            chain(&Builder::new(job, target, Reduction::Tally).0, [builder.tallies, None], None, scratch)?;
+        passes = chain(&Builder::new(job, target, tally).0, [builder.tallies, None], None, scratch)?;
     }
     let sink = match ending {
         Ending::Result => Some(sink),
@@ -121,6 +121,7 @@ fn fold_whole_axes(job: &Pooling, mut input: Operand) -> ([Axis; 3], Operand) {
         if !(row_major && follows_on && is_whole(&axes[0]) && is_whole(&axes[outer]))
             || input.texture.is_some()
             || job.frame().is_some()
+            || job.is_weighted()
         {
             break;
         }
@@ -148,7 +149,11 @@ impl<'a> Builder<'a> {
             tuning: target.class.tuning(),
             contiguous: Contiguous::of(job),
             reduction,
-            order: if let Combine::Order(order) = job.op.reduce.combine() { Some(order) } else { None },
+            order: match (job.op.reduce.combine(), reduction) {
+                (Combine::Order(order), Reduction::Extreme { .. }) => Some(order),
+                _ => None,
+            },
+            has_shares: job.area.is_some(),
             element_size: dtype.size() as u32,
             output_size: job.pooled.dtype().size() as u32,
             has_idle_border: job.has_border_along(0) && job.axes[0].is_identity(),
@@ -189,6 +194,11 @@ impl<'a> Builder<'a> {
         };
         let mut passes = Vec::new();
         let (mut stage, mut later_axes) = choice::first(&self.context, axes, self.target.family);
+        // Such a device can't read one level of a texture and write another in the same dispatch.
+        let is_mip_level = output[0].and_then(|it| it.texture).is_some_and(|level| level.is_in_pyramid);
+        if self.target.is_compatibility && is_mip_level && stage.remainder.is_none() {
+            later_axes = later_axes.or(Some(axes.map(|axis| Axis::identity(axis.outputs))));
+        }
         // The most elements in one accumulator so far. Those of an earlier pass may have had any number.
         let mut taps = if source[0].is_some_and(|it| it.slot == Slot::Scratch) { u32::MAX.into() } else { 1 };
         while stage.remainder.is_some() || later_axes.is_some() {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::reduction::Reduction;
 use crate::descriptor::Order;
-use crate::geometry::{Axis, Mapping};
+use crate::geometry::{Axis, Mapping, Pooling};
 use crate::names::named_enum;
 use crate::{Border, DType, TexelFormat};
 
@@ -34,7 +34,7 @@ named_enum! {
 pub struct Kernel {
     pub recipe: Recipe,
     /// By [`Port`].
-    pub ports: [Option<PortAccess>; 5],
+    pub ports: [Option<PortAccess>; Port::ALL.len()],
     /// The storage bindings, from index 1.
     pub bindings: Vec<Storage>,
     /// The textures that stand in for the buffers of [`Port::TEXTURES`].
@@ -89,6 +89,8 @@ pub struct Recipe {
     pub from_scratch: bool,
     /// The input's border, if this pass reads one.
     pub framing: Option<Framing>,
+    /// What weighs the taps, if this pass reads the input.
+    pub weighing: Weighing,
     /// `None` leaves accumulators for a later pass.
     pub sink: Option<Sink>,
 }
@@ -99,6 +101,27 @@ pub struct Framing {
     pub border: Border,
     /// Whether rows have some of the border at their ends.
     pub along_x: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Weighing {
+    pub weights: Option<Weights>,
+    /// Whether a tap has a share of an area window.
+    pub shares: bool,
+}
+
+/// Where a tap's weight is. Each is a file of `shaders/weights/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Weights {
+    Tensor,
+    Alpha,
+}
+
+impl Weighing {
+    pub fn of(job: &Pooling) -> Self {
+        let weights = if job.weighs_by_alpha() { Weights::Alpha } else { Weights::Tensor };
+        Self { weights: job.has_weights().then_some(weights), shares: job.area.is_some() }
+    }
 }
 
 /// What one thread makes.
@@ -298,9 +321,13 @@ pub struct Sink {
     pub divide: Divide,
     pub quotient: Quotient,
     pub numbering: Numbering,
-    /// Whether the type or the quantisation changes.
+    /// Whether the type or the quantisation changes. An integer sum that only widens doesn't count.
     pub converts: bool,
     pub clamped: bool,
+    /// Whether a result of real taps may equal nodata, and must then be moved off it.
+    pub avoids_nodata: bool,
+    /// Whether a window's tally says if it is empty, and not its place.
+    pub empty_by_tally: bool,
 }
 
 impl Sink {
@@ -358,10 +385,12 @@ pub enum Port {
     Mask,
     Output,
     OutputAux,
+    Weights,
 }
 
 impl Port {
-    pub const ALL: [Self; 5] = [Self::Input, Self::InputAux, Self::Mask, Self::Output, Self::OutputAux];
+    pub const ALL: [Self; 6] =
+        [Self::Input, Self::InputAux, Self::Mask, Self::Output, Self::OutputAux, Self::Weights];
     pub const TEXTURES: [Self; 2] = [Self::Input, Self::Output];
 
     pub fn is_written(self) -> bool {
@@ -422,6 +451,7 @@ impl Recipe {
             input,
             from_scratch: false,
             framing: None,
+            weighing: Weighing::default(),
             sink: None,
         }
     }
@@ -442,7 +472,7 @@ impl Recipe {
     pub fn lanes(&self, port: Port) -> u32 {
         match port {
             Port::Input | Port::InputAux => self.shape.load_lanes,
-            Port::Mask => 1,
+            Port::Mask | Port::Weights => 1,
             Port::Output | Port::OutputAux => self.shape.store_lanes,
         }
     }
@@ -454,7 +484,7 @@ impl fmt::Display for Recipe {
         let reduction = match self.reduction {
             _ if matches!(self.traversal, Traversal::Singly { order: Order::Median, .. }) => "median",
             _ if matches!(self.traversal, Traversal::Singly { .. }) => "mode",
-            Reduction::Tally => "tally",
+            Reduction::Tally { .. } => "tally",
             Reduction::Extreme { lowest, positions, .. } => {
                 [["max", "argmax"], ["min", "argmin"]][usize::from(lowest)][usize::from(positions)]
             }

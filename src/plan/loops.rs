@@ -64,7 +64,7 @@ pub fn reduce(context: &Context, axes: [Axis; 3]) -> Stage {
     // The parts of a whole row take turns at its pixels, so that neighbouring threads read neighbouring ones.
     let [parts, other_parts @ ..] = stage.parts();
     // Those are dilated windows, which can't be in one pass with adaptive ones.
-    let can_deal = x == Axis::adaptive(x.size, 1) && !y.adaptive && !z.adaptive;
+    let can_deal = x == Axis::adaptive(x.size, 1) && !y.adaptive && !z.adaptive && !context.has_shares;
     if tuning.coalesces && !neighbours && parts > 1 && other_parts == [1, 1] && can_deal {
         return Stage {
             turn,

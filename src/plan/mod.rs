@@ -50,6 +50,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(job: &Job, target: &Target) -> Result<Self> {
         check_supported(&job.kind)?;
+        support::check_formats(&job.kind, target)?;
         let (passes, scratch_size) = match job.in_one_section()? {
             _ if job.output().element_count() == 0 => Passes::default(),
             Kind::Pyramid { first, levels } => every_level(first, *levels, target)?,

@@ -27,7 +27,7 @@ pub struct Operand {
 
 impl Operand {
     pub fn of(job: &Pooling, slot: Slot) -> Option<Self> {
-        let lies_apart = slot == Slot::Input && job.gathers_channels();
+        let lies_apart = slot == Slot::Weights || (slot == Slot::Input && job.gathers_channels());
         Some(Self {
             texture: job.texture(slot),
             lies_apart,

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Border;
-use crate::geometry::{self, Axis, Pooling};
+use crate::geometry::{self, Axis, Coverage, Pooling};
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -103,6 +103,27 @@ impl Frame {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
+pub struct Area {
+    pub element: [u32; 4],
+    pub window: [u32; 4],
+    pub lead: [u32; 4],
+}
+
+impl Area {
+    pub fn of(job: &Pooling) -> Option<Self> {
+        let area = job.area?;
+        let lead =
+            |it: Coverage| it.origin.wrapping_mul(it.outputs).wrapping_sub(it.first.wrapping_mul(it.size));
+        Some(Self {
+            element: with_channel(area.map(|it| if it.is_even() { 0 } else { it.outputs }), 0),
+            window: with_channel(area.map(|it| it.size), 0),
+            lead: with_channel(area.map(lead), 0),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Search {
     pub first: [u32; 4],
     pub end: [u32; 4],
@@ -129,7 +150,7 @@ pub struct Params {
     pub grid: Divider,
     pub written: [u32; 4],
     /// By [`Port`](super::kernel::Port).
-    pub views: [View; 5],
+    pub views: [View; 6],
     pub walk: Windows,
     pub whole: Windows,
     pub inverse: Windows,
@@ -164,11 +185,14 @@ pub struct Params {
     pub clamp: [i32; 2],
     pub search: Search,
     pub frame: Frame,
+    pub area: Area,
     pub nodata: u32,
     pub nodata_compared: u32,
     pub output_nodata: u32,
+    pub output_compared: u32,
+    pub beside_nodata: [u32; 2],
     /// A uniform's size is a multiple of 16 bytes too.
-    pub end_gap: u32,
+    pub end_gap: [u32; 2],
 }
 
 /// Adds the channel axis to three spatial values.
@@ -208,6 +232,7 @@ mod tests {
             wgsl_layout("Windows"),
             rust_layout!(Windows: size outputs taps before stride dilation shared_size shares first_share origin fraction_high fraction_low)
         );
+        assert_eq!(wgsl_layout("Area"), rust_layout!(Area: element window lead));
         assert_eq!(wgsl_layout("Frame"), rust_layout!(Frame: corner origin last whole copy filling));
         assert_eq!(
             wgsl_layout("Search"),
@@ -217,8 +242,10 @@ mod tests {
             walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row team runners
             position_stride plane index_stride index_batch_stride position_base index_base element_count
             counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp
-            search frame nodata nodata_compared output_nodata);
-        for (port, name) in ["input", "input_aux", "mask", "output", "output_aux"].into_iter().enumerate() {
+            search frame area nodata nodata_compared output_nodata output_compared beside_nodata);
+        for (port, name) in
+            ["input", "input_aux", "mask", "output", "output_aux", "weights"].into_iter().enumerate()
+        {
             params.push((name.into(), offset_of!(Params, views) + port * size_of::<View>()));
         }
         params.sort_by_key(|(_, offset)| *offset);

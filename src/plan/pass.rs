@@ -44,7 +44,7 @@ pub struct Pass {
     pub family: Family,
     pub recipe: Recipe,
     /// By [`Port`].
-    pub operands: [Option<Operand>; 5],
+    pub operands: [Option<Operand>; Port::ALL.len()],
     pub loads_at: Lattice,
     pub stores_at: Lattice,
     pub params: Params,
@@ -84,7 +84,7 @@ impl Pass {
         let lanes = u64::from(self.recipe.lanes(port));
         let steps = match port {
             Port::Input | Port::InputAux => self.loads_at.steps,
-            Port::Mask => [1; 4],
+            Port::Mask | Port::Weights => [1; 4],
             Port::Output | Port::OutputAux => self.stores_at.steps,
         };
         let moves = (0..4).filter(|&axis| axis == 0 || operand.sizes[axis] > steps[axis]);

@@ -4,11 +4,11 @@
 //! the best. So the first pass leaves one key for each cell, and only the cells that are then selected are
 //! searched again for all of their peaks. No pass's work depends on how many peaks there are.
 
-use super::kernel::{Family, Finding, Recipe, ThreadShape, Traversal};
+use super::kernel::{Family, Finding, Port, Recipe, ThreadShape, Traversal, Weighing, Weights};
 use super::operand::{Operand, Scratch};
 use super::params::{self, Divider, Params, with_channel};
 use super::pass::{Lattice, Pass, Passes};
-use super::reduction::Reduction;
+use super::reduction::{Reduction, Skips};
 use super::{MAX_COUNT, Target};
 use crate::geometry::{BATCH, Block, CHANNEL, Search, has_channels_last};
 use crate::{Error, Result, Slot};
@@ -53,7 +53,13 @@ pub fn passes(search: &Search, target: &Target, whole: bool) -> Result<Passes> {
     let mut builder = Builder::new(search, target, elements as u32, least.unwrap_or(0) as u32);
     let mut keys = None;
     if least.is_some() {
-        let fits = |piece: Search| input_of(&piece).check_binding(target).map(|()| piece);
+        let fits = |piece: Search| {
+            weights_of(&piece)
+                .into_iter()
+                .chain([input_of(&piece)])
+                .try_for_each(|it| it.check_binding(target))?;
+            Ok(piece)
+        };
         let unit = builder.unit();
         let pieces = search.cut(if whole { [usize::MAX; 5] } else { unit }, &fits)?;
         let cells = builder.find(&pieces)?;
@@ -100,6 +106,8 @@ impl<'a> Builder<'a> {
         let params = Params {
             position_stride: [1, width, width * height, plane],
             plane: Divider::new([width, height, depth, 1]),
+            nodata: search.missing().nodata.unwrap_or(0) as u32,
+            nodata_compared: search.missing().compared as u32,
             search: params::Search {
                 side: Divider::new(with_channel(search.radius.map(|radius| radius as u32 + 1), 1)),
                 blocks: on_axis(blocks),
@@ -182,7 +190,7 @@ impl<'a> Builder<'a> {
         (params.search.first, params.search.end) = (four(area.start), four(area.end));
         (params.search.size, params.search.origin) = (four(piece.sizes), origin);
         let window = (taps <= MOST_UNROLLED).then(|| self.search.radius.map(|radius| 2 * radius as u32 + 1));
-        let operands = [Some(input_of(piece)), None, chosen, Some(keys[0]), Some(keys[1])];
+        let operands = [Some(input_of(piece)), None, chosen, Some(keys[0]), Some(keys[1]), weights_of(piece)];
         let loads = 2 * taps * if finding == Finding::Cells { self.blocks as u64 } else { 1 };
         self.push(Traversal::Peaks { finding, window }, operands, params, keys[0].sizes, loads)
     }
@@ -196,7 +204,7 @@ impl<'a> Builder<'a> {
             let teams = count.div_ceil(stretch);
             let (best, mut params) = (self.take([(teams * kept).into(), 1, 1])?, self.params);
             (params.search.keys, params.search.stretch) = (count, count.div_ceil(teams));
-            let operands = [Some(keys[0]), Some(keys[1]), None, Some(best[0]), Some(best[1])];
+            let operands = [Some(keys[0]), Some(keys[1]), None, Some(best[0]), Some(best[1]), None];
             let traversal = Traversal::Peaks { finding: Finding::Select, window: None };
             self.push(traversal, operands, params, [teams, 1, 1, channels, batch], (stretch / 4).into())?;
             keys = best;
@@ -208,7 +216,7 @@ impl<'a> Builder<'a> {
     fn list(&mut self, keys: Option<Keys>, output: Operand) -> Result<()> {
         let (count, mut params) = (keys.map_or(0, |keys| keys[0].sizes[0]), self.params);
         params.search.keys = count;
-        let operands = [keys.map(|keys| keys[0]), keys.map(|keys| keys[1]), None, Some(output), None];
+        let operands = [keys.map(|keys| keys[0]), keys.map(|keys| keys[1]), None, Some(output), None, None];
         let grid = [self.search.limit, 1, 1, output.sizes[CHANNEL], output.sizes[BATCH]];
         let traversal = Traversal::Peaks { finding: Finding::List, window: None };
         self.push(traversal, operands, params, grid, u64::from(count) + 1)
@@ -217,7 +225,7 @@ impl<'a> Builder<'a> {
     fn push(
         &mut self,
         traversal: Traversal,
-        operands: [Option<Operand>; 5],
+        operands: [Option<Operand>; Port::ALL.len()],
         params: Params,
         [x, y, z, channels, batch]: [u32; 5],
         loads: u64,
@@ -225,13 +233,21 @@ impl<'a> Builder<'a> {
         let tuning = self.target.class.tuning();
         let is = |wanted| matches!(traversal, Traversal::Peaks { finding, .. } if finding == wanted);
         let (rank, finds) = (self.search.input.shape().len() - 2, is(Finding::Cells));
-        let reduction = Reduction::Key { lowest: self.search.lowest && !is(Finding::Select) };
+        let (lowest, from_scratch) =
+            (self.search.lowest && !is(Finding::Select), is(Finding::Select) || is(Finding::List));
+        let weights = operands[Port::Weights as usize].map(|_| Weights::Tensor);
+        let skips = Skips { nan: false, nodata: self.search.nodata.is_some(), weightless: weights.is_some() };
+        let reduction = match skips.any() && !from_scratch {
+            true => Reduction::Extreme { lowest, positions: false, skips },
+            false => Reduction::Key { lowest },
+        };
         let shape = ThreadShape::strip(1, 1);
         let recipe = Recipe {
             turn: tuning.turn(shape),
             channels_last: finds && has_channels_last(&self.search.input, self.search.layout),
             grid_axes: [true, finds && rank > 1, finds && rank > 2, true],
-            from_scratch: is(Finding::Select) || is(Finding::List),
+            from_scratch,
+            weighing: Weighing { weights, shares: false },
             ..Recipe::plain(traversal, reduction, shape, self.search.input.dtype(), tuning.group_size)
         };
         let (family, team) =
@@ -249,6 +265,10 @@ impl<'a> Builder<'a> {
 
 fn input_of(search: &Search) -> Operand {
     Operand::new(Slot::Input, &search.input, search.layout)
+}
+
+fn weights_of(search: &Search) -> Option<Operand> {
+    Some(Operand { lies_apart: true, ..Operand::new(Slot::Weights, search.input.weights()?, search.layout) })
 }
 
 /// The area of a piece, in the whole input.

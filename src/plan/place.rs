@@ -237,7 +237,8 @@ impl Launch {
                 mapping: level.mapping,
             })
         });
-        let kernel = Kernel { recipe: pass.recipe, ports: [None; 5], bindings: Vec::new(), textures };
+        let kernel =
+            Kernel { recipe: pass.recipe, ports: [None; Port::ALL.len()], bindings: Vec::new(), textures };
         Self { family: pass.family, kernel, params, ranges: Vec::new(), levels, workgroups: 0, cost: 0.0 }
     }
 }

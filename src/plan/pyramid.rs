@@ -1,6 +1,8 @@
 //! The pass that makes several levels of a pyramid at once.
 
-use super::kernel::{Divide, Family, Halving, Quotient, Recipe, Sink, Spacing, ThreadShape, Traversal};
+use super::kernel::{
+    Divide, Family, Halving, Quotient, Recipe, Sink, Spacing, ThreadShape, Traversal, Weighing,
+};
 use super::operand::Operand;
 use super::params::{Params, Windows};
 use super::pass::{Lattice, Pass};
@@ -8,7 +10,7 @@ use super::reduction::Reduction;
 use super::{Target, sink};
 use crate::Slot;
 use crate::descriptor::Combine;
-use crate::geometry::{BATCH, CHANNEL, Pooling};
+use crate::geometry::{BATCH, CHANNEL, Coverage, Pooling};
 
 /// Every device lets a kernel write this many textures.
 const MOST_LEVELS: u32 = 4;
@@ -24,15 +26,15 @@ const LEAST_ROWS: u32 = 4;
 /// none unless the level halves its input and is read back as the same type.
 pub fn pass(job: &Pooling, levels: u32, target: &Target) -> Option<(Pass, u32)> {
     let (input, output) = (job.textures().input?.info, job.textures().output?.info);
-    let halves = input.mip_level(1).with_format(output.format) == output;
+    let halves = input.mip_level(1).has_size_of(output);
     let is_alike = input.format.is_bytes() == output.format.is_bytes();
     let is_small = u64::from(input.width) * u64::from(input.height) <= target.class.tuning().halved_together;
     let is_allowed = target.family.map_or(is_small, |family| family == Family::Tiled);
     let has_accumulator = !matches!(job.op.reduce.combine(), Combine::Order(_));
-    if !(levels > 1 && halves && is_alike && is_allowed && has_accumulator) {
+    if !(levels > 1 && halves && is_alike && is_allowed && has_accumulator) || target.is_compatibility {
         return None;
     }
-    let operands = [Operand::of(job, Slot::Input), None, None, Operand::of(job, Slot::Output), None];
+    let operands = [Operand::of(job, Slot::Input), None, None, Operand::of(job, Slot::Output), None, None];
     let sizes = operands[0]?.sizes;
     let texel_bytes = (sizes[CHANNEL] * job.pooled.dtype().size() as u32).next_multiple_of(4);
     let has_odd_side = |level| {
@@ -46,13 +48,18 @@ pub fn pass(job: &Pooling, levels: u32, target: &Target) -> Option<(Pass, u32)> 
         shapes.filter(|it| it.tile[1] >= LEAST_ROWS && it.kept_texels() * texel_bytes <= WORKGROUP_BYTES);
     let halving = fitting.next()?;
 
+    // The kernel works out each level's shares for itself. Its accumulator must take them if any level has some.
+    let has_shares = halving.odd.contains(&true) && !job.op.reduce.picks_a_tap();
+    let job = &Pooling { area: has_shares.then(|| job.axes.map(Coverage::whole)), ..job.clone() };
     let (reduction, (sink, params)) = (Reduction::of(job), sink::forward(job));
-    let divide = if job.op.reduce.divides() { Divide::Counted } else { Divide::One };
+    let divide = if sink.divide == Divide::Fixed { Divide::Counted } else { sink.divide };
+    let quotient = if job.has_weights() { Quotient::LongSum } else { Quotient::ShortSum };
     let group_size = target.class.tuning().group_size;
     let recipe = Recipe {
         repeats: reduction.selects(),
+        weighing: Weighing { shares: false, ..Weighing::of(job) },
         grid_axes: [true, true, false, false],
-        sink: Some(Sink { divide, quotient: Quotient::ShortSum, spacing: Spacing::Dense, ..sink }),
+        sink: Some(Sink { divide, quotient, spacing: Spacing::Dense, ..sink }),
         ..Recipe::plain(
             Traversal::Pyramid(halving),
             reduction,

@@ -1,23 +1,25 @@
 //! The kinds of accumulator, and which of them a job needs.
 
-use crate::DType;
 use crate::descriptor::{Combine, Term};
 use crate::geometry::{Axis, Pooling};
+use crate::{DType, TensorInfo};
 
 /// Which elements are left out of their windows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Skips {
     pub nan: bool,
     pub nodata: bool,
+    /// Whether taps have weights or shares of a window. Those of no weight are left out.
+    pub weightless: bool,
 }
 
 impl Skips {
     pub fn of(job: &Pooling) -> Self {
-        Self { nan: job.ignores_nan(), nodata: job.op.nodata.is_some() }
+        Self { nan: job.ignores_nan(), nodata: job.op.nodata.is_some(), weightless: job.is_weighted() }
     }
 
-    fn any(self) -> bool {
-        self.nan || self.nodata
+    pub fn any(self) -> bool {
+        self.nan || self.nodata || self.weightless
     }
 }
 
@@ -44,10 +46,14 @@ pub enum Reduction {
     IntegerSum {
         wide: bool,
         plain: bool,
-        nodata: bool,
+        skips: Skips,
     },
-    /// The taps that aren't nodata. A wide sum needs both its words, so other passes count those for it.
-    Tally,
+    /// The weight of the taps that aren't skipped, for an accumulator that has no room for it. Unless it
+    /// `adds_weights`, each tap counts for 1.
+    Tally {
+        skips: Skips,
+        adds_weights: bool,
+    },
     Norm {
         skips: Skips,
     },
@@ -77,12 +83,15 @@ impl Reduction {
                 if is_usual { Self::Key { lowest } } else { Self::Extreme { lowest, positions, skips } }
             }
             (Combine::Order(_), _) => Self::Extreme { lowest: false, positions: false, skips },
-            (Combine::Total(Term::Value), Some((low, high))) => Self::IntegerSum {
-                wide: i128::from(job.most_taps()) * (high - low) > i32::MAX.into(),
-                plain: low == 0 && job.unpooled.quantization().unwrap_or_default().zero_point() == 0,
-                nodata: skips.nodata,
-            },
-            (Combine::Total(Term::Value), None) => Self::FloatSum { squares: false, skips },
+            (Combine::Total(Term::Value), Some((low, high))) if let Some(heaviest) = whole_weight(job) => {
+                Self::IntegerSum {
+                    wide: i128::from(job.most_taps()).saturating_mul(heaviest * (high - low))
+                        > i32::MAX.into(),
+                    plain: low == 0 && job.unpooled.quantization().unwrap_or_default().zero_point() == 0,
+                    skips,
+                }
+            }
+            (Combine::Total(Term::Value), _) => Self::FloatSum { squares: false, skips },
             // Missing taps take the accumulator's second word for a tally.
             (Combine::Total(Term::Square), _)
                 if matches!(dtype, DType::F32 | DType::Bf16) && !skips.any() =>
@@ -97,16 +106,36 @@ impl Reduction {
     pub fn skips(self) -> Skips {
         match self {
             Self::Extreme { skips, .. } | Self::FloatSum { skips, .. } | Self::Norm { skips } => skips,
-            Self::IntegerSum { nodata, .. } => Skips { nan: false, nodata },
-            Self::Tally => Skips { nan: false, nodata: true },
-            Self::Gradient { ignore_nan, .. } => Skips { nan: ignore_nan, nodata: false },
+            Self::IntegerSum { skips, .. } | Self::Tally { skips, .. } => skips,
+            Self::Gradient { ignore_nan, .. } => Skips { nan: ignore_nan, ..Skips::default() },
             Self::Key { .. } | Self::ScaledSquares | Self::Unpool => Skips::default(),
         }
     }
 
-    /// Whether the last pass reads each window's [`Tally`](Self::Tally).
-    pub fn needs_tallies(self) -> bool {
-        matches!(self, Self::IntegerSum { wide: true, nodata: true, .. })
+    /// The [`Tally`](Self::Tally) of each window that the last pass of `job` reads, if it reads one.
+    pub fn tally(self, job: &Pooling) -> Option<Self> {
+        // A window with no weight gives a zero. These can't tell it from one of ignored NaNs, or of the lowest integer.
+        let is_blind = match self {
+            Self::IntegerSum { wide: true, skips, .. } if skips.any() => {
+                return Some(Self::Tally { skips, adds_weights: true });
+            }
+            Self::FloatSum { skips, .. } | Self::Norm { skips } => skips.nan,
+            Self::Extreme { positions: false, .. } => job.unpooled.dtype().is_wide(),
+            _ => false,
+        };
+        let skips = Skips { weightless: true, ..Skips::default() };
+        (is_blind && job.has_weights() && job.op.nodata.is_none())
+            .then_some(Self::Tally { skips, adds_weights: false })
+    }
+
+    /// Whether a tap is multiplied by its weight. Other reductions see only whether it has any.
+    pub fn adds_weights(self) -> bool {
+        matches!(
+            self,
+            Self::FloatSum { squares: false, .. }
+                | Self::IntegerSum { .. }
+                | Self::Tally { adds_weights: true, .. }
+        )
     }
 
     /// Whether combining rounds, so that the order and the number of terms matter.
@@ -116,7 +145,7 @@ impl Reduction {
             Self::Extreme { .. }
             | Self::Key { .. }
             | Self::IntegerSum { .. }
-            | Self::Tally
+            | Self::Tally { .. }
             | Self::Unpool => false,
         }
     }
@@ -128,7 +157,7 @@ impl Reduction {
             Self::FloatSum { .. } | Self::ScaledSquares | Self::IntegerSum { .. } | Self::Norm { .. } => {
                 false
             }
-            Self::Tally | Self::Gradient { .. } | Self::Unpool => false,
+            Self::Tally { .. } | Self::Gradient { .. } | Self::Unpool => false,
         }
     }
 
@@ -137,9 +166,9 @@ impl Reduction {
         match self {
             Self::Extreme { positions, .. } => positions,
             Self::FloatSum { skips, .. } => skips.any(),
-            Self::IntegerSum { wide, nodata, .. } => wide || nodata,
+            Self::IntegerSum { wide, skips, .. } => wide || skips.any(),
             Self::ScaledSquares | Self::Norm { .. } => true,
-            Self::Key { .. } | Self::Tally | Self::Gradient { .. } | Self::Unpool => false,
+            Self::Key { .. } | Self::Tally { .. } | Self::Gradient { .. } | Self::Unpool => false,
         }
     }
 
@@ -151,8 +180,8 @@ impl Reduction {
     pub fn stowed_size(self, dtype: DType, taps: u64) -> u64 {
         match self {
             Self::Key { .. } => dtype.size() as u64,
-            Self::IntegerSum { wide: false, plain: true, nodata: false }
-                if dtype == DType::U8 && taps * 255 <= 0xffff =>
+            Self::IntegerSum { wide: false, plain: true, skips }
+                if !skips.any() && dtype == DType::U8 && taps * 255 <= 0xffff =>
             {
                 2
             }
@@ -193,10 +222,20 @@ impl Reduction {
             Self::FloatSum { skips, .. } if skips.any() => (decode + 4, encode + 10),
             Self::FloatSum { .. }
             | Self::IntegerSum { .. }
-            | Self::Tally
+            | Self::Tally { .. }
             | Self::Gradient { .. }
             | Self::Unpool => (decode + 1, encode + 1),
         };
-        if self.skips().nodata { (lift + 4, finish + 8) } else { (lift, finish) }
+        let (lift, finish) = if self.skips().nodata { (lift + 4, finish + 14) } else { (lift, finish) };
+        if self.skips().weightless { (lift + 16, finish + 8) } else { (lift, finish) }
+    }
+}
+
+/// The highest weight of a tap, if each is a whole number.
+fn whole_weight(job: &Pooling) -> Option<i128> {
+    match job.unpooled.weights().map(TensorInfo::dtype) {
+        _ if job.area.is_some() => None,
+        Some(DType::F32) => None,
+        _ => Some(if job.has_weights() { u8::MAX.into() } else { 1 }),
     }
 }

@@ -1,9 +1,9 @@
 //! What a job's last pass needs to turn accumulators into elements and indices.
 
 use super::kernel::{Divide, Numbering, Port, Quotient, Sink, Spacing};
-use super::params::{Divider, Frame, Params, Windows, with_channel};
+use super::params::{Area, Divider, Frame, Params, Windows, with_channel};
 use super::reduction::Reduction;
-use crate::geometry::{Axis, IndexStrides, Pooling, normalize};
+use crate::geometry::{Axis, IndexStrides, Pooling, compared_bits, normalize};
 use crate::{DType, Divisor, Indices};
 
 /// The largest sum of stored integers that `shaders/sink/short_sum.wgsl` divides exactly.
@@ -22,8 +22,14 @@ pub fn forward(job: &Pooling) -> (Sink, Params) {
     params.frame = Frame::of(job).unwrap_or_default();
     (params.nodata, params.nodata_compared, params.output_nodata) =
         (missing.nodata.unwrap_or(0) as u32, missing.compared as u32, finish.missing as u32);
-    let divide = divide(job, &job.axes, &mut params);
-    let converts = finish.converts;
+    params.output_compared = compared_bits(finish.dtype, finish.missing) as u32;
+    if finish.avoids_nodata {
+        params.beside_nodata = finish.beside_nodata().map(|bits| bits as u32);
+    }
+    params.area = Area::of(job).unwrap_or_default();
+    let (divide, reduction) = (divide(job, &job.axes, &mut params), Reduction::of(job));
+    let converts =
+        if matches!(reduction, Reduction::IntegerSum { .. }) { finish.rescales } else { finish.converts };
     let sink = Sink {
         output: output.dtype(),
         spacing: Spacing::of(&job.axes),
@@ -32,6 +38,8 @@ pub fn forward(job: &Pooling) -> (Sink, Params) {
         numbering: numbering(job, job.op.indices, &mut params),
         converts,
         clamped: job.op.clamp.is_some(),
+        avoids_nodata: finish.avoids_nodata,
+        empty_by_tally: matches!(reduction.tally(job), Some(Reduction::Tally { adds_weights: false, .. })),
     };
     (sink, params)
 }
@@ -74,7 +82,7 @@ pub fn divide(job: &Pooling, axes: &[Axis; 3], params: &mut Params) -> Divide {
     Divide::Fixed
 }
 
-/// How to divide an integer sum whose type and quantisation don't change.
+/// How to divide an integer sum whose steps don't change.
 fn quotient(job: &Pooling, divide: Divide, params: &mut Params) -> Quotient {
     let dtype = job.unpooled.dtype();
     let (Reduction::IntegerSum { plain, .. }, Some((low, high))) =
@@ -82,8 +90,11 @@ fn quotient(job: &Pooling, divide: Divide, params: &mut Params) -> Quotient {
     else {
         return Quotient::LongSum;
     };
-    if dtype.is_wide() {
+    if job.pooled.dtype().is_wide() {
         return Quotient::WordSum;
+    }
+    if job.has_weights() {
+        return Quotient::LongSum;
     }
     // A counted divisor is at most the whole window. `as` saturates, and such sums are long anyway.
     let window = job.axes.iter().map(|axis| f64::from(axis.taps)).product::<f64>();
@@ -95,7 +106,7 @@ fn quotient(job: &Pooling, divide: Divide, params: &mut Params) -> Quotient {
     if terms.max(divisor).saturating_mul(largest) > SHORT_INTEGER_SUM {
         return Quotient::LongSum;
     }
-    if plain && divide == Divide::Fixed && divisor >= taps {
+    if plain && dtype == job.pooled.dtype() && divide == Divide::Fixed && divisor >= taps {
         // The multiplier is too large by `excess / divisor`, which must never add up to a whole step.
         let one = 1_u64 << (32 - 8 * dtype.size());
         let (multiplier, most) = (one.div_ceil(divisor), taps * largest + divisor / 2);

@@ -68,6 +68,8 @@ pub struct Context {
     pub reduction: Reduction,
     /// A median or a mode has kernels of its own.
     pub order: Option<Order>,
+    /// Whether taps have shares of area windows. A load then serves one window, whose place its kernel knows.
+    pub has_shares: bool,
     /// The bytes of one of the job's input elements, and of one of its output's.
     pub element_size: u32,
     pub output_size: u32,

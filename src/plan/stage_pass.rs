@@ -2,6 +2,7 @@
 
 use super::kernel::{
     Family, Framing, Port, QUAD, Recipe, SHORT_SUM, Sink, Spacing, Staging, Tile, Traversal, WHOLE_MARGIN,
+    Weighing,
 };
 use super::operand::Operand;
 use super::params::{Divider, Params, Windows, with_channel};
@@ -34,9 +35,11 @@ impl StagePass<'_> {
     pub fn build(&self, shared: Params) -> Result<Pass> {
         let Stage { axes: [x, y, z], traversal, shape, chunk, .. } = self.stage;
         let axes = [x.interleaved(shape.interleaved).filter(|_| shape.interleaved > 1).unwrap_or(x), y, z];
-        let mut operands = [self.source[0], self.source[1], None, self.output[0], self.output[1]]
+        let mut operands = [self.source[0], self.source[1], None, self.output[0], self.output[1], None]
             .map(|operand| operand.map(|operand| operand.interleaved(shape.interleaved)));
         operands[Port::Mask as usize] = self.tallies;
+        operands[Port::Weights as usize] =
+            Operand::of(self.job, Slot::Weights).filter(|_| !self.is_from_scratch());
         let sizes = operands[0].expect("a pass has an input").sizes;
         let mut written = with_channel(self.stage.output_sizes().map(|size| size as u32), sizes[CHANNEL]);
         written[0] *= shape.interleaved;
@@ -81,6 +84,10 @@ impl StagePass<'_> {
         Ok(pass)
     }
 
+    fn is_from_scratch(&self) -> bool {
+        self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch)
+    }
+
     fn recipe(&self, axes: &[Axis; 3], written: [u32; 4]) -> Recipe {
         let Stage { traversal, shape, chunk, turn, .. } = self.stage;
         let reduction = self.context.reduction;
@@ -93,7 +100,7 @@ impl StagePass<'_> {
             Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
         };
         let is_solid = |axis: &Axis| axis.dilation == 1 && !axis.may_be_empty();
-        let from_scratch = self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch);
+        let from_scratch = self.is_from_scratch();
         let framing = self.job.frame().filter(|_| !from_scratch).map(|frame| Framing {
             border: if let Border::Constant(_) = frame.border {
                 Border::Constant(0.into())
@@ -121,6 +128,7 @@ impl StagePass<'_> {
             input: self.job.unpooled.dtype(),
             from_scratch,
             framing,
+            weighing: if from_scratch { Weighing::default() } else { Weighing::of(self.job) },
             sink: self.sink,
         }
     }

@@ -1,14 +1,15 @@
 //! What no kernel can do, however a job is cut.
 
-use super::{order, peaks};
+use super::reduction::Reduction;
+use super::{Target, order, peaks};
 use crate::descriptor::{Combine, Term};
 use crate::geometry::{Kind, Pooling};
-use crate::{DType, Divisor, Error, ErrorKind, Result};
+use crate::{DType, Divisor, Error, ErrorKind, Result, Slot, TexelFormat};
 
 pub fn check_supported(kind: &Kind) -> Result<()> {
     let checked = match kind {
         Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => {
-            check_type(job.unpooled.dtype()).and(check_windows(job))
+            check_type(job.unpooled.dtype()).and(check_result(job)).and(check_windows(job))
         }
         Kind::Search(search) => check_type(search.input.dtype()).and(peaks::check_supported(search)),
     };
@@ -24,6 +25,51 @@ fn check_type(dtype: DType) -> Result<()> {
     Ok(())
 }
 
+fn check_result(job: &Pooling) -> Result<()> {
+    let dtype = job.pooled.dtype();
+    if dtype.size() == 8 {
+        let reason =
+            format!("WebGPU has no 64-bit types, and the result is {dtype}; name one of at most 32 bits");
+        return Err(Error::descriptor("outputType", reason));
+    }
+    Ok(())
+}
+
+/// Integers with `f32` weights or with shares are added up in `f32`, which must be fine enough for their result.
+fn check_weighted(job: &Pooling) -> Result<()> {
+    let (input, output) = (job.unpooled.dtype(), job.pooled.dtype());
+    let Some((low, high)) = input.integer_range().filter(|_| !output.is_float()) else { return Ok(()) };
+    let zero = job.unpooled.quantization().unwrap_or_default().zero_point();
+    let largest = (high - i128::from(zero)).max(i128::from(zero) - low) as u64;
+    let most = match Reduction::of(job) {
+        Reduction::IntegerSum { .. } => i32::MAX as u64 / u64::from(u8::MAX),
+        // Weights of 0 and 1 must give the exact result, and others one within a step.
+        _ if job.area.is_none() && !output.is_wide() => (1 << 24) / (largest + 1),
+        _ if job.op.reduce.divides() && !input.is_wide() => u64::MAX,
+        _ if job.has_weights() && output.is_wide() => 0,
+        _ => (1 << 21) / (largest + 1),
+    };
+    let what = format_args!(
+        "on a GPU, and unless the outputType is f32, the number of weighted taps in a window of {input}"
+    );
+    Error::check_limit(what, job.most_taps(), most)
+}
+
+/// Refuses the textures that a device in compatibility mode can't write, or can't read back as sRGB.
+pub fn check_formats(kind: &Kind, target: &Target) -> Result<()> {
+    let Some(output) = kind.texture(Slot::Output).filter(|_| target.is_compatibility) else { return Ok(()) };
+    let reason = match (output.info.format, kind) {
+        (TexelFormat::Rg32Float, _) => "rg32float can't be written in compatibility mode".into(),
+        (format, Kind::Pyramid { levels: 2.., .. }) if format.is_srgb() => {
+            format!(
+                "a pyramid reads its {format} levels through a second view, which compatibility mode lacks"
+            )
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::tensor("format", reason))
+}
+
 fn check_windows(job: &Pooling) -> Result<()> {
     let dtype = job.unpooled.dtype();
     match job.op.reduce.combine() {
@@ -31,7 +77,8 @@ fn check_windows(job: &Pooling) -> Result<()> {
             let what = format_args!("on a GPU, the number of taps in the window of a {}", job.op.reduce);
             Error::check_limit(what, job.most_taps(), order::most_taps(order))
         }
-        Combine::Total(Term::Value) if dtype.is_wide() => {
+        Combine::Total(Term::Value) if job.is_weighted() => check_weighted(job),
+        Combine::Total(Term::Value) if job.pooled.dtype().is_wide() || dtype.is_wide() => {
             let counted = |divisor| job.axes.iter().map(move |axis| axis.most_counted(divisor).into());
             let divisor = job.op.divisor.filter(|divisor| !matches!(divisor, Divisor::Fixed(_)));
             let count = counted(divisor.unwrap_or_default()).fold(1, u64::saturating_mul);

@@ -26,12 +26,19 @@ pub struct Target {
     pub(crate) family: Option<Family>,
     pub(crate) max_binding_size: u64,
     pub(crate) max_buffer_size: u64,
+    pub(crate) is_compatibility: bool,
 }
 
 impl Target {
     /// A device of this class at WebGPU's default limits.
     pub fn new(class: DeviceClass) -> Self {
-        Self { class, family: None, max_binding_size: 128 << 20, max_buffer_size: 256 << 20 }
+        Self {
+            class,
+            family: None,
+            max_binding_size: 128 << 20,
+            max_buffer_size: 256 << 20,
+            is_compatibility: false,
+        }
     }
 
     /// Sets the device's largest storage binding, in bytes.
@@ -42,6 +49,12 @@ impl Target {
     /// Sets the device's largest buffer, in bytes.
     pub fn with_max_buffer_size(self, bytes: u64) -> Self {
         Self { max_buffer_size: bytes, ..self }
+    }
+
+    /// Plans for a device in WebGPU's compatibility mode. There, two levels of a texture never meet in a dispatch,
+    /// and the formats that the mode lacks are refused.
+    pub fn in_compatibility_mode(self) -> Self {
+        Self { is_compatibility: true, ..self }
     }
 
     /// Uses this family wherever it can do the job, even if another would be faster. This is for

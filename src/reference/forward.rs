@@ -16,6 +16,8 @@ enum Pooled {
     Stored(Scalar),
     /// A number of the input's steps, counted from its zero point.
     Steps(f64),
+    /// The integer that a quotient rounds to, and whether that is above it.
+    Rounded(i128, bool),
 }
 
 pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> {
@@ -29,7 +31,8 @@ pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> 
         let mut values = plane.read(call, Slot::Input)?.unwrap_or_default();
         // The taps of a constant border are at the position just past the plane.
         values.push(constant);
-        let taps = Taps::new(job, &values);
+        let weights = plane.read(call, Slot::Weights)?;
+        let taps = Taps::new(job, &values).with_weights(weights.as_deref());
 
         for (window, offset) in Window::all(job).zip(plane.offsets(&job.output)) {
             let (pooled, winner) = match job.op.reduce.combine() {
@@ -44,9 +47,10 @@ pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> 
                 Combine::Order(order) => (pick(order, &window, taps, &mut sorted)?.map(Pooled::Stored), None),
             };
             let value = match (pooled, job.op.nodata) {
-                (Some(pooled), _) => finish(job, pooled),
+                (Some(pooled), None) => finish(job, &pooled),
+                (Some(pooled), Some(nodata)) => avoiding(job, &pooled, nodata),
                 (None, Some(nodata)) => nodata,
-                (None, None) if window.taps_inside() == 0 => finish(job, Pooled::Steps(0.0)),
+                (None, None) if window.is_empty(taps) => finish(job, &Pooled::Steps(0.0)),
                 (None, None) => f64::NAN.into(),
             };
             dtype.store(output.values, offset, dtype.nearest(value));
@@ -59,16 +63,19 @@ pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> 
     Ok(())
 }
 
+/// Whether a stored number of the input isn't the same number of the output.
 fn converts(job: &Pooling) -> bool {
-    job.unpooled.dtype() != job.output.dtype() || scale_and_zero(&job.unpooled) != scale_and_zero(&job.output)
+    job.unpooled.dtype().is_float() != job.output.dtype().is_float()
+        || scale_and_zero(&job.unpooled) != scale_and_zero(&job.output)
 }
 
 /// The clamped number that the output stores, before it is rounded.
-fn finish(job: &Pooling, pooled: Pooled) -> Scalar {
+fn finish(job: &Pooling, pooled: &Pooled) -> Scalar {
     let (input_scale, input_zero) = scale_and_zero(&job.unpooled);
     let (scale, zero) = scale_and_zero(&job.output);
     let convert = |steps: f64| (steps * (input_scale / scale) + zero).into();
-    let value = match pooled {
+    let value = match *pooled {
+        Pooled::Rounded(whole, _) => Scalar::whole(whole),
         Pooled::Stored(value) if converts(job) => convert(value.to_f64() - input_zero),
         Pooled::Stored(value) => value,
         Pooled::Steps(steps) => convert(steps),
@@ -78,20 +85,67 @@ fn finish(job: &Pooling, pooled: Pooled) -> Scalar {
         .clamp(job.clamp().map(|bound| if is_plain { bound } else { (bound.to_f64() / scale + zero).into() }))
 }
 
+/// The same, or the output's nearest other number if that would be stored as `nodata`.
+fn avoiding(job: &Pooling, pooled: &Pooled, nodata: Scalar) -> Scalar {
+    let (dtype, value) = (job.output.dtype(), finish(job, pooled));
+    let stored = |value: Scalar| dtype.value(dtype.nearest(value));
+    let nodata = stored(nodata);
+    if stored(value) != nodata || nodata.is_nan() {
+        return value;
+    }
+    let [lowest, highest] =
+        [f64::NEG_INFINITY, f64::INFINITY].map(|end| stored(finish(job, &Pooled::Steps(end))));
+    let goes_down = match *pooled {
+        _ if nodata == stored(f64::INFINITY.into()) => true,
+        _ if nodata == lowest || nodata == highest => nodata != lowest,
+        Pooled::Rounded(_, is_above) => is_above,
+        _ => value.compare(nodata).is_lt(),
+    };
+    match nodata.to_integer() {
+        Some(whole) if !dtype.is_float() => Scalar::whole(if goes_down { whole - 1 } else { whole + 1 }),
+        Some(0) => dtype.value(1 | if goes_down { dtype.sign_bit() } else { 0 }),
+        _ if goes_down == (nodata.to_f64() < 0.0) => dtype.value(dtype.nearest(nodata) + 1),
+        _ => dtype.value(dtype.nearest(nodata) - 1),
+    }
+}
+
 fn total(job: &Pooling, term: Term, window: &Window<'_>, taps: Taps<'_>) -> Option<Pooled> {
     let (_, zero) = scale_and_zero(&job.unpooled);
+    let in_floats = || add_up(term, window, taps, zero).map(Pooled::Steps);
     if term != Term::Value || job.unpooled.dtype().is_float() {
-        return add_up(term, window, taps, zero).map(Pooled::Steps);
+        return in_floats();
     }
-    let (mut sum, mut counted, zero) = (0, 0, zero as i128);
-    window.for_each_counted(taps, |_, tap| (sum, counted) = (sum + tap.whole() - zero, counted + 1));
-    let divisor = (counted > 0).then(|| window.divisor(counted))?;
+    let zero = zero as i128;
+    let Some((sum, divisor)) = fraction(window, taps, zero) else { return in_floats() };
     if converts(job) {
         return Some(Pooled::Steps(sum as f64 / divisor as f64));
     }
     let stored = sum + divisor * zero;
     let rounds_away = 2 * (stored % divisor).abs() >= divisor;
-    Some(Pooled::Stored(Scalar::whole(stored / divisor + i128::from(rounds_away) * stored.signum())))
+    let rounded = stored / divisor + i128::from(rounds_away) * stored.signum();
+    Some(Pooled::Rounded(rounded, rounded * divisor > stored))
+}
+
+/// A sum or a mean of integers, exactly. There is none if no tap counts, or if 127 bits are too few for its weights.
+fn fraction(window: &Window<'_>, taps: Taps<'_>, zero: i128) -> Option<(i128, i128)> {
+    // Every `f32` from 2^-16 on is a whole number of these.
+    let mut unit = 1;
+    window.for_each_counted(taps, |at, _| {
+        unit = if taps.weight(at).fract() == 0.0 { unit } else { 1_i128 << 39 }
+    });
+    let (mut sums, mut counted, mut whole_share) = (Some((0_i128, 0_i128)), 0, 1);
+    window.for_each_counted(taps, |position, tap| {
+        let (weight, shares) = (taps.weight(position) * unit as f64, window.shares(position));
+        (counted, whole_share) = (counted + 1, shares.iter().map(|[_, whole]| whole).product());
+        sums = sums.filter(|_| weight.fract() == 0.0 && weight < 1e30).and_then(|(sum, weights)| {
+            let weight =
+                shares.iter().try_fold(weight as i128, |weight, [inside, _]| weight.checked_mul(*inside))?;
+            Some((sum.checked_add((tap.whole() - zero).checked_mul(weight)?)?, weights.checked_add(weight)?))
+        });
+    });
+    let (sum, weights) = sums.filter(|_| counted > 0)?;
+    let divisor = window.divisor(counted).checked_mul(unit)?.checked_mul(whole_share)?;
+    Some((sum, if window.divides_by_weight() { weights } else { divisor }))
 }
 
 fn pick(

@@ -45,14 +45,21 @@ fn places(start: [usize; 4], end: [usize; 4]) -> impl Iterator<Item = [usize; 4]
 
 pub fn find(call: &Call<'_, &Search>, output: &mut [u8]) {
     let search @ &Search { area, radius, lowest, .. } = call.job;
-    let (input, bytes) = (&search.input, call.bytes(Slot::Input).unwrap_or_default());
-    let (dtype, strides) = (input.dtype(), normalize(input.strides(), search.layout, 0));
+    let dtype = search.input.dtype();
+    let nodata = search.nodata.map(|value| dtype.value(dtype.nearest(value)));
     for (list, row) in output.chunks_exact_mut(4 * search.output.shape()[1]).enumerate() {
         let (batch, channel) = (list / search.lists_in_an_item(), list % search.lists_in_an_item());
-        let element = |place: [usize; 4]| {
+        let read = |slot, place: [usize; 4]| {
+            let (info, bytes) = (search.tensor(slot)?, call.bytes(slot)?);
+            let strides = normalize(info.strides(), search.layout, 0);
             let steps = (0..4).map(|axis| place[3 - axis] as u64 * strides[axis]).sum::<u64>();
-            let offset = input.offset() + batch as u64 * strides[BATCH] + steps;
-            Element { value: dtype.value(dtype.load(bytes, offset as usize)), place, lowest }
+            let offset = info.offset() + batch as u64 * strides[BATCH] + steps;
+            Some(info.dtype().value(info.dtype().load(bytes, offset as usize)))
+        };
+        let element = |place: [usize; 4]| {
+            let has_weight = read(Slot::Weights, place).is_none_or(|weight| weight.to_f64() > 0.0);
+            let value = read(Slot::Input, place).filter(|&value| has_weight && Some(value) != nodata);
+            Element { value: value.unwrap_or(f64::NAN.into()), place, lowest }
         };
         let is_peak = |own: &Element| {
             let at = |axis: usize| (own.place[3 - axis], radius.get(axis).copied().unwrap_or(0));

@@ -5,10 +5,11 @@ use super::windows::Window;
 use crate::descriptor::Term;
 use crate::geometry::Pooling;
 
-/// A plane's elements, some of which may be missing.
+/// A plane's elements, some of which may be missing or have no weight.
 #[derive(Clone, Copy)]
 pub struct Taps<'a> {
     values: &'a [Number],
+    weights: Option<&'a [Number]>,
     ignores_nan: bool,
     nodata: Option<Number>,
 }
@@ -17,7 +18,16 @@ impl<'a> Taps<'a> {
     pub fn new(job: &Pooling, values: &'a [Number]) -> Self {
         let dtype = job.unpooled.dtype();
         let nodata = job.op.nodata.map(|value| dtype.value(dtype.nearest(value)).into());
-        Self { values, ignores_nan: job.ignores_nan(), nodata }
+        Self { values, weights: None, ignores_nan: job.ignores_nan(), nodata }
+    }
+
+    pub fn with_weights(self, weights: Option<&'a [Number]>) -> Self {
+        Self { weights, ..self }
+    }
+
+    /// A constant border has no weights of its own, and weighs 1.
+    pub fn weight(self, position: usize) -> f64 {
+        self.weights.and_then(|weights| weights.get(position)).map_or(1.0, |weight| weight.real)
     }
 
     /// The element at `position`, unless it is missing.
@@ -31,10 +41,17 @@ impl Window<'_> {
     /// Calls `visit` with the position and the value of each tap that isn't missing.
     pub fn for_each_counted(&self, taps: Taps<'_>, mut visit: impl FnMut(usize, Number)) {
         self.for_each_tap(|position| {
-            if let Some(tap) = taps.get(position) {
+            if let Some(tap) = taps.get(position).filter(|_| taps.weight(position) > 0.0) {
                 visit(position, tap);
             }
         });
+    }
+
+    /// Whether it has no tap inside the input, or none with any weight.
+    pub fn is_empty(&self, taps: Taps<'_>) -> bool {
+        let mut is_empty = true;
+        self.for_each_tap(|position| is_empty &= taps.weight(position) <= 0.0);
+        is_empty
     }
 
     /// The position of the tap that wins a `max` or `min`, unless the window is empty. If all are
@@ -44,6 +61,7 @@ impl Window<'_> {
         self.for_each_tap(|position| {
             let tap = taps.get(position);
             let wins = match (best, tap) {
+                _ if taps.weight(position) <= 0.0 => false,
                 (None, _) | (Some((_, None)), Some(_)) => true,
                 (Some(_), None) => false,
                 (Some((_, Some(best))), Some(tap)) => {
@@ -66,17 +84,23 @@ pub fn add_up(term: Term, window: &Window<'_>, taps: Taps<'_>, zero: f64) -> Opt
         window.for_each_counted(taps, |_, tap| unit = unit.max((tap.real - zero).abs()).min(f64::MAX));
     }
 
-    let (mut sum, mut counted) = (Sum::default(), 0);
-    window.for_each_counted(taps, |_, tap| {
+    let (mut sum, mut weights, mut counted) = (Sum::default(), Sum::default(), 0);
+    window.for_each_counted(taps, |position, tap| {
         let value = tap.real - zero;
+        let weight = window.share(position) * if term == Term::Value { taps.weight(position) } else { 1.0 };
         counted += 1;
-        sum.add(match term {
-            Term::Value => value,
-            Term::Square => value * value,
-            Term::Power(power) => (value.abs() / unit).powf(power.into()),
-        });
+        weights.add(weight);
+        sum.add(
+            weight
+                * match term {
+                    Term::Value => value,
+                    Term::Square => value * value,
+                    Term::Power(power) => (value.abs() / unit).powf(power.into()),
+                },
+        );
     });
-    let mean = (counted > 0).then(|| sum.total() / window.divisor(counted) as f64)?;
+    let divisor = if window.divides_by_weight() { weights.total() } else { window.divisor(counted) as f64 };
+    let mean = (counted > 0).then(|| sum.total() / divisor)?;
     Some(match term {
         Term::Value => mean,
         Term::Square => mean.sqrt(),

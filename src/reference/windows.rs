@@ -1,13 +1,14 @@
 //! Which elements a window covers, what it divides by, and how its taps are numbered.
 
 use super::numbers::Plane;
-use crate::geometry::{Axis, Pooling, Shares, normalize};
+use crate::geometry::{Axis, Coverage, Pooling, Shares, normalize};
 use crate::{Border, Divisor, Indices, Layout};
 
 /// A window along one axis.
 #[derive(Clone, Copy)]
 struct Side {
     axis: Axis,
+    output: u32,
     /// The position of tap 0, which is negative in the padding.
     start: i64,
     taps: i64,
@@ -22,11 +23,17 @@ impl Side {
             let start = o * n / outputs;
             Self {
                 axis,
+                output,
                 start: start - i64::from(origin),
                 taps: ((o + 1) * n + outputs - 1) / outputs - start,
             }
         } else {
-            Self { axis, start: o * i64::from(axis.stride) - i64::from(axis.before), taps: axis.taps.into() }
+            Self {
+                axis,
+                output,
+                start: o * i64::from(axis.stride) - i64::from(axis.before),
+                taps: axis.taps.into(),
+            }
         }
     }
 
@@ -100,6 +107,28 @@ impl<'a> Window<'a> {
 
     pub fn taps_inside(&self) -> usize {
         self.sides.iter().map(|side| side.inside().len()).fold(1, usize::saturating_mul)
+    }
+
+    /// How much of the tap at `position` lies inside, along each axis, as a fraction.
+    pub fn shares(&self, position: usize) -> [[i128; 2]; 3] {
+        let Some(area) = self.job.area else { return [[1, 1]; 3] };
+        let [width, height, ..] = self.sizes;
+        let at = [position % width, position / width % height, position / width / height];
+        [0, 1, 2].map(|along| {
+            let Coverage { size, outputs, origin, first } = area[along];
+            let [n, outputs] = [size, outputs].map(i128::from);
+            let (at, output) =
+                (at[along] as i128 + i128::from(origin), i128::from(first + self.sides[along].output));
+            [((at + 1) * outputs).min((output + 1) * n) - (at * outputs).max(output * n), outputs]
+        })
+    }
+
+    pub fn share(&self, position: usize) -> f64 {
+        self.shares(position).iter().map(|&[inside, whole]| inside as f64 / whole as f64).product()
+    }
+
+    pub fn divides_by_weight(&self) -> bool {
+        self.job.op.reduce.divides() && self.job.is_weighted()
     }
 
     /// What the sum is divided by, when `counted` taps went into it.

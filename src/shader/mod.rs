@@ -20,6 +20,7 @@ mod ports;
 mod specialize;
 #[cfg(any(test, target_family = "wasm"))]
 mod terse;
+mod weights;
 
 use crate::descriptor::Order;
 use crate::geometry::CHANNEL;
@@ -96,6 +97,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
     let recipe = &kernel.recipe;
     module.flag("IGNORE_NAN", recipe.reduction.skips().nan);
     module.flag("NODATA", recipe.reduction.skips().nodata);
+    module.flag("WEIGHTED", recipe.reduction.skips().weightless);
     let (accumulator, result) = match recipe.reduction {
         Reduction::Extreme { lowest, positions, .. } => {
             module.flag("LOWEST_WINS", lowest);
@@ -132,7 +134,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
             };
             (fragment!("accumulator/integer_sum"), result)
         }
-        Reduction::Tally => (fragment!("accumulator/tally"), ""),
+        Reduction::Tally { .. } => (fragment!("accumulator/tally"), ""),
         Reduction::Norm { .. } => (fragment!("accumulator/norm"), fragment!("sink/norm")),
         Reduction::Gradient { .. } | Reduction::Unpool => return going_back(module, recipe),
     };
@@ -146,6 +148,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
         module.include(fragment!("source/scratch"));
     } else {
         ports::frame(module, kernel);
+        weights::include(module, recipe);
         module.include(fragment!("source/tensor"));
     }
     module.include(fragment!("common/lanes"));
@@ -163,6 +166,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
     }
     module.flag("CONVERTS", sink.converts);
     module.flag("CLAMPED", sink.clamped);
+    module.flag("AVOIDS_NODATA", sink.avoids_nodata);
     module.include(result);
     module.include(fragment!("sink/tensor"));
 }
@@ -186,6 +190,7 @@ fn divisor(module: &mut Module, recipe: &Recipe, sink: Sink) {
     module.flag("DIVIDES", sink.divide != Divide::One);
     module.flag("COUNTED", sink.divide == Divide::Counted);
     module.flag("TALLIED", sink.divide == Divide::Tally);
+    module.flag("EMPTY_BY_TALLY", sink.empty_by_tally);
     module.include(if recipe.levels() > 1 { fragment!("sink/halving") } else { fragment!("common/divisor") });
 }
 
@@ -244,6 +249,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
         }
         Traversal::Pyramid(halving) => {
             module.number("LEVELS", halving.levels);
+            module.flag("BY_AREA", recipe.reduction.rounds() && halving.odd.contains(&true));
             module.number("SECOND_START", halving.texels(1));
             module.number("KEPT_TEXELS", halving.kept_texels());
             for (role, odd) in ["loaded", "kept"].into_iter().zip(halving.odd) {
@@ -290,6 +296,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
 fn spans(module: &mut Module, recipe: &Recipe) {
     module.flag("SPLIT", recipe.split);
     module.flag("CLIPPED", recipe.clipped);
+    module.flag("SHARES", recipe.weighing.shares);
     windows(module, "walk", recipe.spacing);
     module.include(fragment!("windows/span"));
 }

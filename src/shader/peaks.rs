@@ -8,10 +8,15 @@ use crate::plan::reduction::Reduction;
 pub fn include(module: &mut Module, recipe: &Recipe, finding: Finding, window: Option<[u32; 3]>) {
     module.number("TURN", recipe.turn);
     module.number("RANK_BITS", 8 * recipe.input.size() as u32);
-    module.flag("LOWEST_WINS", recipe.reduction == Reduction::Key { lowest: true });
+    let lowest =
+        matches!(recipe.reduction, Reduction::Key { lowest: true } | Reduction::Extreme { lowest: true, .. });
+    module.flag("LOWEST_WINS", lowest);
     module.include(fragment!("peaks/keys"));
     if !recipe.from_scratch {
         module.include(fragment!("memory/element"));
+        module.flag("NODATA", recipe.reduction.skips().nodata);
+        module.flag("HAS_WEIGHTS", recipe.weighing.weights.is_some());
+        super::weights::source(module, recipe.weighing.weights);
         module.include(fragment!("peaks/block"));
         if let Some(taps) = window {
             module.vector("WINDOW_TAPS", with_channel(taps, 1));

@@ -12,6 +12,7 @@ fn name(port: Port) -> &'static str {
         Port::Mask => "mask",
         Port::Output => "output",
         Port::OutputAux => "output_aux",
+        Port::Weights => "weights",
     }
 }
 
@@ -33,7 +34,10 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
     let has_border = kernel.recipe.framing.is_some_and(|framing| framing.along_x);
     module.flag("LOADS_STRAY", has_border && kernel.recipe.shape.loads_span_pixels());
     module.include(fragment!("memory/packets"));
-    for port in Port::ALL {
+    // Every traversal names the other ports, whether it has them or not.
+    for port in
+        Port::ALL.into_iter().filter(|&port| port != Port::Weights || kernel.ports[port as usize].is_some())
+    {
         one_port(module, kernel, port);
     }
 }
@@ -78,6 +82,9 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
     let fragments: &[&str] = match (port.is_written(), atomic, access.alignment) {
         (false, false, Alignment::Apart) => &[fragment!("memory/words"), fragment!("memory/read_apart")],
         (false, false, _) => &[fragment!("memory/words"), fragment!("memory/read")],
+        (false, true, Alignment::Apart) => {
+            &[fragment!("memory/words_atomic"), fragment!("memory/read_apart")]
+        }
         (false, true, _) => &[fragment!("memory/words_atomic"), fragment!("memory/read")],
         (true, true, _) => &[fragment!("memory/write_shared")],
         (true, false, Alignment::Phase(_)) => &[fragment!("memory/write_aligned")],

@@ -36,7 +36,13 @@ pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, mut output: Out
 }
 
 fn view<'a>(call: &Call<'a>, slot: Slot, info: &TensorInfo) -> Result<TensorView<'a>> {
-    TensorView::from_bytes(call.bytes(slot).expect("the call reads this slot"), info.clone())
+    let own = TensorView::from_bytes(
+        call.bytes(slot).expect("the call reads this slot"),
+        info.clone().without_weights(),
+    );
+    info.weights()
+        .into_iter()
+        .fold(own, |own, weights| own?.with_weights(view(call, Slot::Weights, weights)?))
 }
 
 async fn back(runner: Runner<'_>, call: &Call<'_>, output: &mut OutputMut<'_>) -> Result<()> {

@@ -14,7 +14,18 @@ pub fn pick<S: Store>(window: &mut Window<'_, S>, order: Order) -> Result<Vec<Po
     };
     let (dtype, finish) = (window.job.unpooled.dtype(), window.job.finish());
     let element = |key: u64| finish.stored(dtype.value(dtype.keys().bits(key)));
-    Ok(picked.into_iter().map(|key| (key.map(element), 0)).collect())
+    let mut pooled: Vec<_> = picked.into_iter().map(|key| (key.map(element), 0)).collect();
+    // A window with no weight is empty, which isn't the same as having only missing taps.
+    if window.job.has_weights() && pooled.iter().any(|(bits, _)| bits.is_none()) {
+        let mut is_empty = vec![true; pooled.len()];
+        window.scan_weighed(&mut |tap| is_empty[tap.owner] = false)?;
+        pooled
+            .iter_mut()
+            .zip(is_empty)
+            .filter(|(_, is)| *is)
+            .for_each(|((bits, _), _)| *bits = Some(finish.empty));
+    }
+    Ok(pooled)
 }
 
 /// What is known of one channel's median: its key's leading bytes, and its place among the taps that have those.

@@ -1,7 +1,7 @@
 //! The sums and norms of overlapping windows that together are larger than a slab. The back end pools
 //! floats. No element type holds an exact sum or a tally, so those are made here, from prefix sums.
 
-use super::parts::{Total, join, undivided};
+use super::parts::{Total, undivided};
 use super::runner::{MOST_TOTALS, Runner};
 use super::store::Store;
 use super::window::{Window, has_taps, places, visit_elements};
@@ -43,7 +43,7 @@ pub async fn add_parts<S: Store>(
         let (values, real_type) = (runner.forward(part.clone(), input).await?.values, part.pooled.dtype());
         for (number, total) in totals.iter_mut().enumerate().filter(|&(number, _)| tallies[number] > 0) {
             let value = real_type.value(real_type.load(values.as_bytes(), number));
-            total.real = join(term, total.real, value.to_f64());
+            total.real = term.join(total.real, value.to_f64());
         }
     }
     Ok(())
@@ -64,7 +64,7 @@ fn window_sums(
     term: &dyn Fn(u64) -> i128,
 ) -> Result<Vec<i128>> {
     let (mut values, mut inner, axes) = (Vec::new(), 1, job.part(blocks).axes);
-    visit_elements(job, blocks, input, [1; 3], |_, bits| values.push(term(bits)))?;
+    visit_elements(job, blocks, input, [1; 3], |tap| values.push(term(tap.bits)))?;
     for axis in &axes {
         values = sum_along(axis, inner, values);
         inner *= axis.outputs as usize;

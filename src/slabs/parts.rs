@@ -1,4 +1,4 @@
-//! The sums and norms of a window's parts, and how they are joined.
+//! The sums and norms of a window's parts.
 
 use super::window::part_of;
 use crate::descriptor::Term;
@@ -36,17 +36,4 @@ pub fn undivided(job: &Pooling, blocks: Blocks, term: Term) -> Pooling {
         ..job.op.clone()
     };
     part.giving(op, job.real_type())
-}
-
-/// The sum or the norm of two sets of taps, from that of each.
-pub fn join(term: Term, a: f64, b: f64) -> f64 {
-    let (high, low) = (a.max(b), a.min(b));
-    match term {
-        Term::Square => (a * a + b * b).sqrt(),
-        Term::Power(power) if low > 0.0 && (a + b).is_finite() => {
-            high * (1.0 + (low / high).powf(power.into())).powf(f64::from(power).recip())
-        }
-        // Where a norm is zero, infinite or NaN, adding gives what joining would.
-        Term::Value | Term::Power(_) => a + b,
-    }
 }

@@ -30,7 +30,7 @@ async fn best<S: Store>(runner: Runner<'_>, search: &Search, store: &mut S) -> R
     let (dtype, rank) = (search.input.dtype(), search.input.shape().len());
     let mut best = (0..search.output.shape()[0]).map(|_| Best::new(search)).collect::<Result<Vec<_>>>()?;
     let admit = |slab: Search| {
-        let slab = Search { input: slab.input.dense(slab.input.shape()), ..slab };
+        let slab = Search { input: slab.input.packed(), ..slab };
         runner.check_fits(&slab.clone().into()).map(|()| slab)
     };
     for slab in search.cut([1; 5], &admit)? {

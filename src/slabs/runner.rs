@@ -42,10 +42,13 @@ impl Runner<'_> {
     }
 
     pub async fn forward(self, slab: impl Into<Job>, input: TensorView<'_>) -> Result<Output> {
-        let mut copy = None;
-        let input =
-            TensorView::from_bytes(dense(&input, &mut copy)?, input.info().dense(input.info().shape()))?;
-        self.engine.execute(&Call::of(slab.into(), &input)?, self.wait).await
+        let (packed, mut copies) = (input.info().packed(), [None, None]);
+        let weights = input.weights().map(|view| view.clone().with_info(view.info().unrepeated()));
+        let views = [(Slot::Input, Some(&input)), (Slot::Weights, weights.as_ref())];
+        let given =
+            views.into_iter().zip(&mut copies).filter_map(|((slot, view), copy)| Some((slot, view?, copy)));
+        let data = given.map(|(slot, view, copy)| Ok((slot, dense(view, copy)?))).collect::<Result<_>>()?;
+        self.engine.execute(&Call { job: slab.into().with_input(&packed)?, data }, self.wait).await
     }
 }
 

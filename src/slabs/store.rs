@@ -13,7 +13,7 @@ pub trait Store {
     /// What reading and writing fail with.
     type Error: From<Error>;
 
-    /// Gives this region of the input, with any strides. Regions overlap where windows do.
+    /// Gives this region of the input, with any strides, and with its weights if the job has them. Regions overlap where windows do.
     fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Self::Error>;
 
     /// Takes this region of the output. Each element is written once.

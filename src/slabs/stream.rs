@@ -25,11 +25,11 @@ pub(crate) async fn stream<S: Store>(runner: Runner<'_>, job: &Job, store: &mut 
 
 async fn forward<S: Store>(runner: Runner<'_>, job: &Pooling, store: &mut S) -> Result<(), S::Error> {
     let mut cuts = match job.op.reduce.combine() {
-        Combine::Extreme { .. } | Combine::Total(_) => {
+        Combine::Extreme { .. } | Combine::Total(_) if !job.is_weighted() => {
             // Working out the room takes several plans, which a job that fits needn't wait for.
             Cuts::sharing(job, if runner.admit(job.clone()).is_ok() { 0 } else { runner.most_totals() })
         }
-        Combine::Order(_) => Cuts::new(job),
+        Combine::Extreme { .. } | Combine::Total(_) | Combine::Order(_) => Cuts::new(job),
     };
     while let Some(piece) = cuts.next(|slab| runner.admit(slab)) {
         let (blocks, output) = match piece {
@@ -53,6 +53,7 @@ async fn in_parts<S: Store>(mut window: Window<'_, S>) -> Result<Output, S::Erro
     let results = match job.op.reduce.combine() {
         _ if !has_taps(job).any(|has| has) => vec![(None, NO_INDEX); window.count()],
         Combine::Extreme { lowest } => totals::extremes(&mut window, lowest).await?,
+        Combine::Total(term) if job.is_weighted() => totals::weighted_sums(&mut window, term)?,
         Combine::Total(term) => totals::sums(&mut window, term).await?,
         Combine::Order(order) => order::pick(&mut window, order)?,
     };

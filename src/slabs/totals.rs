@@ -4,12 +4,13 @@
 use std::cmp::Ordering;
 
 use super::overlapping;
-use super::parts::{Total, join, undivided};
+use super::parts::{Total, undivided};
 use super::store::Store;
-use super::window::{Pooled, Window, has_taps, part_of, places, visit_taps};
+use super::window::{Pooled, Window, has_taps, part_of, places, visit_taps, visit_weighed};
 use crate::descriptor::Term;
 use crate::geometry::{Blocks, Pooling, WindowParts, normalize};
-use crate::{DType, Divisor, Indices, Job, Output, Pool, Result, Rounding, TensorInfo};
+use crate::total::{self, Adding};
+use crate::{DType, Divisor, Indices, Job, NO_INDEX, Output, Pool, Result, Rounding, TensorInfo};
 
 /// An `f32` holds the sum of this many 16-bit integers exactly, with two bits to spare.
 const EXACT_TERMS: usize = 64;
@@ -20,7 +21,8 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     let op = Pool { clamp: None, output_quantization: None, output_type: None, ..job.op.clone() };
     let unconverted = |blocks| {
         let mut part = part_of(job, blocks).giving(op.clone(), dtype);
-        part.unpooled = TensorInfo::new(dtype, part.unpooled.shape());
+        let plain = TensorInfo::new(dtype, part.unpooled.shape());
+        part.unpooled = part.unpooled.weights().into_iter().try_fold(plain, TensorInfo::with_weights)?;
         runner.admit(part)
     };
     // A NaN beats every number, and a number beats what is missing.
@@ -35,10 +37,13 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     let mut parts = WindowParts::new(job);
     while let Some(next) = parts.next(unconverted) {
         let (blocks, part) = next?;
-        let Output { values, indices } = runner.forward(part.clone(), window.read(blocks)?).await?;
-        for ((number, winner), _) in
-            winners.iter_mut().enumerate().zip(has_taps(&part)).filter(|(_, has)| *has)
-        {
+        let input = window.read(blocks)?;
+        let mut present: Vec<_> = has_taps(&part).map(|has| has && !job.has_weights()).collect();
+        if job.has_weights() {
+            visit_weighed(job, blocks, &input, &mut |tap| present[tap.owner] = true)?;
+        }
+        let Output { values, indices } = runner.forward(part.clone(), input).await?;
+        for ((number, winner), _) in winners.iter_mut().enumerate().zip(present).filter(|(_, has)| *has) {
             let (bits, index) =
                 (dtype.load(values.as_bytes(), number), indices.as_ref().map_or(0, |it| it[number]));
             // Parts arrive in row-major order, so an earlier part wins a tie. Only column-major
@@ -56,8 +61,24 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     let element = |bits: u64| (!missing.has(bits)).then(|| finish.stored(dtype.value(bits)));
     Ok(winners
         .into_iter()
-        .map(|winner| winner.map_or((None, 0), |(bits, index)| (element(bits), index)))
+        .map(|winner| winner.map_or((Some(finish.empty), NO_INDEX), |(bits, index)| (element(bits), index)))
         .collect())
+}
+
+/// For a job with one window to a channel, whose taps have weights or shares.
+pub fn weighted_sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {
+    let job = window.job;
+    let (adding, dtype, missing) = (Adding::new(job, term), job.unpooled.dtype(), job.missing());
+    let mut totals = vec![total::Total::default(); window.count()];
+    window.scan_weighed(&mut |tap| {
+        let mut own = adding.tap((!missing.has(tap.bits)).then(|| dtype.value(tap.bits)), tap.weight);
+        if let Some(area) = job.area {
+            own = (0..3).fold(own, |own, along| adding.shared(own, area[along].share(0, tap.at[along])));
+        }
+        totals[tap.owner] = adding.join(totals[tap.owner], own);
+    })?;
+    let finish = job.finish();
+    Ok(totals.into_iter().map(|total| (Some(adding.element(total, &finish)), 0)).collect())
 }
 
 pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {
@@ -91,7 +112,7 @@ pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Ve
                 let total = &mut totals[owner];
                 match is_exact {
                     true => total.whole += i128::from(value.round() as i64),
-                    false => total.real = join(term, total.real, value),
+                    false => total.real = term.join(total.real, value),
                 }
                 total.tally += tallies[owner];
             }

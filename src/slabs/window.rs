@@ -3,7 +3,7 @@
 use super::runner::Runner;
 use super::store::Store;
 use crate::geometry::{Axis, BATCH, Block, Blocks, CHANNEL, Pooling, WindowParts, normalize};
-use crate::{Indices, Job, Layout, Result, TensorView};
+use crate::{Indices, Job, Layout, Result, TensorInfo, TensorView};
 
 /// A piece of a job that is stuck, and where in a store its input is.
 pub struct Window<'a, S> {
@@ -31,14 +31,35 @@ impl<S: Store> Window<'_, S> {
 
     /// Reads the whole window, and shows `visit` each tap as [`visit_taps`] does.
     pub fn scan(&mut self, visit: &mut dyn FnMut(usize, u64)) -> Result<(), S::Error> {
+        let missing = self.job.missing();
+        self.scan_weighed(&mut |tap| {
+            if !missing.has(tap.bits) {
+                visit(tap.owner, tap.bits);
+            }
+        })
+    }
+
+    /// The same, as [`visit_weighed`] does.
+    pub fn scan_weighed(&mut self, visit: &mut dyn FnMut(Tap)) -> Result<(), S::Error> {
         let (job, runner) = (self.job, self.runner);
         let mut parts = WindowParts::new(job);
         while let Some(next) = parts.next(|blocks| runner.check_size(&job.part(blocks).dense().into())) {
             let (blocks, ()) = next?;
-            visit_taps(job, blocks, &self.read(blocks)?, visit)?;
+            visit_weighed(job, blocks, &self.read(blocks)?, visit)?;
         }
         Ok(())
     }
+}
+
+/// One element of a part.
+#[derive(Clone, Copy)]
+pub struct Tap {
+    /// `item * channels + channel`, which is its window if a channel has just one.
+    pub owner: usize,
+    /// Its x, y and z in the job.
+    pub at: [usize; 3],
+    pub bits: u64,
+    pub weight: f64,
 }
 
 /// The x, y, z, channel and batch of each of a job's outputs, in their order.
@@ -78,19 +99,33 @@ pub fn part_of(job: &Pooling, blocks: Blocks) -> Pooling {
     }
 }
 
-/// For a job with one window to a channel, calls `visit` with `item * channels + channel` and the bits of
-/// each tap of a part that isn't missing.
+/// For a job with one window to a channel, calls `visit` with the owner and the bits of each tap of a part that
+/// isn't missing.
 pub fn visit_taps(
     job: &Pooling,
     blocks: Blocks,
     input: &TensorView<'_>,
     visit: &mut dyn FnMut(usize, u64),
 ) -> Result<()> {
+    let missing = job.missing();
+    visit_weighed(job, blocks, input, &mut |tap| {
+        if !missing.has(tap.bits) {
+            visit(tap.owner, tap.bits);
+        }
+    })
+}
+
+/// The same for each tap that has any weight, even if it is missing.
+pub fn visit_weighed(
+    job: &Pooling,
+    blocks: Blocks,
+    input: &TensorView<'_>,
+    visit: &mut dyn FnMut(Tap),
+) -> Result<()> {
     // Such a part begins and ends on a tap.
-    let (steps, missing) = (job.axes.map(|axis| axis.dilation as usize), job.missing());
-    visit_elements(job, blocks, input, steps, |owner, bits| {
-        if !missing.has(bits) {
-            visit(owner, bits);
+    visit_elements(job, blocks, input, job.axes.map(|axis| axis.dilation as usize), |tap| {
+        if tap.weight > 0.0 {
+            visit(tap);
         }
     })
 }
@@ -101,26 +136,33 @@ pub fn visit_elements(
     blocks: Blocks,
     input: &TensorView<'_>,
     steps: [usize; 3],
-    mut visit: impl FnMut(usize, u64),
+    mut visit: impl FnMut(Tap),
 ) -> Result<()> {
-    let (info, bytes) = input.trimmed();
-    let part = Job::from(job.part(blocks)).with_input(&info)?.into_pooling();
-    let frame = part.frame();
+    let ((info, bytes), weights) = (input.trimmed(), input.trimmed_weights().unwrap_or_default());
+    let frame = Job::from(job.part(blocks)).with_input(&info)?.into_pooling().frame();
     let sizes = normalize(info.shape(), job.layout, 1);
-    let strides = normalize(info.strides(), job.layout, 0).map(|stride| stride as usize);
-    let offsets = |along: usize| {
+    let strides = |info: &TensorInfo| normalize(info.strides(), job.layout, 0).map(|stride| stride as usize);
+    let (own_strides, weight_strides) = (strides(&info), info.weights().map(|it| (it.dtype(), strides(it))));
+    let taps = |along: usize| {
         let taps = (0..blocks.unpooled.len(along)).step_by(steps[along]);
-        taps.map(move |at| Some(frame.map_or(Some(at), |frame| frame.source(along, at))? * strides[along]))
+        taps.map(move |at| {
+            (blocks.unpooled.start[along] + at, frame.map_or(Some(at), |frame| frame.source(along, at)))
+        })
     };
     for owner in 0..sizes[BATCH] * sizes[CHANNEL] {
-        let plane = owner / sizes[CHANNEL] * strides[BATCH] + owner % sizes[CHANNEL] * strides[CHANNEL];
-        for row in offsets(2).flat_map(|z| offsets(1).map(move |y| Some(plane + z? + y?))) {
-            for x in offsets(0) {
-                let bits = match row.zip(x) {
-                    Some((row, x)) => info.dtype().load(bytes, row + x),
-                    None => frame.map_or(0, |frame| frame.constant),
-                };
-                visit(owner, bits);
+        for (y, z) in taps(2).flat_map(|z| taps(1).map(move |y| (y, z))) {
+            for x in taps(0) {
+                let constant = frame.map_or(0, |frame| frame.constant);
+                let mut tap = Tap { owner, at: [x.0, y.0, z.0], bits: constant, weight: 1.0 };
+                if let (Some(x), Some(y), Some(z)) = (x.1, y.1, z.1) {
+                    let stored = [x, y, z, owner % sizes[CHANNEL], owner / sizes[CHANNEL]];
+                    let address = |strides: [usize; 5]| (0..5).map(|axis| stored[axis] * strides[axis]).sum();
+                    tap.bits = info.dtype().load(bytes, address(own_strides));
+                    if let Some((dtype, strides)) = weight_strides {
+                        tap.weight = dtype.value(dtype.load(weights, address(strides))).to_f64();
+                    }
+                }
+                visit(tap);
             }
         }
     }

@@ -26,6 +26,14 @@ impl DType {
         }
     }
 
+    /// Whether the weight at `offset` among those in `bytes` is above zero.
+    #[cfg(feature = "cpu-everyday")]
+    #[inline]
+    pub(crate) fn is_positive(self, bytes: &[u8], offset: usize) -> bool {
+        let bits = self.load(bytes, offset);
+        if self == Self::F32 { f32::from_bits(bits as u32) > 0.0 } else { bits > 0 }
+    }
+
     pub(crate) fn store(self, bytes: &mut [u8], offset: usize, bits: u64) {
         bytes[offset * self.size()..][..self.size()].copy_from_slice(&bits.to_le_bytes()[..self.size()]);
     }

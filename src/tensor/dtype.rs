@@ -121,7 +121,7 @@ impl Quantization {
     }
 
     /// Says what is wrong with using this for elements of `dtype`.
-    pub(crate) fn check(self, dtype: DType, error: fn(String) -> Error) -> Result<()> {
+    pub(crate) fn check(self, dtype: DType, error: &dyn Fn(String) -> Error) -> Result<()> {
         let Self { scale, zero_point } = self;
         let reason = match dtype.integer_range() {
             None => format!("it applies to integer tensors, and this one is {dtype}"),

@@ -19,8 +19,10 @@ use crate::{Convention, Element, Error, Quantization, Result, TensorInfo};
 /// ```
 #[derive(Clone)]
 pub struct TensorView<'a> {
-    info: TensorInfo,
-    bytes: Cow<'a, [u8]>,
+    pub(super) info: TensorInfo,
+    pub(super) bytes: Cow<'a, [u8]>,
+    /// They are empty unless `info` has weights.
+    pub(super) weights: Cow<'a, [u8]>,
 }
 
 impl<'a> TensorView<'a> {
@@ -35,8 +37,15 @@ impl<'a> TensorView<'a> {
         Self::from_bytes(bytemuck::cast_slice(data), info)
     }
 
-    /// Any tensor that `info` describes, in little-endian `bytes` of any alignment.
+    /// Any tensor that `info` describes, in little-endian `bytes` of any alignment. Weights have bytes of their
+    /// own, so they are given [afterwards](Self::with_weights).
     pub fn from_bytes(bytes: &'a [u8], info: TensorInfo) -> Result<Self> {
+        if info.weights().is_some() {
+            return Err(Error::tensor(
+                "weights",
+                "they are described, but have no data; give them to the view",
+            ));
+        }
         info.validate()?;
         let needed = info.buffer_len() * info.dtype().size() as u64;
         if needed > bytes.len() as u64 {
@@ -49,7 +58,7 @@ impl<'a> TensorView<'a> {
 
     /// For `bytes` that are known to hold every element of `info`.
     pub(crate) fn unchecked(bytes: Cow<'a, [u8]>, info: TensorInfo) -> Self {
-        Self { info, bytes }
+        Self { info, bytes, weights: Cow::default() }
     }
 
     /// Sets what the integers stand for.
@@ -71,15 +80,15 @@ impl<'a> TensorView<'a> {
 
     /// A view of part of one axis: a channel slice or a crop.
     pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
-        Ok(Self { info: self.info.slice(axis, range)?, bytes: self.bytes.clone() })
+        Ok(Self { info: self.info.slice(axis, range)?, ..self.clone() })
     }
 
     /// A view of a box: a range for each axis, outermost first.
     pub fn crop(&self, region: &[Range<usize>]) -> Result<Self> {
-        Ok(Self { info: self.info.crop(region)?, bytes: self.bytes.clone() })
+        Ok(Self { info: self.info.crop(region)?, ..self.clone() })
     }
 
-    /// A dense copy.
+    /// A dense copy of the elements.
     pub fn to_tensor(&self) -> Result<Tensor> {
         let (mut tensor, size) =
             (Tensor::zeroed(&self.info.dense(self.info.shape()))?, self.info.dtype().size());
@@ -96,13 +105,22 @@ impl<'a> TensorView<'a> {
         &self.info
     }
 
-    /// The same tensor with no bytes before its first element or after its last.
+    /// The same tensor with no bytes before its first element or after its last. Its weights are
+    /// [trimmed](Self::trimmed_weights) too.
     pub(crate) fn trimmed(&self) -> (TensorInfo, &[u8]) {
-        let size = self.info.dtype().size();
-        let end = self.info.buffer_len() as usize;
-        let start = end.min(self.info.offset() as usize);
-        (self.info.clone().with_offset(0), &self.bytes[start * size..end * size])
+        let mut info = self.info.clone().with_offset(0);
+        info.weights = info.weights.map(|weights| weights.with_offset(0).into());
+        (info, trim(&self.bytes, &self.info))
     }
+
+    pub(crate) fn trimmed_weights(&self) -> Option<&[u8]> {
+        Some(trim(&self.weights, self.info.weights()?))
+    }
+}
+
+fn trim<'a>(bytes: &'a [u8], info: &TensorInfo) -> &'a [u8] {
+    let (size, end) = (info.dtype().size(), info.buffer_len() as usize);
+    &bytes[end.min(info.offset() as usize) * size..end * size]
 }
 
 impl fmt::Debug for TensorView<'_> {
@@ -113,7 +131,11 @@ impl fmt::Debug for TensorView<'_> {
 
 impl<'a> From<&'a TensorView<'_>> for TensorView<'a> {
     fn from(view: &'a TensorView<'_>) -> Self {
-        Self::unchecked(Cow::Borrowed(&view.bytes), view.info.clone())
+        Self {
+            info: view.info.clone(),
+            bytes: Cow::Borrowed(&view.bytes),
+            weights: Cow::Borrowed(&view.weights),
+        }
     }
 }
 

@@ -26,6 +26,8 @@ pub struct TensorInfo {
     offset: u64,
     quantization: Option<Quantization>,
     convention: Convention,
+    /// They have this tensor's shape, and a stride of 0 along an axis that shares them.
+    pub(super) weights: Option<Box<Self>>,
 }
 
 /// Keeps byte counts, and sums of a few of them, inside 64 bits.
@@ -42,6 +44,7 @@ impl TensorInfo {
             offset: 0,
             quantization: None,
             convention: Convention::Tensor,
+            weights: None,
         }
     }
 
@@ -77,9 +80,17 @@ impl TensorInfo {
             return Err(Error::tensor("slice", reason));
         }
         let mut view = self.clone();
-        view.shape[axis] = range.len();
-        view.offset = self.offset.saturating_add(self.strides[axis].saturating_mul(range.start as u64));
+        view.change(&|info| {
+            info.shape[axis] = range.len();
+            info.offset = info.offset.saturating_add(info.strides[axis].saturating_mul(range.start as u64));
+        });
         Ok(view)
+    }
+
+    /// Makes the same change to the tensor and to its weights.
+    fn change(&mut self, change: &dyn Fn(&mut Self)) {
+        change(self);
+        self.weights.iter_mut().for_each(|weights| change(weights));
     }
 
     /// A view of a box: a range for each axis, outermost first.
@@ -173,7 +184,7 @@ impl TensorInfo {
         self.shape.iter().zip(&self.strides).map(|(&size, &stride)| (size as u64, stride))
     }
 
-    /// A dense tensor of this shape, with the same type, quantisation and convention.
+    /// A dense tensor of this shape, with the same type, quantisation and convention. It has no weights.
     #[must_use]
     pub fn dense(&self, shape: &[usize]) -> Self {
         Self {
@@ -193,7 +204,8 @@ impl TensorInfo {
             strides[place] = axes[place].map_or(span, |axis| self.strides[axis]);
             span = strides[place].saturating_mul(shape[place].max(1) as u64);
         }
-        Self { shape, strides, convention: Convention::Tensor, ..*self }
+        let weights = self.weights().map(|weights| weights.with_axes(axes).into());
+        Self { shape, strides, convention: Convention::Tensor, weights, ..*self }
     }
 
     /// Whether the elements follow each other in row-major order, with no gaps.
@@ -203,16 +215,17 @@ impl TensorInfo {
 
     /// The same elements, with the second axis moved to the end.
     pub(crate) fn with_channels_last(mut self) -> Self {
-        self.shape[1..].rotate_left(1);
-        self.strides[1..].rotate_left(1);
+        self.change(&|info| {
+            info.shape[1..].rotate_left(1);
+            info.strides[1..].rotate_left(1);
+        });
         self
     }
 
     /// Leaves out an axis that is one element long.
     #[cfg(feature = "cpu-everyday")]
     pub(crate) fn remove_axis(&mut self, axis: usize) {
-        self.shape.remove(axis);
-        self.strides.remove(axis);
+        self.change(&|info| _ = (info.shape.remove(axis), info.strides.remove(axis)));
     }
 
     /// Whether addresses rise in row-major order, so that no two elements share one.
@@ -248,7 +261,7 @@ impl TensorInfo {
             return Err(Error::tensor("strides", reason));
         }
         match self.quantization {
-            Some(quantization) => quantization.check(self.dtype, |why| Error::tensor("quantization", why)),
+            Some(quantization) => quantization.check(self.dtype, &|why| Error::tensor("quantization", why)),
             None => Ok(()),
         }
     }

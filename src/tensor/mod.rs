@@ -8,6 +8,7 @@ mod info;
 mod overlap;
 mod scalar;
 mod texture;
+mod weights;
 
 pub use convention::{Convention, Layout};
 pub use dtype::{DType, Element, Quantization};

@@ -61,6 +61,10 @@ impl TexelFormat {
         letters.count().max(1)
     }
 
+    pub(crate) fn is_srgb(self) -> bool {
+        self.name().ends_with("srgb")
+    }
+
     /// Whether its elements are `u8`s, and not floats.
     pub(crate) fn is_bytes(self) -> bool {
         self.name().ends_with("8unorm")
@@ -94,18 +98,26 @@ pub struct TextureInfo {
     pub(crate) width: u32,
     pub(crate) height: u32,
     pub(crate) layers: u32,
+    pub(crate) straight_alpha: bool,
 }
 
 impl TextureInfo {
     /// A texture of this format and size.
     pub fn new(format: TexelFormat, width: u32, height: u32) -> Self {
-        Self { format, width, height, layers: 1 }
+        Self { format, width, height, layers: 1, straight_alpha: false }
     }
 
     /// An array texture, whose layers are pooled as a batch. A cube has six.
     #[must_use]
     pub fn with_layers(self, layers: u32) -> Self {
         Self { layers, ..self }
+    }
+
+    /// Says that the colours haven't been multiplied by their alpha. An average then weights them by it, so that
+    /// the colour of a clear texel counts for nothing. A pyramid's levels have straight alpha too.
+    #[must_use]
+    pub fn with_straight_alpha(self) -> Self {
+        Self { straight_alpha: true, ..self }
     }
 
     /// The same size in another format.
@@ -144,6 +156,16 @@ impl TextureInfo {
     /// The number of layers.
     pub fn layers(self) -> u32 {
         self.layers
+    }
+
+    /// Whether it was described [`with_straight_alpha`](Self::with_straight_alpha).
+    pub fn has_straight_alpha(self) -> bool {
+        self.straight_alpha
+    }
+
+    /// Whether it has the same texels as `other`, whatever their format and their alpha.
+    pub(crate) fn has_size_of(self, other: Self) -> bool {
+        (self.width, self.height, self.layers) == (other.width, other.height, other.layers)
     }
 
     /// The dense tensor with the same values, if each texel stood for this many channels.

@@ -5,7 +5,7 @@ use ::wgpu;
 #[path = "../gpu/mod.rs"]
 mod gpu;
 
-pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource};
+pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource, Texture};
 
 /// What the descriptors of textures begin from. Their fields differ between versions.
 const BLANK_TEXTURE: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {

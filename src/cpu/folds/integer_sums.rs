@@ -11,7 +11,7 @@ use crate::cpu::limits::Limits;
 use crate::cpu::numbers::low_word;
 use crate::cpu::vectors::{LANES, Long, narrow, narrow_halves, widen, widen_halves};
 use crate::cpu::windows::Window;
-use crate::geometry::{Missing, Pooling};
+use crate::geometry::{Finish, Missing, Pooling};
 
 /// A sum of 8-bit or 16-bit integers that fits in an `i32`. Under nodata, the bits above the sum count its terms.
 #[derive(Clone, Copy)]
@@ -328,6 +328,7 @@ impl Fold for ExactSum {
     type In = Long;
     type Acc = [i128; 2];
     const NAME: &'static str = "exact_sum";
+    const GIVES_BITS: bool = true;
     const VECTORS: bool = false;
 
     fn empty(self) -> [i128; 2] {
@@ -346,17 +347,7 @@ impl Fold for ExactSum {
         [a[0] + b[0], a[1] + b[1]]
     }
 
-    fn real(self, [sum, tally]: [i128; 2], window: Window) -> f64 {
-        sum as f64 / self.divisor(tally, window) as f64
-    }
-
-    fn is_missing(self, [_, tally]: [i128; 2]) -> bool {
-        tally == 0
-    }
-
-    fn element(self, [sum, tally]: [i128; 2], window: Window, limits: Limits) -> Long {
-        let finish = limits.finish;
+    fn bits(self, [sum, tally]: [i128; 2], window: Window, finish: &Finish) -> u64 {
         if tally == 0 { finish.missing } else { finish.quotient(sum, self.divisor(tally, window)) }
-            .to_le_bytes()
     }
 }

@@ -8,12 +8,14 @@ mod float_sums;
 mod integer_sums;
 mod key_extremes;
 mod long_extremes;
+mod weighted;
 
 pub use float_extremes::{FloatMax, FloatRank, FloatWinner};
 pub use float_sums::{DeepSum, FloatSum, LongSum, Norm, TalliedSum, WideSum};
 pub use integer_sums::{ByteSum, ExactSum, ShortSum, SplitSum};
 pub use key_extremes::{ByteWinner, KeyMax};
 pub use long_extremes::{LongMax, LongWinner};
+pub use weighted::{PreciseSum, PresentWinner, ProductSum};
 
 use bytemuck::{Pod, cast};
 use fearless_simd::prelude::*;
@@ -22,7 +24,7 @@ use fearless_simd::{u8x64, u32x16};
 use super::limits::Limits;
 use super::vectors::{Accumulator, LANES, Word};
 use super::windows::Window;
-use crate::geometry::Pooling;
+use crate::geometry::{Finish, Pooling};
 
 pub type Vector<S, F> = <<F as Fold>::Acc as Accumulator>::Vector<S>;
 
@@ -35,13 +37,22 @@ pub trait Fold: Copy + Send + Sync + 'static {
     const POSITIONS: bool = false;
     /// Whether vectors are worth their code. If not, it is only ever given one element at a time.
     const VECTORS: bool = true;
+    /// Whether it makes the output's elements itself, with `bits`. If not, it has `real` and `element`.
+    const GIVES_BITS: bool = false;
 
     fn empty(self) -> Self::Acc;
     fn lift(self, element: Self::In, position: u32) -> Self::Acc;
     /// Commutative, so that ties don't depend on the order in which taps are met.
     fn combine(self, a: Self::Acc, b: Self::Acc) -> Self::Acc;
     /// The result of a window that has taps, in the input's steps.
-    fn real(self, acc: Self::Acc, window: Window) -> f64;
+    fn real(self, _acc: Self::Acc, _window: Window) -> f64 {
+        unreachable!("a fold that gives no bits has real results")
+    }
+
+    /// The same as the output's element, whatever its type.
+    fn bits(self, _acc: Self::Acc, _window: Window, _finish: &Finish) -> u64 {
+        unreachable!("it isn't a fold that gives bits")
+    }
 
     /// Whether a result depends on how many of its taps are inside the input, other than through its divisor.
     fn counts_taps(self) -> bool {

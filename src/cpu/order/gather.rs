@@ -4,6 +4,7 @@ use super::padded::Padded;
 use super::{Method, Tile, Void, Writer};
 use crate::Result;
 use crate::cpu::tensors::Planes;
+use crate::cpu::weights::Data;
 use crate::cpu::windows::Windows;
 use crate::descriptor::Order;
 use crate::geometry::{Missing, Pooling};
@@ -17,6 +18,7 @@ const PIECE: usize = 1024;
 pub struct Gather {
     order: Order,
     padded: Padded,
+    weights: Option<Padded>,
     windows: Windows,
     missing: Missing,
     inner: usize,
@@ -26,13 +28,21 @@ pub struct Gather {
 impl Gather {
     pub fn new(job: &Pooling, order: Order) -> Self {
         let (padded, windows, inner) = (Padded::of(job), Windows::of(job), Planes::of(job).inner);
-        Self { order, padded, windows, missing: job.missing(), inner, taps: job.most_taps() }
+        Self {
+            order,
+            padded,
+            weights: Padded::weights(job),
+            windows,
+            missing: job.missing(),
+            inner,
+            taps: job.most_taps(),
+        }
     }
 
     /// The key that a window of one channel gives.
     fn pick(
         &self,
-        input: &[u8],
+        data: Data<'_>,
         [x, y, z, channel, batch]: [usize; 5],
         keys: &mut [u64],
         row: &mut [u8],
@@ -43,20 +53,22 @@ impl Gather {
             return Err(Void::Empty);
         }
         let (dilation, mut count) = (windows.axes[0].dilation as usize, 0);
-        let piece = PIECE.div_ceil(dilation);
+        let (piece, mut is_empty) = (PIECE.div_ceil(dilation), true);
+        let (row, weights) = row.split_at_mut(row.len() / 2);
         for (y, z) in windows.taps(2, deep).flat_map(|z| windows.taps(1, tall).map(move |y| (y, z))) {
             for first in (0..wide.count).step_by(piece) {
                 let (start, taps) = (wide.first + first * dilation, piece.min(wide.count - first));
-                self.padded.copy_row(
-                    input,
-                    [0, y, z, channel, batch],
-                    start..start + (taps - 1) * dilation + 1,
-                    1,
-                    row,
-                );
-                for bits in
-                    (0..taps).map(|tap| dtype.load(row, tap * dilation)).filter(|&bits| !missing.has(bits))
-                {
+                let (at, pixels) = ([0, y, z, channel, batch], start..start + (taps - 1) * dilation + 1);
+                self.weights
+                    .iter()
+                    .for_each(|tensor| tensor.copy_row(data.weights, at, pixels.clone(), 1, weights));
+                self.padded.copy_row(data.elements, at, pixels, 1, row);
+                let has_weight = |&at: &usize| {
+                    self.weights.as_ref().is_none_or(|it| it.input.dtype.is_positive(weights, at))
+                };
+                let present =
+                    (0..taps).map(|tap| tap * dilation).filter(has_weight).inspect(|_| is_empty = false);
+                for bits in present.map(|at| dtype.load(row, at)).filter(|&bits| !missing.has(bits)) {
                     if missing.keys.is_nan(bits) {
                         return Ok(missing.keys.key(bits));
                     }
@@ -67,6 +79,7 @@ impl Gather {
         }
         let keys = &mut keys[..count];
         match self.order {
+            _ if is_empty => Err(Void::Empty),
             _ if count == 0 => Err(Void::Missing),
             Order::Median => Ok(*keys.select_nth_unstable(count / 2).1),
             Order::Mode => {
@@ -91,14 +104,14 @@ impl Method for Gather {
     }
 
     fn workspace(&self) -> Result<Self::Workspace> {
-        Ok((zeroed(self.taps)?, zeroed((PIECE * size_of::<u64>()) as u64)?))
+        Ok((zeroed(self.taps)?, zeroed((2 * PIECE * size_of::<u64>()) as u64)?))
     }
 
-    fn pool(&self, input: &[u8], tile: &Tile, (keys, row): &mut Self::Workspace, out: &mut Writer<'_, '_>) {
+    fn pool(&self, data: Data<'_>, tile: &Tile, (keys, row): &mut Self::Workspace, out: &mut Writer<'_, '_>) {
         let [first, y, z, channel, batch] = tile.at;
         for lane in 0..tile.xs.len() * self.inner {
             match self.pick(
-                input,
+                data,
                 [first + lane / self.inner, y, z, channel + lane % self.inner, batch],
                 keys,
                 row,

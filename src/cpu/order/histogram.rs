@@ -14,6 +14,7 @@ use super::{Method, Tile, Void, Writer};
 use crate::Result;
 use crate::cpu::tensors::{Coordinates, Planes};
 use crate::cpu::vectors::{vectorized, widen_halves};
+use crate::cpu::weights::Data;
 use crate::cpu::windows::Windows;
 use crate::descriptor::Order;
 use crate::geometry::Pooling;
@@ -222,7 +223,13 @@ impl Method for Histogram {
         })
     }
 
-    fn pool(&self, input: &[u8], tile: &Tile, workspace: &mut Workspace, out: &mut Writer<'_, '_>) {
+    fn pool(
+        &self,
+        Data { elements: input, .. }: Data<'_>,
+        tile: &Tile,
+        workspace: &mut Workspace,
+        out: &mut Writer<'_, '_>,
+    ) {
         let range = |along: usize, output: usize| {
             let side = self.windows.side(along, output);
             side.first..side.first + side.count

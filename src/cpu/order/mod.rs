@@ -14,6 +14,7 @@ use super::engine::{Buffers, Engine};
 use super::tensors::{Coordinates, Planes, Strided};
 use super::threads::{Part, Team};
 use super::vectors::Aligned;
+use super::weights::Data;
 use crate::descriptor::Order;
 use crate::geometry::{Finish, Pooling};
 use crate::tensor::zeroed;
@@ -21,7 +22,9 @@ use crate::{DType, Result, Slot};
 use keys::KeyLoops;
 
 pub fn engine(job: &Pooling, order: Order) -> Result<Box<dyn Engine>> {
-    if let Some(method) = sorted::Sorted::new(job, order) {
+    if job.has_weights() {
+        Picking::boxed(job, gather::Gather::new(job, order))
+    } else if let Some(method) = sorted::Sorted::new(job, order) {
         Picking::boxed(job, method)
     } else if let Some(method) = histogram::Histogram::new(job, order) {
         Picking::boxed(job, method)
@@ -38,7 +41,7 @@ trait Method: Send + Sync + 'static {
     /// The most outputs of a tile, along x and y.
     fn tile(&self) -> [usize; 2];
     fn workspace(&self) -> Result<Self::Workspace>;
-    fn pool(&self, input: &[u8], tile: &Tile, workspace: &mut Self::Workspace, out: &mut Writer<'_, '_>);
+    fn pool(&self, data: Data<'_>, tile: &Tile, workspace: &mut Self::Workspace, out: &mut Writer<'_, '_>);
 }
 
 /// Some outputs of one plane.
@@ -52,7 +55,7 @@ struct Tile {
 /// Why an output has no key.
 #[derive(Clone, Copy, PartialEq)]
 enum Void {
-    /// Its window has no tap inside the input.
+    /// Its window has no tap inside the input, or no weight.
     Empty = 1,
     /// All of its taps are missing.
     Missing = 2,
@@ -93,7 +96,7 @@ impl Writer<'_, '_> {
         let (count, size) = (pixels * channels, output.dtype.size());
         let bytes = self.output.from(output.address(at) * size).expect("a job with no indices has an output");
         let keys = &mut self.results.keys.get()[..count * input.size()];
-        if finish.converts {
+        if finish.converts || finish.avoids_nodata {
             for lane in 0..count {
                 let value = input.value(input.keys().bits(input.load(keys, lane)));
                 output.dtype.store(bytes, output.offset(lane, channels), finish.stored(value));
@@ -181,7 +184,7 @@ impl<M: Method> Engine for Picking<M> {
         self.name.clone()
     }
 
-    fn run(&mut self, Buffers { input, output, .. }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, weights, output, .. }: Buffers<'_>) {
         let (tiles, stored) = (self.tiles, self.sink.output);
         let first_byte =
             |unit| tiles.of_unit(unit).next().map_or(0, |tile| stored.address(tile.at) * stored.dtype.size());
@@ -191,7 +194,7 @@ impl<M: Method> Engine for Picking<M> {
             |units, mut output, (workspace, results)| {
                 let mut writer = Writer { sink: &self.sink, results, output: &mut output };
                 for tile in units.flat_map(|unit| tiles.of_unit(unit)) {
-                    self.method.pool(input, &tile, workspace, &mut writer);
+                    self.method.pool(Data { elements: input, weights }, &tile, workspace, &mut writer);
                 }
             },
         );

@@ -17,6 +17,15 @@ impl Padded {
         Self { input: Strided::of(job, Slot::Input), frame: job.frame() }
     }
 
+    /// The job's weights, if it has any. A constant border's are not zero.
+    pub fn weights(job: &Pooling) -> Option<Self> {
+        let constant = job.tensor(Slot::Weights)?.dtype().nearest(1);
+        Some(Self {
+            input: Strided::of(job, Slot::Weights),
+            frame: job.frame().map(|frame| Frame { constant, ..frame }),
+        })
+    }
+
     /// Fills `into` with these pixels of the row at `at`, with `channels` of each.
     pub fn copy_row(
         &self,

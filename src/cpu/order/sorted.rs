@@ -13,6 +13,7 @@ use crate::Result;
 use crate::cpu::across::thin_out;
 use crate::cpu::tensors::Planes;
 use crate::cpu::vectors::Aligned;
+use crate::cpu::weights::Data;
 use crate::descriptor::Order;
 use crate::geometry::{Axis, Pooling};
 
@@ -227,7 +228,13 @@ impl Method for Sorted {
         })
     }
 
-    fn pool(&self, input: &[u8], tile: &Tile, workspace: &mut Workspace, out: &mut Writer<'_, '_>) {
+    fn pool(
+        &self,
+        Data { elements: input, .. }: Data<'_>,
+        tile: &Tile,
+        workspace: &mut Workspace,
+        out: &mut Writer<'_, '_>,
+    ) {
         let (x, count) = (self.axes[0], tile.xs.len() * self.inner);
         for (tap, inside) in (0..).zip(&mut workspace.along_x) {
             let place = x.window(tile.xs.start as u32).start + i64::from(tap * x.dilation);

@@ -13,9 +13,10 @@ use fearless_simd::prelude::*;
 use super::engine::{Buffers, Engine};
 use super::threads::Team;
 use super::vectors::{Aligned, LANES, vectorized};
-use crate::Result;
-use crate::geometry::{Arrangement, BATCH, CHANNEL, Ranks, Search};
+use super::weights::Data;
+use crate::geometry::{Arrangement, BATCH, CHANNEL, Missing, Ranks, Search};
 use crate::peaks::{Best, Candidate};
+use crate::{DType, Result};
 use grades::{Grades, LOWEST};
 
 /// About the most elements of a line, which is the unit of work.
@@ -35,6 +36,8 @@ struct Room {
 struct Plan {
     search: Search,
     input: Arrangement,
+    weights: Option<(DType, Arrangement)>,
+    missing: Missing,
     ranks: Ranks,
     grades: Grades,
     /// `None` if no element passes the threshold.
@@ -59,6 +62,8 @@ impl Finder {
         let plan = Plan {
             search: search.clone(),
             input,
+            weights: search.input.weights().map(|it| (it.dtype(), Arrangement::new(it, search.layout))),
+            missing: search.missing(),
             ranks: search.ranks(),
             grades: Grades::new(dtype, search.lowest),
             least: search.least_rank().map(Candidate::below),
@@ -84,13 +89,9 @@ impl Engine for Finder {
     }
 
     fn run(&mut self, buffers: Buffers<'_>) {
-        let plan = &self.plan;
+        let (plan, data) = (&self.plan, Data { elements: buffers.input, weights: buffers.weights });
         if let Some(least) = plan.least.filter(|_| !plan.search.area.is_empty()) {
-            self.team.run(
-                (),
-                |(), _| ((), ()),
-                |lines, (), room| plan.search(buffers.input, lines, least, room),
-            );
+            self.team.run((), |(), _| ((), ()), |lines, (), room| plan.search(data, lines, least, room));
         }
         let rows = buffers.output.unwrap_or_default().chunks_exact_mut(4 * plan.search.output.shape()[1]);
         for (list, row) in (0..plan.lists.len()).zip(rows) {
@@ -105,12 +106,18 @@ impl Plan {
     }
 
     fn address(&self, at: [usize; 5]) -> usize {
-        (0..5).fold(self.input.offset as usize, |address, axis| {
-            address + at[axis] * self.input.strides[axis] as usize
-        })
+        address(&self.input, at)
     }
 
-    fn search(&self, input: &[u8], lines: Range<usize>, least: Candidate, room: &mut Room) {
+    /// Whether the element `at`, which has these bits, is neither nodata nor without weight.
+    fn counts(&self, data: Data<'_>, at: [usize; 5], bits: u64) -> bool {
+        let has_weight =
+            |(dtype, weights): &(DType, _)| dtype.is_positive(data.weights, address(weights, at));
+        !self.missing.has(bits) && self.weights.as_ref().is_none_or(has_weight)
+    }
+
+    fn search(&self, data: Data<'_>, lines: Range<usize>, least: Candidate, room: &mut Room) {
+        let input = data.elements;
         let (&Search { area, per_channel, .. }, dtype) = (&self.search, self.search.input.dtype());
         let (mut rest, steps) = (lines.start, [self.pixels, 1, 1, self.channels, 1]);
         let mut first: [usize; 5] = std::array::from_fn(|axis| {
@@ -133,9 +140,10 @@ impl Plan {
                 for lane in set_bits(flags).map(|lane| LANES * group + lane) {
                     let [x, y, z, channel, batch] = first;
                     let at = [x + lane / self.channels, y, z, channel + lane % self.channels, batch];
-                    let rank = self.ranks.of(dtype.load(input, self.address(at)));
+                    let bits = dtype.load(input, self.address(at));
+                    let rank = self.ranks.of(bits);
                     let candidate = Candidate::new(rank, [at[0], y, z, at[CHANNEL]], &self.search.sizes);
-                    if candidate > floor && self.wins(input, at, rank) {
+                    if candidate > floor && self.counts(data, at, bits) && self.wins(data, at, rank) {
                         let mut best = self.list(list);
                         best.offer(candidate);
                         floor = best.floor().unwrap_or(least);
@@ -166,6 +174,11 @@ impl Plan {
                 (*flags, *own) = (grades.simd_ge(bar).to_bitmask() as u16, grades.to_array());
             });
             flags[groups - 1] &= lanes_before(length - (groups - 1) * LANES);
+
+            // A neighbour's grade doesn't tell whether it counts.
+            if self.search.skips() {
+                return &*flags;
+            }
 
             // The groups from the first that is still flagged to the last.
             let mut left = 0..groups;
@@ -216,7 +229,7 @@ impl Plan {
     }
 
     /// Whether the element wins its window. Near taps are tried first, since few elements outlast those.
-    fn wins(&self, input: &[u8], at: [usize; 5], rank: u64) -> bool {
+    fn wins(&self, data: Data<'_>, at: [usize; 5], rank: u64) -> bool {
         let (dtype, radius, own) = (self.search.input.dtype(), self.search.radius, [at[2], at[1], at[0]]);
         let mut reach = 1;
         loop {
@@ -228,8 +241,10 @@ impl Plan {
                 for y in ys.clone() {
                     let row = self.address([0, y, z, at[CHANNEL], at[BATCH]]);
                     for x in xs.clone() {
-                        let tap = self.ranks.of(dtype.load(input, row + x * self.input.strides[0] as usize));
-                        if tap > rank || (tap == rank && [z, y, x] < own) {
+                        let bits = dtype.load(data.elements, row + x * self.input.strides[0] as usize);
+                        let tap = self.ranks.of(bits);
+                        let beats = tap > rank || (tap == rank && [z, y, x] < own);
+                        if beats && self.counts(data, [x, y, z, at[CHANNEL], at[BATCH]], bits) {
                             return false;
                         }
                     }
@@ -241,6 +256,10 @@ impl Plan {
             reach *= 2;
         }
     }
+}
+
+fn address(tensor: &Arrangement, at: [usize; 5]) -> usize {
+    (0..5).fold(tensor.offset as usize, |address, axis| address + at[axis] * tensor.strides[axis] as usize)
 }
 
 /// A bit for each of the first `count` lanes.
