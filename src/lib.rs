@@ -8,7 +8,7 @@
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
 //! | pool from or into a texture | [`Job::from_texture`] or [`Job::with_output_texture`], then [`GpuPooler`] |
 //! | pool some axes of an array of any rank | [`Pool::axes`], or its [`Convention`] |
-//! | leave out what is masked, or weight a mean | [`TensorView::with_weights`], [`TensorInfo::with_weights`] or [`Alpha`] |
+//! | leave out what is masked, or weight a mean | [`TensorView::with_weights`], [`TensorInfo::with_weights`] or [`Pooler::run_picture`] |
 //! | make ever smaller copies of an array | [`Pyramid`], then [`Pooler::pyramid`] |
 //! | build mipmaps or a depth pyramid | [`GpuPooler::generate_mipmaps`], or [`Job::pyramid`] |
 //! | list the best local maxima of a heat map | [`Peaks`], then [`Pooler::peaks`] or [`Job::peaks`] |
@@ -70,7 +70,7 @@ pub use descriptor::{
 };
 pub use engine::Backend;
 pub use error::{Error, ErrorKind, Facts, Result};
-pub use geometry::{Alpha, Direction, Job, Region, Sampling, Slot, Span, WindowSide};
+pub use geometry::{Bands, Direction, Job, Region, Sampling, Slot, Span, WindowSide};
 pub use half;
 pub use peaks::{Peak, PeakLists};
 pub use plan::{DeviceClass, Family, Placement, Target};

@@ -40,6 +40,17 @@ impl From<Tensor> for Array {
     }
 }
 
+/// The bytes of an element that has this value, which must be one that it can have.
+pub fn element(dtype: DType, value: Scalar) -> Vec<u8> {
+    match dtype {
+        DType::F64 => value.to_f64().to_le_bytes().into(),
+        DType::F32 => (value.to_f64() as f32).to_le_bytes().into(),
+        DType::F16 => f16::from_f64(value.to_f64()).to_le_bytes().into(),
+        DType::Bf16 => bf16::from_f64(value.to_f64()).to_le_bytes().into(),
+        _ => value.to_integer().unwrap_or(0).to_le_bytes()[..dtype.size()].into(),
+    }
+}
+
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tolerance {

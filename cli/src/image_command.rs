@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use wgpu_pooling::{DType, Indices, Job, Layout, Pool, Pooler, Reduce, TensorInfo};
+use wgpu_pooling::{DType, Indices, Layout, Pool, Reduce, TensorInfo, Window};
 
-use crate::array::Array;
 use crate::axes::FileAxes;
 use crate::backend::BackendFlag;
 use crate::batch::{Paths, Work};
@@ -14,10 +13,13 @@ use crate::files::Outputs;
 use crate::format::Format;
 use crate::messages::{progress, wrote};
 use crate::meta::{Colour, Meta};
-use crate::picture::{self, check_size, sheet};
+use crate::options::Sizes;
+use crate::picture::{self, Light, check_size, sheet};
+use crate::raster::{Layer, Raster};
 use crate::rounding::{RoundingFlag, note_left_out};
 use crate::sink::Sink;
 use crate::source::Source;
+use crate::step::Step;
 use crate::steps::{Kind, Steps};
 use crate::tiff::Samples;
 
@@ -28,13 +30,17 @@ pub struct Image {
     paths: Paths,
     #[command(flatten)]
     steps: Steps,
+    /// End with a thumbnail of this size: 640x480 for a width and a height, or 640 for the longer side. Each pixel is
+    /// the mean of the area that it covers, or the most frequent label there.
+    #[arg(long, value_name = "WIDTHxHEIGHT", conflicts_with_all = ["sheet", "indices_out"])]
+    size: Option<Sizes<u32>>,
     #[command(flatten)]
     rounding: RoundingFlag,
-    /// Average light instead of sRGB values, so that fine detail keeps its brightness.
+    /// Average light instead of stored values, so that fine detail keeps its brightness.
     #[arg(long)]
     linear: bool,
-    /// Pool the labels of a PNG or a TIFF that has a palette, and keep the palette. --mode does so by itself.
-    #[arg(long, conflicts_with_all = ["avg", "sheet"])]
+    /// Pool the labels of a PNG or a TIFF that has a palette, and keep the palette. --mode and --size do so by themselves.
+    #[arg(long, conflicts_with_all = ["avg", "sheet", "linear"])]
     labels: bool,
     /// Also write a labelled sheet: the input, its max, min and average, and where the argmax fell.
     #[arg(long, value_name = "SHEET.png", conflicts_with_all = ["border", "open", "close"])]
@@ -46,18 +52,16 @@ pub struct Image {
     backend: BackendFlag,
 }
 
-/// One pooling of a page.
-struct Step {
-    job: Job,
-    pooler: Pooler,
-    /// Whether the winners are put back where they were found.
-    unpools: bool,
-}
+/// One pooling of a page, and whether its winners are put back where they were found.
+type Pooling = (Step, bool);
 
 impl Image {
     pub fn run(self) -> Result<()> {
-        self.steps.check(self.sheet.is_some())?;
-        ensure!(self.steps.has(Reduce::Avg) || self.sheet.is_some() || !self.linear, "--linear is for --avg");
+        if self.size.is_none() || self.steps.has_windows() {
+            self.steps.check(self.sheet.is_some())?;
+        }
+        let averages = self.steps.has(Reduce::Avg) || self.sheet.is_some() || self.size.is_some();
+        ensure!(averages || !self.linear, "--linear is for --avg and --size");
         ensure!(self.sheet.is_none() || self.steps.given().len() == 1, "--sheet shows one step");
         let selects =
             matches!(self.steps.given(), [.., (Kind::Argmax | Kind::Plain(Reduce::Max | Reduce::Min), _)]);
@@ -82,10 +86,15 @@ impl Image {
     }
 
     fn pool_file(&self, input: &Path, output: Option<&Path>) -> Result<()> {
-        let has_labels = self.labels
-            || (self.steps.has(Reduce::Mode) && !self.steps.has(Reduce::Avg) && self.sheet.is_none());
-        let mut source =
-            Source::open(input, if has_labels { Samples::Labels } else { Samples::Colours }, None)?;
+        let mut source = Source::open(input, Samples::Shown, None)?;
+        let averages = self.steps.has(Reduce::Avg) || self.sheet.is_some() || self.linear;
+        let keeps_labels =
+            self.labels || (!averages && (self.steps.has(Reduce::Mode) || self.size.is_some()));
+        let has_labels = self.labels || (keeps_labels && source.meta.has_labels());
+        if !keeps_labels {
+            source.expand_palette();
+        }
+        let mut source = source.upright()?;
         let (pages, axes) = source.pages().expect("it is a picture");
         let (count, mut meta) = (pages.shape()[0], source.meta.clone());
         let page = TensorInfo::new(pages.dtype(), [&[1], &pages.shape()[1..]].concat());
@@ -99,15 +108,15 @@ impl Image {
         // Unpooled like a colour, alpha would hide nearly all of the colours' winners.
         let has_argmax = self.steps.given().iter().any(|(kind, _)| *kind == Kind::Argmax);
         let bands = meta.alpha().filter(|_| has_argmax).map_or(page.shape()[3], |(band, _)| band);
-        meta.extra.truncate(bands - meta.colour.bands());
+        meta.keep_bands(&(0..bands));
         let (page_meta, kept) = (meta.clone(), page.slice(3, 0..bands)?);
-        let steps = self.plan(&kept, &mut meta)?;
+        let light = if self.linear { Light::of(&meta, page.dtype())? } else { None };
+        let steps = self.plan(&kept, &mut meta, has_labels)?;
 
-        let (mut files, last) = (Outputs::default(), steps.last().expect("there is a step"));
+        let (mut files, (last, unpools)) = (Outputs::default(), steps.last().expect("there is a step"));
         let of_all_pages =
             |dtype, page: &TensorInfo| TensorInfo::new(dtype, [&[count], &page.shape()[1..]].concat());
-        let result =
-            of_all_pages(page.dtype(), if last.unpools { last.job.input() } else { last.job.output() });
+        let result = of_all_pages(page.dtype(), if *unpools { last.job.input() } else { last.job.output() });
         let usual = self.paths.format.as_deref().unwrap_or(source.extension);
         let mut values = output
             .map(|path| Sink::new(&mut files, (path, Format::of(path, usual)?), &result, axes, meta))
@@ -123,25 +132,27 @@ impl Image {
         let bar = progress(count as u64);
         for number in 0..count {
             let mut page = source.take_page(&pages, number)?;
-            if bands < page.info.shape()[3] {
-                page = Array::copy_of(&page.bytes, &kept)?;
+            if bands < page.values.info.shape()[3] {
+                page = page.copy(&kept)?;
             }
             if let Some(path) = &self.sheet {
-                drawn = Some((path, self.draw_sheet(&mut files, path, &page, &page_meta)?));
+                drawn = Some((path, self.draw_sheet(&mut files, path, &page, (&page_meta, light.as_ref()))?));
             }
             let mut found = Vec::new();
             for step in &steps {
-                page = self.apply(step, &page, &page_meta, &mut found)?;
+                page = apply(step, page, light.as_ref(), &mut found)?;
             }
-            for (sink, info, bytes) in [
-                (&mut values, &result, &page.bytes[..]),
-                (&mut indices, &winners, bytemuck::cast_slice(&found)),
-            ] {
-                let region: Vec<_> = std::iter::once(number..number + 1)
+            let region = |info: &TensorInfo| -> Vec<_> {
+                std::iter::once(number..number + 1)
                     .chain(info.shape()[1..].iter().map(|&size| 0..size))
-                    .collect();
-                sink.iter_mut().try_for_each(|sink| sink.write(&region, bytes))?;
+                    .collect()
+            };
+            if let Some(sink) = &mut values {
+                page.layers().try_for_each(|(layer, bytes)| sink.write(layer, &region(&result), bytes))?;
             }
+            indices.iter_mut().try_for_each(|sink| {
+                sink.write(Layer::Values, &region(&winners), bytemuck::cast_slice(&found))
+            })?;
             bar.inc(1);
         }
         // Windows can't replace a file that is open, and the output may be the input.
@@ -156,65 +167,99 @@ impl Image {
         Ok(())
     }
 
-    fn complete(&self, op: Pool, meta: &Meta) -> Pool {
-        meta.complete(self.rounding.apply(op).layout(Layout::ChannelsLast))
+    fn complete(&self, op: Pool) -> Pool {
+        self.rounding.apply(op).layout(Layout::ChannelsLast)
     }
 
     /// Checks each step against what the one before it gives, and makes `meta` describe the last one's result.
-    fn plan(&self, page: &TensorInfo, meta: &mut Meta) -> Result<Vec<Step>> {
+    fn plan(&self, page: &TensorInfo, meta: &mut Meta, has_labels: bool) -> Result<Vec<Pooling>> {
         let (pools, mut steps, mut info) =
             (self.steps.pools(), Vec::new(), TensorInfo::new(page.dtype(), page.shape()));
         for (number, op) in (1..).zip(&pools) {
-            let (unpools, op) = (op.get_indices().is_some(), self.complete(op.clone(), meta));
+            let (unpools, op) = (op.get_indices().is_some(), self.complete(op.clone()));
             let op = if number == pools.len() && self.indices_out.is_some() {
                 op.indices(Indices::Plane)
             } else {
                 op
             };
-            let job = Job::forward(&op, &info)?;
-            note_left_out(&job);
+            let mut pooled = meta.clone();
+            let step = Step::new(op, &info, &mut pooled, &self.backend)?;
+            note_left_out(&step.job);
             if !unpools {
-                meta.pool(&job)?;
-                info = job.output().clone();
+                (info, *meta) = (step.job.output().clone(), pooled);
             }
-            steps.push(Step { pooler: self.backend.for_job(&job)?, job, unpools });
+            steps.push((step, unpools));
+        }
+        if let Some(Sizes(size)) = &self.size {
+            let op = Pool::new(if has_labels { Reduce::Mode } else { Reduce::Avg }, thumbnail(size, &info)?);
+            let op = self.steps.nodata.into_iter().fold(op.layout(Layout::ChannelsLast), Pool::nodata);
+            steps.push((Step::new(op, &info, meta, &self.backend)?, false));
         }
         Ok(steps)
     }
 
-    fn apply(
-        &self,
-        Step { job, pooler, unpools }: &Step,
-        page: &Array,
-        meta: &Meta,
-        found: &mut Vec<u32>,
-    ) -> Result<Array> {
-        let op = job.op();
-        if op.get_indices().is_none() {
-            return picture::pool(pooler, op, page, meta, self.linear);
-        }
-        let pooled = pooler.run_blocking(op, page.view()?)?;
-        *found = pooled.indices.unwrap_or_default();
-        if !unpools {
-            return Ok(pooled.values.into());
-        }
-        Ok(pooler.unpool_blocking(op, &pooled.values, found, page.info.shape())?.values.into())
-    }
-
     /// Gives its width and height.
-    fn draw_sheet(&self, files: &mut Outputs, path: &Path, page: &Array, meta: &Meta) -> Result<[usize; 2]> {
-        let picture = picture::to_image(Array::copy_of(&page.bytes, &page.info)?, meta)
-            .context("cannot draw a sheet")?;
-        let pool = |reduce| self.complete(self.steps.pool(reduce, &self.steps.given()[0].1), meta);
-        let (sheet, _) =
-            picture::from_image(sheet::draw(&self.backend.soonest()?, &picture, pool, self.linear)?);
+    fn draw_sheet(
+        &self,
+        files: &mut Outputs,
+        path: &Path,
+        page: &Raster,
+        (meta, light): (&Meta, Option<&Light>),
+    ) -> Result<[usize; 2]> {
+        let shown = |page| {
+            let image = picture::to_image(page, meta).context("cannot draw a sheet")?;
+            meta.space.to_srgb(image, &meta.colour)
+        };
+        let (info, op) =
+            (&page.values.info, |reduce| self.complete(self.steps.pool(reduce, &self.steps.given()[0].1)));
+        let pool = |reduce| {
+            shown(Step::new(op(reduce), info, &mut meta.clone(), &self.backend)?.pool(page, light)?.0)
+        };
+        let sheet = sheet::draw(&self.backend.soonest()?, &shown(page.copy(info)?)?, op(Reduce::Max), pool)?;
+        let (sheet, _) = picture::from_image(sheet);
         let (axes, meta) = (
             FileAxes::tensor(Layout::ChannelsLast, 4).lacking(true, false),
             Meta { colour: Colour::Rgb, ..Meta::default() },
         );
         let mut sink = Sink::new(files, (path, Format::of(path, "png")?), &sheet.info, axes, meta)?;
-        sink.write(&sheet.info.shape().iter().map(|&size| 0..size).collect::<Vec<_>>(), &sheet.bytes)?;
+        sink.write(
+            Layer::Values,
+            &sheet.info.shape().iter().map(|&size| 0..size).collect::<Vec<_>>(),
+            &sheet.bytes,
+        )?;
         sink.finish()?;
         Ok([sheet.info.shape()[2], sheet.info.shape()[1]])
     }
+}
+
+fn apply(
+    (step, unpools): &Pooling,
+    page: Raster,
+    light: Option<&Light>,
+    found: &mut Vec<u32>,
+) -> Result<Raster> {
+    let (pooled, indices) = step.pool(&page, light)?;
+    *found = indices.unwrap_or_default();
+    if !unpools {
+        return Ok(pooled);
+    }
+    let placed = step.pooler().unpool_blocking(
+        step.job.op(),
+        pooled.values.view()?,
+        found,
+        page.values.info.shape(),
+    )?;
+    Ok(Raster { values: placed.values.into(), ..page })
+}
+
+/// The windows that give a page this width and height, or this longer side.
+fn thumbnail(size: &[u32], page: &TensorInfo) -> Result<Window> {
+    let (height, width) = (page.shape()[1] as f64, page.shape()[2] as f64);
+    Ok(Window::area(match *size {
+        [width, height] if width > 0 && height > 0 => [height, width],
+        [longer] if longer > 0 => {
+            [height, width].map(|side| (side * f64::from(longer) / height.max(width)).round().max(1.0) as u32)
+        }
+        _ => bail!("--size is a width and a height such as 640x480, or the longer side, and none may be 0"),
+    }))
 }

@@ -5,22 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use wgpu_pooling::{Convention, Job, Layout, Output, Pool, Pooler, Reduce, Scalar, TensorInfo};
+use wgpu_pooling::{Convention, Job, Layout, Output, Pool, Reduce, Scalar, TensorInfo};
 
-use crate::array::Array;
 use crate::axes::{AxesFlag, FileAxes, explain};
 use crate::backend::BackendFlag;
 use crate::common::report;
 use crate::files::{Outputs, STANDARD, extension, resolve};
 use crate::format::Format;
 use crate::messages::progress;
-use crate::meta::Meta;
 use crate::npy::Reading;
 use crate::options::{Sizes, one_of, per_axis, scalar};
-use crate::picture;
 use crate::sink::Sink;
-use crate::slabs::Slabs;
 use crate::source::Source;
+use crate::step::Step;
 use crate::tiff::Samples;
 
 /// Blocks of the input are grown to about the first size. One window of a level may take up to the second.
@@ -40,9 +37,9 @@ pub struct Pyramid {
     /// How many times smaller each level is: 2, or one for each axis, such as 1x2x2 for depth, height and width.
     #[arg(long, default_value = "2")]
     factor: Sizes<u32>,
-    /// How each window becomes one value. Use mode for labels.
-    #[arg(long, default_value = "avg", value_parser = one_of(Reduce::PLAIN))]
-    reduce: Reduce,
+    /// How each window becomes one value. The default is avg, or mode for a picture that has a palette.
+    #[arg(long, value_parser = one_of(Reduce::PLAIN))]
+    reduce: Option<Reduce>,
     /// A value that is left out of each window. The default is a TIFF's own.
     #[arg(long, value_name = "VALUE", value_parser = scalar, allow_hyphen_values = true)]
     nodata: Option<Scalar>,
@@ -57,8 +54,7 @@ pub struct Pyramid {
 
 struct Level {
     path: PathBuf,
-    job: Job,
-    pooler: Pooler,
+    step: Step,
     /// Its window on each of the tensor's axes.
     window: Vec<usize>,
     sink: Sink,
@@ -66,9 +62,13 @@ struct Level {
 
 impl Pyramid {
     pub fn run(self) -> Result<()> {
-        let samples = if self.reduce.picks_a_tap() { Samples::Labels } else { Samples::Colours };
-        let mut source = Source::open(&self.input, samples, Some(Reading { bf16: false }))?;
-        let (jobs, axes) = self.jobs(&source)?;
+        let mut source = Source::open(&self.input, Samples::Shown, Some(Reading { bf16: false }))?;
+        let reduce = self.reduce.unwrap_or(if source.meta.has_labels() { Reduce::Mode } else { Reduce::Avg });
+        if !reduce.picks_a_tap() {
+            source.expand_palette();
+        }
+        let mut source = source.upright()?;
+        let (jobs, axes) = self.jobs(&source, reduce)?;
         let tensor = jobs[0].input().clone();
 
         let (mut outputs, mut levels) = (Outputs::default(), Vec::new());
@@ -81,33 +81,33 @@ impl Pyramid {
                 "level {number} would replace the input, {}; name another output",
                 path.display()
             );
-            meta.pool(&job)?;
+            let step = Step::new(job.op().clone(), &tensor, &mut meta, &self.backend)?;
             let sink = Sink::new(
                 &mut outputs,
                 (&path, Format::of(&path, source.extension)?),
-                job.output(),
+                step.job.output(),
                 axes,
                 meta,
             )?;
             let window = job.sampling()?.iter().map(|axis| axis.step as usize).collect();
-            levels.push(Level { path, pooler: self.backend.for_job(&job)?, job, window, sink });
+            levels.push(Level { path, step, window, sink });
         }
 
         fill(&mut source, &tensor, &mut levels)?;
         drop(source);
         let mut written = Vec::new();
-        for Level { path, job, sink, .. } in levels {
+        for Level { path, step, sink, .. } in levels {
             sink.finish()?;
-            written.push((path, job));
+            written.push((path, step.job.output().clone()));
         }
         outputs.commit()?;
-        written.iter().for_each(|(path, job)| report(path, tensor.dtype(), axes.of(job.output().shape())));
+        written.iter().for_each(|(path, level)| report(path, level.dtype(), axes.of(level.shape())));
         Ok(())
     }
 
     /// The job of each level, and the axes that the files have.
-    fn jobs(&self, source: &Source) -> Result<(Vec<Job>, FileAxes)> {
-        let first = Pool::new(self.reduce, per_axis(self.factor.clone()));
+    fn jobs(&self, source: &Source, reduce: Reduce) -> Result<(Vec<Job>, FileAxes)> {
+        let first = Pool::new(reduce, per_axis(self.factor.clone()));
         let first = source.meta.complete(self.nodata.into_iter().fold(first, Pool::nodata));
         let picture =
             if self.axes.is_given() { source.volume() } else { source.picture_for(first.get_window()) };
@@ -157,12 +157,7 @@ fn fill(source: &mut Source, tensor: &TensorInfo, levels: &mut [Level]) -> Resul
         block.iter().fold(tensor.dtype().size() as u64, |bytes, &size| bytes.saturating_mul(size as u64))
     };
     let shape = tensor.shape();
-    // Bands that are pooled with each other have no alpha to weigh by.
-    let meta = match levels[0].window.last() {
-        Some(1) => source.meta.clone(),
-        _ => Meta::default(),
-    };
-    // An average of colours needs all of a pixel's bands.
+    // An average or a mode of colours needs all of a pixel's bands.
     let whole_pixels = |window: &[usize]| {
         let mut block = window.to_vec();
         if source.array().is_none() {
@@ -175,7 +170,8 @@ fn fill(source: &mut Source, tensor: &TensorInfo, levels: &mut [Level]) -> Resul
     );
     let mut block = together.last().map(|level| whole_pixels(&level.window));
     let bar = progress(
-        tensor.element_count() + apart.iter().map(|level| level.job.output().element_count()).sum::<u64>(),
+        tensor.element_count()
+            + apart.iter().map(|level| level.step.job.output().element_count()).sum::<u64>(),
     );
 
     if let Some(block) = &mut block {
@@ -189,31 +185,31 @@ fn fill(source: &mut Source, tensor: &TensorInfo, levels: &mut [Level]) -> Resul
         }
         let starts: Vec<Vec<_>> =
             shape.iter().zip(&*block).map(|(&size, &step)| (0..size).step_by(step).collect()).collect();
-        let spans =
-            |level: &Level| (0..).zip(&starts).map(|(axis, starts)| level.job.spans(axis, starts)).collect();
+        let spans = |level: &Level| {
+            (0..).zip(&starts).map(|(axis, starts)| level.step.job.spans(axis, starts)).collect()
+        };
         let spans: Vec<Vec<_>> = together.iter().map(spans).collect::<Result<_, _>>()?;
         for numbers in places(&starts) {
             let region: Vec<_> =
                 spans[0].iter().zip(&numbers).map(|(along, &at)| along[at].input.clone()).collect();
-            let read = source.read(&tensor.crop(&region)?)?;
-            let is_dense =
-                read.info.strides() == TensorInfo::new(tensor.dtype(), read.info.shape()).strides();
-            let input = if is_dense { read } else { Array::copy_of(&read.bytes, &read.info)? };
-            for (Level { job, pooler, sink, .. }, spans) in together.iter_mut().zip(&spans) {
+            let input = source.read(&tensor.crop(&region)?)?.into_dense()?;
+            for (Level { step, sink, .. }, spans) in together.iter_mut().zip(&spans) {
                 let pooled: Vec<_> =
                     spans.iter().zip(&numbers).map(|(along, &at)| along[at].output.clone()).collect();
-                sink.write(&pooled, &picture::pool(pooler, job.op(), &input, &meta, false)?.bytes)?;
+                step.pool(&input, None)?
+                    .0
+                    .layers()
+                    .try_for_each(|(layer, bytes)| sink.write(layer, &pooled, bytes))?;
             }
-            bar.inc(input.info.element_count());
+            bar.inc(input.values.info.element_count());
         }
     }
-    for Level { job, pooler, sink, .. } in apart {
-        let is_weighted = job.op().get_reduce() == Reduce::Avg && matches!(meta.alpha(), Some((_, false)));
-        ensure!(!is_weighted, "a level's window is too large to weigh by alpha; ask for fewer --levels");
+    for Level { step, sink, .. } in apart {
         let mut read = |region: &[Range<usize>]| source.read(&tensor.crop(region)?);
-        let mut write =
-            |region: &[Range<usize>], output: Output| sink.write(region, output.values.as_bytes());
-        pooler.stream_blocking(job, BLOCK_BYTES, &mut Slabs::new(&mut read, &mut write, &bar))?;
+        let mut write = |layer, region: &[Range<usize>], output: Output| {
+            sink.write(layer, region, output.values.as_bytes())
+        };
+        step.stream((BLOCK_BYTES, &bar), &mut read, &mut write)?;
     }
     Ok(())
 }

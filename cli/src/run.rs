@@ -5,21 +5,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use wgpu_pooling::{Convention, DType, Indices, Job, Layout, Output, Pool, Sampling, TensorInfo};
+use wgpu_pooling::{Convention, DType, Indices, Job, Layout, Output, Pool, TensorInfo};
 
-use crate::array::Array;
 use crate::axes::FileAxes;
 use crate::batch::{Paths, Work};
 use crate::common::{Common, report};
-use crate::files::{Outputs, Raw};
+use crate::files::Outputs;
 use crate::format::Format;
-use crate::messages::{note_about, progress};
-use crate::meta::{Colour, Meta};
+use crate::messages::progress;
+use crate::meta::Meta;
 use crate::options::one_of;
+use crate::raster::{Held, Layer};
 use crate::rounding::note_left_out;
 use crate::sink::Sink;
-use crate::slabs::{SlabFlag, Slabs};
+use crate::slabs::SlabFlag;
 use crate::source::Source;
+use crate::step::Step;
 use crate::steps::Steps;
 use crate::tiff::Samples;
 
@@ -42,7 +43,8 @@ pub struct Run {
     /// With --max and its like: a .npy file is [N, ..., C].
     #[arg(long, conflicts_with_all = ["Operation", "bare", "axes"])]
     channels_last: bool,
-    /// Convert the result: f32 gives real values, unrounded. The default is the input's type.
+    /// Convert the result: f32 and f64 give real values, unrounded. The default is the input's type, unless a sum or a
+    /// norm would outgrow that.
     #[arg(long, value_name = "TYPE", value_parser = one_of(DType::ALL), hide_possible_values = true)]
     output_type: Option<DType>,
     #[command(flatten)]
@@ -81,16 +83,14 @@ impl Run {
 
     fn pool_file(&self, input: &Path, output: &Path) -> Result<()> {
         let mut source = Source::open(input, Samples::Stored, Some(self.common.reading()))?;
+        let (.., first) = self.view(&source, &mut source.meta.clone())?;
+        if !self.steps.pools().iter().chain([&first]).all(|op| op.get_reduce().picks_a_tap()) {
+            source.expand_palette();
+        }
         let mut meta = source.meta.clone();
         let (view, axes, first) = self.view(&source, &mut meta)?;
-        let jobs = self.plan(first, &view, &mut meta)?;
-        let last = jobs.last().expect("there is a step");
-        if matches!(meta.colour, Colour::Palette(_))
-            && !jobs.iter().all(|job| job.op().get_reduce().picks_a_tap())
-        {
-            note_about(input, "has a palette, which no longer suits the values, and is dropped");
-            meta.colour = Colour::Grey;
-        }
+        let steps = self.plan(first, &view, &mut meta)?;
+        let (last, has_mask) = (&steps.last().expect("there is a step").job, meta.has_mask);
 
         // An array needs no particular ending.
         let format_of = |path, usual| Format::of(path, usual).unwrap_or(Format::Npy);
@@ -103,29 +103,27 @@ impl Run {
         });
         let mut indices = indices.transpose()?;
 
-        let bar = progress(jobs.iter().map(|job| job.output().element_count()).sum());
-        let mut earlier: Option<Raw<_>> = None;
-        for job in &jobs {
-            // Each step but the last writes a file with no name, which the next one reads.
-            let mut result = (!std::ptr::eq(job, last))
-                .then(|| Raw::unnamed(&outputs.folder(), job.output()))
-                .transpose()?;
+        let bar = progress(steps.iter().map(|step| step.job.output().element_count()).sum());
+        let mut earlier: Option<Held> = None;
+        for step in &steps {
+            let is_last = std::ptr::eq(&step.job, last);
+            let mut result =
+                (!is_last).then(|| Held::new(&outputs.folder(), step.job.output(), has_mask)).transpose()?;
             let mut read = |region: &[Range<usize>]| match &mut earlier {
-                Some(raw) => {
-                    Ok(Array::dense(&job.input().crop(region)?, raw.read(&job.input().crop(region)?)?))
-                }
+                Some(held) => held.read(region),
                 None => source.read(&view.crop(region)?),
             };
-            let mut write = |region: &[Range<usize>], output: Output| match &mut result {
-                Some(raw) => Ok(raw.write(&job.output().crop(region)?, output.values.as_bytes())?),
+            let mut write = |layer, region: &[Range<usize>], output: Output| match &mut result {
+                Some(held) => held.write(layer, region, output.values.as_bytes()),
                 None => {
                     let mut found = indices.iter_mut().zip(&output.indices);
-                    found.try_for_each(|(sink, found)| sink.write(region, bytemuck::cast_slice(found)))?;
-                    values.write(region, output.values.as_bytes())
+                    found.try_for_each(|(sink, found)| {
+                        sink.write(Layer::Values, region, bytemuck::cast_slice(found))
+                    })?;
+                    values.write(layer, region, output.values.as_bytes())
                 }
             };
-            let mut store = Slabs::new(&mut read, &mut write, &bar);
-            self.common.backend.for_job(job)?.stream_blocking(job, self.slab.bytes(), &mut store)?;
+            step.stream((self.slab.bytes(), &bar), &mut read, &mut write)?;
             earlier = result;
         }
         // Windows can't replace a file that is open, and the output may be the input.
@@ -176,14 +174,16 @@ impl Run {
             Some(axes) => op.axes(axes),
             None => op.layout(Layout::ChannelsLast),
         };
-        let start =
-            |(&size, stride): (&usize, &u64)| Sampling::crop((view.offset() / stride) as usize % size);
-        meta.resample(&whole.shape().iter().zip(whole.strides()).map(start).collect::<Vec<_>>());
+        let range = |axis: usize| {
+            let start = (view.offset() / whole.strides()[axis]) as usize % whole.shape()[axis];
+            start..start + view.shape()[axis]
+        };
+        meta.crop(&(0..whole.shape().len()).map(range).collect::<Vec<_>>(), whole.shape());
         Ok((view, file, op))
     }
 
     /// Checks each step against what the one before it gives, and makes `meta` describe the last one's result.
-    fn plan(&self, first: Pool, view: &TensorInfo, meta: &mut Meta) -> Result<Vec<Job>> {
+    fn plan(&self, first: Pool, view: &TensorInfo, meta: &mut Meta) -> Result<Vec<Step>> {
         let job = Job::forward(&first, view)?;
         let on_the_same_axes = |op: Pool| match job.layout() {
             Some(layout) => op.layout(layout),
@@ -201,13 +201,17 @@ impl Run {
             last.get_indices().is_some() || self.indices_out.is_none(),
             "--indices-out needs a descriptor with indices, such as \"indices\":\"plane\""
         );
-        let mut jobs: Vec<Job> = Vec::new();
+        let mut steps: Vec<Step> = Vec::new();
         for op in pools {
-            let job = Job::forward(&meta.complete(op), jobs.last().map_or(view, Job::output))?;
-            note_left_out(&job);
-            meta.pool(&job)?;
-            jobs.push(job);
+            let step = Step::new(
+                op,
+                steps.last().map_or(view, |step| step.job.output()),
+                meta,
+                &self.common.backend,
+            )?;
+            note_left_out(&step.job);
+            steps.push(step);
         }
-        Ok(jobs)
+        Ok(steps)
     }
 }

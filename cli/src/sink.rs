@@ -1,6 +1,7 @@
 //! An output of any format, as an array that is written a region at a time.
 
 use std::fs::File;
+use std::io::{Read, Seek, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -9,19 +10,25 @@ use image::ImageFormat;
 use tempfile::SpooledTempFile;
 use wgpu_pooling::{DType, TensorInfo};
 
-use crate::array::Array;
+use crate::array::{Array, element};
 use crate::axes::FileAxes;
 use crate::files::{Outputs, Raw};
 use crate::format::Format;
 use crate::messages::note_about;
-use crate::meta::{Colour, Meta};
+use crate::meta::{Colour, Meta, beside};
+use crate::raster::{Layer, Raster, mask_of};
 use crate::{npy, picture, tiff};
+
+/// How many elements are looked at together, to fill those that are masked.
+const FILLED_AT_ONCE: usize = 1 << 20;
 
 pub struct Sink {
     path: PathBuf,
     /// Where each element of the tensor goes.
     info: TensorInfo,
     elements: Elements,
+    /// Its bytes lie as the elements do.
+    mask: Option<Raw<SpooledTempFile>>,
     meta: Meta,
 }
 
@@ -47,9 +54,20 @@ impl Sink {
     ) -> Result<Self> {
         let (file, dtype, shape) = (outputs.create(path)?, tensor.dtype(), tensor.shape());
         let create = || {
+            if let Some(side) = &meta.placed_by {
+                return Err(beside::refusal(side, "place on the map"));
+            }
+            let mask =
+                meta.has_mask.then(|| Raw::unnamed(&outputs.folder(), &mask_of(tensor))).transpose()?;
             if format == Format::Npy {
                 let elements = Elements::Npy(npy::begin(file, dtype, axes.of(shape))?);
-                return Ok(Self { path: path.into(), info: TensorInfo::new(dtype, shape), elements, meta });
+                return Ok(Self {
+                    path: path.into(),
+                    info: TensorInfo::new(dtype, shape),
+                    elements,
+                    mask,
+                    meta,
+                });
             }
             let (info, [items, slices, height, width, bands]) = as_planes(dtype, shape, axes);
             ensure!(info.element_count() > 0, "a picture can't be empty; write a .npy file");
@@ -68,6 +86,8 @@ impl Sink {
             let has_labels = matches!(meta.colour, Colour::Palette(_));
             if has_labels && !matches!(dtype, DType::U8 | DType::U16) {
                 meta.colour = Colour::Grey;
+                meta.dropped.push(format!("its palette, which labels of {dtype} can't have"));
+                meta.gdal.forget(&["colorinterp"]);
             }
             let count = items * slices;
             ensure!(
@@ -81,55 +101,105 @@ impl Sink {
                 file,
                 picture,
             };
-            Ok(Self { path: path.into(), info, elements, meta })
+            Ok(Self { path: path.into(), info, elements, mask, meta })
         };
         create().with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Fills `region` with dense elements.
-    pub fn write(&mut self, region: &[Range<usize>], bytes: &[u8]) -> Result<()> {
+    pub fn write(&mut self, layer: Layer, region: &[Range<usize>], bytes: &[u8]) -> Result<()> {
         let view = self.info.crop(region)?;
-        let written = match &mut self.elements {
-            Elements::Npy(raw) => raw.write(&view, bytes),
-            Elements::Waiting { planes, .. } => planes.write(&view, bytes),
+        let written = match (self.mask.as_mut().filter(|_| layer == Layer::Mask), &mut self.elements) {
+            (Some(raw), _) | (None, Elements::Waiting { planes: raw, .. }) => raw.write(&view, bytes),
+            (None, Elements::Npy(raw)) => raw.write(&view, bytes),
         };
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     /// Completes the file, and notes what the input had that it doesn't.
     pub fn finish(self) -> Result<()> {
-        let Self { path, elements, meta, .. } = self;
-        let lost =
-            encode(elements, &path, &meta).with_context(|| format!("cannot write {}", path.display()))?;
-        if !meta.dropped.is_empty() {
-            note_about(&path, &format!("lacks some of the input: {}", meta.dropped.join("; ")));
-        }
-        if !lost.is_empty() {
-            note_about(&path, &format!("lacks what a .tif would keep of the input: {}", lost.join("; ")));
+        let path = self.path.clone();
+        let [dropped, lost] = self.encode().with_context(|| format!("cannot write {}", path.display()))?;
+        for (mut names, what) in [(dropped, "some"), (lost, "what a .tif would keep")] {
+            names.sort();
+            names.dedup();
+            if !names.is_empty() {
+                note_about(&path, &format!("lacks {what} of the input: {}", names.join("; ")));
+            }
         }
         Ok(())
     }
+
+    /// Gives the names of what no format could hold, and of what this one couldn't.
+    fn encode(self) -> Result<[Vec<String>; 2]> {
+        let Self { path, info, elements, mut mask, mut meta } = self;
+        let (dtype, mut dropped) = (info.dtype(), std::mem::take(&mut meta.dropped));
+        let gap = meta.nodata.or(dtype.is_float().then_some(f64::NAN.into()));
+        let gaps =
+            Gaps { count: info.element_count() as usize, element: element(dtype, gap.unwrap_or(0.into())) };
+        let lost = match elements {
+            Elements::Npy(mut raw) => {
+                ensure!(
+                    !gaps.fill(&mut raw, mask.as_mut())? || gap.is_some(),
+                    "some of the result is masked, and a .npy file has no mask; name a value for the gaps with --nodata, or write a .tif"
+                );
+                let mut lost = meta.only_for_tiff();
+                lost.extend(meta.resolution.map(|_| "its resolution".into()));
+                lost.extend(meta.space.own_icc(&meta.colour).map(|_| "its colour profile".into()));
+                lost.extend(matches!(meta.colour, Colour::Palette(_)).then(|| "its palette".into()));
+                lost
+            }
+            Elements::Waiting { mut planes, page, file, picture: Some(format) } => {
+                let has_gaps = gaps.fill(&mut planes, mask.as_mut())?;
+                let info = TensorInfo::new(dtype, [&[1], page.shape()].concat());
+                let mask = mask.filter(|_| has_gaps).map(|mut mask| mask.read(&info)).transpose()?;
+                let mut page = Raster { values: Array { bytes: planes.read(&info)?, info }, mask };
+                if let Some(orientation) = tiff::take_orientation(&mut meta) {
+                    page = picture::turn(&page, orientation, &mut meta);
+                    dropped.append(&mut meta.dropped);
+                }
+                picture::encode((&path, file), format, page, &meta)?
+            }
+            Elements::Waiting { mut planes, page, file, picture: None } => {
+                gaps.fill(&mut planes, mask.as_mut())?;
+                dropped.extend(tiff::write(file, &page, &meta, &mut |layer, plane, rows| {
+                    let raw = mask.as_mut().filter(|_| layer == Layer::Mask).unwrap_or(&mut planes);
+                    raw.read(&page.clone().with_offset(plane as u64 * page.element_count()).slice(0, rows)?)
+                })?);
+                Vec::new()
+            }
+        };
+        Ok([dropped, lost])
+    }
 }
 
-/// Gives the names of what the format couldn't hold.
-fn encode(elements: Elements, path: &Path, meta: &Meta) -> Result<Vec<String>> {
-    match elements {
-        Elements::Npy(_) => {
-            let mut lost = meta.only_for_tiff();
-            lost.extend(meta.resolution.map(|_| "its resolution".into()));
-            lost.extend(matches!(meta.colour, Colour::Palette(_)).then(|| "its palette".into()));
-            Ok(lost)
+/// What stands in the place of those of this many results that are masked.
+struct Gaps {
+    count: usize,
+    element: Vec<u8>,
+}
+
+impl Gaps {
+    /// Tells whether there were any.
+    fn fill(
+        &self,
+        values: &mut Raw<impl Read + Seek + Write>,
+        mask: Option<&mut Raw<SpooledTempFile>>,
+    ) -> Result<bool> {
+        let (Some(mask), mut has_gaps) = (mask, false) else { return Ok(false) };
+        for start in (0..self.count).step_by(FILLED_AT_ONCE) {
+            let run = TensorInfo::new(DType::U8, [self.count])
+                .slice(0, start..self.count.min(start + FILLED_AT_ONCE))?;
+            let bits = mask.read(&run)?;
+            if bits.contains(&0) {
+                let mut bytes = values.read(&run)?;
+                let masked = bytes.chunks_mut(self.element.len()).zip(bits).filter(|(_, bit)| *bit == 0);
+                masked.for_each(|(value, _)| value.copy_from_slice(&self.element));
+                values.write(&run, &bytes)?;
+                has_gaps = true;
+            }
         }
-        Elements::Waiting { mut planes, page, file, picture: Some(format) } => {
-            let info = TensorInfo::new(page.dtype(), [&[1], page.shape()].concat());
-            picture::encode((path, file), format, Array { bytes: planes.read(&info)?, info }, meta)
-        }
-        Elements::Waiting { mut planes, page, file, picture: None } => {
-            tiff::write(file, &page, meta, &mut |plane, rows| {
-                planes.read(&page.clone().with_offset(plane as u64 * page.element_count()).slice(0, rows)?)
-            })?;
-            Ok(Vec::new())
-        }
+        Ok(has_gaps)
     }
 }
 

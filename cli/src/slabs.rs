@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 use clap::Args;
-use indicatif::ProgressBar;
 use wgpu_pooling::{Output, Store, TensorView};
 
-use crate::array::Array;
+use crate::raster::Raster;
 
 #[derive(Args)]
 pub struct SlabFlag {
@@ -22,34 +21,28 @@ impl SlabFlag {
     }
 }
 
-type Read<'a> = &'a mut dyn FnMut(&[Range<usize>]) -> Result<Array>;
+pub type Read<'a> = &'a mut dyn FnMut(&[Range<usize>]) -> Result<Raster>;
+type View<'a> = &'a dyn for<'r> Fn(&'r Raster, &[Range<usize>]) -> Result<TensorView<'r>>;
 type Write<'a> = &'a mut dyn FnMut(&[Range<usize>], Output) -> Result<()>;
 
-/// A store that holds one slab at a time, and counts the outputs on a bar.
-pub struct Slabs<'a> {
-    read: Read<'a>,
-    write: Write<'a>,
-    bar: &'a ProgressBar,
-    slab: Option<Array>,
+/// A store that holds one slab at a time. It reads a region, and then takes the view of that which the job wants.
+pub struct Slabs<'a, 'b> {
+    pub read: Read<'b>,
+    pub view: View<'a>,
+    pub write: Write<'a>,
+    pub slab: Option<Raster>,
 }
 
-impl<'a> Slabs<'a> {
-    pub fn new(read: Read<'a>, write: Write<'a>, bar: &'a ProgressBar) -> Self {
-        Self { read, write, bar, slab: None }
-    }
-}
-
-impl Store for Slabs<'_> {
+impl Store for Slabs<'_, '_> {
     type Error = anyhow::Error;
 
     fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>> {
         // The last slab goes first, so that two are never held.
         self.slab = None;
-        self.slab.insert((self.read)(region)?).view()
+        (self.view)(self.slab.insert((self.read)(region)?), region)
     }
 
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<()> {
-        self.bar.inc(output.values.info().element_count());
         (self.write)(region, output)
     }
 }

@@ -8,10 +8,12 @@ use wgpu_pooling::{Convention, Layout, TensorInfo, Window};
 use crate::array::Array;
 use crate::axes::FileAxes;
 use crate::files::Input;
-use crate::meta::{Meta, Stack};
+use crate::messages::note_about;
+use crate::meta::{Meta, Stack, beside, geo};
 use crate::npy::{self, Reading};
 use crate::panics::decoding;
 use crate::picture;
+use crate::raster::Raster;
 use crate::tiff::{self, Samples};
 
 pub struct Source {
@@ -26,7 +28,7 @@ enum Elements {
     Npy(Box<npy::Reader>),
     Tiff(Box<tiff::Reader>),
     /// Planes, rows, columns and bands.
-    Decoded(Array),
+    Decoded(Raster),
 }
 
 impl Source {
@@ -35,7 +37,7 @@ impl Source {
         let open = || {
             let input = Input::open(path)?;
             let is_picture = input.is_tiff() || picture::format(&input).is_some();
-            let (elements, meta, extension) = match reading {
+            let (elements, mut meta, extension) = match reading {
                 Some(reading) if !is_picture => {
                     let meta = Meta { is_array: true, ..Meta::default() };
                     (Elements::Npy(npy::Reader::of(path, input, reading)?.into()), meta, "npy")
@@ -48,7 +50,7 @@ impl Source {
                 _ => {
                     let format =
                         picture::format(&input).context("it is not a PNG, JPEG, TIFF, WebP, BMP or GIF")?;
-                    let (array, meta) = picture::decode(path, &input, format, samples != Samples::Colours)?;
+                    let (array, meta) = picture::decode(path, &input, format)?;
                     (
                         Elements::Decoded(array),
                         Meta { stack: Stack::plain(1), ..meta },
@@ -56,19 +58,37 @@ impl Source {
                     )
                 }
             };
+            if !meta.is_array {
+                meta.placed_by = beside::check(path, geo::has_place(&meta.georeferencing))?;
+            }
             Ok(Self { path: path.into(), elements, meta, extension })
         };
-        let source = decoding(open).with_context(|| format!("cannot read {}", path.display()))?;
-        if samples == Samples::Stored { Ok(source) } else { source.upright() }
+        decoding(open).with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// Turns a TIFF as its orientation says. Other pictures have been turned already.
-    fn upright(mut self) -> Result<Self> {
+    /// Turns a TIFF as its orientation says. Other pictures have been turned already. A palette is expanded before this.
+    pub fn upright(mut self) -> Result<Self> {
         let Some(orientation) = tiff::take_orientation(&mut self.meta) else { return Ok(self) };
         let (pages, _) = self.pages().expect("it is a TIFF");
         picture::check_size(&pages).with_context(|| format!("cannot turn {}", self.path.display()))?;
         let array = picture::turn(&self.read(&pages)?, orientation, &mut self.meta);
         Ok(Self { elements: Elements::Decoded(array), ..self })
+    }
+
+    /// From now on, the labels of a picture that has a palette are read as their colours.
+    pub fn expand_palette(&mut self) {
+        let Some(palette) = self.meta.take_palette() else { return };
+        note_about(&self.path, picture::EXPANDED);
+        match &mut self.elements {
+            Elements::Tiff(reader) => reader.expand(palette, &mut self.meta),
+            Elements::Decoded(Raster { values, .. }) => {
+                *values = Array {
+                    info: palette.expanded(&values.info),
+                    bytes: palette.expand(&values.bytes, &values.info),
+                };
+            }
+            Elements::Npy(_) => {}
+        }
     }
 
     /// A `.npy` file's array.
@@ -99,8 +119,8 @@ impl Source {
     fn with_planes(&self, planes: &[usize]) -> Option<(TensorInfo, FileAxes)> {
         let (dtype, page) = match &self.elements {
             Elements::Npy(_) => return None,
-            Elements::Tiff(reader) => (reader.page.dtype(), reader.page.shape()),
-            Elements::Decoded(array) => (array.info.dtype(), &array.info.shape()[1..]),
+            Elements::Tiff(reader) => (reader.page().dtype(), reader.page().shape()),
+            Elements::Decoded(Raster { values, .. }) => (values.info.dtype(), &values.info.shape()[1..]),
         };
         let axes =
             FileAxes::tensor(Layout::ChannelsLast, planes.len() + 3).lacking(planes[0] <= 1, page[2] <= 1);
@@ -108,20 +128,21 @@ impl Source {
     }
 
     /// Reads a view of one of the tensors above, and keeps its quantisation.
-    pub fn read(&mut self, view: &TensorInfo) -> Result<Array> {
+    pub fn read(&mut self, view: &TensorInfo) -> Result<Raster> {
         let array = match &mut self.elements {
-            Elements::Npy(reader) => return reader.read(view),
+            Elements::Npy(reader) => return reader.read(view).map(Raster::from),
             Elements::Tiff(reader) => decoding(|| reader.read(view)),
-            Elements::Decoded(array) => Array::copy_of(&array.bytes, view),
+            Elements::Decoded(raster) => raster.copy(view),
         };
         array.with_context(|| format!("cannot read {}", self.path.display()))
     }
 
     /// Reads one of [`pages`](Self::pages), for the only time.
-    pub fn take_page(&mut self, pages: &TensorInfo, page: usize) -> Result<Array> {
+    pub fn take_page(&mut self, pages: &TensorInfo, page: usize) -> Result<Raster> {
         match &mut self.elements {
-            Elements::Decoded(array) if pages.shape()[0] == 1 => {
-                Ok(Array { info: pages.clone(), bytes: std::mem::take(&mut array.bytes) })
+            Elements::Decoded(Raster { values, mask }) if pages.shape()[0] == 1 => {
+                let values = Array { info: pages.clone(), bytes: std::mem::take(&mut values.bytes) };
+                Ok(Raster { values, mask: mask.take() })
             }
             _ => self.read(&pages.slice(0, page..page + 1)?),
         }

@@ -32,7 +32,7 @@ const FLAGS: [(&str, Kind, &str); 8] = [
     (
         "mode",
         Kind::Plain(Reduce::Mode),
-        "The most frequent value in each window, for labels. Each channel is counted by itself",
+        "The most frequent value in each window, for labels. A colour counts as a whole",
     ),
     (
         "argmax",
@@ -104,7 +104,7 @@ pub struct Steps {
     border: Option<Border>,
     /// A value that is left out of each window, in each channel by itself. The default is a TIFF's own.
     #[arg(long, value_name = "VALUE", value_parser = scalar, allow_hyphen_values = true)]
-    nodata: Option<Scalar>,
+    pub nodata: Option<Scalar>,
     /// The distance between the window's taps.
     #[arg(long)]
     dilation: Option<Sizes<u32>>,
@@ -127,15 +127,14 @@ impl Steps {
 
     /// Whether any flag here was given.
     pub fn is_given(&self) -> bool {
-        let Self { given, stride, padding, border, nodata, dilation, divisor } = self;
-        let options = [
-            stride.is_some(),
-            padding.is_some(),
-            border.is_some(),
-            nodata.is_some(),
-            dilation.is_some(),
-            divisor.is_some(),
-        ];
+        self.has_windows() || self.nodata.is_some()
+    }
+
+    /// Whether any flag was given that names a window or says something of one.
+    pub fn has_windows(&self) -> bool {
+        let Self { given, stride, padding, border, nodata: _, dilation, divisor } = self;
+        let options =
+            [stride.is_some(), padding.is_some(), border.is_some(), dilation.is_some(), divisor.is_some()];
         !given.0.is_empty() || options.contains(&true)
     }
 

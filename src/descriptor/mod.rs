@@ -200,6 +200,15 @@ impl Pool {
         Self { output_type: Some(dtype), ..self }
     }
 
+    /// The descriptor that pools a mask of `u8`, which is 1 where an element is there, into the mask of this one's
+    /// result. It is a maximum with the same windows, and a constant border is there.
+    pub fn for_mask(&self) -> Self {
+        let Self { window, stride, dilation, padding, border, rounding, layout, axes, .. } = self.clone();
+        let border =
+            border.map(|it| if let Border::Constant(_) = it { Border::Constant(1.into()) } else { it });
+        Self { stride, dilation, padding, border, rounding, layout, axes, ..Self::max(window) }
+    }
+
     /// The reduction.
     pub fn get_reduce(&self) -> Reduce {
         self.reduce

@@ -4,11 +4,11 @@
 //! A [`Job`] speaks in the caller's axes. Its [`Kind`] is what the back ends run, and there axes are in one order
 //! whatever the rank and layout: x, y, z, channel, batch.
 
-mod alpha;
 mod area;
 mod arrangement;
 mod arrays;
 mod axis;
+mod bands;
 mod block;
 mod border;
 mod cuts;
@@ -30,11 +30,11 @@ mod texture_jobs;
 mod textures;
 mod values;
 
-pub use alpha::Alpha;
 pub(crate) use area::Coverage;
 pub(crate) use arrangement::{Arrangement, has_channels_last};
 pub use axis::WindowSide;
 pub(crate) use axis::{Axis, Shares, most_taps};
+pub use bands::Bands;
 pub(crate) use block::Block;
 pub(crate) use border::Frame;
 pub(crate) use cuts::{Cuts, Piece, WindowParts};

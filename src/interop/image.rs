@@ -4,8 +4,8 @@ use std::ops::Deref;
 
 use image::{ImageBuffer, Pixel};
 
-use crate::call::{Call, Wait};
-use crate::{Alpha, Element, Error, Layout, Pool, Pooler, Result, TensorView};
+use crate::call::Wait;
+use crate::{Bands, Element, Error, Layout, Pool, Pooler, Result, TensorView};
 
 type Image<P> = ImageBuffer<P, Vec<<P as Pixel>::Subpixel>>;
 
@@ -13,7 +13,7 @@ impl Pooler {
     /// Pools an image into another of the same kind, whatever the descriptor's layout or axes. It needs
     /// the `image` feature.
     ///
-    /// An average weights the colours by their [`Alpha`], which in these buffers is straight.
+    /// An average weights the colours by their alpha, and a mode counts whole colours, as [`Bands`] describes.
     ///
     /// ```
     /// use image::{GrayImage, Luma};
@@ -58,8 +58,9 @@ impl Pooler {
         let pixels = TensorView::new(&image.as_raw()[..shape.iter().product()], shape)?;
         let op =
             Pool { axes: None, ..op.clone() }.layout(Layout::ChannelsLast).output_type(P::Subpixel::DTYPE);
-        let pixels = if P::HAS_ALPHA { Alpha::new(shape[3] - 1).weigh_whole(&op, pixels)? } else { pixels };
-        let pooled = self.execute(Call::forward(&op, &pixels)?, wait).await?.values;
+        let colours = shape[3] - usize::from(P::HAS_ALPHA);
+        let bands = P::HAS_ALPHA.then_some(colours).into_iter().fold(Bands::new(colours), Bands::with_alpha);
+        let pooled = self.pool_picture(&op, pixels, bands, wait).await?.values;
         let (height, width) = (pooled.shape()[1] as u32, pooled.shape()[2] as u32);
         let mut result = ImageBuffer::from_raw(width, height, pooled.into_vec()?)
             .expect("the tensor has a value for each channel of each pixel");

@@ -3,6 +3,7 @@
 #[cfg(not(target_family = "wasm"))]
 mod blocking;
 mod choice;
+mod pictures;
 
 use crate::call::{Call, OutputMut, Wait};
 use crate::engine::{Backend, Engine};

@@ -78,6 +78,15 @@ impl<'a> TensorView<'a> {
         Self { info, ..self }
     }
 
+    /// Other elements with the same weights, both described by what `change` makes of this view's description.
+    pub(crate) fn with_elements(
+        self,
+        bytes: Vec<u8>,
+        change: fn(&TensorInfo) -> Result<TensorInfo>,
+    ) -> Result<Self> {
+        Ok(Self { info: change(&self.info)?, bytes: bytes.into(), ..self })
+    }
+
     /// A view of part of one axis: a channel slice or a crop.
     pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
         Ok(Self { info: self.info.slice(axis, range)?, ..self.clone() })

@@ -1,12 +1,24 @@
 //! What a picture's file says about its samples, and what pooling does to that.
 
+pub mod beside;
+pub mod gdal;
 pub mod geo;
+pub mod imagej;
+mod ome;
+mod palette;
+mod shaped;
+mod space;
 mod stack;
 
-use anyhow::Result;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+pub use palette::Palette;
+pub use space::Space;
 pub use stack::Stack;
 use tiff_core::{ExtraSample, Tag};
-use wgpu_pooling::{DType, Job, Pool, Sampling, Scalar, TensorInfo};
+use wgpu_pooling::{Bands, DType, Divisor, Job, Pool, Reduce, Sampling, Scalar, TensorInfo};
 
 use crate::options::scalar;
 
@@ -18,8 +30,7 @@ pub enum Colour {
     WhiteIsZero,
     Rgb,
     Cmyk,
-    /// Labels, and the red, green, blue and alpha of each.
-    Palette(Vec<[u16; 4]>),
+    Palette(Palette),
 }
 
 impl Colour {
@@ -59,16 +70,29 @@ pub struct Meta {
     pub colour: Colour,
     /// The bands after the colours.
     pub extra: Vec<ExtraSample>,
+    /// Whether its pixels were stored as labels, even if they have been read as colours.
+    pub had_palette: bool,
+    pub space: Space,
+    /// How many bits of each sample are used, if not all are.
+    pub bits: Option<u16>,
+    pub has_mask: bool,
     pub nodata: Option<Scalar>,
     /// Whether the file named one, and not just the flags.
     pub has_own_nodata: bool,
     pub is_compressed: bool,
+    /// Whether what was compressed was the differences between neighbours.
+    pub has_predictor: bool,
     pub resolution: Option<Resolution>,
     pub stack: Stack,
     pub georeferencing: Vec<Tag>,
+    /// A side file that has its place on the map.
+    pub placed_by: Option<PathBuf>,
+    pub gdal: gdal::Items,
+    /// A TIFF's text has a character for each of its bytes, so that it goes back as it came in any encoding.
+    pub description: Option<String>,
     /// The tags that pooling leaves true.
     pub tags: Vec<Tag>,
-    /// What the input has and no output can, as in "its colour profile".
+    /// What the input has and no output can, as in "its EXIF data".
     pub dropped: Vec<String>,
 }
 
@@ -82,12 +106,63 @@ impl Meta {
         })
     }
 
-    /// Makes it describe pixels of this many bands. If it was of others, these mean nothing in particular.
-    pub fn with_bands(self, bands: usize) -> Self {
-        if self.colour.bands() + self.extra.len() == bands {
-            return self;
+    pub fn has_labels(&self) -> bool {
+        self.had_palette || matches!(self.colour, Colour::Palette(_))
+    }
+
+    /// The highest sample of `u8` or `u16`.
+    pub fn white(&self, dtype: DType) -> f32 {
+        ((1_u32 << self.bits.map_or(8 * dtype.size(), usize::from)) - 1) as f32
+    }
+
+    pub fn band_count(&self) -> usize {
+        self.colour.bands() + self.extra.len()
+    }
+
+    /// What the last axis of a job's input means. Bands that are pooled with each other mean nothing.
+    pub fn bands(&self, job: &Job) -> Bands {
+        let straight = self.alpha().filter(|(_, is_multiplied)| !is_multiplied).map(|(band, _)| band);
+        match self.is_array || pools_bands(job) {
+            true => Bands::new(1),
+            false => straight.into_iter().fold(Bands::new(self.colour.bands()), Bands::with_alpha),
         }
-        Self { colour: Colour::Grey, extra: vec![ExtraSample::Unspecified; bands.saturating_sub(1)], ..self }
+    }
+
+    /// Makes it describe the colours of its labels, and gives the palette that they had.
+    pub fn take_palette(&mut self) -> Option<Palette> {
+        let Colour::Palette(palette) = self.colour.clone() else { return None };
+        self.colour = Colour::Rgb;
+        self.extra.splice(..0, palette.has_alpha().then_some(ExtraSample::UnassociatedAlpha));
+        self.gdal.keep_bands(&(0..0));
+        Some(palette)
+    }
+
+    /// Makes it describe a box of a picture's tensor, which has this `shape`.
+    pub fn crop(&mut self, region: &[Range<usize>], shape: &[usize]) {
+        self.stack.keep_items(&region[0], shape[0]);
+        self.resample(&region.iter().map(|range| Sampling::crop(range.start)).collect::<Vec<_>>());
+        self.keep_bands(&region[region.len() - 1]);
+    }
+
+    pub fn keep_bands(&mut self, bands: &Range<usize>) {
+        self.gdal.keep_bands(bands);
+        match bands.len().checked_sub(self.colour.bands()).filter(|_| bands.start == 0) {
+            Some(extra) => self.extra.truncate(extra),
+            None => self.forget_bands(bands.len()),
+        }
+    }
+
+    fn forget_bands(&mut self, bands: usize) {
+        (self.colour, self.extra) = (Colour::Grey, vec![ExtraSample::Unspecified; bands.saturating_sub(1)]);
+        self.gdal.forget(&["colorinterp"]);
+    }
+
+    /// Makes it describe pixels of this many bands. If it was of others, these mean nothing in particular.
+    pub fn with_bands(mut self, bands: usize) -> Self {
+        if self.band_count() != bands {
+            self.forget_bands(bands);
+        }
+        self
     }
 
     /// The same for a format that holds only grey or RGB, and alpha. An array's bands are taken for those.
@@ -122,19 +197,52 @@ impl Meta {
 
     /// Makes it describe the output of a job.
     pub fn pool(&mut self, job: &Job) -> Result<()> {
+        self.keep_scale(job)?;
         self.resample(&job.sampling()?);
         self.nodata = job.op().get_nodata();
+        if pools_bands(job) {
+            self.gdal.forget(&["description"]);
+            self.forget_bands(job.output().shape()[job.output().shape().len() - 1]);
+        }
+        Ok(())
+    }
+
+    /// A sample may stand for itself times a scale, plus an offset. The results must stand for as much.
+    fn keep_scale(&mut self, job: &Job) -> Result<()> {
+        let (reduce, input, output) = (job.op().get_reduce(), job.input(), job.output());
+        if input.quantization() != output.quantization() {
+            // The flags have said what the samples stand for, and the results are that.
+            self.gdal.forget(&["scale", "offset"]);
+        }
+        let is_mean = reduce == Reduce::Avg && !matches!(job.op().get_divisor(), Some(Divisor::Fixed(_)));
+        let stays_in_range = is_mean || reduce.picks_a_tap();
+        let takes_any_sign = matches!(reduce, Reduce::Avg | Reduce::Sum | Reduce::Median | Reduce::Mode);
+        let is_true = (stays_in_range || !self.gdal.has_offset())
+            && (takes_any_sign || !self.gdal.has_negative_scale());
+        ensure!(
+            is_true,
+            "a {reduce} of the stored samples isn't that of their values, at a {}; apply those first, with `gdal_translate -unscale -ot Float32`",
+            self.gdal.scaling().unwrap_or_default()
+        );
+        ensure!(
+            stays_in_range || !self.stack.is_calibrated(),
+            "a {reduce} of the stored samples isn't that of their calibrated values; convert the picture to 32 bits in ImageJ first"
+        );
+        if !stays_in_range {
+            self.stack.forget_ranges();
+        }
+        self.bits.take_if(|_| !stays_in_range || input.dtype() != output.dtype());
         Ok(())
     }
 
     /// Takes a sampling for each axis of a picture's tensor: its planes, perhaps its slices, its rows, columns and bands.
-    pub fn resample(&mut self, axes: &[Sampling]) {
+    fn resample(&mut self, axes: &[Sampling]) {
         let mut spatial = axes.iter().skip(1).rev().skip(1).copied();
         let [x, y, z] = [(); 3].map(|()| spatial.next().unwrap_or(Sampling::crop(0)));
         if let Some(Resolution { pixels, .. }) = &mut self.resolution {
             *pixels = [pixels[0] / x.step, pixels[1] / y.step];
         }
-        self.stack.scale([x.step, y.step, z.step]);
+        self.stack.resample([x, y, z, axes[0]]);
         geo::resample(&mut self.georeferencing, [x, y]);
     }
 
@@ -144,8 +252,17 @@ impl Meta {
             (!self.georeferencing.is_empty(), "its georeferencing"),
             (self.stack.has_voxel_size(), "its voxel size"),
             (self.has_own_nodata, "the record of its nodata"),
-            (!self.tags.is_empty(), "its descriptive tags"),
+            (self.stack.is_calibrated(), "its calibration"),
+            (!self.tags.is_empty() || self.description.is_some(), "its descriptive text"),
         ];
-        held.into_iter().filter(|(has, _)| *has).map(|(_, name)| name.into()).collect()
+        held.into_iter()
+            .filter(|(has, _)| *has)
+            .map(|(_, name)| name.into())
+            .chain(self.gdal.names())
+            .collect()
     }
+}
+
+fn pools_bands(job: &Job) -> bool {
+    job.axes().contains(&(job.input().shape().len() - 1))
 }

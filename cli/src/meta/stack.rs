@@ -1,118 +1,99 @@
-//! What a stack's pages are, as ImageJ, OME-TIFF and tifffile describe it: frames, channels and slices.
+//! What a stack's pages are: frames, channels and slices, in some order.
 
-use std::fmt::Write;
+use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
-use wgpu_pooling::DType;
+use anyhow::Result;
+use tiff_core::{ByteOrder, Tag};
+use wgpu_pooling::{DType, Sampling};
 
-const SPLIT: &str = "export the one image as a single file, with Fiji or bfconvert";
+use super::imagej::ImageJ;
+use super::ome::Ome;
+use super::shaped::Shaped;
 
-#[derive(Clone, Default)]
+/// The places of the three in a stack's `sizes`, and their usual letters.
+pub const FRAMES: usize = 0;
+pub const CHANNELS: usize = 1;
+pub const SLICES: usize = 2;
+pub const LETTERS: [char; 3] = ['T', 'C', 'Z'];
+/// ImageJ's order: the channels of each slice of each frame.
+pub const USUAL_ORDER: [usize; 3] = [CHANNELS, SLICES, FRAMES];
+
+#[derive(Clone)]
 pub struct Stack {
     /// The numbers of frames, channels and slices. Arrays have their planes in that order.
     pub sizes: [usize; 3],
-    /// How many pages apart neighbours along each of those are.
-    strides: [usize; 3],
+    /// The same three as the file's pages go through them, with the quickest first.
+    pub(super) order: [usize; 3],
+    /// Which of the input's channels it has, if they are still those.
+    channels: Option<Range<usize>>,
+    /// Whether each plane is still the one that the input had in its place.
+    pub(super) has_its_planes: bool,
     dialect: Dialect,
-    /// A voxel's size along x, y and z. ImageJ has the first two in the resolution instead.
-    voxel: [Option<f64>; 3],
 }
 
-#[derive(Clone, Default)]
-enum Dialect {
-    #[default]
+/// How the file described it, with all else that it said there.
+#[derive(Clone)]
+pub enum Dialect {
     Plain,
-    /// With the lines of its description that pooling leaves true.
-    ImageJ(String),
-    /// With the voxel size's units.
-    Ome([Option<String>; 3]),
+    ImageJ(ImageJ),
+    Ome(Ome),
+    Shaped(Shaped),
+}
+
+impl Default for Stack {
+    fn default() -> Self {
+        Self::new([0; 3], USUAL_ORDER, Dialect::Plain)
+    }
 }
 
 impl Stack {
+    pub(super) fn new(sizes: [usize; 3], order: [usize; 3], dialect: Dialect) -> Self {
+        Self { sizes, order, channels: Some(0..sizes[CHANNELS]), has_its_planes: true, dialect }
+    }
+
     /// Slices, and nothing more.
     pub fn plain(pages: usize) -> Self {
-        Self::default().with_sizes([1, 1, pages])
+        Self::new([1, 1, pages], USUAL_ORDER, Dialect::Plain)
     }
 
-    /// Its pages are in ImageJ's order: the channels of each slice of each frame.
-    pub fn with_sizes(self, sizes @ [_, channels, slices]: [usize; 3]) -> Self {
-        Self { sizes, strides: [channels.saturating_mul(slices), 1, channels], ..self }
+    /// `None` if the description is in no dialect. A page has these rows, columns and bands, and these `tags`.
+    pub fn read(description: &str, page: &[usize], tags: (&[Tag], ByteOrder)) -> Result<Option<Self>> {
+        Ok(match description {
+            _ if description.starts_with("ImageJ=") => Some(ImageJ::read(description, tags)),
+            _ if description.trim_ascii_end().ends_with("OME>") => Some(Ome::read(description, page[2])?),
+            _ => Shaped::read(description, page.iter().map(|&size| size as u64).product()),
+        })
     }
 
-    /// `None` if the description is in neither dialect. A page has this many bands.
-    pub fn read(description: &str, bands: usize) -> Result<Option<Self>> {
-        match description {
-            _ if description.starts_with("ImageJ=") => Ok(Some(Self::from_imagej(description))),
-            _ if description.trim_end().ends_with("OME>") => Self::from_ome(description, bands).map(Some),
-            _ => Ok(None),
+    pub fn with_sizes(self, sizes: [usize; 3]) -> Self {
+        let channels = self.channels.filter(|channels| channels.len() == sizes[CHANNELS]);
+        Self { sizes, channels, has_its_planes: self.has_its_planes && sizes == self.sizes, ..self }
+    }
+
+    /// Keeps these of the `count` items along the first axis of its array.
+    pub fn keep_items(&mut self, items: &Range<usize>, count: usize) {
+        if items.len() == count {
+            return;
         }
-    }
-
-    /// tifffile describes an array's shape in JSON, and perhaps names its axes. A page has this many samples.
-    pub fn from_shape(description: &str, page: u64) -> Option<Self> {
-        let json: serde_json::Value = serde_json::from_str(description).ok()?;
-        let shape: Vec<u64> = serde_json::from_value(json.get("shape")?.clone()).ok()?;
-        let names = json["axes"].as_str().unwrap_or_default().as_bytes();
-        let (mut stack, mut inner) = (Self::plain(1), 1_u64);
-        for (axis, &size) in shape.iter().enumerate().rev() {
-            if inner >= page && size > 1 {
-                // An axis with no name that we know is the slices, or else the frames, or else the channels.
-                let named = b"TCZ".iter().position(|name| names.get(axis) == Some(name));
-                let is_free = |&place: &usize| {
-                    stack.sizes[place] == 1 && !names[..axis.min(names.len())].contains(&b"TCZ"[place])
-                };
-                let place = named.into_iter().chain([2, 0, 1]).find(is_free)?;
-                (stack.sizes[place], stack.strides[place]) =
-                    (size.try_into().ok()?, (inner / page).try_into().ok()?);
+        let [frames, channels, _] = self.sizes;
+        let first = items.start % channels;
+        self.has_its_planes = false;
+        match count == frames * channels {
+            true if first == 0 && items.len().is_multiple_of(channels) => {
+                self.sizes[FRAMES] = items.len() / channels
             }
-            inner = inner.checked_mul(size)?;
+            true if first + items.len() <= channels => {
+                (self.sizes[FRAMES], self.sizes[CHANNELS]) = (1, items.len());
+                self.channels = Some(first..first + items.len());
+            }
+            _ if channels > 1 => self.channels = None,
+            _ => {}
         }
-        (page.checked_mul(stack.planes() as u64) == Some(inner)).then_some(stack)
     }
 
-    fn from_imagej(description: &str) -> Self {
-        const REWRITTEN: [&str; 9] =
-            ["ImageJ", "images", "frames", "channels", "slices", "spacing", "xorigin", "yorigin", "zorigin"];
-        let pairs = || description.lines().filter_map(|line| line.split_once('='));
-        let value = |key: &str| pairs().find(|(name, _)| *name == key).map(|(_, value)| value.trim());
-        let count = |key| value(key).and_then(|text| text.parse::<usize>().ok()).filter(|&count| count > 0);
-        let [frames, channels] = ["frames", "channels"].map(|key| count(key).unwrap_or(1));
-        let slices = count("slices").or(count("images").map(|images| (images / frames / channels).max(1)));
-        let kept = pairs()
-            .filter(|(key, _)| !REWRITTEN.contains(key))
-            .map(|(key, value)| format!("{key}={value}\n"));
-        let spacing = value("spacing").and_then(|text| text.parse().ok()).or(value("unit").map(|_| 1.0));
-        Self { dialect: Dialect::ImageJ(kept.collect()), voxel: [None, None, spacing], ..Self::default() }
-            .with_sizes([frames, channels, slices.unwrap_or(1)])
-    }
-
-    fn from_ome(xml: &str, bands: usize) -> Result<Self> {
-        let document = roxmltree::Document::parse(xml).context("its OME-XML is damaged")?;
-        let images: Vec<_> = document.descendants().filter(|node| node.has_tag_name("Pixels")).collect();
-        let [pixels] = images[..] else {
-            anyhow::bail!("its OME-XML describes {} images; {SPLIT}", images.len())
-        };
-        let count = |node: roxmltree::Node<'_, '_>, name: &str| node.attribute(name)?.parse::<usize>().ok();
-        let [frames, channels, slices] =
-            ["SizeT", "SizeC", "SizeZ"].map(|name| count(pixels, name).unwrap_or(1));
-        let (sizes, mut strides, mut stride) = ([frames, channels.div_ceil(bands), slices], [0; 3], 1_usize);
-        for axis in
-            pixels.attribute("DimensionOrder").unwrap_or("XYZCT").chars().filter_map(|name| "TCZ".find(name))
-        {
-            (strides[axis], stride) = (stride, stride.saturating_mul(sizes[axis]));
-        }
-        for data in pixels.children().filter(|node| node.has_tag_name("TiffData")) {
-            let first = ["FirstT", "FirstC", "FirstZ"].map(|name| count(data, name).unwrap_or(0));
-            let page = first.into_iter().zip(strides).map(|(at, stride)| at.saturating_mul(stride));
-            let is_in_order = page.fold(0, usize::saturating_add) == count(data, "IFD").unwrap_or(0);
-            ensure!(is_in_order, "its planes are out of order, or in other files; {SPLIT}");
-        }
-        let physical =
-            |suffix| ["X", "Y", "Z"].map(|axis| pixels.attribute(&*format!("PhysicalSize{axis}{suffix}")));
-        // A unit goes back into XML, so it is kept only if it is plainly a unit.
-        let unit = |text: Option<&str>| text.filter(|text| !text.contains(['<', '&', '"'])).map(String::from);
-        let voxel = physical("").map(|size| size?.parse().ok());
-        Ok(Self { sizes, strides, dialect: Dialect::Ome(physical("Unit").map(unit)), voxel })
+    /// Of something for each of the input's channels, those for its own.
+    pub(super) fn of_channels<'a, T>(&self, all: &'a [T]) -> Option<&'a [T]> {
+        all.get(self.channels.clone()?)
     }
 
     pub fn is_ome(&self) -> bool {
@@ -126,67 +107,80 @@ impl Stack {
     /// The page that holds this plane of the array.
     pub fn page(&self, plane: usize) -> usize {
         let [_, channels, slices] = self.sizes;
-        let at = [plane / slices / channels, plane / slices % channels, plane % slices];
-        at.into_iter().zip(self.strides).map(|(at, stride)| at * stride).sum()
+        self.page_at([plane / slices / channels, plane / slices % channels, plane % slices])
+    }
+
+    pub(super) fn page_at(&self, at: [usize; 3]) -> usize {
+        let outer_first = self.order.into_iter().rev();
+        outer_first
+            .fold(0, |page: usize, axis| page.saturating_mul(self.sizes[axis]).saturating_add(at[axis]))
     }
 
     pub fn has_voxel_size(&self) -> bool {
-        self.voxel.iter().any(Option::is_some)
-    }
-
-    pub fn scale(&mut self, steps: [f64; 3]) {
-        for (size, step) in self.voxel.iter_mut().zip(steps) {
-            *size = size.map(|size| size * step);
+        match &self.dialect {
+            Dialect::ImageJ(imagej) => imagej.has_voxel_size(),
+            Dialect::Ome(ome) => ome.has_voxel_size(),
+            Dialect::Plain | Dialect::Shaped(_) => false,
         }
     }
 
-    /// The first page's description, if the stack needs one. Its pages must be in ImageJ's order.
-    pub fn describe(&self, dtype: DType, [height, width, bands]: [usize; 3]) -> Option<String> {
-        let ([frames, channels, slices], planes) = (self.sizes, self.planes());
-        let kept = match &self.dialect {
-            Dialect::Plain if planes == slices => return None,
-            Dialect::Plain => "hyperstack=true\n",
-            Dialect::ImageJ(kept) => kept,
-            Dialect::Ome(units) => return Some(self.ome(units, dtype, [height, width, bands])),
-        };
-        let spacing = self.voxel[2].map_or_else(String::new, |spacing| format!("spacing={spacing}\n"));
-        Some(format!(
-            "ImageJ=1.11a\nimages={planes}\nchannels={channels}\nslices={slices}\nframes={frames}\n{spacing}{kept}"
-        ))
+    /// Whether a sample stands for a function of itself.
+    pub fn is_calibrated(&self) -> bool {
+        matches!(&self.dialect, Dialect::ImageJ(imagej) if imagej.is_calibrated())
     }
 
-    fn ome(&self, units: &[Option<String>; 3], dtype: DType, [height, width, bands]: [usize; 3]) -> String {
-        let [frames, channels, slices] = self.sizes;
-        let kind = match dtype {
-            DType::F32 => "float".into(),
-            DType::F64 => "double".into(),
-            _ => dtype.name().replace('i', "int").replace('u', "uint"),
-        };
-        let mut attributes = format!(
-            r#"DimensionOrder="XYCZT" Type="{kind}" SizeX="{width}" SizeY="{height}" SizeZ="{slices}" SizeC="{}" SizeT="{frames}""#,
-            channels * bands
-        );
-        for ((axis, size), unit) in ["X", "Y", "Z"].into_iter().zip(self.voxel).zip(units) {
-            attributes.extend(size.map(|size| format!(r#" PhysicalSize{axis}="{size}""#)));
-            // A TIFF's text is ASCII.
-            let escaped = |unit: &String| {
-                unit.chars().fold(String::new(), |mut text, letter| {
-                    let _ = if letter.is_ascii() {
-                        text.write_char(letter)
-                    } else {
-                        write!(text, "&#{};", u32::from(letter))
-                    };
-                    text
-                })
-            };
-            attributes
-                .extend(unit.as_ref().map(|unit| format!(r#" PhysicalSize{axis}Unit="{}""#, escaped(unit))));
+    /// The samples have left the range that they had.
+    pub fn forget_ranges(&mut self) {
+        if let Dialect::ImageJ(imagej) = &mut self.dialect {
+            imagej.forget_ranges();
         }
-        let channel = |number| format!(r#"<Channel ID="Channel:0:{number}" SamplesPerPixel="{bands}"/>"#);
-        format!(
-            r#"<?xml version="1.0" encoding="UTF-8"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06"><Image ID="Image:0"><Pixels ID="Pixels:0" {attributes}>{}<TiffData IFD="0" PlaneCount="{}"/></Pixels></Image></OME>"#,
-            (0..channels).map(channel).collect::<String>(),
-            self.planes()
-        )
     }
+
+    /// Takes a sampling along x, y, z and the first axis of its array.
+    pub fn resample(&mut self, mut axes: [Sampling; 4]) {
+        self.has_its_planes &= axes[2..] == [Sampling::crop(0); 2];
+        if self.sizes[CHANNELS] > 1 {
+            self.channels.take_if(|_| axes[3].step != 1.0);
+            axes[3] = Sampling::crop(0);
+        }
+        match &mut self.dialect {
+            Dialect::ImageJ(imagej) => imagej.resample(axes),
+            Dialect::Ome(ome) => ome.resample(axes),
+            Dialect::Plain | Dialect::Shaped(_) => {}
+        }
+    }
+
+    /// What the first page is to say. The file had this `text` of its own, which is all that a plain stack needs.
+    pub fn describe(&self, dtype: DType, page: [usize; 3], text: Option<&str>) -> Described {
+        let usual = || match self.planes() == self.sizes[SLICES] {
+            true => Described { text: text.map(String::from), ..Described::default() },
+            false => ImageJ::hyperstack().describe(self),
+        };
+        let mut described = match &self.dialect {
+            Dialect::Plain => return usual(),
+            Dialect::Shaped(shaped) => return shaped.describe(self, page, text),
+            Dialect::ImageJ(imagej) => imagej.describe(self),
+            Dialect::Ome(ome) => ome.describe(self, dtype, page),
+        };
+        described.lost.extend(text.map(|_| "its second description".into()));
+        described
+    }
+}
+
+#[derive(Default)]
+pub struct Described {
+    pub text: Option<String>,
+    /// Further tags, and the byte order that their data is in.
+    pub tags: Option<([Tag; 2], ByteOrder)>,
+    /// The names of what the input said that is no longer true.
+    pub lost: Vec<String>,
+}
+
+/// The order in which these axes come first, with the quickest first, and the others after them.
+pub(super) fn order_of(axes: impl Iterator<Item = usize>) -> [usize; 3] {
+    let mut order = Vec::new();
+    for axis in axes.chain(USUAL_ORDER) {
+        order.extend((!order.contains(&axis)).then_some(axis));
+    }
+    [order[0], order[1], order[2]]
 }

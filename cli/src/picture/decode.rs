@@ -1,21 +1,25 @@
 //! Reads the pictures that are decoded whole: all but TIFF.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use image::codecs::{bmp::BmpDecoder, webp::WebPDecoder};
 use image::metadata::Orientation;
-use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageFormat, ImageReader, Limits};
+use image::{
+    DynamicImage, ExtendedColorType, GrayImage, ImageDecoder, ImageFormat, ImageReader, Limits, RgbImage,
+};
 use wgpu_pooling::{DType, TensorInfo};
+use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
 use super::pixels::{self, MOST_BYTES, check_size, turn, unpack};
 use crate::array::Array;
 use crate::files::Input;
 use crate::format::PICTURES;
 use crate::messages::note_about;
-use crate::meta::{Colour, Meta, Resolution};
+use crate::meta::{Colour, Meta, Resolution, Space};
+use crate::raster::Raster;
 
 pub const EXPANDED: &str = "has a palette, which is expanded to colours; `image --labels` and a mode pool the labels of a PNG or a TIFF";
 /// A GIF's compression puts fewer pixels than this in a byte. Its canvas may be larger than its picture, but not vastly.
@@ -25,8 +29,8 @@ pub fn format(input: &Input) -> Option<ImageFormat> {
     image::guess_format(&input.start).ok().filter(|format| PICTURES.contains(format))
 }
 
-/// Gives one page, turned as its EXIF data says. A palette's labels are kept if they are wanted.
-pub fn decode(path: &Path, input: &Input, format: ImageFormat, wants_labels: bool) -> Result<(Array, Meta)> {
+/// Gives one page, turned as its EXIF data says. The labels of a PNG that has a palette are kept.
+pub fn decode(path: &Path, input: &Input, format: ImageFormat) -> Result<(Raster, Meta)> {
     let file = || File::open(&input.path).map(BufReader::new);
     let (mut reader, mut limits) = (ImageReader::with_format(file()?, format), Limits::default());
     limits.max_alloc = Some(2 * MOST_BYTES);
@@ -40,7 +44,7 @@ pub fn decode(path: &Path, input: &Input, format: ImageFormat, wants_labels: boo
 
     let mut meta = Meta { is_compressed: format != ImageFormat::Bmp, ..Meta::default() };
     let exif = decoder.exif_metadata()?;
-    meta.dropped.extend(decoder.icc_profile()?.map(|_| "its colour profile".into()));
+    meta.space.icc = decoder.icc_profile()?;
     meta.dropped.extend(exif.as_ref().map(|_| "its EXIF data".into()));
     // Some writers begin the data with the mark that it has in a JPEG.
     let orientation =
@@ -52,13 +56,14 @@ pub fn decode(path: &Path, input: &Input, format: ImageFormat, wants_labels: boo
         ImageFormat::Png => {
             let png = png::Decoder::new(file()?).read_info()?;
             let info = png.info();
+            meta.space = Space::of_png(info);
             let metres = info.pixel_dims.filter(|dims| dims.unit == png::Unit::Meter);
             meta.resolution = metres.map(|dims| Resolution {
                 pixels: [dims.xppu, dims.yppu].map(|pixels| f64::from(pixels) / 100.0),
                 unit: Resolution::CENTIMETRE,
             });
             let found = (info.animation_control.is_some(), info.color_type == png::ColorType::Indexed);
-            labels = (found.1 && wants_labels).then(|| png_labels(png)).transpose()?;
+            labels = found.1.then(|| png_labels(png)).transpose()?;
             found
         }
         ImageFormat::Gif => (gif_is_animated(file()?, u64::from(width) * u64::from(height))?, true),
@@ -81,13 +86,42 @@ pub fn decode(path: &Path, input: &Input, format: ImageFormat, wants_labels: boo
 
     let (array, kinds) = match labels {
         Some(labels) => labels,
+        None if format == ImageFormat::Jpeg => pixels::from_image(whole_jpeg(file()?, &decoder)?),
         None => pixels::from_image(DynamicImage::from_decoder(decoder)?),
     };
-    let mut meta = Meta { colour: kinds.colour, extra: kinds.extra, ..meta };
+    let mut meta = Meta {
+        colour: kinds.colour,
+        extra: kinds.extra,
+        had_palette: has_palette,
+        has_predictor: !has_palette,
+        ..meta
+    };
+    let array = array.into();
     match orientation.map(Orientation::to_exif) {
         Some(value @ 2..) => Ok((turn(&array, value.into(), &mut meta), meta)),
         _ => Ok((array, meta)),
     }
+}
+
+/// Left to itself, the decoder paints grey over whatever a file lacks.
+fn whole_jpeg(mut file: BufReader<File>, header: &impl ImageDecoder) -> Result<DynamicImage> {
+    let (mut bytes, (width, height), is_grey) =
+        (Vec::new(), header.dimensions(), !header.color_type().has_color());
+    file.read_to_end(&mut bytes)?;
+    let options =
+        DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let options = options.jpeg_set_out_colorspace(if is_grey { ColorSpace::Luma } else { ColorSpace::RGB });
+    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    decoder.set_incremental_mode(true);
+    let samples = decoder.decode().map_err(|error| match error.is_recoverable_eof() {
+        true => anyhow!("it is cut short; copy it again"),
+        false => anyhow!(error),
+    })?;
+    let image = match is_grey {
+        true => GrayImage::from_raw(width, height, samples).map(DynamicImage::from),
+        false => RgbImage::from_raw(width, height, samples).map(DynamicImage::from),
+    };
+    image.context("it has fewer pixels than its header says")
 }
 
 fn png_labels(mut png: png::Reader<BufReader<File>>) -> Result<(Array, Meta)> {

@@ -6,19 +6,23 @@ use std::path::Path;
 
 use anyhow::Result;
 use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
-use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use image::codecs::webp::WebPEncoder;
+use image::{ColorType, DynamicImage, ImageEncoder, ImageFormat, Rgba};
 use wgpu_pooling::DType;
 
 use super::pixels;
-use crate::array::Array;
 use crate::messages::note_about;
 use crate::meta::{Colour, Meta, Resolution};
+use crate::raster::Raster;
+
+/// The bytes of a PNG's signature and first chunk.
+const PNG_HEADER: usize = 33;
 
 /// Writes one page, and gives the names of what the format couldn't hold.
 pub fn encode(
     (path, mut file): (&Path, File),
     format: ImageFormat,
-    page: Array,
+    page: Raster,
     meta: &Meta,
 ) -> Result<Vec<String>> {
     let (mut lost, mut bytes) = (meta.only_for_tiff(), Vec::new());
@@ -29,35 +33,37 @@ pub fn encode(
         (meta.extra.len() > usize::from(meta.alpha().is_some()))
             .then(|| "its bands that are neither colour nor alpha".into()),
     );
-    let size = [page.info.shape()[2].try_into()?, page.info.shape()[1].try_into()?];
+    let info = &page.values.info;
+    let size = [info.shape()[2].try_into()?, info.shape()[1].try_into()?];
 
     if let Colour::Palette(palette) = &meta.colour {
-        if format == ImageFormat::Png && page.info.dtype() == DType::U8 && meta.extra.is_empty() {
-            let mut encoder = png_encoder(&mut bytes, size, resolution);
+        if format == ImageFormat::Png
+            && info.dtype() == DType::U8
+            && meta.extra.is_empty()
+            && page.mask.is_none()
+        {
+            let mut header = png::Info::with_size(size[0], size[1]);
             let high_bytes = |bands: std::ops::Range<usize>| {
                 palette
+                    .0
                     .iter()
                     .flat_map(|entry| &entry[bands.clone()])
                     .map(|level| (level >> 8) as u8)
-                    .collect::<Vec<_>>()
+                    .collect()
             };
-            encoder.set_color(png::ColorType::Indexed);
-            encoder.set_palette(high_bytes(0..3));
-            if palette.iter().any(|entry| entry[3] < u16::MAX) {
-                encoder.set_trns(high_bytes(3..4));
-            }
-            encoder.write_header()?.write_image_data(&page.bytes)?;
+            (header.color_type, header.palette) = (png::ColorType::Indexed, Some(high_bytes(0..3)));
+            header.trns = palette.has_alpha().then(|| high_bytes(3..4));
+            write_png(&mut bytes, header, meta, &page.values.bytes)?;
             file.write_all(&bytes)?;
             return Ok(lost);
         }
         lost.push("its palette, which is expanded to colours".into());
     }
 
-    let image = pixels::to_image(page, meta)?;
+    let (image, space) = (pixels::to_image(page, meta)?, &meta.space);
+    let had = image.color();
     match format {
-        ImageFormat::Png if depth(image.color()) <= 2 => {
-            write_png(png_encoder(&mut bytes, size, resolution), &image)?
-        }
+        ImageFormat::Png => write_plain_png(&mut bytes, image, meta)?,
         ImageFormat::Jpeg => {
             let mut encoder = JpegEncoder::new(&mut bytes);
             if let Some([x, y]) =
@@ -65,20 +71,51 @@ pub fn encode(
             {
                 encoder.set_pixel_density(PixelDensity { density: (x, y), unit: PixelDensityUnit::Inches });
             }
+            space.as_icc(&meta.colour)?.map(|icc| encoder.set_icc_profile(icc)).transpose()?;
+            on_white(path, image).write_with_encoder(encoder)?;
+        }
+        // It stores grey as RGB, which a grey profile doesn't suit.
+        ImageFormat::WebP if had.has_color() => {
+            let mut encoder = WebPEncoder::new_lossless(&mut bytes);
+            space.as_icc(&meta.colour)?.map(|icc| encoder.set_icc_profile(icc)).transpose()?;
             image.write_with_encoder(encoder)?;
         }
-        // The other encoders convert for themselves.
-        ImageFormat::Gif => image.to_rgba8().write_to(&mut Cursor::new(&mut bytes), format)?,
-        _ => image.write_to(Cursor::new(&mut bytes), format)?,
+        ImageFormat::Gif => {
+            space.to_srgb(image, &meta.colour)?.to_rgba8().write_to(&mut Cursor::new(&mut bytes), format)?
+        }
+        // The other encoders convert for themselves. A BMP has alpha only beside RGB.
+        _ if had.has_alpha() => {
+            space.to_srgb(image, &meta.colour)?.to_rgba8().write_to(&mut Cursor::new(&mut bytes), format)?
+        }
+        _ => space.to_srgb(image, &meta.colour)?.write_to(Cursor::new(&mut bytes), format)?,
     }
-    let (had, has) =
-        (image.color(), ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?.color_type());
-    if depth(has) < depth(had) || (had.has_alpha() && !has.has_alpha()) {
-        let keepers = if depth(had) > 2 { ".tif" } else { ".png or .tif" };
-        note_about(path, &format!("holds {has:?} pixels, not {had:?}; a {keepers} would keep them"));
+    let kept = if format == ImageFormat::Png { 2 } else { 1 };
+    if depth(had) > kept {
+        let (bits, keepers) =
+            ([kept, depth(had)].map(|bytes| 8 * bytes), if depth(had) > 2 { ".tif" } else { ".png or .tif" });
+        note_about(
+            path,
+            &format!("has {}-bit samples, not {}-bit ones; a {keepers} would keep them", bits[0], bits[1]),
+        );
     }
     file.write_all(&bytes)?;
     Ok(lost)
+}
+
+/// What a picture looks like on a white page.
+fn on_white(path: &Path, image: DynamicImage) -> DynamicImage {
+    if !image.color().has_alpha() {
+        return image;
+    }
+    let (has_color, mut pixels) = (image.color().has_color(), image.into_rgba8());
+    if pixels.pixels().any(|pixel| pixel[3] < u8::MAX) {
+        note_about(path, "can't be transparent, so the picture is put on white; a .png would keep it clear");
+    }
+    for Rgba([colours @ .., alpha]) in pixels.pixels_mut() {
+        *colours = colours.map(|level| !((u32::from(!level) * u32::from(*alpha) + 127) / 255) as u8);
+    }
+    let image = DynamicImage::from(pixels);
+    if has_color { image.into_rgb8().into() } else { image.into_luma8().into() }
 }
 
 /// The bytes of a sample.
@@ -86,32 +123,48 @@ fn depth(color: ColorType) -> u8 {
     color.bytes_per_pixel() / color.channel_count()
 }
 
-/// `image`'s own encoder takes neither a palette nor a resolution.
-fn png_encoder(
-    into: &mut Vec<u8>,
-    [width, height]: [u32; 2],
-    resolution: Option<[f64; 2]>,
-) -> png::Encoder<'static, &mut Vec<u8>> {
-    let mut encoder = png::Encoder::new(into, width, height);
-    let per_metre = resolution.map(|pixels| pixels.map(|pixels| (100.0 * pixels).round() as u32));
-    encoder.set_pixel_dims(per_metre.map(|[xppu, yppu]| png::PixelDimensions {
-        xppu,
-        yppu,
-        unit: png::Unit::Meter,
-    }));
-    encoder.set_compression(png::Compression::Fast);
-    encoder
-}
-
-fn write_png(mut encoder: png::Encoder<'static, &mut Vec<u8>>, image: &DynamicImage) -> Result<()> {
+fn write_plain_png(into: &mut Vec<u8>, image: DynamicImage, meta: &Meta) -> Result<()> {
     use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
 
-    encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][usize::from(image.color().channel_count()) - 1]);
+    let image = match image.color() {
+        ColorType::Rgb32F => image.into_rgb16().into(),
+        ColorType::Rgba32F => image.into_rgba16().into(),
+        _ => image,
+    };
+    let mut header = png::Info::with_size(image.width(), image.height());
+    header.color_type =
+        [Grayscale, GrayscaleAlpha, Rgb, Rgba][usize::from(image.color().channel_count()) - 1];
     if depth(image.color()) == 1 {
-        return Ok(encoder.write_header()?.write_image_data(image.as_bytes())?);
+        return write_png(into, header, meta, image.as_bytes());
     }
-    encoder.set_depth(png::BitDepth::Sixteen);
+    header.bit_depth = png::BitDepth::Sixteen;
     let big_endian =
         image.as_bytes().as_chunks().0.iter().flat_map(|&pair| u16::from_ne_bytes(pair).to_be_bytes());
-    Ok(encoder.write_header()?.write_image_data(&big_endian.collect::<Vec<_>>())?)
+    write_png(into, header, meta, &big_endian.collect::<Vec<_>>())
+}
+
+/// `image`'s own encoder takes neither a palette, nor a resolution, nor a gamma.
+fn write_png<'a>(
+    into: &mut Vec<u8>,
+    mut header: png::Info<'a>,
+    meta: &'a Meta,
+    samples: &[u8],
+) -> Result<()> {
+    let (space, resolution) = (&meta.space, meta.resolution.and_then(Resolution::per_centimetre));
+    let per_metre = resolution.map(|pixels| pixels.map(|pixels| (100.0 * pixels).round() as u32));
+    header.pixel_dims =
+        per_metre.map(|[xppu, yppu]| png::PixelDimensions { xppu, yppu, unit: png::Unit::Meter });
+    header.icc_profile = space.own_icc(&meta.colour).map(Into::into);
+    header.srgb = space.intent.filter(|_| header.icc_profile.is_none());
+    (header.source_gamma, header.source_chromaticities) = (space.gamma, space.points);
+    let mut encoder = png::Encoder::with_info(&mut *into, header)?;
+    encoder.set_compression(png::Compression::Fast);
+    encoder.write_header()?.write_image_data(samples)?;
+    // The encoder doesn't write the code points, and takes no chunk before a palette, where they must be.
+    let chunk = space.code_points.map(|codes| {
+        let named = [png::chunk::cICP.0, codes].concat();
+        [&4_u32.to_be_bytes()[..], &named, &crc32fast::hash(&named).to_be_bytes()].concat()
+    });
+    into.splice(PNG_HEADER..PNG_HEADER, chunk.into_iter().flatten());
+    Ok(())
 }

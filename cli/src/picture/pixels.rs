@@ -8,6 +8,7 @@ use wgpu_pooling::{DType, TensorInfo};
 
 use crate::array::Array;
 use crate::meta::{Colour, Meta};
+use crate::raster::Raster;
 
 /// The most bytes of a picture that is decoded whole: 700 million pixels, in 8-bit RGB.
 pub const MOST_BYTES: u64 = 2 << 30;
@@ -32,25 +33,34 @@ pub fn unpack(packed: &[u8], bits: usize, width: usize) -> Vec<u8> {
 }
 
 /// Turns dense pages upright, from one of the orientations that TIFF and EXIF number.
-pub fn turn(pages: &Array, orientation: u16, meta: &mut Meta) -> Array {
-    let [count, height, width, bands] = [0, 1, 2, 3].map(|axis| pages.info.shape()[axis]);
+pub fn turn(pages: &Raster, orientation: u16, meta: &mut Meta) -> Raster {
+    let [count, height, width, bands] = [0, 1, 2, 3].map(|axis| pages.values.info.shape()[axis]);
     let (transposes, from_right, from_bottom) =
         (orientation >= 5, matches!(orientation, 2 | 3 | 7 | 8), matches!(orientation, 3 | 4 | 6 | 7));
     let (rows, columns) = if transposes { (width, height) } else { (height, width) };
-    let (pixel, mut bytes) = (bands * pages.info.dtype().size(), Vec::with_capacity(pages.bytes.len()));
-    for page in pages.bytes.chunks(height * width * pixel) {
-        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
-            let (y, x) = if transposes { (column, row) } else { (row, column) };
-            let (y, x) =
-                (if from_bottom { height - 1 - y } else { y }, if from_right { width - 1 - x } else { x });
-            bytes.extend(&page[(y * width + x) * pixel..][..pixel]);
+    let turned = |stored: &[u8]| {
+        let (pixel, mut bytes) = (stored.len() / (count * height * width), Vec::with_capacity(stored.len()));
+        for page in stored.chunks(height * width * pixel) {
+            for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+                let (y, x) = if transposes { (column, row) } else { (row, column) };
+                let (y, x) = (
+                    if from_bottom { height - 1 - y } else { y },
+                    if from_right { width - 1 - x } else { x },
+                );
+                bytes.extend(&page[(y * width + x) * pixel..][..pixel]);
+            }
         }
-    }
+        bytes
+    };
     meta.resolution.iter_mut().filter(|_| transposes).for_each(|resolution| resolution.pixels.reverse());
     if !std::mem::take(&mut meta.georeferencing).is_empty() {
         meta.dropped.push("its georeferencing, because the picture has been turned".into());
     }
-    Array { info: TensorInfo::new(pages.info.dtype(), [count, rows, columns, bands]), bytes }
+    let info = TensorInfo::new(pages.values.info.dtype(), [count, rows, columns, bands]);
+    Raster {
+        values: Array { info, bytes: turned(&pages.values.bytes) },
+        mask: pages.mask.as_deref().map(turned),
+    }
 }
 
 pub fn from_image(image: DynamicImage) -> (Array, Meta) {
@@ -69,21 +79,21 @@ pub fn from_image(image: DynamicImage) -> (Array, Meta) {
     (Array { info, bytes: image.into_bytes() }, Meta { colour, extra, ..Meta::default() })
 }
 
-/// Grey or RGB, and perhaps an alpha that the colours aren't multiplied by. Other bands are left out.
-pub fn to_image(page: Array, meta: &Meta) -> Result<DynamicImage> {
-    let (dtype, size) =
-        (page.info.dtype(), [page.info.shape()[2].try_into()?, page.info.shape()[1].try_into()?]);
-    let bands = meta.colour.bands() + usize::from(meta.alpha().is_some());
-    let bytes = || shown::<u8>(&page, meta, 255.0, |value| value.round() as u8);
-    let words = || shown::<u16>(&page, meta, 65535.0, |value| value.round() as u16);
-    let floats = || shown::<f32>(&page, meta, 1.0, |value| value);
-    Ok(match (&meta.colour, dtype, bands) {
-        (Colour::Palette(palette), DType::U8, 1) => {
-            expand(bytes().into_iter().map(usize::from), palette, size)?
-        }
-        (Colour::Palette(palette), DType::U16, 1) => {
-            expand(words().into_iter().map(usize::from), palette, size)?
-        }
+/// Grey or RGB, and perhaps an alpha that the colours aren't multiplied by. What is masked is clear, and the highest
+/// sample is white. Other bands are left out.
+pub fn to_image(mut page: Raster, meta: &Meta) -> Result<DynamicImage> {
+    let (info, mut meta) = (page.values.info.clone(), meta.clone());
+    let (dtype, size) = (info.dtype(), [info.shape()[2].try_into()?, info.shape()[1].try_into()?]);
+    if let Some(palette) = meta.take_palette() {
+        page.values =
+            Array { info: palette.expanded(&info), bytes: palette.expand(&page.values.bytes, &info) };
+    }
+    let bands = meta.colour.bands() + usize::from(meta.alpha().is_some() || page.mask.is_some());
+    let bytes = || shown::<u8>(&page, &meta, [meta.white(dtype), 255.0], |value| value.round() as u8);
+    let words = || shown::<u16>(&page, &meta, [meta.white(dtype), 65535.0], |value| value.round() as u16);
+    let floats = || shown::<f32>(&page, &meta, [1.0; 2], |value| value);
+    let colour = if meta.colour == Colour::WhiteIsZero { &Colour::Grey } else { &meta.colour };
+    Ok(match (colour, dtype, bands) {
         (Colour::Grey, DType::U8, 1) => DynamicImage::ImageLuma8(buffer(size, bytes())?),
         (Colour::Grey, DType::U8, 2) => DynamicImage::ImageLumaA8(buffer(size, bytes())?),
         (Colour::Rgb, DType::U8, 3) => DynamicImage::ImageRgb8(buffer(size, bytes())?),
@@ -99,31 +109,26 @@ pub fn to_image(page: Array, meta: &Meta) -> Result<DynamicImage> {
     })
 }
 
-fn shown<T: Pod + Into<f32>>(page: &Array, meta: &Meta, white: f32, narrow: fn(f32) -> T) -> Vec<T> {
+/// The highest sample is the first of `white` as it is stored, and the second as it is shown.
+fn shown<T: Pod + Into<f32>>(page: &Raster, meta: &Meta, white: [f32; 2], narrow: fn(f32) -> T) -> Vec<T> {
     let (samples, bands, colours): (Vec<T>, _, _) =
-        (bytemuck::pod_collect_to_vec(&page.bytes), page.info.shape()[3], meta.colour.bands());
-    if bands == colours || (bands == colours + 1 && meta.alpha() == Some((colours, false))) {
+        (bytemuck::pod_collect_to_vec(&page.values.bytes), page.values.info.shape()[3], meta.colour.bands());
+    let is_plain = page.mask.is_none() && white[0] == white[1] && meta.colour != Colour::WhiteIsZero;
+    if is_plain && (bands == colours || (bands == colours + 1 && meta.alpha() == Some((colours, false)))) {
         return samples;
     }
-    let mut shown = Vec::new();
-    for pixel in samples.chunks(bands) {
-        match meta.alpha() {
-            Some((band, true)) if pixel[band].into() > 0.0 => {
-                shown.extend(
-                    pixel[..colours].iter().map(|&value| narrow(value.into() * white / pixel[band].into())),
-                );
-            }
-            _ => shown.extend(&pixel[..colours]),
-        }
-        shown.extend(meta.alpha().map(|(band, _)| pixel[band]));
+    let (mut shown, pixels) = (Vec::new(), samples.len() / bands);
+    for (number, pixel) in samples.chunks(bands).enumerate() {
+        let alpha = meta.alpha().map(|(band, _)| pixel[band].into());
+        let highest =
+            alpha.filter(|&alpha| alpha > 0.0 && meta.alpha().is_some_and(|it| it.1)).unwrap_or(white[0]);
+        let level = |value: f32| if meta.colour == Colour::WhiteIsZero { highest - value } else { value };
+        shown.extend(pixel[..colours].iter().map(|&value| narrow(level(value.into()) * white[1] / highest)));
+        let is_there = page.mask.as_ref().map(|mask| f32::from(mask[number * (mask.len() / pixels)]));
+        let opacity = alpha.map(|alpha| alpha / white[0] * is_there.unwrap_or(1.0)).or(is_there);
+        shown.extend(opacity.map(|opacity| narrow(opacity * white[1])));
     }
     shown
-}
-
-fn expand(labels: impl Iterator<Item = usize>, palette: &[[u16; 4]], size: [u32; 2]) -> Result<DynamicImage> {
-    let levels = labels.flat_map(|label| palette.get(label).copied().unwrap_or([0, 0, 0, u16::MAX]));
-    let image = DynamicImage::ImageRgba8(buffer(size, levels.map(|level| (level >> 8) as u8).collect())?);
-    Ok(if palette.iter().all(|entry| entry[3] == u16::MAX) { image.into_rgb8().into() } else { image })
 }
 
 fn buffer<P: image::Pixel>(

@@ -13,7 +13,7 @@ use image::math::Rect;
 use image::{DynamicImage, Rgb, RgbImage};
 use wgpu_pooling::{Indices, NO_INDEX, Pool, Pooler, Reduce};
 
-use super::{average, pixels};
+use super::pixels;
 
 /// A panel's longer side. Its cell is never narrower, so that the label fits.
 const PANEL: u32 = 450;
@@ -31,21 +31,20 @@ const CAPTION: Rgb888 = Rgb888::new(150, 156, 168);
 pub fn draw(
     pooler: &Pooler,
     picture: &DynamicImage,
-    pool: impl Fn(Reduce) -> Pool,
-    linear: bool,
+    max: Pool,
+    pool: impl Fn(Reduce) -> Result<DynamicImage>,
 ) -> Result<DynamicImage> {
     let longer = picture.width().max(picture.height());
     let [width, height] = [picture.width(), picture.height()]
         .map(|side| (u64::from(side) * u64::from(PANEL)).div_ceil(longer.into()) as u32);
     let size = |picture: &DynamicImage| format!("{} x {}", picture.width(), picture.height());
 
-    let (array, meta) = pixels::from_image(picture.clone());
     let mut panels = vec![("input", size(picture), fit(&picture.to_rgb8(), width, height))];
     for (title, reduce) in [("max", Reduce::Max), ("min", Reduce::Min), ("avg", Reduce::Avg)] {
-        let pooled = pixels::to_image(average::pool(pooler, &pool(reduce), &array, &meta, linear)?, &meta)?;
+        let pooled = pool(reduce)?;
         panels.push((title, size(&pooled), fit(&pooled.to_rgb8(), width, height)));
     }
-    let winners = winners(pooler, picture, pool(Reduce::Max))?;
+    let winners = winners(pooler, picture, max.clone())?;
     let size = (width, height);
     // Where there are more winners than the panel can keep apart, it shows part of the picture.
     let crowded = winners.len() > (width * height / 4) as usize && longer > PANEL + PANEL / 10;
@@ -66,7 +65,7 @@ pub fn draw(
         sheet.label(x, y, title, &caption);
         imageops::replace(&mut sheet.0, &panel, x.into(), (y + LABEL).into());
     }
-    sheet.label(GAP, GAP + 2 * down, "", &pool(Reduce::Max).to_json().replace(r#""reduce":"max","#, ""));
+    sheet.label(GAP, GAP + 2 * down, "", &max.to_json().replace(r#""reduce":"max","#, ""));
     Ok(sheet.0.into())
 }
 

@@ -1,52 +1,89 @@
 //! The tags that say what a TIFF's samples mean.
 
+use anyhow::Result;
 use tiff_core::{Tag, TagValue};
 use tiff_reader::Ifd;
 use wgpu_pooling::DType;
 
-use crate::meta::{Meta, Resolution, geo};
+use crate::meta::{Meta, Resolution, gdal, geo, imagej};
 
 pub const SUBFILE_TYPE: u16 = 254;
+/// The bits of that which make a directory a reduced copy or a mask of a page.
+pub const REDUCED: u64 = 1;
+pub const MASK: u64 = 4;
 pub const DESCRIPTION: u16 = 270;
 const ORIENTATION: u16 = 274;
-pub const COLOUR_PROFILE: u16 = 34675;
+const HIGHEST_SAMPLE: u16 = 281;
+const COLOUR_PROFILE: u16 = 34675;
 const RESOLUTION: [u16; 2] = [282, 283];
 const RESOLUTION_UNIT: u16 = 296;
+const GDAL_ITEMS: u16 = 42112;
 const NODATA: u16 = 42113;
-/// The document's name, the scanner's make and model, the date, the artist, the computer and the copyright.
-const TEXTS: [u16; 7] = [269, 271, 272, 306, 315, 316, 33432];
+/// The document's name, the scanner's make and model, the page's name, the date, the artist, the computer and the copyright.
+const TEXTS: [u16; 8] = [269, 271, 272, 285, 306, 315, 316, 33432];
+/// The curve, the white point and the primaries of a file that has no colour profile.
+const COLORIMETRY: [u16; 3] = [301, 318, 319];
+
+pub fn is_text(code: u16) -> bool {
+    TEXTS.contains(&code) || [DESCRIPTION, GDAL_ITEMS, NODATA, geo::KEYS_TEXT].contains(&code)
+}
+
+/// What a user knows a tag as, if it isn't kept.
+fn name(code: u16) -> &'static str {
+    match code {
+        286 | 287 => "its position on the page",
+        700 => "its XMP data",
+        33723 => "its IPTC data",
+        34377 | 37724 => "its Photoshop data and layers",
+        34665 => "its EXIF data",
+        34853 => "its GPS position",
+        _ => "what the instrument or program that made it recorded in a form of its own",
+    }
+}
 
 /// Whether a tag only says how samples are stored, or which program stored them.
 fn is_storage(code: u16) -> bool {
-    matches!(code, 254..=266 | 273 | 277..=281 | 284 | 292 | 293 | 297 | 305 | 317 | 320..=325 | 330 | 332 | 338..=341 | 347 | 529..=532 | 50674)
+    matches!(code, 0..=266 | 273 | 277..=281 | 284 | 292 | 293 | 297 | 305 | 317 | 320..=325 | 330 | 332 | 338..=341 | 347 | 529..=532 | 50674)
 }
 
 pub fn number(ifd: &Ifd, code: u16) -> Option<u64> {
     ifd.tag(code)?.value.as_u64()
 }
 
-pub fn text(ifd: &Ifd, code: u16) -> Option<&str> {
-    ifd.tag(code)?.value.as_str()
+/// A character for each byte.
+pub fn text(ifd: &Ifd, code: u16) -> Option<String> {
+    let text: String = ifd.tag(code)?.value.as_bytes()?.iter().map(|&byte| char::from(byte)).collect();
+    Some(text.trim_end_matches('\0').into())
 }
 
-/// Everything but the colours and the stack. The description is kept unless it `has_sizes`.
-pub fn read(ifd: &Ifd, dtype: DType, has_sizes: bool) -> Meta {
-    let mut meta = Meta { is_compressed: ifd.compression() != 1, ..Meta::default() };
-    let mut unknown = Vec::new();
-    for tag in ifd.tags() {
-        match tag.code {
-            NODATA => meta.set_nodata(tag.value.as_str().unwrap_or_default().trim(), dtype),
-            DESCRIPTION if has_sizes => {}
+pub fn text_tag(code: u16, text: &str) -> Tag {
+    let bytes = text.chars().map(|letter| letter.try_into().unwrap_or(b'?'));
+    Tag::new(code, TagValue::Undefined(bytes.chain([0]).collect()))
+}
+
+/// Everything but the colours and the descriptions.
+pub fn read(ifd: &Ifd, dtype: DType) -> Result<Meta> {
+    let mut meta = Meta {
+        is_compressed: ifd.compression() != 1,
+        has_predictor: ifd.predictor() != 1,
+        ..Meta::default()
+    };
+    for tag @ &Tag { code, .. } in ifd.tags() {
+        let own_text = || text(ifd, code).unwrap_or_default();
+        let kept = || if is_text(code) { text_tag(code, &own_text()) } else { tag.clone() };
+        match code {
+            NODATA => meta.set_nodata(own_text().trim(), dtype),
+            GDAL_ITEMS => meta.gdal = gdal::Items::read(&own_text(), &mut meta.dropped)?,
+            COLOUR_PROFILE => meta.space.icc = tag.value.as_bytes().map(Vec::from),
             ORIENTATION if tag.value.as_u16() == Some(1) => {}
-            DESCRIPTION | ORIENTATION | COLOUR_PROFILE => meta.tags.push(tag.clone()),
-            code if TEXTS.contains(&code) => meta.tags.push(tag.clone()),
-            code if geo::TAGS.contains(&code) => meta.georeferencing.push(tag.clone()),
-            code if is_storage(code) || RESOLUTION.contains(&code) || code == RESOLUTION_UNIT => {}
-            code => unknown.push(code.to_string()),
+            _ if code == ORIENTATION || TEXTS.contains(&code) || COLORIMETRY.contains(&code) => {
+                meta.tags.push(kept())
+            }
+            _ if geo::TAGS.contains(&code) => meta.georeferencing.push(kept()),
+            DESCRIPTION | RESOLUTION_UNIT => {}
+            _ if is_storage(code) || RESOLUTION.contains(&code) || imagej::TAGS.contains(&code) => {}
+            _ => meta.dropped.push(name(code).into()),
         }
-    }
-    if !unknown.is_empty() {
-        meta.dropped.push(format!("its TIFF tags {}", unknown.join(", ")));
     }
     let pixels = RESOLUTION.map(|code| match ifd.tag(code)?.value.as_rational_slice()? {
         &[[above, below], ..] if above > 0 && below > 0 => Some(f64::from(above) / f64::from(below)),
@@ -56,7 +93,7 @@ pub fn read(ifd: &Ifd, dtype: DType, has_sizes: bool) -> Meta {
         let unit = number(ifd, RESOLUTION_UNIT).map_or(Resolution::INCH, |unit| unit as u16);
         meta.resolution = Some(Resolution { pixels: [x, y], unit });
     }
-    meta
+    Ok(meta)
 }
 
 /// Takes away the tag which says that the picture is stored on its side, or mirrored, and gives its value.
@@ -66,15 +103,20 @@ pub fn take_orientation(meta: &mut Meta) -> Option<u16> {
 }
 
 /// The tags that every page has.
-pub fn write(meta: &Meta) -> Vec<Tag> {
+pub fn write(meta: &Meta) -> Result<Vec<Tag>> {
     let kept = meta.tags.iter().chain(&meta.georeferencing).map(|tag| (tag.code, tag.value.clone()));
     let mut tags: Vec<_> = kept.collect();
-    tags.extend(meta.nodata.map(|value| (NODATA, TagValue::Ascii(value.to_string()))));
+    let texts = [(NODATA, meta.nodata.map(|value| value.to_string())), (GDAL_ITEMS, meta.gdal.write())];
+    tags.extend(texts.into_iter().filter_map(|(code, text)| Some((code, text_tag(code, &text?).value))));
+    tags.extend(meta.space.as_icc(&meta.colour)?.map(|icc| (COLOUR_PROFILE, TagValue::Undefined(icc))));
+    tags.extend(
+        meta.bits.map(|bits| (HIGHEST_SAMPLE, TagValue::Short(vec![(1 << bits) - 1; meta.band_count()]))),
+    );
     if let Some(Resolution { pixels, unit }) = meta.resolution {
         tags.extend(RESOLUTION.into_iter().zip(pixels.map(rational)));
         tags.push((RESOLUTION_UNIT, TagValue::Short(vec![unit])));
     }
-    tags.into_iter().map(|(code, value)| Tag::new(code, value)).collect()
+    Ok(tags.into_iter().map(|(code, value)| Tag::new(code, value)).collect())
 }
 
 /// With the least power of ten below the line that makes it exact, or else the largest that fits.
