@@ -13,6 +13,8 @@ const GPU_SLAB: u64 = 256 << 20;
 /// The elements that a call reads and writes, each with the bytes that they lie in.
 pub struct Arrays<'a> {
     pub input: (Strided, &'a [u8]),
+    /// They have the input's shape.
+    pub weights: Option<(Strided, &'a [u8])>,
     pub values: (Strided, &'a mut [u8]),
     /// They are dense.
     pub indices: Option<(Strided, &'a mut [u8])>,
@@ -25,7 +27,7 @@ impl Arrays<'_> {
             Some(mut prepared) => prepared.run(self.slices()),
             None => {
                 let slab = if pooler.backend() == Backend::Gpu { GPU_SLAB } else { CPU_SLAB };
-                pooler.stream_blocking(job, slab, &mut Slabs { tensors: self, room: Vec::new() })
+                pooler.stream_blocking(job, slab, &mut Slabs { tensors: self, rooms: Default::default() })
             }
         }
     }
@@ -33,8 +35,14 @@ impl Arrays<'_> {
     /// `job` on these arrays where they lie, counted from their first elements, if the crate can take them so.
     fn prepare_in_place(&self, job: &Job) -> Option<CpuPrepared> {
         let view = |tensor: &Strided| Some(tensor.info()?.with_offset(0));
-        let job =
-            job.clone().with_input(&view(&self.input.0)?).ok()?.with_output(&view(&self.values.0)?).ok()?;
+        let mut input = view(&self.input.0)?;
+        if let Some((weights, bytes)) = &self.weights {
+            // Only a view looks at their values. If those are bad, the slabs will say so.
+            let elements = TensorView::from_bytes(self.input.1, self.input.0.info()?).ok()?;
+            elements.with_weights(TensorView::from_bytes(bytes, weights.info()?).ok()?).ok()?;
+            input = input.with_weights(&view(weights)?).ok()?;
+        }
+        let job = job.clone().with_input(&input).ok()?.with_output(&view(&self.values.0)?).ok()?;
         CpuPrepared::new(&job).ok()
     }
 
@@ -42,6 +50,10 @@ impl Arrays<'_> {
         let slices = Slices::new()
             .input(&self.input.1[self.input.0.offset as usize..])
             .output(&mut self.values.1[self.values.0.offset as usize..]);
+        let slices = self
+            .weights
+            .iter()
+            .fold(slices, |slices, (weights, bytes)| slices.weights(&bytes[weights.offset as usize..]));
         match &mut self.indices {
             Some((indices, bytes)) => {
                 slices.indices_out(bytemuck::cast_slice_mut(&mut bytes[indices.offset as usize..]))
@@ -51,18 +63,28 @@ impl Arrays<'_> {
     }
 }
 
+/// Elements with their weights, either of which is copied into its room if the crate can't read it where it lies.
+pub fn view<'a>(
+    (input, bytes): (Strided, &'a [u8]),
+    weights: Option<(Strided, &'a [u8])>,
+    [room, other]: &'a mut [Vec<u64>; 2],
+) -> Result<TensorView<'a>, Error> {
+    let weights = weights.map(|(weights, bytes)| weights.view(bytes, other)).transpose()?;
+    weights.into_iter().try_fold(input.view(bytes, room)?, TensorView::with_weights)
+}
+
 /// Tensors that go through a slab at a time.
 struct Slabs<'a> {
     tensors: Arrays<'a>,
-    room: Vec<u64>,
+    rooms: [Vec<u64>; 2],
 }
 
 impl Store for Slabs<'_> {
     type Error = Error;
 
     fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Error> {
-        let (input, bytes) = &self.tensors.input;
-        input.crop(region).view(bytes, &mut self.room)
+        let part = |(tensor, bytes): &(Strided, _)| (tensor.crop(region), *bytes);
+        view(part(&self.tensors.input), self.tensors.weights.as_ref().map(part), &mut self.rooms)
     }
 
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Error> {

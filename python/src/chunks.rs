@@ -18,8 +18,14 @@ pub enum Names {
     Given(Vec<String>),
 }
 
-fn request(stand_in: &Array<'_>, keywords: &Bound<'_, PyDict>, names: Names) -> PyResult<Request> {
-    let mut request = Request::new(stand_in, &stand_in.elements.shape, keywords)?;
+fn request(
+    stand_in: &Array<'_>,
+    weights: Option<NumPy<'_>>,
+    keywords: &Bound<'_, PyDict>,
+    names: Names,
+) -> PyResult<Request> {
+    let weights = weights.map(Array::new).transpose()?;
+    let mut request = Request::new(stand_in, weights.as_ref(), &stand_in.elements.shape, keywords)?;
     request.input = match names {
         Names::AreOme(false) => request.input,
         Names::AreOme(true) => request.input.with_convention(Convention::Ome),
@@ -37,17 +43,18 @@ type Ends = [(usize, usize); 2];
 #[expect(clippy::type_complexity, reason = "Python unpacks it")]
 pub fn cut<'py>(
     stand_in: NumPy<'py>,
+    weights: Option<NumPy<'py>>,
     keywords: &Bound<'py, PyDict>,
     names: Names,
     starts: Vec<Vec<usize>>,
 ) -> PyResult<(Vec<Vec<Ends>>, Bound<'py, PyArrayDescr>, Option<Vec<usize>>)> {
     let input = Array::new(stand_in)?;
-    let job = request(&input, keywords, names)?.job()?;
+    let job = request(&input, weights, keywords, names)?.job()?;
     let ends = |Span { output, input, .. }: Span| [output, input].map(|range| (range.start, range.end));
     let along =
         |(axis, starts): (usize, &Vec<_>)| Ok(job.spans(axis, starts)?.into_iter().map(ends).collect());
     let spans = starts.iter().enumerate().map(along).collect::<Result<_, _>>().map_err(exception)?;
-    Ok((spans, output_descr(&input, &job), job.layout().is_none().then(|| job.axes().to_vec())))
+    Ok((spans, output_descr(&input, &job)?, job.layout().is_none().then(|| job.axes().to_vec())))
 }
 
 /// One level of a pyramid.
@@ -56,6 +63,8 @@ pub struct Level {
     /// The JSON descriptor that pools the array into it.
     descriptor: String,
     axes: Vec<usize>,
+    /// Whether each of its elements is one of the array's, as labels must be.
+    picks_a_tap: bool,
     /// Along every axis, how many of the array's elements make one of its own, and the centre of its first.
     steps: Vec<usize>,
     centres: Vec<f64>,
@@ -64,11 +73,12 @@ pub struct Level {
 /// `keywords` has a pyramid's keys.
 #[pyfunction]
 pub fn levels(stand_in: NumPy<'_>, keywords: &Bound<'_, PyDict>, names: Names) -> PyResult<Vec<Level>> {
-    let request = request(&Array::new(stand_in)?, keywords, names)?;
+    let request = request(&Array::new(stand_in)?, None, keywords, names)?;
     let level = |job: Job| {
         let (steps, centres) =
             job.sampling()?.iter().map(|axis| (axis.step as usize, axis.centre(0))).unzip();
-        Ok(Level { descriptor: job.op().to_json(), axes: job.axes().to_vec(), steps, centres })
+        let picks_a_tap = job.op().get_reduce().picks_a_tap();
+        Ok(Level { picks_a_tap, descriptor: job.op().to_json(), axes: job.axes().to_vec(), steps, centres })
     };
     let jobs = request.descriptor::<Pyramid>()?.jobs(&request.input);
     jobs.and_then(|jobs| jobs.into_iter().map(level).collect()).map_err(exception)

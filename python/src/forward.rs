@@ -6,7 +6,7 @@ use numpy::prelude::*;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use wgpu_pooling::{Error, Job};
+use wgpu_pooling::{Error, Job, TensorInfo};
 
 use crate::arrays::Arrays;
 use crate::backend;
@@ -18,17 +18,21 @@ use crate::strided::in_order;
 type Part = (Vec<usize>, Vec<(usize, usize)>);
 
 /// Gives the values, and the indices if there are any. With a `part`, `array` is the block that it needs.
+/// The `weights` have its shape.
 #[pyfunction]
 pub fn pool<'py>(
     array: NumPy<'py>,
+    weights: Option<NumPy<'py>>,
     keywords: &Bound<'py, PyDict>,
     out: Option<NumPy<'py>>,
     backend: Option<&str>,
     part: Option<Part>,
 ) -> PyResult<(NumPy<'py>, Option<NumPy<'py>>)> {
     let (py, backend, input) = (array.py(), backend::parse(backend)?, Array::new(array)?);
-    let (whole, part) = part.unzip();
-    let job = Request::new(&input, whole.as_deref().unwrap_or(&input.elements.shape), keywords)?.job()?;
+    let ((whole, part), weights) = (part.unzip(), weights.map(Array::new).transpose()?);
+    let job =
+        Request::new(&input, weights.as_ref(), whole.as_deref().unwrap_or(&input.elements.shape), keywords)?
+            .job()?;
     let part: Option<Vec<_>> = part.map(|ranges| ranges.into_iter().map(|(start, end)| start..end).collect());
     let shape = match &part {
         Some(ranges) => ranges.iter().map(Range::len).collect(),
@@ -37,16 +41,18 @@ pub fn pool<'py>(
 
     let order =
         if job.layout().is_some() { (0..shape.len()).collect() } else { input.elements.memory_order() };
-    let descr = output_descr(&input, &job);
+    let descr = output_descr(&input, &job)?;
     let mut values = match out {
         Some(out) => checked(out, &descr, &shape)?,
         None => Array::empty(&descr, &shape, &order)?,
     };
     let indices = job.op().get_indices().map(|_| Array::empty(&numpy::dtype::<u32>(py), &shape, &order));
     let (mut indices, input) = (indices.transpose()?, input.apart_from(&values)?);
+    let weights = weights.map(|weights| weights.apart_from(&values)).transpose()?;
     if !shape.contains(&0) {
         let arrays = Arrays {
             input: (input.elements.transposed(&order), input.bytes()),
+            weights: weights.as_ref().map(|weights| (weights.elements.transposed(&order), weights.bytes())),
             values: (values.elements.transposed(&order), values.bytes_mut()),
             indices: indices
                 .as_mut()
@@ -67,14 +73,18 @@ pub fn pool<'py>(
 fn transposed(job: &Job, order: &[usize]) -> Result<Job, Error> {
     let place = |axis| order.iter().position(|other| other == axis).map(|place| place as isize);
     let op = job.op().clone().axes(job.axes().iter().filter_map(place).collect::<Vec<_>>());
-    Job::forward(&op, &job.input().dense(&in_order(job.input().shape(), order)))
+    let (input, shape) = (job.input(), in_order(job.input().shape(), order));
+    let weights = input.weights().map(|weights| weights.dense(&shape));
+    Job::forward(&op, &weights.iter().try_fold(input.dense(&shape), TensorInfo::with_weights)?)
 }
 
-pub fn output_descr<'py>(input: &Array<'py>, job: &Job) -> Bound<'py, numpy::PyArrayDescr> {
-    match job.op().get_output_type() {
-        Some(_) => numpy::dtype::<f32>(input.object.py()),
-        None => input.object.dtype(),
+/// A result of the input's type keeps its byte order, and is of booleans if the input is and no type was named.
+pub fn output_descr<'py>(input: &Array<'py>, job: &Job) -> PyResult<Bound<'py, numpy::PyArrayDescr>> {
+    let (dtype, own) = (job.output().dtype(), input.object.dtype());
+    if dtype == input.elements.dtype && !(own.kind() == b'b' && job.op().get_output_type().is_some()) {
+        return Ok(own);
     }
+    numpy::PyArrayDescr::new(own.py(), format!("{}{}", &dtype.name()[..1], dtype.size()))
 }
 
 fn checked<'py>(

@@ -25,8 +25,9 @@ fn object(keywords: &Bound<'_, PyDict>, depth: usize) -> PyResult<Keys> {
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         let name = name.extract::<&str>()?;
         let value = match name {
-            "output_type" if value.ne("f32")? => {
-                dtype_of(&PyArrayDescr::new(value.py(), &value)?)?.name().into()
+            // A name that NumPy doesn't know may be one of the crate's.
+            "output_type" if let Ok(descr) = PyArrayDescr::new(value.py(), &value) => {
+                dtype_of(&descr)?.name().into()
             }
             _ => match (name, json(name, &value, depth)?) {
                 ("nodata" | "constant", Value::Bool(element)) => u8::from(element).into(),

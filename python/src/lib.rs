@@ -23,5 +23,6 @@ mod _native {
         forward::pool,
         keywords::from_pytorch,
         peaks::peaks,
+        request::for_mask,
     };
 }

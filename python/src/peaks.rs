@@ -6,28 +6,32 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use wgpu_pooling::{Job, Peaks};
 
-use crate::backend;
 use crate::errors::exception;
 use crate::memory::{Array, NumPy};
 use crate::request::Request;
+use crate::{arrays, backend};
 
 /// Gives a row for each peak, with its place along each of the array's axes.
 #[pyfunction]
 pub fn peaks<'py>(
     array: NumPy<'py>,
+    weights: Option<NumPy<'py>>,
     keywords: &Bound<'py, PyDict>,
     backend: Option<&str>,
 ) -> PyResult<Bound<'py, PyArray2<isize>>> {
     let (py, backend, input) = (array.py(), backend::parse(backend)?, Array::new(array)?);
-    let mut request = Request::new(&input, &input.elements.shape, keywords)?;
+    let weights = weights.map(Array::new).transpose()?;
+    let mut request = Request::new(&input, weights.as_ref(), &input.elements.shape, keywords)?;
     request.keys.entry("limit").or_insert(u32::MAX.into());
     let (search, info) = (request.descriptor::<Peaks>()?, &request.input);
     Job::peaks(&search, info).map_err(exception)?;
 
     let (elements, bytes) = (&input.elements, input.bytes());
+    let weights = weights.as_ref().map(|weights| (weights.elements.clone(), weights.bytes()));
     let places: Vec<_> = backend::without_the_gil(py, || {
-        let mut room = Vec::new();
-        let view = elements.view(bytes, &mut room)?.with_convention(info.convention().clone());
+        let mut rooms = Default::default();
+        let view = arrays::view((elements.clone(), bytes), weights, &mut rooms)?
+            .with_convention(info.convention().clone());
         let view = info.quantization().into_iter().fold(view, |view, scale| view.with_quantization(scale));
         let found = backend::pooler(backend)?.peaks_blocking(&search, view)?;
         Ok(found.iter().flat_map(|peak| found.position(&peak)).map(|at| at as isize).collect())

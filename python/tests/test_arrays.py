@@ -40,11 +40,19 @@ def test_odd_arrays_keep_their_types(tmp_path):
 
 def test_booleans_stay_booleans():
     mask = np.array([0, 0, 0, 0, 1, 0, 1, 1, 0, 1, 1, 1], bool)
-    assert wp.pool(mask, "sum", 3).view("u1").tolist() == [0, 1, 1, 1]
     assert wp.pool(mask, "avg", 3).view("u1").tolist() == [0, 0, 1, 1]
     assert wp.pool(mask, "max", 14, padding=1, border={"constant": 9}).view("u1").tolist() == [1]
     assert wp.pool(mask, "min", 3, nodata=False).view("u1").tolist() == [0, 1, 1, 1]
     assert wp.pool(mask, "sum", 3, output_type=np.float32).tolist() == [0, 1, 2, 3]
+
+
+def test_results_that_outgrow_their_type_get_another():
+    assert_array_equal(wp.pool(np.ones(300, bool), "sum", "global"), np.uint32([300]), strict=True)
+    line = np.array([32767] * 4 + [4115], ">i2")
+    assert_array_equal(wp.pool(line, "sum", 5), np.int32([135183]), strict=True)
+    assert_array_equal(wp.pool(np.uint8([200, 255]), "l2", 2), np.float32([np.hypot(200, 255)]), strict=True)
+    for named, value in [(line.dtype, 32767), ("i8", 135183), (float, 135183)]:
+        assert_array_equal(wp.pool(line, "sum", 5, output_type=named), np.array([value], named), strict=True)
 
 
 def test_other_axes_may_be_empty():
@@ -142,7 +150,7 @@ ENDLESS.append(ENDLESS)
         ({"array": np.zeros((3, 0))}, ValueError, "[3, 0] has a spatial size of 0"),
         ({"reduce": "mean"}, ValueError, 'invalid reduce: "mean" is not'),
         ({"reduce": "mode"}, ValueError, "mode is for integers"),
-        ({"output_type": "f8"}, ValueError, "invalid output_type: it can only be f32"),
+        ({"output_type": "i4"}, ValueError, "invalid output_type: it can be f32 or f64"),
         ({"indices": "tensor"}, ValueError, "it needs a layout"),
         ({"backend": "cuda"}, ValueError, '"cuda" is not one of gpu, cpu'),
         ({"out": np.zeros((2, 2), "f4")}, ValueError, "its shape is [2, 2], and the result's is [2, 2, 3]"),
@@ -152,7 +160,10 @@ ENDLESS.append(ENDLESS)
         ({"stride": {2}}, TypeError, "invalid stride: {2} is not a number"),
         ({"window": ENDLESS}, TypeError, "nested too deeply"),
         ({"array": ARRAY.astype(complex)}, TypeError, "not complex128"),
-        ({"array": np.ma.masked_less(ARRAY, 0)}, TypeError, "its mask would be lost"),
+        ({"weights": np.ones(5)}, ValueError, "their shape (5,) doesn't broadcast to the array's (5, 5, 6)"),
+        ({"weights": -1}, ValueError, "invalid weights: one is -1"),
+        ({"weights": ARRAY * np.nan}, ValueError, "invalid weights: one is NaN"),
+        ({"weights": 1j}, TypeError, "not complex128"),
     ],
 )
 def test_mistakes_are_named(options, kind, message):

@@ -85,3 +85,34 @@ def test_the_command_names_a_mistake_and_changes_nothing(tmp_path, monkeypatch, 
     with pytest.raises(SystemExit, match=message):
         main([*flags.split(), "--levels", "2"])
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_labels_are_never_averaged_and_stay_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    group, colors = zarr.create_group("labels.zarr", zarr_format=2), [{"label-value": 2, "rgba": [9, 0, 0, 255]}]
+    array = group.create_array("0", data=np.tile(np.uint32([[2, 8, 8, 8]]), (4, 1)))
+    dataset = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1]}]}
+    image = {"version": "0.4", "axes": [{"name": name, "type": "space"} for name in "yx"], "datasets": [dataset]}
+    group.attrs.update({"multiscales": [image], "image-label": {"version": "0.4", "colors": colors}})
+    for source, destination in [("labels.zarr", "a.zarr"), ("labels.zarr/0", "b.zarr"), ("a.zarr", "c.zarr")]:
+        main([source, destination, "--levels", "1", "--quiet"])
+        assert_array_equal(read(destination)[1].data, [[2, 8]] * 2)
+        assert zarr.open_group(destination).attrs["ome"]["image-label"] == {"colors": colors}
+    assert_array_equal(wp.pyramid(array, 1)[0], [[2, 8]] * 2)
+    with pytest.raises(SystemExit, match="avg would make up labels"):
+        main(["labels.zarr", "d.zarr", "--levels", "1", "--reduce", "avg"])
+
+
+def test_channels_that_an_array_names_are_kept_apart(tmp_path):
+    channels = np.zeros((2, 8, 8), "u1") + np.uint8([200, 0])[:, None, None]
+    zarr.create_array(tmp_path / "in.zarr", data=channels, dimension_names=list("cyx"))
+    main([str(tmp_path / "in.zarr"), str(tmp_path / "out.zarr"), "--levels", "1", "--quiet"])
+    assert_array_equal(read(tmp_path / "out.zarr")[1].data, channels[:, :4, :4])
+
+
+def test_a_mask_becomes_nodata(tmp_path):
+    masked = np.ma.masked_greater(np.uint8([[2, 99, 99, 99]] * 2), 9)
+    with pytest.raises(ValueError, match="invalid nodata"):
+        write_pyramid(masked, tmp_path / "out.zarr", 1, progress=False)
+    write_pyramid(masked, tmp_path / "out.zarr", 1, nodata=0, progress=False)
+    assert_array_equal(read(tmp_path / "out.zarr")[1].data, [[2, 0]])

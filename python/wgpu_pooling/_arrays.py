@@ -1,7 +1,8 @@
 """Tells the kinds of array apart, without importing the libraries that make them."""
 
+import contextlib
 import sys
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,26 @@ def is_chunked(array: object) -> bool:
 
 
 def in_memory(array: object) -> NDArray[Any]:
-    """The array as NumPy's, with no copy if it is one."""
-    if type(array) is np.ndarray:
-        return array
-    if _is_a(array, "numpy.ma", "MaskedArray"):
-        raise TypeError("invalid array: its mask would be lost; pass array.filled(value) and nodata=value")
-    return np.asarray(array)
+    """The array as NumPy's, with no copy if it is one, and with its mask if it has one."""
+    return cast(NDArray[Any], array) if type(array) is np.ndarray or is_masked(array) else np.asarray(array)
+
+
+def is_masked(array: object) -> bool:
+    return _is_a(array, "numpy.ma", "MaskedArray")
+
+
+def label_metadata(array: Any) -> dict[str, Any] | None:
+    """The `image-label` of the OME-Zarr image that a Zarr array is a level of, if that image is of labels."""
+    if not _is_a(array, "zarr", "Array"):
+        return None
+    zarr, store = sys.modules["zarr"], array.store
+    if not array.path and not hasattr(store, "root"):
+        return None
+    with contextlib.suppress(OSError, ValueError):
+        place = {"store": store, "path": array.path.rpartition("/")[0]} if array.path else {"store": store.root.parent}
+        attributes = zarr.open_group(**place, mode="r").attrs.asdict()
+        return cast(dict[str, Any] | None, attributes.get("ome", attributes).get("image-label"))
+    return None
 
 
 def axis_names(array: Any) -> list[str] | Literal[False]:

@@ -11,8 +11,8 @@ import numpy as np
 from dask.base import tokenize
 from numpy.typing import NDArray
 
-from . import _native
-from ._arrays import in_memory, stand_in
+from . import _native, _weighted
+from ._arrays import in_memory, is_chunked, is_masked, stand_in
 
 Range: TypeAlias = tuple[int, int]
 
@@ -42,25 +42,41 @@ class _Unread:
 
 
 def pool(
-    array: da.Array, keywords: Mapping[str, object], backend: str | None, names: Sequence[str] | bool
+    array: da.Array, weights: object, keywords: Mapping[str, object], backend: str | None, names: Sequence[str] | bool
 ) -> da.Array | tuple[da.Array, da.Array]:
     _native.check_backend(backend)
     starts = [list(accumulate(sizes[:-1], initial=0)) for sizes in array.chunks]
-    spans, dtype, axes = _native.cut(stand_in(array), keywords, names, starts)
+    sources, has_mask = [array] if weights is None else [array, _spread(weights, array)], is_masked(array._meta)
+    kind = None if weights is None and not has_mask else np.bool_ if weights is None else sources[1].dtype
+    spans, dtype, axes = _native.cut(
+        stand_in(array), None if kind is None else np.empty(0, kind), keywords, names, starts
+    )
     keywords = {**keywords, "axes": axes}
     outputs = [[made for made, _ in along] for along in spans]
     chunks = tuple(tuple(end - start for start, end in ranges) for ranges in outputs)
-    blocks = _in_blocks(array, [[needed for _, needed in along] for along in spans])
+    blocks = [_in_blocks(source, [[needed for _, needed in along] for along in spans]) for source in sources]
 
-    def lazy(function: Any, source: da.Array, name: str, dtype: np.dtype[Any]) -> da.Array:
-        name = f"{name}-{tokenize(array, keywords, backend)}"
-        return da.map_blocks(function, source, name=name, chunks=chunks, meta=np.empty((0,) * array.ndim, dtype))
+    def lazy(function: Any, inputs: Sequence[da.Array], name: str, meta: NDArray[Any]) -> da.Array:
+        name = f"{name}-{tokenize(*sources, keywords, backend)}"
+        return da.map_blocks(function, *inputs, name=name, chunks=chunks, meta=meta)
 
     pool_block = partial(_pool_block, keywords, backend, array.shape, outputs)
-    pooled = lazy(pool_block, blocks, "pool", dtype)
+    values, indices = (np.empty((0,) * array.ndim, kind) for kind in (dtype, np.uint32))
+    values = np.ma.masked_array(values) if has_mask else values
+    pooled = lazy(pool_block, blocks, "pool", values)
     if keywords.get("indices") is None:
         return pooled
-    return lazy(_values, pooled, "values", dtype), lazy(_indices, pooled, "indices", np.dtype(np.uint32))
+    return lazy(_values, [pooled], "values", values), lazy(_indices, [pooled], "indices", indices)
+
+
+def _spread(weights: Any, array: da.Array) -> da.Array:
+    """Weights in the array's own shape and chunks."""
+    given = as_dask(weights if is_chunked(weights) else np.ma.filled(in_memory(weights), 0))
+    _weighted.check_shape(given.shape, array.shape)
+    given = da.ma.filled(given, 0) if is_masked(given._meta) else given
+    own = zip(given.shape, array.chunks[array.ndim - given.ndim :], strict=True)
+    given = given.rechunk(tuple((1,) if size == 1 else chunks for size, chunks in own))
+    return da.broadcast_to(given.astype(_weighted.weight_type(given.dtype)), array.shape, array.chunks)
 
 
 def _pool_block(
@@ -69,10 +85,11 @@ def _pool_block(
     shape: Sequence[int],
     outputs: Sequence[Sequence[Range]],
     block: NDArray[Any],
+    weights: NDArray[Any] | None = None,
     block_id: Sequence[int] = (),
 ) -> object:
     part = [ranges[number] for ranges, number in zip(outputs, block_id, strict=True)]
-    values, indices = _native.pool(in_memory(block), keywords, None, backend, (shape, part))
+    values, indices = _weighted.pool(in_memory(block), weights, keywords, None, backend, (shape, part))
     return values if indices is None else {"values": values, "indices": indices}
 
 

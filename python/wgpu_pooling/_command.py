@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     add("source", help="a Zarr array, a .npy file, or an OME-Zarr image, whose axes and scale are kept")
     add("destination", help="the OME-Zarr image to make, which must not exist")
     add("--levels", type=int, required=True, help="how many smaller copies to write after the source's own")
-    add("--reduce", default="avg", help="avg, max, min, median or the like; use mode for labels")
+    add("--reduce", help="avg, max, min, median, mode or the like; the default is avg, or mode for an image of labels")
     add("--factor", type=_factor, default=2, help="how many times smaller each level is: 2, or 1x2x2 for z, y and x")
     add("--dimensions", help="the names of the axes, such as cyx; the default is the source's, or the end of tczyx")
     add("--scale", type=_numbers, help="the size of an element along each axis, such as 2,0.5,0.5")

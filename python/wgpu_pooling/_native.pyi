@@ -10,17 +10,22 @@ _Names: TypeAlias = Sequence[str] | bool
 class Level:
     descriptor: str
     axes: list[int]
+    picks_a_tap: bool
     steps: list[int]
     centres: list[float]
 
 def pool(
     array: NDArray[Any],
+    weights: NDArray[Any] | None,
     keywords: Mapping[str, object],
     out: NDArray[Any] | None,
     backend: str | None,
     part: tuple[Sequence[int], Sequence[_Range]] | None,
 ) -> tuple[NDArray[Any], NDArray[np.uint32] | None]: ...
-def peaks(array: NDArray[Any], keywords: Mapping[str, object], backend: str | None) -> NDArray[np.intp]: ...
+def for_mask(keywords: Mapping[str, object]) -> str: ...
+def peaks(
+    array: NDArray[Any], weights: NDArray[Any] | None, keywords: Mapping[str, object], backend: str | None
+) -> NDArray[np.intp]: ...
 def backward(
     descriptor: str, gradient: NDArray[Any], input: NDArray[Any], indices: NDArray[np.uint32] | None
 ) -> NDArray[Any]: ...
@@ -28,7 +33,11 @@ def unpool(
     descriptor: str, values: NDArray[Any], indices: NDArray[np.uint32], shape: Sequence[int]
 ) -> NDArray[Any]: ...
 def cut(
-    stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names, starts: Sequence[Sequence[int]]
+    stand_in: NDArray[Any],
+    weights: NDArray[Any] | None,
+    keywords: Mapping[str, object],
+    names: _Names,
+    starts: Sequence[Sequence[int]],
 ) -> tuple[list[list[list[_Range]]], np.dtype[Any], list[int] | None]: ...
 def levels(stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names) -> list[Level]: ...
 def from_pytorch(arguments: Mapping[str, object], shape: Sequence[int]) -> str: ...

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 PerAxis: TypeAlias = int | Sequence[int]
 Backend: TypeAlias = Literal["cpu", "gpu", "reference"]
 Reduce: TypeAlias = Literal["max", "min", "avg", "sum", "l2", "rms", "median", "mode"] | Mapping[Literal["lp"], float]
-Window: TypeAlias = PerAxis | Literal["global"] | Mapping[Literal["adaptive"], PerAxis]
+Window: TypeAlias = PerAxis | Literal["global"] | Mapping[Literal["adaptive", "area"], PerAxis]
 Layout: TypeAlias = Literal["channels_first", "channels_last"]
 Indices: TypeAlias = Literal["plane", "image", "tensor", "tensor_column_major", "window", "window_column_major"]
 
@@ -34,6 +34,7 @@ class LevelOptions(TypedDict, total=False):
     layout: Layout | None
     nan: Literal["propagate", "ignore"] | None
     nodata: float | None
+    weights: ArrayLike | None
     clamp: tuple[float | None, float | None] | None
     quantization: Quantization | None
     output_quantization: Quantization | None
@@ -41,7 +42,7 @@ class LevelOptions(TypedDict, total=False):
 
 
 class Options(LevelOptions, total=False):
-    """The keywords of `pool`. Each means what the descriptor's key of that name does, and `None` is its default."""
+    """The keywords of `pool`. All but `weights` and `quantization` are the descriptor's keys, and `None` is a default."""
 
     stride: PerAxis | None
     dilation: PerAxis | None

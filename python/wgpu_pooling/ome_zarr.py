@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import dask.array as da
 import distributed
@@ -16,8 +16,8 @@ from ome_zarr.format import FormatV05
 from ome_zarr.writer import write_multiscales_metadata
 
 from . import _chunked, _native
-from ._arrays import axis_names, in_memory, is_chunked, stand_in
-from ._calls import pool_level
+from ._arrays import axis_names, in_memory, is_chunked, is_masked, label_metadata, stand_in
+from ._calls import pool_level, usual_reduction
 from ._types import Backend, PerAxis, Reduce
 
 __all__ = ["write_pyramid"]
@@ -31,7 +31,7 @@ def write_pyramid(
     array: Any,
     destination: str | os.PathLike[str],
     levels: int,
-    reduce: Reduce = "avg",
+    reduce: Reduce | None = None,
     *,
     factor: PerAxis = 2,
     dimensions: Sequence[str] | None = None,
@@ -49,10 +49,18 @@ def write_pyramid(
     of those. `scale`, `translation` and `units` have a value for each axis: the size of an element, the centre of the
     first one, and their unit.
 
+    `reduce` is "avg" by default. An array of an OME-Zarr image of labels gets "mode" instead, and stays an image of
+    labels. A masked array needs a `nodata`, which takes the place of what is masked.
+
     The work runs on the current `distributed.Client` if there is one. A `destination` that has anything in it is
     refused. The image's description is written last, so no reader takes an unfinished one for whole.
     """
-    source = _chunked.as_dask(array if is_chunked(array) else in_memory(array))
+    array, labels = array if is_chunked(array) else in_memory(array), label_metadata(array)
+    if is_masked(getattr(array, "_meta", array)):
+        if nodata is None:
+            raise ValueError("invalid nodata: OME-Zarr has no mask, so a masked array needs a value for its gaps")
+        array = da.ma.filled(array, nodata) if is_chunked(array) else array.filled(nodata)
+    source = _chunked.as_dask(array)
     own_names = axis_names(array)
     if dimensions is None and own_names and all(name.lower() in _KINDS for name in own_names):
         dimensions = own_names
@@ -63,7 +71,7 @@ def write_pyramid(
     if not all(0 < size < math.inf for size in scale):
         raise ValueError(f"invalid scale: each of {scale} must be above 0")
 
-    keywords = {"reduce": reduce, "levels": levels, "factor": factor, "nodata": nodata}
+    keywords = {"reduce": reduce or usual_reduction(array), "levels": levels, "factor": factor, "nodata": nodata}
     try:
         planned = _native.levels(stand_in(source), keywords, (own_names or True) if dimensions is None else names)
     except ValueError as error:
@@ -72,8 +80,10 @@ def write_pyramid(
         raise
     if dimensions is None and any((axis in planned[0].axes) != (name in "zyx") for axis, name in enumerate(names)):
         raise ValueError(f"invalid dimensions: say which of tczyx the array's own {own_names} are")
+    if labels is not None and not planned[0].picks_a_tap:
+        raise ValueError(f"invalid reduce: {reduce} would make up labels that the image doesn't have; use mode")
     source = _chunked.aligned(source, planned)
-    arrays = [source, *(pool_level(source, level, None, backend) for level in planned)]
+    arrays = [source, *(pool_level(source, level, backend=backend) for level in planned)]
 
     path = os.fspath(destination)
     try:
@@ -97,6 +107,10 @@ def write_pyramid(
         for name, unit in zip(names, units, strict=True)
     ]
     write_multiscales_metadata(group, datasets, FormatV05(), described, name=os.path.basename(os.path.normpath(path)))
+    if labels is not None:
+        # Its source is a path from the place where the input is.
+        kept = {key: value for key, value in labels.items() if key not in ("source", "version")}
+        group.attrs["ome"] = {**cast(dict[str, Any], group.attrs["ome"]), "image-label": kept}
     return group
 
 

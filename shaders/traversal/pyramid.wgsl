@@ -3,16 +3,16 @@
 // three texels wide. So a workgroup also makes a rim of its neighbours' texels, and doesn't store those.
 //
 // It needs these, from a file, from one file of a folder, or from the prelude:
-//   accumulator/: lift
+//   accumulator/: EMPTY lift scaled
 //   back/ or sink/: finish
 //   common/grid: locate
 //   common/lanes: Lanes as_lanes
 //   common/masks: keep_all
-//   element/: output_decode
+//   element/: input_decode output_decode
 //   memory/port: OUTPUT_PER_WORD OUTPUT_WORDS output_bits
 //   source/: load
-//   src/shader/: CHANNELS ENCODES_SRGB GROUP_SIZE KEPT_TEXELS LEVELS OUTPUT_BITS SECOND_START STORES_HALVES
-//       TILE
+//   src/shader/: CHANNELS ENCODES_SRGB GROUP_SIZE HAS_WEIGHTS KEPT_TEXELS LEVELS OUTPUT_BITS SECOND_START
+//       STORES_HALVES TILE
 //   texture/write: from_srgb texel_of
 
 // The first and third levels are at the start, and the second is at SECOND_START.

@@ -56,9 +56,10 @@ fn checked(named: DType, input: DType) -> Result<DType> {
     if matches!(named, DType::F32 | DType::F64) || named == input || is_wider {
         return Ok(named);
     }
-    let others = if input.is_float() { "" } else { ", or a wider integer of its sign" };
-    Err(Error::descriptor(
-        "outputType",
-        format!("it can be f32, f64 or the input's {input}{others}, but not {named}"),
-    ))
+    let others = match input {
+        DType::F32 | DType::F64 => " or f64".into(),
+        _ if input.is_float() => format!(", f64 or the input's {input}"),
+        _ => format!(", f64, the input's {input} or a wider integer of its sign"),
+    };
+    Err(Error::descriptor("outputType", format!("it can be f32{others}, but not {named}")))
 }

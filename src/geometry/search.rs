@@ -180,6 +180,7 @@ impl Search {
     }
 
     /// Whether any element but a NaN may be left out.
+    #[cfg(feature = "cpu-everyday")]
     pub fn skips(&self) -> bool {
         self.nodata.is_some() || self.input.weights().is_some()
     }

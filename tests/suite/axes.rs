@@ -49,7 +49,7 @@ fn transposed(bytes: &[u8], info: &TensorInfo, axes: &[usize]) -> Tensor {
 fn the_reference_gives_what_a_transposition_does() {
     let pooler = reference();
     for (Problem { op, input, direction, .. }, mut rng) in depth::sample(problems(1500, DType::ALL, 7), 7) {
-        let job = Job::forward(&op, &input).unwrap();
+        let (job, weight_type) = (Job::forward(&op, &input).unwrap(), input.weights().map(TensorInfo::dtype));
         let mut plain = json!(op);
         plain["axes"].take();
         let plain: Pool = serde_json::from_value(plain).unwrap();
@@ -65,11 +65,20 @@ fn the_reference_gives_what_a_transposition_does() {
                 (0..info.element_count()).map(element).flat_map(|all| all[..info.dtype().size()].to_vec());
             TensorView::from_bytes(&bytes.collect::<Vec<_>>(), info.clone()).unwrap().to_tensor().unwrap()
         };
-        let (tensor, pooled) = (random(&input), random(job.output()));
+        let (tensor, pooled) = (random(&input.clone().without_weights()), random(job.output()));
+        let weights = weight_type.map(|dtype| random(&TensorInfo::new(dtype, input.shape())));
         let indices = pooler.run_blocking(&op, &tensor).unwrap().indices.unwrap_or_default();
-        let run = |op: &Pool, tensor: &Tensor, pooled: &Tensor, indices: &[u32]| -> Output {
+        let run = |op: &Pool,
+                   tensor: &Tensor,
+                   weights: Option<Tensor>,
+                   pooled: &Tensor,
+                   indices: &[u32]|
+         -> Output {
             match direction {
-                Direction::Forward => pooler.run_blocking(op, tensor),
+                Direction::Forward => pooler.run_blocking(
+                    op,
+                    weights.iter().try_fold(tensor.view(), TensorView::with_weights).unwrap(),
+                ),
                 Direction::Backward => pooler.backward_blocking(op, pooled, Saved::input(tensor)),
                 Direction::BackwardSaved => {
                     pooler.backward_blocking(op, pooled, Saved::input(tensor).with_indices(indices))
@@ -79,8 +88,8 @@ fn the_reference_gives_what_a_transposition_does() {
             .unwrap()
         };
         let saved = if indices.is_empty() { Vec::new() } else { moved_indices(&indices) };
-        let got = run(&op, &tensor, &pooled, &indices);
-        let want = run(&plain, &moved(&tensor), &moved(&pooled), &saved);
+        let got = run(&op, &tensor, weights.clone(), &pooled, &indices);
+        let want = run(&plain, &moved(&tensor), weights.as_ref().map(moved), &moved(&pooled), &saved);
 
         let (values, context) = (moved(&got.values), format!("{direction:?} {} on {input:?}", op.to_json()));
         assert_eq!(values.shape(), want.values.shape(), "{context}");

@@ -100,7 +100,7 @@ fn each_mistake_is_refused_with_its_key_and_its_numbers() {
             "4900000000 places",
         ),
         (r#""reduce":"max","window":2,"clamp":[6,0]"#, "clamp", "from 6 to 0"),
-        (r#""reduce":"max","window":2,"outputType":"u8""#, "outputType", "only be f32"),
+        (r#""reduce":"max","window":2,"outputType":"u8""#, "outputType", "can be f32 or f64, but not u8"),
         (
             r#""reduce":"max","window":2,"outputQuantization":{"scale":1,"zeroPoint":0}"#,
             "outputQuantization",

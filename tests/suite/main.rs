@@ -26,9 +26,11 @@ mod masks;
 mod names;
 mod own_memory;
 mod peaks;
+mod pictures;
 mod positions;
 mod program;
 mod pyramids;
+mod result_types;
 mod shaders;
 mod shapes;
 mod slabs;
@@ -36,6 +38,7 @@ mod slabs;
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;
 mod textures;
+mod weights;
 #[cfg(feature = "wgpu30")]
 mod wgpu30;
 mod wider;

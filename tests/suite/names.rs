@@ -99,11 +99,11 @@ fn python_has_the_librarys_names_in_its_own_case() {
     }
     assert_eq!(literals("\nBackend: "), all(Backend::ALL));
 
-    // The others are arguments of their own, and the quantisation is the input's.
+    // The others are arguments of their own, and the quantisation and the weights are the input's.
     let options = |classes: &[&str], others: &[&str]| {
         let class =
             |name: &&str| keys(between(between(&text, &format!("class {name}("), "\n\n\n"), "\n", "\0"));
-        let given = classes.iter().flat_map(class).filter(|key| key != "quantization");
+        let given = classes.iter().flat_map(class).filter(|key| key != "quantization" && key != "weights");
         camel_case(given.chain(others.iter().map(|&key| key.to_owned())).collect())
     };
     assert_eq!(

@@ -240,3 +240,27 @@ fn peaks_are_pytorchs_and_scikit_images_but_where_those_are_known_to_differ() {
     }
     assert!(count >= 10);
 }
+
+#[test]
+fn every_back_end_leaves_out_nodata_and_what_has_no_weight() {
+    for number in depth::sample(0..600 * setting("POOLING_SCALE") as usize, 5) {
+        let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | 1 << 32 | number as u64);
+        let dtype = DType::ALL[number % DType::ALL.len()];
+        let (peaks, info) = draw::peaks_problem(&mut rng, dtype);
+        let (peaks, mut bytes) =
+            (if rng.bool() { peaks.nodata(1) } else { peaks }, data::random(&mut rng, &info, true));
+        data::scatter(&mut rng, dtype, &mut bytes, 1.into());
+        let weights = draw::weights(&mut rng, info.shape());
+        let weight_bytes = data::weights(&mut rng, &weights);
+        let weights = (rng.u8(0..3) > 0).then(|| TensorView::from_bytes(&weight_bytes, weights).unwrap());
+        let input = weights
+            .into_iter()
+            .try_fold(TensorView::from_bytes(&bytes, info).unwrap(), TensorView::with_weights);
+        let (input, uses_gpu) = (input.unwrap(), dtype.size() < 8 && number.is_multiple_of(7));
+        let want = listed(&reference().peaks_blocking(&peaks, input.clone()).unwrap());
+        for pooler in &poolers()[usize::from(!uses_gpu)..2] {
+            let got = listed(&pooler.peaks_blocking(&peaks, input.clone()).unwrap());
+            assert!(got == want, "{}: {peaks:?} of {input:?}", pooler.backend());
+        }
+    }
+}

@@ -21,8 +21,7 @@ fn check_levels(
 ) {
     let last = (first..pyramid.mip_level_count()).fold(base, |(above, texels), level| {
         let info = TextureInfo::try_from(pyramid).unwrap().with_layers(above.layers()).mip_level(level);
-        let op =
-            Pool::new(reduce, Window::adaptive([info.height(), info.width()])).layout(Layout::ChannelsLast);
+        let op = Pool::new(reduce, Window::area([info.height(), info.width()])).layout(Layout::ChannelsLast);
         let made = textures::read(gpu, pyramid, level);
         compare(&op, above, &texels, &decode(textures::dtype(info.format()), &made), None);
         (info, made)
@@ -60,7 +59,9 @@ fn a_pyramid_fills_the_mip_levels_of_its_own_input_at_any_size_and_in_every_laye
     for number in depth::sample(0..7 * 5 * 6, 11) {
         let (mut rng, (width, height), reduce) =
             (Rng::with_seed(number as u64), sizes[number % 7], reductions[number % 6]);
-        let gpu = gpu().with_target(Target::new(*rng.choice(DeviceClass::ALL).unwrap()));
+        let target = Target::new(*rng.choice(DeviceClass::ALL).unwrap());
+        let is_compatibility = rng.u8(0..3) == 0 && formats[number % 5] != Rg32Float;
+        let gpu = gpu().with_target(if is_compatibility { target.in_compatibility_mode() } else { target });
         let info = TextureInfo::new(formats[number % 5], width, height).with_layers(rng.u32(1..3));
         let (texture, texels) = (textures::pyramid(&gpu, info), random(&mut rng, info));
         textures::write(&gpu, &texture, &texels);
@@ -122,7 +123,7 @@ fn one_call_makes_the_mipmaps_of_a_cube_of_a_short_chain_and_of_a_texture_that_i
     let cube = TextureInfo::new(Rgba16Float, 45, 45).with_layers(6);
     let photo = TextureInfo::new(Rgba8Unorm, 101, 67);
     let stored = plain | TextureUsages::STORAGE_BINDING;
-    for (info, levels, usage) in [(cube, 6, stored), (photo, 4, stored), (photo, 1, plain), (cube, 6, plain)]
+    for (info, levels, usage) in [(cube, 6, stored), (photo, 4, stored), (photo, 2, plain), (cube, 6, plain)]
     {
         let (texture, texels) = (textures::create(&gpu, info, levels, usage), random(&mut rng, info));
         textures::write(&gpu, &texture, &texels);
@@ -132,6 +133,10 @@ fn one_call_makes_the_mipmaps_of_a_cube_of_a_short_chain_and_of_a_texture_that_i
     let sealed = textures::create(&gpu, photo, 2, TextureUsages::TEXTURE_BINDING);
     submit(&gpu, |encoder| {
         refused(gpu.generate_mipmaps(encoder, &sealed), "binding", "STORAGE_BINDING and COPY_DST")
+    });
+    let flat = textures::create(&gpu, photo, 1, plain);
+    submit(&gpu, |encoder| {
+        refused(gpu.generate_mipmaps(encoder, &flat), "tensor", "only one; create it with up to 7")
     });
     let job = Job::pyramid(Reduce::Avg, photo, photo.mip_level(1)).unwrap();
     refused(job.with_level_count(7), "tensor", "has 1 to 6, not 7");
@@ -156,7 +161,7 @@ fn the_mipmaps_of_an_srgb_texture_are_each_the_mean_of_the_stored_light_above() 
         let values: Vec<_> =
             textures::read(&gpu, &texture, level - 1).iter().enumerate().map(light).collect();
         let view = TensorView::new(&values, [1, above.height() as usize, above.width() as usize, 4]).unwrap();
-        let op = Pool::avg(Window::adaptive([size.height(), size.width()])).layout(Layout::ChannelsLast);
+        let op = Pool::avg(Window::area([size.height(), size.width()])).layout(Layout::ChannelsLast);
         let want = data::values(&reference().run_blocking(&op, view).unwrap().values);
         for (at, (got, want)) in textures::read(&gpu, &texture, level).into_iter().zip(want).enumerate() {
             let want = if at % 4 == 3 { 255.0 * want } else { to_srgb(want) };
@@ -185,4 +190,80 @@ fn an_srgb_pyramid_averages_each_level_in_linear_light() {
     let job = Job::pyramid(Reduce::Avg, info, info.mip_level(1)).unwrap();
     run(&gpu, &job, Bindings::new().input(&input).output(&pyramid));
     assert_eq!(textures::read(&gpu, &pyramid, 1), [188, 188, 188, 128]);
+}
+
+#[test]
+fn the_last_level_has_the_mean_or_the_total_wherever_a_bright_spot_is() {
+    let (gpu, info) = (gpu(), TextureInfo::new(R32Float, 1920, 1080));
+    let pyramid = textures::pyramid(&gpu, info.mip_level(1));
+    let last = |reduce, texels: &[f32]| {
+        let input = textures::input(&gpu, info, bytemuck::cast_slice(texels));
+        let job = Job::pyramid(reduce, info, info.mip_level(1)).unwrap();
+        run(&gpu, &job, Bindings::new().input(&input).output(&pyramid));
+        decode(DType::F32, &textures::read(&gpu, &pyramid, 9))[0]
+    };
+    for (left, top) in [(0, 0), (952, 532), (630, 350), (1904, 1064)] {
+        let is_bright =
+            |at: usize| (left..left + 16).contains(&(at % 1920)) && (top..top + 16).contains(&(at / 1920));
+        let texels: Vec<_> = (0..1920 * 1080).map(|at| f32::from(is_bright(at))).collect();
+        let ratio = last(Reduce::Avg, &texels) / (256.0 / 2_073_600.0);
+        assert!((ratio - 1.0).abs() < 1e-5, "{ratio} at {left}, {top}");
+    }
+    let total = last(Reduce::Sum, &vec![1.0; 1920 * 1080]);
+    assert!((total / 2_073_600.0 - 1.0).abs() < 1e-6, "{total}");
+}
+
+#[test]
+fn a_texture_that_was_made_for_srgb_stays_srgb() {
+    let (gpu, info) = (gpu(), TextureInfo::new(Rgba8UnormSrgb, 2, 2));
+    let copy = |info: TextureInfo, from: Resource<'_>| {
+        let job =
+            Job::from_texture(&Pool::avg(1), info).unwrap().with_output_texture(Rgba8UnormSrgb).unwrap();
+        let into = gpu.create_texture(job.output_texture().unwrap(), 2).unwrap();
+        run(&gpu, &job, Bindings::new().input(from).output(&into));
+        into
+    };
+    let between = copy(info, (&textures::input(&gpu, info, &[128; 16])).into());
+    let last = copy((&between).into(), (&between).into());
+    assert_eq!(textures::read(&gpu, last.raw(), 0), [128; 16]);
+
+    textures::write(&gpu, last.raw(), &[[0, 0, 0, 255], [255; 4], [255; 4], [0, 0, 0, 255]].concat());
+    submit(&gpu, |encoder| gpu.generate_mipmaps_of(encoder, &last).unwrap());
+    assert_eq!(textures::read(&gpu, last.raw(), 1), [188, 188, 188, 255]);
+}
+
+#[test]
+fn straight_alpha_weights_every_level() {
+    let gpu = gpu();
+    for (format, width) in [(Rgba8Unorm, 4), (Rgba8UnormSrgb, 4), (Rgba8Unorm, 7)] {
+        let info = TextureInfo::new(format, width, 1).with_straight_alpha();
+        let texture = gpu.create_texture(info, 3).unwrap();
+        textures::write(
+            &gpu,
+            texture.raw(),
+            &[vec![0, 255, 0, 255], [200, 9, 9, 0].repeat(width as usize - 1)].concat(),
+        );
+        submit(&gpu, |encoder| gpu.generate_mipmaps_of(encoder, &texture).unwrap());
+        let last = textures::read(&gpu, texture.raw(), 2);
+        assert!(
+            last[..3] == [0, 255, 0] && (f64::from(last[3]) - 255.0 / f64::from(width)).abs() <= 1.0,
+            "{last:?}"
+        );
+    }
+}
+
+#[test]
+fn in_compatibility_mode_no_dispatch_has_two_levels_of_a_pyramid() {
+    let (target, base) = (Target::default().in_compatibility_mode(), TextureInfo::new(Rgba8Unorm, 300, 200));
+    let program =
+        Program::new(&Job::pyramid(Reduce::Avg, base, base.mip_level(1)).unwrap(), &target).unwrap();
+    assert!(program.dispatches().iter().all(|dispatch| dispatch.textures().len() == 1));
+    let (depth, srgb) = (base.with_format(Depth32Float), base.with_format(Rgba8UnormSrgb));
+    for job in [
+        Job::min_max_pyramid(depth, base.with_format(Rg32Float)),
+        Job::pyramid(Reduce::Avg, srgb, srgb.mip_level(1)),
+    ] {
+        let error = gpu().with_target(target.clone()).check(&job.unwrap()).unwrap_err();
+        assert!(error.to_string().contains("compatibility mode"), "{error}");
+    }
 }

@@ -111,7 +111,8 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
     {
         let (op, input) = draw::texture_problem(&mut rng, family, format);
         let input = input.with_layers(rng.u32(1..3));
-        let pyramid = Job::pyramid(Reduce::Avg, input, input.mip_level(1));
+        let base = if family == Family::Tiled { input.with_straight_alpha() } else { input };
+        let pyramid = Job::pyramid(Reduce::Avg, base, base.mip_level(1));
         let both = Job::min_max_pyramid(input, input.mip_level(1).with_format(TexelFormat::Rg32Float));
         let jobs = std::iter::once(Job::from_texture(&op, input).unwrap()).chain(pyramid).chain(both);
         jobs.for_each(|job| add(&job, Target::default().with_family(family)));
@@ -119,6 +120,9 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
     for dtype in data::gpu_types() {
         let input = TensorInfo::new(dtype, [1, 3, 90, 90]);
         add(&Job::peaks(&Peaks::new(3, 5), &input).unwrap(), Target::default());
+        let masked =
+            input.clone().with_weights(&TensorInfo::new(wgpu_pooling::DType::U8, [1, 1, 90, 90])).unwrap();
+        add(&Job::peaks(&Peaks::new(3, 5).nodata(1), &masked).unwrap(), Target::default());
         add(&Job::peaks(&Peaks::new(7, 5).minima(), &input).unwrap(), Target::default());
         add(
             &Job::forward(&Pool::avg(2), &input)

@@ -82,7 +82,11 @@ fn wide_integers_are_exact_over_their_whole_range() {
     let (sum, avg) = (Pool::new(Reduce::Sum, 3), Pool::avg(2));
     expect(&avg, &[u32::MAX, u32::MAX - 1, 0, 1], &[u32::MAX, 1]);
     expect(&avg, &[i32::MIN, i32::MIN + 1, i32::MAX, i32::MIN], &[i32::MIN, -1]);
-    expect(&sum, &[i32::MAX, i32::MAX, i32::MIN, i32::MIN, -1, 0], &[i32::MAX - 1, i32::MIN]);
+    expect(
+        &sum.clone().output_type(DType::I32),
+        &[i32::MAX, i32::MAX, i32::MIN, i32::MIN, -1, 0],
+        &[i32::MAX - 1, i32::MIN],
+    );
     expect(&avg, &[u64::MAX, u64::MAX - 3], &[u64::MAX - 1]);
     expect(&sum, &[i64::MAX, 1, -2], &[i64::MAX - 1]);
     expect(&Pool::avg(3).divisor(Divisor::Fixed(u32::MAX)), &[u32::MAX; 3], &[3]);

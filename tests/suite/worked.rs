@@ -103,7 +103,7 @@ fn the_norms_follow_their_definitions() {
     expect(Pool::new(Reduce::Lp(1.0), 2), &line, &[7.0, 0.0]);
     expect(Pool::new(Reduce::Lp(3.0), 2), &line, &[91.0_f32.cbrt(), 0.0]);
     // 60000^40 is far beyond f32, and 2^(1/40) is 1.01748.
-    expect(Pool::new(Reduce::Lp(40.0), 2), &[60_000_u16, 60_000], &[61_049.0]);
+    expect(Pool::new(Reduce::Lp(40.0), 2).output_type(DType::U16), &[60_000_u16, 60_000], &[61_049.0]);
 }
 
 #[test]
@@ -164,7 +164,11 @@ fn column_major_windows_break_ties_down_the_columns() {
 #[test]
 fn integer_means_round_halves_away_from_zero_and_sums_saturate_once() {
     expect(Pool::avg(2), &[1_i8, 2, -1, -2, 0, -1, 127, 126], &[2.0, -2.0, -1.0, 127.0]);
-    expect(Pool::new(Reduce::Sum, 3), &[127_i8, 127, -128, 127, 127, 127], &[126.0, 127.0]);
+    expect(
+        Pool::new(Reduce::Sum, 3).output_type(DType::I8),
+        &[127_i8, 127, -128, 127, 127, 127],
+        &[126.0, 127.0],
+    );
 }
 
 #[test]

@@ -61,6 +61,22 @@ pub fn random(rng: &mut Rng, info: &TensorInfo, exact: bool) -> Vec<u8> {
     bytes
 }
 
+/// Enough weights for `info`: a mask, or any sizes. Few are zero, or so many that some windows have no other.
+pub fn weights(rng: &mut Rng, info: &TensorInfo) -> Vec<u8> {
+    let (is_mask, zeros) = (rng.bool(), *rng.choice(&[0.0, 0.1, 0.5, 0.97]).unwrap());
+    let mut bytes = Vec::new();
+    while bytes.len() < info.buffer_size() as usize {
+        let weight = match info.dtype() {
+            _ if rng.f64() < zeros => 0.into(),
+            _ if is_mask => 1.into(),
+            DType::U8 => rng.u8(..).into(),
+            _ => (rng.f64() * *rng.choice(&[0.001, 1.0, 1.0, 30.0]).unwrap()).into(),
+        };
+        bytes.extend(&bits_of(info.dtype(), weight).to_le_bytes()[..info.dtype().size()]);
+    }
+    bytes
+}
+
 pub fn bits_of(dtype: DType, value: Scalar) -> u64 {
     match dtype {
         DType::F16 => f16::from_f64(value.to_f64()).to_bits().into(),

@@ -38,6 +38,7 @@ pub fn problem_of(rng: &mut Rng, types: &[DType], family: Family, direction: Dir
         if takes_quantization(dtype) && rng.bool() {
             input = input.with_quantization(quantization(rng, dtype));
         }
+        let input = weighted(rng, input, direction);
         let op = Pool::from_json(&op.to_string()).unwrap();
         let problem = Problem {
             direction,
@@ -67,7 +68,10 @@ pub fn axes_problem(rng: &mut Rng, types: &[DType], most: usize, direction: Dire
         let from_the_end = if rng.bool() { shape.len() as isize } else { 0 };
         op["axes"] = axes.iter().map(|&axis| axis as isize - from_the_end).collect();
         options(rng, &mut op, dtype, direction);
-        let (op, input) = (Pool::from_json(&op.to_string()).unwrap(), TensorInfo::new(dtype, shape));
+        let (op, input) = (
+            Pool::from_json(&op.to_string()).unwrap(),
+            weighted(rng, TensorInfo::new(dtype, shape), direction),
+        );
         let problem = Problem { direction, views: rng.u8(0..3) == 0, ..Problem::new(op, input) };
         if problem.input.element_count() < 20_000 && problem.is_valid() {
             return problem;
@@ -116,15 +120,36 @@ pub fn peaks_problem(rng: &mut Rng, dtype: DType) -> (Peaks, TensorInfo) {
     (peaks, TensorInfo::new(dtype, shape.clone()).slice(axis, extra..shape[axis]).unwrap())
 }
 
+/// Gives some forward problems weights.
+fn weighted(rng: &mut Rng, input: TensorInfo, direction: Direction) -> TensorInfo {
+    if direction != Direction::Forward || rng.u8(0..4) > 0 {
+        return input;
+    }
+    let weights = weights(rng, input.shape());
+    input.with_weights(&weights).unwrap()
+}
+
+/// Weights for a tensor of this shape, which some of its axes share.
+pub fn weights(rng: &mut Rng, shape: &[usize]) -> TensorInfo {
+    let own: Vec<_> = shape.iter().map(|&size| if rng.u8(0..3) == 0 { 1 } else { size }).collect();
+    TensorInfo::new(pick(rng, &[DType::U8, DType::F32]), own)
+}
+
 /// A descriptor with its window, and spatial sizes to go with it.
 fn window(rng: &mut Rng, family: Family, rank: usize) -> (Value, Vec<usize>) {
     let longest = [70, 36, 9][rank - 1];
-    let kinds = if family == Family::Tiled { 1 } else { 7 };
+    // A mean of area windows has only the looping kernels.
+    let kinds = match family {
+        Family::Tiled => 1,
+        Family::Separable => 7,
+        _ => 8,
+    };
     let mut any_sizes = |most| (0..rank).map(|_| rng.usize(1..=most)).collect::<Vec<_>>();
     let (sizes, outputs) = (any_sizes([3000, 60, 14][rank - 1]), any_sizes(12));
     match rng.u8(0..kinds) {
         5 => return (json!({ "window": "global" }), sizes),
         6 => return (json!({ "window": { "adaptive": outputs } }), sizes),
+        7 => return (json!({ "window": { "area": outputs } }), sizes),
         _ => {}
     }
 
@@ -172,7 +197,8 @@ fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
     match op["reduce"].as_str() {
         Some("max" | "min") if rng.u8(0..4) > 0 => op["indices"] = json!(pick(rng, Indices::ALL).name()),
         Some("avg" | "rms") => {
-            op["divisor"] = pick(rng, &[json!("valid"), json!("padded"), json!("full"), json!(6)])
+            op["divisor"] =
+                pick(rng, &[Value::Null, json!("valid"), json!("padded"), json!("full"), json!(6)])
         }
         _ => {}
     }
@@ -195,6 +221,9 @@ fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
     }
     match rng.u8(0..6) {
         0 => op["outputType"] = json!("f32"),
+        2 if direction == Direction::Forward => {
+            op["outputType"] = json!(pick(rng, &[DType::ALL, &[dtype; 6]].concat()).name())
+        }
         1 if takes_quantization(dtype) => op["outputQuantization"] = json!(quantization(rng, dtype)),
         _ => {}
     }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::{
     Bindings, DType, Family, GpuPooler, Job, Output, Pool, Pooler, Program, Reduce, Saved, Slot, Target,
-    TensorInfo, TensorView,
+    TensorInfo, TensorView, Window,
 };
 use wgpu_pooling::{CpuPrepared, Slices};
 
@@ -25,7 +25,7 @@ impl Direction {
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub op: Pool,
-    /// The tensor before pooling.
+    /// The tensor before pooling, which may have weights.
     pub input: TensorInfo,
     pub direction: Direction,
     /// Whether the tensors are slices of larger ones, at odd offsets.
@@ -39,6 +39,7 @@ pub struct Instance<'a> {
     problem: &'a Problem,
     pub job: Job,
     unpooled: (TensorInfo, Vec<u8>),
+    weights: Option<(TensorInfo, Vec<u8>)>,
     pooled: (TensorInfo, Vec<u8>),
     indices: Vec<u32>,
 }
@@ -99,6 +100,7 @@ impl Problem {
             data::scatter(rng, unpooled.dtype(), &mut unpooled_bytes, nodata);
         }
         let pooled_bytes = data::random(rng, &pooled, self.direction == Direction::Unpool);
+        let weights = unpooled.weights().map(|info| (info.clone(), data::weights(rng, info)));
         let mut indices = Vec::new();
         if matches!(self.direction, Direction::BackwardSaved | Direction::Unpool) {
             let input = TensorView::from_bytes(&unpooled_bytes, unpooled.clone()).unwrap();
@@ -109,7 +111,8 @@ impl Problem {
         Instance {
             problem: self,
             job,
-            unpooled: (unpooled, unpooled_bytes),
+            unpooled: (unpooled.without_weights(), unpooled_bytes),
+            weights,
             pooled: (pooled, pooled_bytes),
             indices,
         }
@@ -149,6 +152,7 @@ impl Problem {
                 let bytes = &mut buffer[range.clone()];
                 match slot {
                     Slot::Input => slices.input(bytes),
+                    Slot::Weights => slices.weights(bytes),
                     Slot::Gradient => slices.gradient(bytes),
                     Slot::Indices if self.direction == Direction::Forward => {
                         slices.indices_out(bytemuck::cast_slice_mut(bytes))
@@ -218,7 +222,7 @@ impl Instance<'_> {
         format!(
             "{direction:?} {} on {:?} into {:?}, arena {arena}",
             op.to_json(),
-            self.unpooled.0,
+            self.job.input(),
             self.job.output()
         )
     }
@@ -227,6 +231,7 @@ impl Instance<'_> {
         match slot {
             Slot::Input if self.problem.direction != Direction::Unpool => Some(&self.unpooled),
             Slot::Input | Slot::Gradient => Some(&self.pooled),
+            Slot::Weights => self.weights.as_ref(),
             _ => None,
         }
     }
@@ -258,7 +263,7 @@ impl Instance<'_> {
         unpooled: &[u8],
         pooled: &[u8],
     ) -> wgpu_pooling::Result<Output> {
-        let input = TensorView::from_bytes(unpooled, self.unpooled.0.clone()).unwrap();
+        let input = self.view_of(unpooled);
         let pooled = TensorView::from_bytes(pooled, self.pooled.0.clone()).unwrap();
         match self.problem.direction {
             Direction::Forward => pooler.run_blocking(op, input),
@@ -277,7 +282,27 @@ impl Instance<'_> {
     }
 
     pub fn input(&self) -> TensorView<'_> {
-        TensorView::from_bytes(&self.unpooled.1, self.unpooled.0.clone()).unwrap()
+        self.view_of(&self.unpooled.1)
+    }
+
+    fn view_of<'a>(&'a self, unpooled: &'a [u8]) -> TensorView<'a> {
+        let weights =
+            self.weights.iter().map(|(info, bytes)| TensorView::from_bytes(bytes, info.clone()).unwrap());
+        weights.fold(TensorView::from_bytes(unpooled, self.unpooled.0.clone()).unwrap(), |view, it| {
+            view.with_weights(it).unwrap()
+        })
+    }
+
+    /// Whether a mean or a sum has taps that count for a part, or for more than one. Its integers may be a step out.
+    fn has_fractions(&self) -> bool {
+        let is_fraction = |(info, bytes): &(TensorInfo, Vec<u8>)| {
+            bytes
+                .chunks(info.dtype().size())
+                .any(|weight| ![0.0, 1.0].contains(&data::decode(info.dtype(), weight)))
+        };
+        !self.problem.is_exact()
+            && (matches!(self.problem.op.get_window(), Window::Area(_))
+                || self.weights.iter().any(is_fraction))
     }
 
     /// Runs from host data to host data.
@@ -297,13 +322,32 @@ impl Instance<'_> {
         Ok(())
     }
 
-    /// [`compare`](Self::compare), and exactly too where an `f64` would hide a difference.
+    /// [`compare`](Self::compare), or exactly where an `f64` would hide a difference.
     pub fn compare_bytes(&self, bytes: &[u8], indices: Option<&[u32]>, kernels: &str) {
         let dtype = self.job.output().dtype();
         let values: Vec<_> = bytes.chunks(dtype.size()).map(|bytes| data::decode(dtype, bytes)).collect();
-        self.compare(&values, indices, kernels);
-        if matches!(dtype, DType::U64 | DType::I64) && !self.problem.is_norm() {
-            assert!(bytes == self.run_on(&reference()).values.as_bytes(), "{kernels}: {}", self.describe());
+        if !matches!(dtype, DType::U64 | DType::I64) || self.problem.is_norm() {
+            return self.compare(&values, indices, kernels);
+        }
+        let want = self.run_on(&reference());
+        let flip = if dtype == DType::I64 { 1 << 63 } else { 0 };
+        let in_order =
+            |bytes| bytemuck::pod_collect_to_vec::<u8, u64>(bytes).into_iter().map(move |bits| bits ^ flip);
+        let nodata = self.problem.op.get_nodata().map(|value| data::bits_of(dtype, value) ^ flip);
+        assert_eq!(
+            (bytes.len(), indices),
+            (want.values.as_bytes().len(), want.indices.as_deref()),
+            "{}",
+            self.describe()
+        );
+        let steps = u64::from(self.has_fractions());
+        for (got, want) in in_order(bytes).zip(in_order(want.values.as_bytes())) {
+            let is_astride = nodata.is_some_and(|value| got.min(want) < value && value < got.max(want));
+            assert!(
+                got.abs_diff(want) <= steps << u32::from(is_astride),
+                "{kernels}: {got:x}, not {want:x}: {}",
+                self.describe()
+            );
         }
     }
 
@@ -318,6 +362,10 @@ impl Instance<'_> {
             let slack = scales
                 .as_ref()
                 .map_or(0.0, |scales| bound * scales[number].abs() + data::last_place(dtype, want));
+            // Results on either side of nodata have both been moved off it.
+            let nodata = self.problem.op.get_nodata().map(|value| value.to_f64()).filter(|_| slack > 0.0);
+            let is_astride = nodata.is_some_and(|value| got.min(want) < value && value < got.max(want));
+            let slack = slack + if is_astride { data::last_place(dtype, want) } else { 0.0 };
             let agrees = got == want
                 || (got.is_nan() && want.is_nan())
                 || (want.is_finite() && (got - want).abs() <= slack);
@@ -337,16 +385,44 @@ impl Instance<'_> {
         );
     }
 
+    /// The same pooling of the magnitudes of an integer input's real values.
+    fn sums_of_magnitudes(&self, oracle: &Pooler) -> Vec<f64> {
+        let (info, mut plain) = (&self.unpooled.0, json!(self.problem.op));
+        let (scale, zero) =
+            info.quantization().map_or((1.0, 0.0), |it| (it.scale().into(), it.zero_point().into()));
+        let nodata = self.problem.op.get_nodata().map(|value| value.to_f64());
+        let stored =
+            self.unpooled.1.chunks(info.dtype().size()).map(|bytes| data::decode(info.dtype(), bytes));
+        let reals: Vec<f64> =
+            stored.map(|it| if Some(it) == nodata { f64::NAN } else { scale * (it - zero).abs() }).collect();
+        (plain["clamp"], plain["nodata"], plain["nan"]) = (Value::Null, Value::Null, json!("ignore"));
+        if let Some(constant) = plain["border"]["constant"].as_f64() {
+            plain["border"]["constant"] = json!(constant.abs() + scale);
+        }
+        let floats =
+            TensorInfo::new(DType::F64, info.shape()).with_strides(info.strides()).with_offset(info.offset());
+        let (input, floats) =
+            (self.input(), TensorView::from_bytes(bytemuck::cast_slice(&reals), floats).unwrap());
+        let floats =
+            input.weights().into_iter().fold(floats, |view, weights| view.with_weights(weights).unwrap());
+        data::values(&oracle.run_blocking(&serde_json::from_value(plain).unwrap(), floats).unwrap().values)
+    }
+
     /// What each element's error is measured against, or `None` if the result must be exact.
     fn error_scales(&self, oracle: &Pooler, wanted: &[f64]) -> Option<Vec<f64>> {
         let Problem { op, direction, input, .. } = self.problem;
         let (mut plain, output) = (json!(op), self.job.output());
         let adds = matches!(plain["reduce"].as_str(), Some("avg" | "sum"));
-        let unchanged = input.dtype() == output.dtype() && input.quantization() == output.quantization();
+        let unchanged = input.quantization() == output.quantization();
         match direction {
             Direction::Unpool => None,
             Direction::Forward if !input.dtype().is_float() => match output.dtype() {
-                DType::F32 => Some(wanted.iter().map(|value| value.abs()).collect()),
+                // Products are rounded, so their sum has a float's bound.
+                DType::F32 | DType::F64 if adds && self.has_fractions() => {
+                    Some(self.sums_of_magnitudes(oracle))
+                }
+                DType::F32 | DType::F64 => Some(wanted.iter().map(|value| value.abs()).collect()),
+                _ if adds && self.has_fractions() => Some(vec![0.0; wanted.len()]),
                 _ if unchanged && (adds || self.problem.is_exact()) => None,
                 // Norms of wide integers are made in floats.
                 dtype if dtype.size() >= 4 => Some(wanted.to_vec()),
@@ -389,5 +465,14 @@ fn slice_of_larger(rng: &mut Rng, info: &TensorInfo) -> TensorInfo {
         .into_iter()
         .fold(TensorInfo::new(info.dtype(), shape), TensorInfo::with_quantization);
     let axes = margins.iter().zip(info.shape()).enumerate();
-    axes.fold(larger, |view, (axis, ([before, _], size))| view.slice(axis, *before..before + size).unwrap())
+    let view = axes
+        .fold(larger, |view, (axis, ([before, _], size))| view.slice(axis, *before..before + size).unwrap());
+    let Some(weights) = info.weights() else { return view };
+    let own: Vec<_> = weights
+        .shape()
+        .iter()
+        .zip(weights.strides())
+        .map(|(&size, &stride)| if stride == 0 { 1 } else { size })
+        .collect();
+    view.with_weights(&slice_of_larger(rng, &TensorInfo::new(weights.dtype(), own))).unwrap()
 }

@@ -1,3 +1,6 @@
+/** The type of a tensor's elements. WebGPU has no 64-bit types, so those run on the CPU. */
+export type DType = "f32" | "f16" | "bf16" | "u8" | "i8" | "u16" | "i16" | "u32" | "i32" | "f64" | "u64" | "i64";
+
 /** One number for every pooled axis, or one for each: in the order of `axes`, or else depth, height, width. */
 export type PerAxis = number | readonly number[];
 
@@ -13,8 +16,11 @@ export type Reduce = "max" | "min" | "avg" | "sum" | "l2" | "rms" | "median" | "
 /** What fills the padding, with the meanings of `numpy.pad`. A constant is a real value. */
 export type Border = "edge" | "reflect" | "symmetric" | { readonly constant: Scalar };
 
-/** Taps on each axis, the whole input, or as many windows as give an output of this size. */
-export type PoolWindow = PerAxis | "global" | { readonly adaptive: PerAxis };
+/**
+ * Taps on each axis, the whole input, or as many windows as give an output of this size. `area` windows share an element
+ * that lies between two of them, so a mean of them is an exact thumbnail.
+ */
+export type PoolWindow = PerAxis | "global" | { readonly adaptive: PerAxis } | { readonly area: PerAxis };
 
 /** The outer array is always the axes, so uneven padding of one axis is `[[0, 1]]`. */
 export type Padding =
@@ -71,8 +77,11 @@ export interface Pool {
   readonly clamp?: readonly [low: Scalar | null, high: Scalar | null] | undefined;
   /** The default is the input's. */
   readonly outputQuantization?: Quantization | undefined;
-  /** Real values, dequantised and unrounded, from any input type. */
-  readonly outputType?: "f32" | undefined;
+  /**
+   * `f32` and `f64` give real values, dequantised and unrounded. The input's own type, or a wider integer of its sign,
+   * saturates. The default is the input's, unless a sum or a norm of integers would outgrow that.
+   */
+  readonly outputType?: DType | undefined;
 }
 
 /** Ever smaller copies of an array. Each is pooled from the array itself, and keeps a partial window at the edge. */

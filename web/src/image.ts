@@ -2,7 +2,7 @@ import type { Pool } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { infoOf, type Output, type Tensor } from "./tensor.js";
 
-type Run = (op: Pool, input: Tensor) => Promise<Output>;
+type Run = (call: "pool" | "rgba", op: Pool, input: Tensor) => Promise<Output>;
 
 /** @internal Pools a picture as the tensor that it stands for: one batch item, with its channels last. */
 export async function poolImage(op: Pool, image: ImageData | Tensor, run: Run): Promise<ImageData | Output> {
@@ -15,16 +15,20 @@ async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<Imag
   for (const key of ["indices", "outputType"] as const) {
     if (op[key]) throw new PoolingError("descriptor", `invalid ${key}: an ImageData has no room for it; pool a tensor`);
   }
-  const { data, shape } = await run(op, {
-    data: image.data as Uint8ClampedArray,
-    shape: [1, image.height, image.width, 4],
-  });
+  const pixels = { data: image.data as Uint8ClampedArray, shape: [1, image.height, image.width, 4] };
+  const { data, shape } = await run("rgba", { ...op, outputType: infoOf(pixels).dtype }, pixels);
   const [, height = 0, width = 0] = shape;
   const settings = { colorSpace: image.colorSpace, pixelFormat: Reflect.get(image, "pixelFormat") };
   return new ImageData(data as Uint8ClampedArray<ArrayBuffer>, width, height, settings);
 }
 
 async function poolPlane(op: Pool, image: Tensor, run: Run): Promise<Output> {
+  const pooled = await run("pool", op, asItem(image));
+  return { ...pooled, shape: pooled.shape.slice(1, 1 + image.shape.length) };
+}
+
+/** Weights of `[height, width]` are for every channel. */
+function asItem(image: Tensor): Tensor {
   const { shape, strides, ...info } = infoOf(image);
   const rank = shape?.length;
   if (rank !== 2 && rank !== 3) {
@@ -33,13 +37,13 @@ async function poolPlane(op: Pool, image: Tensor, run: Run): Promise<Output> {
   }
   const channels = rank === 2 ? [1] : [];
   const span = (strides?.[0] ?? 0) * (shape[0] ?? 0);
-  const pooled = await run(op, {
+  return {
     ...info,
     ...(rank === 2 && { layout: undefined }),
     convention: undefined,
     data: image.data,
     shape: [1, ...shape, ...channels],
     strides: strides && [span, ...strides, ...channels],
-  });
-  return { ...pooled, shape: pooled.shape.slice(1, 1 + rank) };
+    weights: image.weights && asItem(image.weights as Tensor),
+  };
 }

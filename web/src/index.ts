@@ -4,6 +4,7 @@ export * from "./frameworks.js";
 export type { Bound } from "./gpu/bound.js";
 export { type CacheStats, GpuPooler, type GpuPoolerOptions, type GpuResult } from "./gpu/gpu-pooler.js";
 export type { UploadImageOptions } from "./gpu/images.js";
+export type { MipmapOptions } from "./gpu/mipmaps.js";
 export type { Bindings, Prepared, Resource } from "./gpu/prepared.js";
 export type { GpuIndices, GpuTensor } from "./gpu/tensor.js";
 export type { Texels } from "./gpu/textures.js";

@@ -9,7 +9,7 @@ import { ask, toJson } from "./wasm.js";
 export const NO_INDEX = 0xffffffff;
 
 /** The part that a buffer or a texture plays in a job. Unpool's values are its `input`. */
-export type Slot = "input" | "gradient" | "indices" | "output" | "scratch";
+export type Slot = "input" | "weights" | "gradient" | "indices" | "output" | "scratch";
 
 /** One window along one spatial axis. */
 export interface WindowSide {
@@ -44,6 +44,7 @@ export interface Region {
 export interface JobRequest {
   readonly call:
     | "pool"
+    | "rgba"
     | "backward"
     | "unpool"
     | "region"
@@ -140,14 +141,14 @@ export class Job {
     return Object.assign(job, { readPeaks });
   }
 
-  /** Pools a 2D texture into a tensor with a batch item for each layer. Channels are pooled independently. */
+  /** Pools a 2D texture into a tensor with a batch item for each layer. Channels are pooled independently, but see `straightAlpha`. */
   static fromTexture(op: Pool, input: TextureInfo): Job {
     return new Job({ call: "texture", op: toJson(op), texture: textureInfoOf(input) });
   }
 
   /**
    * Fills `output` and each mip level below it, down to 1x1. The first is pooled from `input`, and
-   * each other from the level before. Every texel is in a window, at any size.
+   * each other from the level before. Every texel is in a window, at any size, and a mean or a sum counts each once.
    */
   static pyramid(reduce: Reduce, input: TextureInfo, output: TextureInfo): TextureJob {
     return Job.#pyramid("pyramid", reduce, input, output);

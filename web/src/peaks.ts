@@ -4,7 +4,7 @@ import { arrayKind, type DType, elements, type Tensor } from "./tensor.js";
 
 /**
  * A search for peaks. An element is a peak if it wins the window that is centred on it. Ties go to the
- * first tap in row-major order, and NaNs are left out.
+ * first tap in row-major order, and NaNs and elements of no weight are left out.
  */
 export interface Peaks {
   /** It is odd along every axis. */
@@ -19,6 +19,8 @@ export interface Peaks {
   readonly minima?: boolean | undefined;
   /** Gives each channel a list of its own, and not each batch item. */
   readonly perChannel?: boolean | undefined;
+  /** A stored value that is left out, as a NaN is. */
+  readonly nodata?: number | bigint | undefined;
   readonly layout?: Layout | undefined;
   /** In place of `layout`: the axes to search along, of which `x` is the last. Each position along the others has a list. */
   readonly axes?: PerAxis | undefined;

@@ -32,13 +32,20 @@ export interface Saved {
 /** The same kind of array, over memory of its own. */
 type Fresh<D extends TensorData> = D extends { slice(): infer Copy extends TensorData } ? Copy : never;
 
-/** A result comes in its input's kind of array, unless the descriptor has `outputType`. */
+/** Those arrays, or these if they are of integers, whose sums and norms have another type. */
+type Grown<D extends TensorData, These> = D extends Float32Array | Float64Array ? Fresh<D> : These;
+
+/** A result comes in its input's kind of array, unless it has another type. */
 type Pooled<O, D extends TensorData> = Output<
   O extends { readonly outputType: "f32" }
     ? Float32Array<ArrayBuffer>
-    : "outputType" extends keyof O
-      ? Fresh<D> | Float32Array<ArrayBuffer>
-      : Fresh<D>
+    : O extends { readonly outputType: string }
+      ? Fresh<TensorData>
+      : O extends { readonly reduce: "sum" | "l2" | { readonly lp: number } }
+        ? Grown<D, Fresh<TensorData>>
+        : "outputType" extends keyof O
+          ? Grown<D, Fresh<D | NumberData>> | Float32Array<ArrayBuffer>
+          : Fresh<D>
 > &
   (O extends { readonly indices: string } ? { readonly indices: Uint32Array<ArrayBuffer> } : unknown);
 
@@ -88,24 +95,24 @@ export class Pooler {
 
   /** Pools `input`. */
   async run<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
-    const request: JobRequest = { call: "pool", op: toJson(op), input: withData(input) };
-    return (await this.#execute(request, input.data))[0] as Pooled<O, D>;
+    return (await this.#pool("pool", op, input)) as Pooled<O, D>;
   }
 
   /**
-   * Pools a picture, whatever the descriptor's `layout` or `axes`. An `ImageData` gives another. A tensor has the shape
-   * `[height, width]` or `[height, width, channels]`, and so does its result. Channels are pooled independently.
+   * Pools a picture, whatever the descriptor's `layout` or `axes`. An `ImageData` gives another: an average weights its
+   * colours by their alpha, and a mode counts whole colours. A tensor has the shape `[height, width]` or
+   * `[height, width, channels]`, and so does its result. Its channels are pooled independently.
    */
   runImage(op: Omit<Pool, "indices" | "outputType">, image: ImageData): Promise<ImageData>;
   runImage<const O extends Pool, D extends TensorData>(op: Exactly<O>, image: Tensor<D>): Promise<Pooled<O, D>>;
   runImage(op: Pool, image: ImageData | Tensor): Promise<ImageData | Output> {
-    return poolImage(op, image, (op, input) => this.run(op, input));
+    return poolImage(op, image, (call, op, input) => this.#pool(call, op, input));
   }
 
   /** Lists the best local maxima or minima of each batch item, or of each channel, with the best first. */
   async peaks<D extends TensorData>(peaks: Peaks, input: Tensor<D>): Promise<Peak<ElementOf<D>>[][]> {
     const info = withData(input);
-    const [words] = await this.#execute({ call: "peaks", op: toJson(peaks), input: info }, input.data);
+    const [words] = await this.#execute({ call: "peaks", op: toJson(peaks), input: info }, input);
     return listsOf(words as Output, info.dtype) as Peak<ElementOf<D>>[][];
   }
 
@@ -118,7 +125,7 @@ export class Pooler {
     input: Tensor<D>,
   ): Promise<Pooled<P, D>[]> {
     const request: JobRequest = { call: "levels", op: toJson(pyramid), input: withData(input) };
-    return (await this.#execute(request, input.data)) as Pooled<P, D>[];
+    return (await this.#execute(request, input)) as Pooled<P, D>[];
   }
 
   /** Makes one region of an output. `input` holds just the elements that `region.input` names. */
@@ -126,7 +133,7 @@ export class Pooler {
     if (!region?.whole) throw new PoolingError("argument", "this call takes a region that job.region() made");
     const { whole, output } = region;
     const request: JobRequest = { call: "region", op: whole.op, input: withData(input), whole, region: output };
-    return (await this.#execute(request, input.data))[0] as Pooled<Pool, D>;
+    return (await this.#execute(request, input))[0] as Pooled<Pool, D>;
   }
 
   /** Turns the gradient of the pooled output into the gradient of the input. */
@@ -137,7 +144,7 @@ export class Pooler {
       input: infoOf(saved?.input),
       gradient: withData(gradient),
     };
-    const input = "data" in saved.input ? saved.input.data : undefined;
+    const input = "data" in saved.input ? saved.input : undefined;
     return (await this.#execute(request, input, gradient.data, saved.indices))[0] as Output<NumberData>;
   }
 
@@ -149,7 +156,7 @@ export class Pooler {
     shape: readonly number[],
   ): Promise<Output<Fresh<D>>> {
     const request: JobRequest = { call: "unpool", op: toJson(op), input: withData(values), shape };
-    return (await this.#execute(request, values.data, undefined, indices))[0] as Output<Fresh<D>>;
+    return (await this.#execute(request, values, undefined, indices))[0] as Output<Fresh<D>>;
   }
 
   /**
@@ -181,16 +188,21 @@ export class Pooler {
     return this.#parts;
   }
 
+  async #pool(call: JobRequest["call"], op: Pool, input: Tensor): Promise<Output> {
+    return (await this.#execute({ call, op: toJson(op), input: withData(input) }, input))[0] as Output;
+  }
+
   async #execute(
     request: JobRequest,
-    input?: TensorData,
+    tensor?: Tensor,
     gradient?: TensorData,
     indices?: Uint32Array,
   ): Promise<Output[]> {
     if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
       throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
     }
-    const data = [input, gradient, indices].map((array) => array && bytesOf(array));
+    const [input, weights] = [tensor?.data, (tensor?.weights as Tensor | undefined)?.data];
+    const data = [input, gradient, indices, weights].map((array) => array && bytesOf(array));
     const { choice, run } = this.#open();
     const results = await run({ choice: toJson(choice), request: toJson(request), data });
     return results.map(([description, bytes, found]) => {
@@ -211,6 +223,6 @@ export function describeBackend(choice: Choice): Pick<Pooler, "backend" | "reaso
 
 function withData(tensor: Tensor): TensorInfo {
   const info = infoOf(tensor);
-  if ("data" in tensor) return info;
+  if ("data" in tensor && (!tensor.weights || "data" in tensor.weights)) return info;
   throw new PoolingError("tensor", "invalid data: there is none; a tensor on the GPU is pooled through pooler.gpu");
 }

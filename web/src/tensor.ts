@@ -1,9 +1,8 @@
-import type { Quantization } from "./descriptor.js";
+import type { DType, Quantization } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { ask, toJson } from "./wasm.js";
 
-/** The type of a tensor's elements. WebGPU has no 64-bit types, so those run on the CPU. */
-export type DType = "f32" | "f16" | "bf16" | "u8" | "i8" | "u16" | "i16" | "u32" | "i32" | "f64" | "u64" | "i64";
+export type { DType };
 
 /** `Float16Array`, for programs whose TypeScript library has it. */
 type HalfArray = typeof globalThis extends { Float16Array: { prototype: infer T } } ? T : never;
@@ -47,6 +46,11 @@ export interface TensorInfo {
   readonly convention?: Convention | undefined;
   /** The descriptor's `layout` is what counts. If this names the other layout, the call is refused. */
   readonly layout?: unknown;
+  /**
+   * A `u8` or `f32` tensor with as many axes, each of the same size or of 1. An element of weight 0 is left out of its
+   * windows, and `avg` and `sum` multiply the others by theirs. On the GPU they have a slot of their own.
+   */
+  readonly weights?: Described | undefined;
 }
 
 /** A tensor in host memory. */
@@ -93,9 +97,10 @@ export function infoOf(tensor: Described): TensorInfo {
   if (typeof tensor !== "object" || tensor === null) {
     throw new PoolingError("argument", `a tensor is an object with data and a shape, not ${String(tensor)}`);
   }
-  const { shape, strides, offset, quantization, convention, layout } = tensor;
+  const { shape, strides, offset, quantization, convention, layout, weights } = tensor;
   const dtype = "data" in tensor ? typeOf(tensor) : tensor.dtype;
-  return { dtype, shape, strides, offset, quantization, convention, ...(typeof layout === "string" && { layout }) };
+  const more = { ...(typeof layout === "string" && { layout }), ...(weights && { weights: infoOf(weights) }) };
+  return { dtype, shape, strides, offset, quantization, convention, ...more };
 }
 
 function typeOf({ data, dtype }: Tensor): DType {
@@ -125,5 +130,6 @@ export function slice<T extends Described & { readonly buffer?: never }>(
   end: number,
 ): T & TensorInfo {
   const view = ask<TensorInfo>((wasm) => wasm.slice(toJson({ info: infoOf(tensor), axis, start, end })));
-  return { ...tensor, offset: 0, ...view };
+  const weights = view.weights && { weights: { ...tensor.weights, offset: 0, ...view.weights } };
+  return { ...tensor, offset: 0, ...view, ...weights };
 }

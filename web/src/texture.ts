@@ -29,12 +29,27 @@ export interface TextureInfo {
   readonly height: number;
   /** An array texture's layers, which are pooled as a batch. A cube has six. The default is 1. */
   readonly layers?: number | undefined;
+  /**
+   * Whether its colours have not been multiplied by their alpha. An average then weights them by it, and gives straight
+   * alpha too. It is false by default, except for a texture that this package was told has it.
+   */
+  readonly straightAlpha?: boolean | undefined;
+}
+
+/** What this package made each texture for, which the texture can't say: no storage texture has an sRGB format. */
+const meanings = new WeakMap<TextureInfo, Pick<TextureInfo, "format" | "straightAlpha">>();
+
+/** @internal */
+export function remember(texture: GPUTexture, { format, straightAlpha }: TextureInfo): GPUTexture {
+  meanings.set(texture, { format, straightAlpha });
+  return texture;
 }
 
 /** The mip level that is `level` below this one. */
-export function mipLevel({ format, width, height, layers }: TextureInfo, level: number): TextureInfo {
+export function mipLevel(texture: TextureInfo, level: number): TextureInfo {
+  const info = textureInfoOf(texture);
   const shrink = (size: number): number => Math.max(1, Math.floor(size / 2 ** level));
-  return { format, width: shrink(width), height: shrink(height), ...(layers !== undefined && { layers }) };
+  return { ...info, width: shrink(info.width), height: shrink(info.height) };
 }
 
 /** How many levels there are from this one down to 1x1, both included. */
@@ -44,5 +59,7 @@ export function mipLevelCount({ width, height }: TextureInfo): number {
 
 /** Just the description. A `GPUTexture`'s fields are getters, which JSON leaves out. */
 export function textureInfoOf(texture: TextureInfo): TextureInfo {
-  return { format: texture?.format, width: texture?.width, height: texture?.height, layers: texture?.layers };
+  const { width, height, layers } = texture ?? {};
+  const { format, straightAlpha } = meanings.get(texture) ?? texture ?? {};
+  return { format, width, height, ...(layers !== undefined && { layers }), ...(straightAlpha && { straightAlpha }) };
 }

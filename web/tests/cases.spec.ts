@@ -26,10 +26,11 @@ function spreadOf(lines, count) {
 }
 
 /** Whether the manual promises that the CPU's light module has the code for a case. */
-function isEveryday({ call, op, input }) {
+function isEveryday({ call, op, input, weights, output }) {
   const isRare =
     ["median", "mode"].includes(op.reduce) || op.reduce?.lp || op.nodata !== undefined || op.nan === "ignore";
-  return call === "pool" && !isRare && !/[iu]32|64/.test(input.dtype);
+  const isWeighted = weights || (op.window?.area && !["max", "min"].includes(op.reduce));
+  return call === "pool" && !isRare && !isWeighted && !/[iu]32|64/.test(input.dtype) && !/64/.test(output?.dtype);
 }
 
 async function expectToPass(page, lines, demanded, backend) {

@@ -6,15 +6,23 @@ import { WEB } from "./support.js";
 
 export const folders = [{ title: "tests/cases", folder: join(WEB, "../tests/cases"), recursive: false }];
 for (const folder of process.env.POOLING_CASES?.split(":") ?? []) {
-  if (folder) folders.push({ title: basename(folder), folder, recursive: true });
+  if (folder && !folder.endsWith(".jsonl")) folders.push({ title: basename(folder), folder, recursive: true });
 }
+// Single files are taken together, as one more folder.
+const singles = process.env.POOLING_CASES?.split(":").filter((path) => path.endsWith(".jsonl")) ?? [];
+if (singles.length > 0) folders.push({ title: "single files", folder: singles, recursive: true });
 
 /** Those of the files that a back end can run. */
 export const runnableOn = (backend, files) => files.filter(({ name }) => backend !== "gpu" || !/cpu-only/.test(name));
 
-/** The name and the lines of each case file in a folder, or of just one. */
+/** The name and the lines of each case file in a folder, or in a list of paths. */
 export function filesIn(folder, recursive) {
-  if (folder.endsWith(".jsonl")) return filesIn(dirname(folder), false).filter(({ name }) => name === basename(folder));
+  if (Array.isArray(folder))
+    return folder.flatMap((path) =>
+      filesIn(dirname(path), false)
+        .filter(({ name }) => name === basename(path))
+        .map(({ name, lines }) => ({ name: join(basename(dirname(path)), name), lines })),
+    );
   const names = existsSync(folder) ? readdirSync(folder, { recursive }) : [];
   const linesOf = (name) => readFileSync(join(folder, name), "utf8").split("\n");
   return names
@@ -46,12 +54,12 @@ export async function check({ lines, backend }) {
     dtype === "bf16" ? new Float32Array(Uint32Array.from(data, (bits) => bits << 16).buffer) : data;
 
   const problem = async ({ call, op, error, tolerance, ...tensors }) => {
-    const [input, gradient, indices, output] = ["input", "gradient", "indices", "output"].map((key) =>
-      decode(tensors[key]),
+    const [input, gradient, indices, output, weights] = ["input", "gradient", "indices", "output", "weights"].map(
+      (key) => decode(tensors[key]),
     );
     const run = {
-      pool: () => pooler.run(op, input),
-      backward: () => pooler.backward(op, gradient, { input }),
+      pool: () => pooler.run(op, { ...input, weights }),
+      backward: () => pooler.backward(op, gradient, { input: { ...input, weights } }),
       unpool: () => pooler.unpool(op, input, indices.data, output.shape),
     }[call];
     if (error) {

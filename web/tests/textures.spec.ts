@@ -310,3 +310,84 @@ test("one pyramid has the minimum and the maximum", async ({ textures }) => {
   expect(last).toEqual([0.25, 1]);
   expect(dispatches).toBe(2);
 });
+
+test("a texture that was made for sRGB stays sRGB", async ({ textures }) => {
+  const seen = await textures.evaluate(async () => {
+    const format = "rgba8unorm-srgb";
+    const image = (...levels) => new ImageData(new Uint8ClampedArray(levels.flatMap((it) => [it, it, it, 255])), 2);
+    const copy = (input) => {
+      const job = pooling.Job.fromTexture({ reduce: "avg", window: 1 }, input).withOutputTexture(format);
+      const output = gpu.createTexture(job.outputTexture, 2);
+      gpu.prepare(job).bind({ input, output }).submit();
+      return output;
+    };
+    const last = copy(copy(gpu.uploadImage(image(128, 128, 128, 128), { format })));
+    const grey = (await read(last))[0];
+    gpu.generateMipmaps(gpu.uploadImage(image(0, 255, 255, 0), { into: last }));
+    return [grey, (await read(last, 1))[0]];
+  });
+  expect(seen).toEqual([128, 188]);
+});
+
+test("an upload as sRGB multiplies light by alpha", async ({ textures }) => {
+  const lights = await textures.evaluate(async () => {
+    const [format, white] = ["rgba8unorm-srgb", new ImageData(new Uint8ClampedArray([255, 255, 255, 128]), 1)];
+    const lights = [];
+    for (const options of [{ format }, { into: gpu.createTexture({ format, width: 1, height: 1 }) }]) {
+      const input = gpu.uploadImage(white, options);
+      const job = pooling.Job.fromTexture({ reduce: "max", window: 1 }, input);
+      lights.push(...(await gpu.run(job, { input }).output.read()).data);
+    }
+    return lights;
+  });
+  expect(lights.map((light) => light.toFixed(2))).toEqual(Array(8).fill("0.50"));
+});
+
+test("mipmaps are weighted by straight alpha, and need levels", async ({ textures }) => {
+  const seen = await textures.evaluate(async () => {
+    const image = new ImageData(new Uint8ClampedArray([0, 255, 0, 255, 200, 0, 0, 0]), 2);
+    const uploaded = gpu.uploadImage(image, { premultipliedAlpha: false, mipmaps: true });
+    const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.COPY_SRC;
+    const own = gpu.device.createTexture({ format: "rgba8unorm", size: [2, 1], mipLevelCount: 2, usage });
+    gpu.device.queue.writeTexture({ texture: own }, image.data, {}, [2, 1]);
+    gpu.generateMipmaps(own, "avg", { straightAlpha: true });
+    return [
+      `${await read(uploaded, 1)}`,
+      `${await read(own, 1)}`,
+      await failure(() => gpu.generateMipmaps(gpu.uploadImage(image))),
+    ];
+  });
+  expect(seen).toEqual(["0,255,0,128", "0,255,0,128", expect.stringMatching(/only one level.*mipmaps: true/)]);
+});
+
+test("all of an image for a dense screen is uploaded", async ({ textures }) => {
+  const [got, want] = await textures.evaluate(async () => {
+    const [canvas, pixels, image] = [new OffscreenCanvas(6, 4), noise(6, 4), new Image()];
+    canvas.getContext("2d").putImageData(pixels, 0, 0);
+    image.srcset = `${URL.createObjectURL(await canvas.convertToBlob())} 2x`;
+    await image.decode();
+    return [`${await read(gpu.uploadImage(image))}`, `${pixels.data}`];
+  });
+  expect(got).toEqual(want);
+});
+
+test("a device in compatibility mode makes a pyramid, or refuses its format at once", async ({ textures }) => {
+  const seen = await textures.evaluate(async () => {
+    const image = noise(37, 22);
+    const levels = async () => {
+      const texture = gpu.uploadImage(image, { mipmaps: true });
+      const base = gpu.uploadImage(image, { into: gpu.createTexture(texture, 6) });
+      gpu.generateMipmaps(base, "max");
+      await gpu.finish();
+      return [...(await read(texture, 3)), ...(await read(base, 5))];
+    };
+    const want = await levels();
+    const adapter = await navigator.gpu.requestAdapter({ featureLevel: "compatibility" });
+    window.gpu = new pooling.GpuPooler(await adapter.requestDevice());
+    const depth = { format: "depth32float", width: 8, height: 8 };
+    const both = pooling.Job.minMaxPyramid(depth, { ...pooling.mipLevel(depth, 1), format: "rg32float" });
+    const furthest = Math.max(...(await levels()).map((value, at) => Math.abs(value - want[at])));
+    return [gpu.target.compatibilityMode, furthest <= 1, await failure(() => gpu.check(both))];
+  });
+  expect(seen).toEqual([true, true, expect.stringMatching(/rg32float can't be written in compatibility mode/)]);
+});

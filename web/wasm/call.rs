@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use js_sys::{Array, Uint8Array, Uint32Array};
 use serde_json::Value;
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wgpu_pooling::{Output, Pooler, Saved, Tensor, TensorView};
+use wgpu_pooling::{Bands, Output, Pooler, Saved, Tensor, TensorView};
 
 use crate::error::{Failure, Result};
 use crate::json::parse;
@@ -29,11 +29,19 @@ impl HostCall {
         input: Option<Uint8Array>,
         gradient: Option<Uint8Array>,
         indices: Option<Uint8Array>,
+        weights: Option<Uint8Array>,
     ) -> Result<Self> {
         let (pooler, request) = (crate::pooler::open(choice)?, parse(request)?);
         let (input, gradient, indices) = (copy::<u8>(input)?, copy::<u8>(gradient)?, copy::<u32>(indices)?);
+        let weights = copy::<u8>(weights)?;
         Ok(Self(Box::pin(async move {
-            execute(&pooler, &request, [input.as_deref(), gradient.as_deref()], indices.as_deref()).await
+            execute(
+                &pooler,
+                &request,
+                [&input, &gradient, &weights].map(Option::as_deref),
+                indices.as_deref(),
+            )
+            .await
         })))
     }
 
@@ -74,10 +82,16 @@ fn copy<T: bytemuck::Pod>(bytes: Option<Uint8Array>) -> Result<Option<Vec<T>>> {
 async fn execute(
     pooler: &Pooler,
     request: &Value,
-    [input, gradient]: [Option<&[u8]>; 2],
+    [input, gradient, weights]: [Option<&[u8]>; 3],
     indices: Option<&[u32]>,
 ) -> Result<Answer> {
-    let given = |key: &str, bytes| view(&request[key], Option::unwrap_or_default(bytes));
+    let given = |key: &str, bytes| -> Result<_> {
+        let elements = view(&request[key], Option::unwrap_or_default(bytes))?;
+        match &request[key]["weights"] {
+            Value::Null => Ok(elements),
+            described => Ok(elements.with_weights(view(described, weights.unwrap_or_default())?)?),
+        }
+    };
     if request["call"] == "peaks" {
         let lists = pooler.peaks(&descriptor(request)?, given("input", input)?).await?;
         return Ok(vec![(lists.into_tensor(), None)]);
@@ -108,7 +122,10 @@ async fn execute(
         Some("region") => {
             pooler.run_region(&region(&request["whole"], &request["region"])?, given("input", input)?).await?
         }
-        _ => pooler.run(&op, given("input", input)?).await?,
+        call => {
+            let bands = if call == Some("rgba") { Bands::new(3).with_alpha(3) } else { Bands::new(1) };
+            pooler.run_picture(&op, given("input", input)?, bands).await?
+        }
     };
     Ok(vec![(values, indices)])
 }

@@ -23,6 +23,7 @@ extern "C" {
         input: Option<&[u8]>,
         gradient: Option<&[u8]>,
         indices: Option<&[u8]>,
+        weights: Option<&[u8]>,
     );
 
     #[wasm_bindgen(method)]
@@ -48,9 +49,9 @@ impl Runtime for Device {
     fn start(&self, job: &Job, data: &[(Slot, &[u8])]) -> wgpu_pooling::Result<()> {
         let mut plan = describe_program(&Program::new(job, &self.0)?);
         plan["bufferSizes"] = buffer_sizes(job);
-        let [input, gradient, indices] = [Slot::Input, Slot::Gradient, Slot::Indices]
+        let [input, gradient, indices, weights] = [Slot::Input, Slot::Gradient, Slot::Indices, Slot::Weights]
             .map(|slot| data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes));
-        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices));
+        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices, weights));
         Ok(())
     }
 

@@ -55,7 +55,7 @@ pub fn check_layout(request: &str, info: &str) -> Result<()> {
 /// The same text for all descriptions of the same elements in the same places.
 #[wasm_bindgen(js_name = describeLayout)]
 pub fn describe_layout(info: &str) -> Result<String> {
-    Ok(describe(&tensor_info(&parse(info)?)?).to_string())
+    Ok(describe(&tensor_info(&parse(info)?)?.without_weights()).to_string())
 }
 
 /// The job's output, and the size of each slot that it uses.
@@ -88,6 +88,9 @@ fn describe_texture(info: TextureInfo) -> Value {
     ]);
     if info.layers() > 1 {
         described["layers"] = info.layers().into();
+    }
+    if info.has_straight_alpha() {
+        described["straightAlpha"] = true.into();
     }
     described
 }
@@ -151,6 +154,9 @@ pub fn target(value: &Value) -> Result<Target> {
     let mut target = Target::new(value["class"].as_str().map(str::parse).transpose()?.unwrap_or_default());
     if let Some(family) = value["family"].as_str() {
         target = target.with_family(family.parse()?);
+    }
+    if value["compatibilityMode"] == true {
+        target = target.in_compatibility_mode();
     }
     if let limits @ Value::Object(_) = &value["limits"] {
         let limit = |name| whole(name, &limits[name]);

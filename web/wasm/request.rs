@@ -32,7 +32,9 @@ fn named<T: FromStr<Err = Error>>(value: &Value) -> Result<T> {
 fn texture_info(value: &Value) -> Result<TextureInfo> {
     let side = |name| whole(name, &value[name]);
     let layers = if value["layers"].is_null() { 1 } else { side("layers")? };
-    Ok(TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?).with_layers(layers))
+    let info =
+        TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?).with_layers(layers);
+    Ok(if value["straightAlpha"] == true { info.with_straight_alpha() } else { info })
 }
 
 fn convention(value: &Value) -> Result<Convention> {
@@ -67,12 +69,15 @@ pub fn tensor_info(value: &Value) -> Result<TensorInfo> {
     }
     info = info.with_convention(convention(&value["convention"])?);
     info.validate()?;
-    Ok(info)
+    match &value["weights"] {
+        Value::Null => Ok(info),
+        weights => Ok(info.with_weights(&tensor_info(weights)?)?),
+    }
 }
 
-/// The description of data with `length` elements. Only a view may leave some of them over.
+/// The description of data with `length` elements, apart from any weights. Only a view may leave some of them over.
 pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
-    let info = tensor_info(value)?;
+    let info = tensor_info(value)?.without_weights();
     let is_view = !(value["strides"].is_null() && value["offset"].is_null());
     let (shape, needed) = (info.shape(), info.buffer_len());
     if needed > length as u64 || (needed < length as u64 && !is_view) {
@@ -92,6 +97,9 @@ pub fn describe(info: &TensorInfo) -> Value {
     }
     if let Some(quantization) = info.quantization() {
         described["quantization"] = json!(quantization);
+    }
+    if let Some(weights) = info.weights() {
+        described["weights"] = describe(weights);
     }
     match info.convention() {
         Convention::Array => described["convention"] = "array".into(),

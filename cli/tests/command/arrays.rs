@@ -154,7 +154,8 @@ fn every_type_is_kept_unless_another_is_asked_for() {
     folder.save("counts.npy", &[4], &[1_i32, 2, 5, 6]);
     folder.succeeds("run --max 1 --avg 2 counts.npy out.npy --output-type f32");
     assert_eq!(folder.load::<f32>("out.npy").1, [1.5, 5.5]);
-    folder.fails("run --avg 2 counts.npy new.npy --output-type u8", "can only be f32");
+    folder
+        .fails("run --avg 2 counts.npy new.npy --output-type u8", "a wider integer of its sign, but not u8");
 }
 
 #[test]

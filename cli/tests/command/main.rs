@@ -6,9 +6,11 @@ mod cases;
 #[cfg(target_os = "linux")]
 mod devices;
 mod folder;
+mod meanings;
 mod peaks;
 mod pictures;
 mod pyramids;
+mod rasters;
 #[cfg(unix)]
 mod streams;
 mod tiffs;

@@ -60,7 +60,7 @@ fn depth_and_channels_are_kept_or_their_loss_is_said() {
     assert_eq!(image::open(folder.path("out.TIF")).unwrap().color(), ColorType::Rgba16);
     for name in ["out.jpg", "out.webp", "out.bmp", "out.gif"] {
         assert!(
-            folder.succeeds(&format!("image in.png {name} --max 2")).err.contains("not Rgba16"),
+            folder.succeeds(&format!("image in.png {name} --max 2")).err.contains("not 16-bit ones"),
             "{name}"
         );
         assert_eq!(image::open(folder.path(name)).unwrap().dimensions(), (2, 1));

@@ -90,12 +90,18 @@ fn a_raster_keeps_its_nodata_and_its_place_on_earth() {
             folder.succeeds(&format!("{command} nodata.tif out.png --avg 2")).err.contains("georeferencing")
         );
     }
-    // The corner that was tied is half an output pixel in, and one input pixel to the left.
+    // The corner stays tied, and its place moves.
     let folder = Folder::with(&["nodata.tif"]);
     folder.succeeds("run nodata.tif padded.tif --max 2 --padding 1");
-    assert_eq!(folder.tag("padded.tif", 33922).as_f64_vec().unwrap()[..2], [0.5, 0.5]);
+    assert_eq!(
+        folder.tag("padded.tif", 33922).as_f64_vec().unwrap(),
+        [0.0, 0.0, 0.0, 499_990.0, 4_000_010.0, 0.0]
+    );
     folder.succeeds("run nodata.tif sliced.tif --max 1 --slice 1=1..2");
-    assert_eq!(folder.tag("sliced.tif", 33922).as_f64_vec().unwrap()[..2], [-1.0, 0.0]);
+    assert_eq!(
+        folder.tag("sliced.tif", 33922).as_f64_vec().unwrap(),
+        [0.0, 0.0, 0.0, 500_010.0, 4_000_000.0, 0.0]
+    );
 }
 
 #[test]
@@ -151,23 +157,34 @@ fn run_pools_a_stack_as_a_volume_or_page_by_page() {
 fn channels_and_frames_are_kept_apart_and_voxels_grow() {
     // Each element is 100 times its frame, and 10 times its channel, and its slice.
     for (name, wanted) in [
-        ("hyperstack.tif", ["channels=2\nslices=1\nframes=2", "spacing=3\n", "unit=um"]),
+        ("hyperstack.tif", ["channels=2\nslices=1\nframes=2", "spacing=3\n", "unit=um", "hyperstack=true"]),
         (
             "cells.ome.tif",
             [
                 r#"SizeZ="1" SizeC="2" SizeT="2""#,
                 r#"PhysicalSizeX="0.5""#,
-                r#"Z="3" PhysicalSizeZUnit="&#181;m""#,
+                r#"PhysicalSizeZ="3""#,
+                r#"ZUnit="µm""#,
             ],
         ),
     ] {
         let folder = Folder::with(&[name]);
         folder.succeeds(&format!("run {name} out.tif --max 2"));
-        assert_eq!(folder.samples::<u16>("out.tif"), [1, 11, 101, 111], "{name}");
+        // The OME-TIFF's pages go through its frames before its channels.
+        let is_ome = name.contains("ome");
+        assert_eq!(
+            folder.samples::<u16>("out.tif"),
+            if is_ome { [1, 101, 11, 111] } else { [1, 11, 101, 111] }
+        );
         let description = description(&folder, "out.tif");
         assert!(wanted.iter().all(|text| description.contains(text)), "{description}");
         folder.succeeds(&format!("image {name} out.tif --max 2"));
-        assert_eq!(folder.samples::<u16>("out.tif"), [0, 10, 1, 11, 100, 110, 101, 111], "{name}");
+        let pages = if is_ome {
+            folder.samples(name).into_iter().step_by(4).collect()
+        } else {
+            vec![0, 10, 1, 11, 100, 110, 101, 111]
+        };
+        assert_eq!(folder.samples::<u16>("out.tif"), pages, "{name}");
     }
 }
 
@@ -209,7 +226,8 @@ fn a_stack_is_never_taken_for_another_kind() {
     folder.succeeds("run hyperstack.tif out.tif --max 2 --slice 0=0..2");
     assert!(description(&folder, "out.tif").contains("channels=2\nslices=1\nframes=1"));
     folder.fails("run imagej-stack.tif out.tif --max 2 --slice 0=0..1", "larger than the depth");
-    assert!(folder.succeeds("run masked.tif out.tif --max 2").err.contains("has a mask"));
+    folder.succeeds("run masked.tif out.npy --max 1 --nodata 9");
+    assert_eq!(folder.load::<u8>("out.npy").0.len(), 2);
 }
 
 #[test]

@@ -50,7 +50,7 @@ class Pool(torch.autograd.Function):
         if trains and descriptor["reduce"] == "max":
             descriptor["indices"] = "plane"
         array = _array(input, last)
-        values, indices = _native.pool(array, descriptor, None, "cpu", None)
+        values, indices = _native.pool(array, None, descriptor, None, "cpu", None)
         # An average needs only the input's shape, and a maximum only its indices.
         ctx.save_for_backward(*([input] if "norm_type" in arguments else []))
         ctx.saved = json.dumps(descriptor), last, stand_in(array), indices

@@ -16,7 +16,7 @@ FILTERS: list[tuple[str, str, list[int], list[int], Json]] = [
     ("an erosion by a large window", "f32", [1, 3, 12, 14], [8, 11], {"reduce": "min", **LAST}),
     ("a dilation of a volume", "i16", [1, 2, 4, 5, 6], [2, 1, 3], {"reduce": "max"}),
     ("a moving mean with zeros outside", "f32", [2, 1, 45], [18], {"reduce": "avg", "divisor": "full"}),
-    ("a moving sum that saturates", "i16", [1, 2, 6, 7], [2, 3], {"reduce": "sum", **LAST}),
+    ("a moving sum that saturates", "i16", [1, 2, 6, 7], [2, 3], {"reduce": "sum", "outputType": "i16", **LAST}),
     ("a moving root mean square", "f32", [1, 2, 5, 8], [3, 2], {"reduce": "rms", "divisor": "full"}),
     ("a moving mean that ignores NaN", "f32", [1, 2, 6, 9], [2, 3], {"reduce": "avg", "nan": "ignore"}),
     ("a clamped dilation", "i8", [1, 1, 5, 11], [1, 4], {"reduce": "max", "clamp": [0, 100]}),

@@ -1,4 +1,5 @@
 import type { Reduce } from "../descriptor.js";
+import { PoolingError } from "../error.js";
 import type { Job } from "../job.js";
 import { createProgram, type Program, type Target } from "../program.js";
 import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../tensor.js";
@@ -7,13 +8,14 @@ import { ask, rust, toJson } from "../wasm.js";
 import { type CacheStats, PipelineCache } from "./cache.js";
 import { takeUnreported } from "./faults.js";
 import { type UploadImageOptions, uploadImage } from "./images.js";
-import { generateMipmaps } from "./mipmaps.js";
+import { generateMipmaps, type MipmapOptions } from "./mipmaps.js";
 import { type Bindings, Prepared } from "./prepared.js";
 import { deviceError, firstError, watch } from "./scopes.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { checkWritable, createTexture } from "./textures.js";
 import { Transfer } from "./transfer.js";
+import { isCompatibility } from "./webgpu.js";
 
 export type { CacheStats };
 
@@ -44,6 +46,7 @@ export class GpuPooler {
     this.target = {
       class: options.class ?? (device.adapterInfo?.isFallbackAdapter ? "software" : "hardware"),
       family: options.family,
+      ...((options.compatibilityMode ?? isCompatibility(device)) && { compatibilityMode: true }),
       limits: { maxStorageBufferBindingSize, maxBufferSize },
     };
     this.#cache = new PipelineCache(device, options.cacheCapacity ?? 256);
@@ -111,6 +114,8 @@ export class GpuPooler {
   /** Copies a tensor to the device. A view brings all of its data. */
   upload(tensor: Tensor): GpuTensor {
     const info = infoOf(tensor);
+    if (info.weights)
+      throw new PoolingError("tensor", "invalid weights: upload them by themselves, and bind them as weights");
     const length = tensor.data?.length;
     rust((wasm) => wasm.checkLength(toJson(info), length));
     const storage = new Storage(this.device, Math.max(4, 4 * Math.ceil(tensor.data.byteLength / 4)));
@@ -125,10 +130,20 @@ export class GpuPooler {
 
   /** Copies an `ImageBitmap`, a canvas, an image, a video's current frame or a `VideoFrame` to a texture. */
   uploadImage(image: GPUCopyExternalImageSource, options: UploadImageOptions = {}): GPUTexture {
-    return uploadImage(this.device, image, options);
+    const texture = uploadImage(this.device, image, options);
+    try {
+      if (options.mipmaps) this.generateMipmaps(texture);
+      return texture;
+    } catch (error) {
+      if (!options.into) texture.destroy();
+      throw error;
+    }
   }
 
-  /** A texture that can be pooled into and from, such as one for `job.outputTexture`. A pyramid needs its `mipLevelCount`. */
+  /**
+   * A texture that can be pooled into and from, such as one for `job.outputTexture`. A pyramid needs its `mipLevelCount`.
+   * One that is made for sRGB is sRGB to every call here, though its own `format` is the linear one.
+   */
   createTexture(info: TextureInfo, mipLevelCount = 1): GPUTexture {
     return createTexture(this.device, info, mipLevelCount);
   }
@@ -137,8 +152,8 @@ export class GpuPooler {
    * Pools a texture's first mip level into all of its others, in every layer, and submits that. It needs
    * `TEXTURE_BINDING` usage, and `STORAGE_BINDING` or `COPY_DST`. For every frame, bind a `Job.pyramid` once instead.
    */
-  generateMipmaps(texture: GPUTexture, reduce: Reduce = "avg"): void {
-    generateMipmaps(this.device, (job) => this.prepare(job), texture, reduce);
+  generateMipmaps(texture: GPUTexture, reduce: Reduce = "avg", options: MipmapOptions = {}): void {
+    generateMipmaps(this.device, (job) => this.prepare(job), texture, reduce, options);
   }
 
   /** Room for the indices of a pooled tensor of this shape. */

@@ -1,7 +1,8 @@
 import { PoolingError } from "../error.js";
 import { arrayKind } from "../tensor.js";
-import type { TextureInfo } from "../texture.js";
+import { mipLevelCount, remember, type TextureInfo, textureInfoOf } from "../texture.js";
 import { attempt, noteWrite } from "./faults.js";
+import { premultiply } from "./premultiply.js";
 import { allocateTexture, describeTexture, levelName } from "./textures.js";
 import { TEXTURE_USAGE } from "./webgpu.js";
 
@@ -11,8 +12,10 @@ export interface UploadImageOptions {
   readonly into?: GPUTexture | undefined;
   /** A new texture's format. The default is `rgba8unorm`; `rgba8unorm-srgb` is pooled in linear light. */
   readonly format?: "rgba8unorm" | "rgba8unorm-srgb" | undefined;
-  /** Whether colours are multiplied by their alpha, as averaging needs. The default is true. */
+  /** Whether colours are multiplied by their alpha. The default is true. If not, the texture has `straightAlpha`. */
   readonly premultipliedAlpha?: boolean | undefined;
+  /** Whether to fill its other mip levels too, with averages. A new texture then has them all. */
+  readonly mipmaps?: boolean | undefined;
 }
 
 /** The sources that Firefox copies only from a canvas. */
@@ -20,30 +23,65 @@ const NEEDS_CANVAS = ["HTMLVideoElement", "VideoFrame", "ImageData"];
 
 export function uploadImage(
   device: GPUDevice,
-  source: GPUCopyExternalImageSource,
+  image: GPUCopyExternalImageSource,
   options: UploadImageOptions,
 ): GPUTexture {
-  const { into, format = into?.format ?? "rgba8unorm", premultipliedAlpha = true } = options;
-  // Each kind of source has its own name for its size in pixels.
-  const side = (name: string): number =>
-    [`video${name}`, `display${name}`, `natural${name}`, name.toLowerCase()]
-      .map((key) => Reflect.get(Object(source), key))
-      .find((size) => size !== undefined) ?? 0;
-  const info = { format, width: side("Width"), height: side("Height") };
+  const { into, format = into ? textureInfoOf(into).format : "rgba8unorm", premultipliedAlpha = true } = options;
+  const { width, height, source } = pixelsOf(image);
+  const info = { format, width, height, straightAlpha: !premultipliedAlpha };
   if (into) checkDestination(into, info);
-  const texture = into ?? allocateTexture(device, info, { format, usage: 0 });
+  const texture =
+    into ??
+    allocateTexture(device, info, { format, usage: 0, mipLevelCount: options.mipmaps ? mipLevelCount(info) : 1 });
+  // A browser would multiply the sRGB values, and not the light that they stand for.
+  const straight =
+    premultipliedAlpha && format.endsWith("-srgb") && allocateTexture(device, info, { format, usage: 0 });
   try {
-    const [, verdict] = attempt(device, () => copy(device.queue, source, { texture, premultipliedAlpha }, info));
+    const [, verdict] = attempt(device, () => {
+      copy(device.queue, source, straight ? { texture: straight } : { texture, premultipliedAlpha }, info);
+      if (straight) premultiply(device, straight, texture);
+    });
     noteWrite([texture, levelName(0)], verdict);
   } catch (cause) {
     if (!into) texture.destroy();
     throw new PoolingError("argument", `the image can't be copied: ${String(cause)}`, { cause });
+  } finally {
+    if (straight) straight.destroy();
   }
-  return texture;
+  return remember(texture, info);
+}
+
+/** An image's size in pixels, and a source that has just so many. */
+function pixelsOf(source: GPUCopyExternalImageSource): {
+  source: GPUCopyExternalImageSource;
+  width: number;
+  height: number;
+} {
+  // Each kind of source has its own name for its size.
+  const side = (of: unknown, name: string): number =>
+    [`video${name}`, `display${name}`, `natural${name}`, name.toLowerCase()]
+      .map((key) => Reflect.get(Object(of), key))
+      .find((size) => size !== undefined) ?? 0;
+  const image = source as HTMLImageElement;
+  if (!(image?.naturalWidth && (image.srcset || image.parentElement?.localName === "picture")))
+    return { source, width: side(source, "Width"), height: side(source, "Height") };
+  // An image that was chosen for a dense screen tells only the size that it is shown at.
+  const frame = new VideoFrame(image, { timestamp: 0 });
+  const [width, height] = [side(frame, "Width"), side(frame, "Height")];
+  frame.close();
+  return { source: drawn(image, width, height), width, height };
+}
+
+function drawn(source: CanvasImageSource | ImageData, width: number, height: number): OffscreenCanvas {
+  const canvas = new OffscreenCanvas(width, height);
+  const context = canvas.getContext("2d");
+  if ("data" in source) context?.putImageData(source, 0, 0);
+  else context?.drawImage(source, 0, 0, width, height);
+  return canvas;
 }
 
 function checkDestination(into: GPUTexture, info: TextureInfo): void {
-  const [wanted, found] = [info, into].map(describeTexture);
+  const [wanted, found] = [info, textureInfoOf(into)].map(describeTexture);
   if (wanted !== found) throw new PoolingError("tensor", `invalid image: it is ${wanted}, but the texture is ${found}`);
   for (const name of ["COPY_DST", "RENDER_ATTACHMENT"] as const) {
     if (!(into.usage & TEXTURE_USAGE[name]))
@@ -70,10 +108,6 @@ function copy(
       queue.writeTexture(destination, texels, { bytesPerRow: 4 * info.width }, info);
       return;
     }
-    const canvas = new OffscreenCanvas(info.width, info.height);
-    const context = canvas.getContext("2d");
-    if (pixels) context?.putImageData(pixels, 0, 0);
-    else context?.drawImage(source as CanvasImageSource, 0, 0, info.width, info.height);
-    queue.copyExternalImageToTexture({ source: canvas }, destination, info);
+    queue.copyExternalImageToTexture({ source: drawn(source, info.width, info.height) }, destination, info);
   }
 }

@@ -1,22 +1,37 @@
 import type { Reduce } from "../descriptor.js";
 import { PoolingError } from "../error.js";
 import { Job } from "../job.js";
-import { mipLevel } from "../texture.js";
+import { mipLevel, mipLevelCount, textureInfoOf } from "../texture.js";
 import { attempt } from "./faults.js";
 import type { Prepared } from "./prepared.js";
 import { createTexture, refusal } from "./textures.js";
 import { isA, TEXTURE_USAGE } from "./webgpu.js";
+
+/** How `generateMipmaps` takes a texture. */
+export interface MipmapOptions {
+  /** Whether its colours have not been multiplied by their alpha, so that an average must weight them by it. */
+  readonly straightAlpha?: boolean | undefined;
+}
 
 export function generateMipmaps(
   device: GPUDevice,
   prepare: (job: Job) => Prepared,
   texture: GPUTexture,
   reduce: Reduce,
+  options: MipmapOptions,
 ): void {
   if (!isA(texture, "GPUTexture")) throw new PoolingError("argument", "generateMipmaps() takes a GPUTexture");
-  const { format, width, height, depthOrArrayLayers: layers, usage } = texture;
-  const [base, levels] = [{ format, width, height, layers }, texture.mipLevelCount - 1];
-  if (levels === 0) return;
+  const [{ usage }, info, levels] = [texture, textureInfoOf(texture), texture.mipLevelCount - 1];
+  const base = {
+    ...info,
+    layers: texture.depthOrArrayLayers,
+    straightAlpha: options.straightAlpha ?? info.straightAlpha,
+  };
+  if (mipLevelCount(base) === 1) return;
+  if (levels === 0) {
+    const advice = `create it with up to ${mipLevelCount(base)}, or upload it with mipmaps: true`;
+    throw new PoolingError("tensor", `invalid mipLevelCount: the texture has only one level; ${advice}`);
+  }
   const first = mipLevel(base, 1);
   const prepared = prepare(Job.pyramid(reduce, base, first).withLevelCount(levels));
   if (!(usage & (TEXTURE_USAGE.STORAGE_BINDING | TEXTURE_USAGE.COPY_DST)))

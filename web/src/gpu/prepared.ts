@@ -97,7 +97,7 @@ export class Prepared {
     // All that is above stays when a texture is changed.
     const withViews = (given: [Slot, Resource][]): BoundParts => {
       const [steps, grouped] = attempt(device, () => {
-        const views = viewsOf(dispatches, given);
+        const views = viewsOf(device, dispatches, given);
         return dispatches.map((dispatch, at) =>
           createStep(device, dispatch, (kernels[at] as Kernel).pipeline, [
             ...(entries[at] ?? []),
@@ -113,7 +113,9 @@ export class Prepared {
         tensors: given.flatMap(([, value]) =>
           value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
         ),
-        reads: places(isForward ? ["input"] : ["input", "gradient", "indices"]).map(([memory]) => memory),
+        reads: places(isForward ? ["input", "weights"] : ["input", "weights", "gradient", "indices"]).map(
+          ([memory]) => memory,
+        ),
         writes: places(isForward ? ["output", "indices"] : ["output"]),
         verdict: firstError([lasting, grouped]),
         withTexture: (slot, texels) => withViews([...given.filter(([other]) => other !== slot), [slot, texels]]),
@@ -138,7 +140,10 @@ export class Prepared {
         throw refuse("indices and tensors can't stand in for each other");
       // A tensor knows its own layout, so a job made for another one is a mistake that can be caught.
       const { input, gradient } = this.job.request;
-      const wanted = { input, gradient, output: this.job.output, indices: undefined, scratch: undefined }[slot];
+      const weights = input?.weights as TensorInfo | undefined;
+      const wanted = { input, weights, gradient, output: this.job.output, indices: undefined, scratch: undefined }[
+        slot
+      ];
       if (
         value instanceof GpuTensor &&
         wanted &&

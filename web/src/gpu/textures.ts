@@ -1,7 +1,7 @@
 import { PoolingError } from "../error.js";
 import { Job, type Slot } from "../job.js";
 import type { Dispatch, TextureBinding } from "../program.js";
-import { mipLevel, mipLevelCount, type TextureInfo } from "../texture.js";
+import { mipLevel, mipLevelCount, remember, type TextureInfo, textureInfoOf } from "../texture.js";
 import { attempt, noteWrite, type Place } from "./faults.js";
 import { isA, isCompatibility, TEXTURE_USAGE } from "./webgpu.js";
 
@@ -47,7 +47,7 @@ function levelOf(given: Texels, binding: TextureBinding): [GPUTexture, number] |
 }
 
 /** Checks that what is given suits `binding`, and makes its view. */
-function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureView {
+function viewOf(device: GPUDevice, given: Texels | undefined, binding: TextureBinding): GPUTextureView {
   const { slot, format, writable } = binding;
   if (!given) throw refusal(slot, "this job needs a texture for it");
   const [texture, level = 0] = levelOf(given, binding) ?? [];
@@ -59,7 +59,7 @@ function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureV
     throw refusal(slot, "its texture must be 2D, and not multisampled");
   if (!(Number.isInteger(level) && level >= 0 && level < texture.mipLevelCount))
     throw refusal(slot, `its texture has no mip level ${level}`);
-  const found = { ...mipLevel(texture, level), layers: texture.depthOrArrayLayers };
+  const found = { ...mipLevel(texture, level), format: texture.format, layers: texture.depthOrArrayLayers };
   if (
     describeTexture({ ...found, format: writable ? found.format : linear(found.format) }) !==
     describeTexture({ ...binding, format: linear(format) })
@@ -68,6 +68,8 @@ function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureV
   const name = writable ? "STORAGE_BINDING" : "TEXTURE_BINDING";
   const usage = TEXTURE_USAGE[name];
   if (!(texture.usage & usage)) throw refusal(slot, `its texture lacks ${name} usage`);
+  if (format !== texture.format && format.includes("8unorm") && isCompatibility(device))
+    throw refusal(slot, `in compatibility mode, a ${texture.format} texture can't be read as ${format}`);
   const kind = format.startsWith("depth") ? { aspect: "depth-only" as const } : { format };
   return texture.createView({
     ...kind,
@@ -79,7 +81,11 @@ function viewOf(given: Texels | undefined, binding: TextureBinding): GPUTextureV
 }
 
 /** The entries for each dispatch's textures. */
-export function viewsOf(dispatches: readonly Dispatch[], given: [Slot, object | undefined][]): GPUBindGroupEntry[][] {
+export function viewsOf(
+  device: GPUDevice,
+  dispatches: readonly Dispatch[],
+  given: [Slot, object | undefined][],
+): GPUBindGroupEntry[][] {
   const texels = new Map(given.flatMap(([slot, value]) => (value && isTexels(value) ? [[slot, value] as const] : [])));
   const all = dispatches.flatMap(({ textures }) => textures);
   const levels = (slot: Slot): [GPUTexture, number][] => {
@@ -93,7 +99,10 @@ export function viewsOf(dispatches: readonly Dispatch[], given: [Slot, object | 
   if (levels("output").some(([other, written]) => other === texture && written === read))
     throw refusal("output", `it overlaps the input, at mip level ${read}`);
   return dispatches.map(({ textures }) =>
-    textures.map((binding) => ({ binding: binding.index, resource: viewOf(texels.get(binding.slot), binding) })),
+    textures.map((binding) => ({
+      binding: binding.index,
+      resource: viewOf(device, texels.get(binding.slot), binding),
+    })),
   );
 }
 
@@ -121,11 +130,12 @@ export function allocateTexture(
     device.createTexture({ ...rest, size: [width, height, layers], viewFormats, usage }),
   );
   noteWrite([texture, ""], verdict);
-  return texture;
+  return remember(texture, info);
 }
 
 /** No storage texture is sRGB, so such an output is a linear texture that can be viewed as one. */
-export function createTexture(device: GPUDevice, info: TextureInfo, levels: number): GPUTexture {
+export function createTexture(device: GPUDevice, like: TextureInfo, levels: number): GPUTexture {
+  const info = textureInfoOf(like);
   // Rust knows which formats can be written.
   Job.fromTexture({ reduce: "max", window: 1 }, info).withOutputTexture(info.format);
   checkWritable(device, info);

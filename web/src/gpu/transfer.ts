@@ -42,9 +42,9 @@ export class Transfer {
   }
 
   /** Rust calls this to start a job. The arrays are views of its memory, which are uploaded before this returns. */
-  start(plan: string, input?: Uint8Array, gradient?: Uint8Array, indices?: Uint8Array): void {
+  start(plan: string, input?: Uint8Array, gradient?: Uint8Array, indices?: Uint8Array, weights?: Uint8Array): void {
     this.#release();
-    this.#running = this.#run(plan, { input, gradient, indices });
+    this.#running = this.#run(plan, { input, gradient, indices, weights });
   }
 
   /** Rust calls this for each result of the job that has just finished. */

@@ -43,7 +43,7 @@ fn rows(machine: &Machine) -> Vec<Value> {
 fn a_broken_kernel_costs_only_its_own_cases(variable: &str, flags: &str, reason: &str) {
     let kernel = min_kernel();
     let machine = Machine::new(&[(variable, &kernel.name())]);
-    machine.write_cases(&[MAX, MIN, MAX, MIN, ("sum", [6, 5])]);
+    machine.write_cases(&[MAX, MIN, MAX, MIN, ("avg", [3, 3])]);
     let ran = machine.command(&format!("trial cases.jsonl --stages cases --workers 1{flags}"));
     let first = format!("FAIL cases.jsonl:2: compiling a kernel {reason}");
     let second = format!("FAIL cases.jsonl:4: it needs {}", kernel.name());
