@@ -111,41 +111,45 @@ fn avoiding(job: &Pooling, pooled: &Pooled, nodata: Scalar) -> Scalar {
 
 fn total(job: &Pooling, term: Term, window: &Window<'_>, taps: Taps<'_>) -> Option<Pooled> {
     let (_, zero) = scale_and_zero(&job.unpooled);
-    let in_floats = || add_up(term, window, taps, zero).map(Pooled::Steps);
-    if term != Term::Value || job.unpooled.dtype().is_float() {
-        return in_floats();
-    }
-    let zero = zero as i128;
-    let Some((sum, divisor)) = fraction(window, taps, zero) else { return in_floats() };
+    let steps = add_up(term, window, taps, zero)?;
+    let is_of_integers = term == Term::Value && !job.unpooled.dtype().is_float() && steps.abs() < ROOM;
+    let (guess, zero) = (steps as i128, zero as i128);
+    let Some((rest, divisor)) = is_of_integers.then(|| beyond(guess, window, taps, zero)).flatten() else {
+        return Some(Pooled::Steps(steps));
+    };
     if converts(job) {
-        return Some(Pooled::Steps(sum as f64 / divisor as f64));
+        return Some(Pooled::Steps(guess as f64 + rest as f64 / divisor as f64));
     }
-    let stored = sum + divisor * zero;
-    let rounds_away = 2 * (stored % divisor).abs() >= divisor;
-    let rounded = stored / divisor + i128::from(rounds_away) * stored.signum();
-    Some(Pooled::Rounded(rounded, rounded * divisor > stored))
+    let (below, twice_rest) = (guess + zero + rest.div_euclid(divisor), 2 * rest.rem_euclid(divisor));
+    let rounds_up = twice_rest > divisor || (twice_rest == divisor && below >= 0);
+    Some(Pooled::Rounded(below + i128::from(rounds_up), rounds_up))
 }
 
-/// A sum or a mean of integers, exactly. There is none if no tap counts, or if 127 bits are too few for its weights.
-fn fraction(window: &Window<'_>, taps: Taps<'_>, zero: i128) -> Option<(i128, i128)> {
-    // Every `f32` from 2^-16 on is a whole number of these.
-    let mut unit = 1;
-    window.for_each_counted(taps, |at, _| {
-        unit = if taps.weight(at).fract() == 0.0 { unit } else { 1_i128 << 39 }
+/// Weights are counted in a unit that makes them add up to about this. A float's guess is then out by far less
+/// than 2^127 such units.
+const ROOM: f64 = (1_u128 << 100) as f64;
+
+/// The fraction by which a sum or a mean of integers is above its `guess`. The terms may wrap around, for their
+/// total is small. There is none if a sum's weights are so large that a whole step is less than a unit.
+fn beyond(guess: i128, window: &Window<'_>, taps: Taps<'_>, zero: i128) -> Option<(i128, i128)> {
+    let (mut weight, mut counted, mut whole_share) = (0.0, 0, 1);
+    window.for_each_counted(taps, |position, _| {
+        weight += taps.weight(position) * window.share(position);
+        (counted, whole_share) =
+            (counted + 1, window.shares(position).iter().map(|[_, whole]| whole).product());
     });
-    let (mut sums, mut counted, mut whole_share) = (Some((0_i128, 0_i128)), 0, 1);
+    let fixed = (!window.divides_by_weight()).then(|| window.divisor(counted));
+    let largest = weight.max(fixed.unwrap_or(0) as f64) * whole_share as f64;
+    let unit = 2_f64.powi((ROOM / largest).log2() as i32);
+
+    let (mut sum, mut weights) = (0_i128, 0);
     window.for_each_counted(taps, |position, tap| {
-        let (weight, shares) = (taps.weight(position) * unit as f64, window.shares(position));
-        (counted, whole_share) = (counted + 1, shares.iter().map(|[_, whole]| whole).product());
-        sums = sums.filter(|_| weight.fract() == 0.0 && weight < 1e30).and_then(|(sum, weights)| {
-            let weight =
-                shares.iter().try_fold(weight as i128, |weight, [inside, _]| weight.checked_mul(*inside))?;
-            Some((sum.checked_add((tap.whole() - zero).checked_mul(weight)?)?, weights.checked_add(weight)?))
-        });
+        let inside: i128 = window.shares(position).iter().map(|[inside, _]| inside).product();
+        let weight = (taps.weight(position) * unit) as i128 * inside;
+        (sum, weights) = (sum.wrapping_add((tap.whole() - zero).wrapping_mul(weight)), weights + weight);
     });
-    let (sum, weights) = sums.filter(|_| counted > 0)?;
-    let divisor = window.divisor(counted).checked_mul(unit)?.checked_mul(whole_share)?;
-    Some((sum, if window.divides_by_weight() { weights } else { divisor }))
+    let divisor = fixed.map_or(weights, |fixed| fixed * unit as i128 * whole_share);
+    (divisor > 0).then(|| (sum.wrapping_sub(guess.wrapping_mul(divisor)), divisor))
 }
 
 fn pick(
