@@ -6,7 +6,7 @@ use crate::call::{Call, OutputMut, Wait};
 use crate::names::named_enum;
 use crate::plan::Plan;
 #[cfg(feature = "_gpu")]
-use crate::versions::Gpu;
+use crate::versions::{Gpu, Running};
 use crate::{DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, reference, runtime};
 
 named_enum! {
@@ -55,7 +55,7 @@ impl Engine {
     }
 
     /// What its jobs are planned for, if it runs shaders.
-    fn target(&self) -> Option<&Target> {
+    pub fn target(&self) -> Option<&Target> {
         match self {
             #[cfg(feature = "_gpu")]
             Self::Gpu(gpu) => Some(gpu.target()),
@@ -97,22 +97,68 @@ impl Engine {
         Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
     }
 
-    pub async fn execute(&self, call: &Call<'_>, wait: Wait) -> Result<Output> {
-        let mut output = Output::zeroed(&call.job)?;
-        self.execute_into(call, wait, output.as_mut()).await?;
-        Ok(output)
+    /// Whether it works on one call while the host begins the next.
+    pub fn overlaps(&self) -> bool {
+        self.target().is_some() && !matches!(self, Self::Runtime(_))
     }
 
-    #[cfg_attr(not(feature = "_gpu"), expect(unused_variables, reason = "only wgpu is waited for"))]
-    pub async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
+    /// Begins a call, which a back end that doesn't [overlap](Self::overlaps) ends too.
+    pub async fn begin(&self, call: &Call<'_>, wait: Wait, budget: u64) -> Result<Begun<'_>> {
+        let mut output = Output::zeroed(&call.job)?;
+        #[cfg(feature = "_gpu")]
+        if let Self::Gpu(gpu) = self
+            && !output.values.as_bytes().is_empty()
+        {
+            return Ok(Begun { output, running: Some(gpu.begin(call, budget).await?) });
+        }
+        self.execute(call, wait, budget, output.as_mut()).await?;
+        Ok(Begun { output, running: None })
+    }
+
+    /// A device keeps buffers for later calls, within this `budget`.
+    #[cfg_attr(
+        not(feature = "_gpu"),
+        expect(unused_variables, reason = "only wgpu has buffers, and is waited for")
+    )]
+    pub async fn execute(
+        &self,
+        call: &Call<'_>,
+        wait: Wait,
+        budget: u64,
+        output: OutputMut<'_>,
+    ) -> Result<()> {
         match self {
             _ if output.values.is_empty() => Ok(()),
             #[cfg(feature = "_gpu")]
-            Self::Gpu(gpu) => gpu.execute(call, wait, output).await,
+            Self::Gpu(gpu) => gpu.begin(call, budget).await?.end(wait, output).await,
             Self::Runtime(runtime) => runtime::execute(&**runtime, call, output).await,
             #[cfg(feature = "cpu-everyday")]
             Self::Cpu => crate::cpu::execute(call, output),
             Self::Reference => reference::execute(call, output),
         }
+    }
+}
+
+/// No call is ever left running.
+#[cfg(not(feature = "_gpu"))]
+type Running<'a> = &'a std::convert::Infallible;
+
+/// A call's output, which a device may still be making.
+pub(crate) struct Begun<'a> {
+    output: Output,
+    running: Option<Running<'a>>,
+}
+
+impl Begun<'_> {
+    #[cfg_attr(
+        not(feature = "_gpu"),
+        expect(unused_variables, unused_mut, reason = "only wgpu is waited for")
+    )]
+    pub async fn end(mut self, wait: Wait) -> Result<Output> {
+        if let Some(running) = self.running {
+            #[cfg(feature = "_gpu")]
+            running.end(wait, self.output.as_mut()).await?;
+        }
+        Ok(self.output)
     }
 }

@@ -25,8 +25,8 @@ TYPES = {
     "i16": "int16",
 }
 # As in `wgpu-pooling bench`: this many runs are launched together, or fewer if they would take longer than this.
-MOST_RUNS = 16
-LONGEST_LAUNCH = 0.02
+MOST_RUNS = 256
+LONGEST_LAUNCH = 0.004
 # No more samples are taken of one way after this many seconds.
 PATIENCE = 0.1
 

@@ -9,6 +9,10 @@ use wgpu_pooling::{DType, Divisor, Job, Layout, Pool, Reduce, TensorInfo, Window
 pub const MODELS: &str = include_str!("../workloads.json");
 /// Poolings of images and volumes.
 pub const IMAGING: &str = include_str!("../imaging.json");
+/// Jobs at the sizes that an application or a page has, with no batch to fill a device.
+pub const ONE_ITEM: &str = include_str!("../one-item.json");
+/// Medians of a picture.
+pub const MEDIANS: &str = include_str!("../medians.json");
 /// Argmax, adaptive windows, backward and unpool.
 pub const OPERATOR: &str = include_str!("../operator.json");
 /// The Python script that times workloads in PyTorch.

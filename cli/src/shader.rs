@@ -36,6 +36,9 @@ pub struct Shader {
     /// The kind of device to tune for.
     #[arg(long, default_value = "hardware", value_parser = one_of(DeviceClass::ALL))]
     class: DeviceClass,
+    /// How many threads keep the device busy. With 0, the job is planned as a large one.
+    #[arg(long, value_name = "THREADS")]
+    width: Option<u32>,
     /// Use this kernel family wherever it can do the job.
     #[arg(long, value_parser = one_of(Family::ALL))]
     family: Option<Family>,
@@ -56,7 +59,7 @@ enum Call {
 impl Shader {
     pub fn run(self) -> Result<()> {
         let job = self.job()?;
-        let target = Target::new(self.class);
+        let target = self.width.into_iter().fold(Target::new(self.class), Target::with_width);
         let target = self.family.into_iter().fold(target, Target::with_family);
         let scratch_size = Program::new(&job, &target)?.scratch_size();
 

@@ -12,6 +12,9 @@ use crate::picture::Light;
 use crate::raster::{Layer, Raster, mask_of, weighted, with_all_bands};
 use crate::slabs::{Read, Slabs};
 
+/// Takes a region of one layer of a result.
+type Writer<'a> = dyn FnMut(Layer, &[Range<usize>], Output) -> Result<()> + 'a;
+
 pub struct Step {
     /// It goes from the file's samples to the result's, whatever the library makes of them in between.
     pub job: Job,
@@ -57,7 +60,7 @@ impl Step {
         &self,
         (bytes, bar): (u64, &ProgressBar),
         read: Read<'_>,
-        write: &mut dyn FnMut(Layer, &[Range<usize>], Output) -> Result<()>,
+        write: &mut Writer<'_>,
     ) -> Result<()> {
         let (op, input) = (self.job.op(), self.job.input());
         let (job, last) = (self.bands.job(op, input)?, input.shape().len() - 1);

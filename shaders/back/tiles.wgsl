@@ -1,10 +1,10 @@
-// Gathers one TILE a thread.
+// Gathers one TILE a thread. If they are BANDED, threads go down the plane in bands of a few tiles and a few channels.
 //
 // It needs these, from a file, from one file of a folder, or from the prelude:
 //   back/gather: gather
-//   common/grid: locate
+//   common/grid: digits locate
 //   common/store: Results store
-//   src/shader/: GROUP_SIZE LANES OUTPUT_LANES TILE
+//   src/shader/: BANDED GROUP_SIZE LANES OUTPUT_LANES TILE
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -12,7 +12,16 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if thread >= params.end_thread {
         return;
     }
-    let corner = locate(thread) * TILE;
+    var corner: vec4<u32>;
+    if BANDED {
+        let within = digits(thread, params.piece);
+        corner = (locate(within.w) * params.piece.by.ywwx + vec4(within.yz, 0u, within.x)) * TILE;
+        if any(corner >= params.written) {
+            return;
+        }
+    } else {
+        corner = locate(thread) * TILE;
+    }
     let tile = gather(corner);
     for (var y = 0u; y < TILE.y; y++) { // unrolled
         for (var pixel = 0u; pixel < LANES / OUTPUT_LANES; pixel++) { // unrolled

@@ -1,4 +1,4 @@
-// Combines a line of taps in a loop, TURN taps at a time.
+// Combines a line of taps in a loop, TURN taps at a time. That is at most 8.
 
 // Loops test at the bottom, here and in the traversals: a software driver runs the body of a
 // `for` loop once more, masked, to find that it has ended.
@@ -7,24 +7,27 @@ fn fold_block(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
     var total = no_taps();
     var at = first;
     var left = count;
-    if TURN > 1u {
-        if left >= TURN {
-            loop {
-                for (var ahead = 0u; ahead < TURN; ahead++) { // unrolled
-                    total = merge(total, tap_at(at + ahead * step));
-                }
-                at += TURN * step;
-                left -= TURN;
-                if left < TURN { break; }
+    if left >= TURN {
+        loop {
+            for (var ahead = 0u; ahead < TURN; ahead++) { // unrolled
+                total = merge(total, tap_at(at + ahead * step));
             }
+            at += TURN * step;
+            left -= TURN;
+            if left < TURN { break; }
         }
     }
-    if left > 0u {
-        loop {
-            total = merge(total, tap_at(at));
-            at += step;
-            left--;
-            if left == 0u { break; }
+    // What is left is taken in halves, quarters and so on of a turn, so that its loads too are under way together.
+    for (var level = 0u; level < 3u; level++) { // unrolled
+        let taps = 4u >> level;
+        if taps < TURN {
+            if left >= taps {
+                for (var ahead = 0u; ahead < taps; ahead++) { // unrolled
+                    total = merge(total, tap_at(at + ahead * step));
+                }
+                at += taps * step;
+                left -= taps;
+            }
         }
     }
     return total;

@@ -80,6 +80,8 @@ struct Search {
     stretch: u32,
     // How many digits of four bits tell positions apart.
     position_digits: u32,
+    // How many places the caller's lists have.
+    limit: u32,
 }
 
 struct Params {
@@ -124,9 +126,15 @@ struct Params {
     column_rows: u32,
     // tiled: the first output row, at or below 0, whose window has a tap inside the input.
     first_row: i32,
-    // staged: how many threads are in a team, and how many of those have a run.
+    // staged and peaks: how many threads are in a team. staged: how many of those have a run.
     team: u32,
     runners: u32,
+    // sliced: the tiles of a workgroup's piece and the patches under it, in all and along each axis.
+    // gather: a band's tiles along the channels, x and y.
+    piece_count: u32,
+    patch_count: u32,
+    piece: Divider,
+    patches: Divider,
 
     // Positions order the taps of a plane for ties. `plane` holds the two fastest sizes in that order.
     position_stride: vec4<u32>,

@@ -18,10 +18,13 @@ fn mirrored(place: vec3<i32>) -> vec3<i32> {
 // Places outside the padded tensor are masked later. They too get an element that exists.
 fn source_of(at: vec4<u32>) -> vec4<u32> {
     var place = bitcast<vec3<i32>>(place_of(at));
-    if MIRRORS {
+    if FOLDS {
         if any(place_of(at) >= params.frame.whole.xyz) {
             place = mirrored(place);
         }
+    } else if MIRRORS {
+        let distance = select(place_of(at), u32(!REPEATS_EDGE) + ~place_of(at), place < vec3(0));
+        place = bitcast<vec3<i32>>(min(distance, 2u * params.frame.whole.xyz - 1u - u32(!REPEATS_EDGE) - distance));
     }
     let first = params.frame.origin.xyz;
     let stored = min(max(place, bitcast<vec3<i32>>(first)), bitcast<vec3<i32>>(params.frame.last.xyz));
@@ -67,24 +70,23 @@ fn read_lane(at: vec4<u32>, lane: u32) -> u32 {
     return select(read_element(source), params.frame.filling, is_constant(tensor_at));
 }
 
-// Nearly every wave has a thread at one end of a row, so only the lanes that are in the border are read again.
+// The lanes that may be in the border are read again, one by one. Nearly every wave has a thread at one end of a row,
+// and a branch would keep these loads from being under way with the others. So there is one only to skip many.
 fn read_padded(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
-    var words = read_together(at);
-    if LOADS_STRAY {
-        let length = (params.frame.last.x + 1u - params.frame.origin.x) * INTERLEAVED;
-        let is_early = bitcast<i32>(stored_x(at)) < 0;
-        let first_inside = min(select(0u, 0u - stored_x(at), is_early), INPUT_LANES / CHANNELS) * CHANNELS;
-        let end_inside = min(select(excess(length, stored_x(at)), length - stored_x(at), is_early), INPUT_LANES / CHANNELS) * CHANNELS;
-        var lane = select(end_inside, 0u, is_early);
-        loop {
-            if lane >= INPUT_LANES { break; }
-            let element = read_lane(at, lane);
-            let shift = (INPUT_PHASE + lane) % INPUT_PER_WORD * INPUT_BITS;
-            for (var word = 0u; word < INPUT_WORDS; word++) { // unrolled
-                let place = select(0u, INPUT_ONES << shift, (INPUT_PHASE + lane) / INPUT_PER_WORD == word);
-                words[word] = (words[word] & ~place) | ((element << shift) & place);
+    let strays = min(STRAYS_BEFORE + STRAYS_AFTER, INPUT_LANES);
+    let is_few = strays <= 4u || (strays <= 12u && strays < INPUT_LANES);
+    var words: array<u32, INPUT_WORDS>;
+    if !is_few || strays < INPUT_LANES {
+        words = read_together(at);
+    }
+    let length = (params.frame.last.x + 1u - params.frame.origin.x) * INTERLEAVED;
+    if is_few | (stored_x(at) >= excess(length + 1u, INPUT_LANES / CHANNELS)) {
+        for (var lane = 0u; lane < INPUT_LANES; lane++) { // unrolled
+            if lane < STRAYS_BEFORE || lane + STRAYS_AFTER >= INPUT_LANES {
+                let word = (INPUT_PHASE + lane) / INPUT_PER_WORD;
+                let shift = (INPUT_PHASE + lane) % INPUT_PER_WORD * INPUT_BITS;
+                words[word] = (words[word] & ~(INPUT_ONES << shift)) | (read_lane(at, lane) << shift);
             }
-            lane = select(lane + 1u, end_inside, lane + 1u == first_inside);
         }
     }
     return words;

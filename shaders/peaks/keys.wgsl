@@ -26,10 +26,14 @@ fn beats(a: Key, b: Key) -> bool {
     return (a.x > b.x) | ((a.x == b.x) & (a.y > b.y));
 }
 
-// Key `number` of a list in scratch, if it comes before `end`.
+// Key `number` of a list in scratch, if it comes before `end`. Beside the input, its words are two rows of the `mask` port.
 fn read_key(number: u32, end: u32, list: u32) -> Key {
     let at = vec4(min(number, end - 1u), 0u, 0u, list);
-    return select(NO_PEAK, Key(read_input(at)[0], read_input_aux(at)[0]), number < end);
+    if FROM_SCRATCH {
+        return select(NO_PEAK, Key(read_input(at)[0], read_input_aux(at)[0]), number < end);
+    } else {
+        return select(NO_PEAK, Key(read_mask(at)[0], read_mask(at + vec4(0u, 1u, 0u, 0u))[0]), number < end);
+    }
 }
 
 fn write_key(at: vec4<u32>, key: Key) {

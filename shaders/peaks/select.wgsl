@@ -26,14 +26,19 @@ fn digit_of(round: u32) -> Key {
     return select(Key(0u, of_position), Key(15u << (4u * (RANK_DIGITS - 1u - round) % 32u), 0u), round < RANK_DIGITS);
 }
 
+fn read_turn(first: u32, end: u32, list: u32) -> array<Key, TURN> {
+    var keys: array<Key, TURN>;
+    for (var turn = 0u; turn < TURN; turn++) { // unrolled
+        keys[turn] = read_key(first + turn * GROUP_SIZE, end, list);
+    }
+    return keys;
+}
+
 fn tally(bound: Bound, round: u32, first: u32, end: u32, list: u32) {
     let digit = digit_of(round);
     let shift = countTrailingZeros(digit.x | digit.y);
     for (var number = first; number < end; number += TURN * GROUP_SIZE) {
-        var keys: array<Key, TURN>;
-        for (var turn = 0u; turn < TURN; turn++) { // unrolled
-            keys[turn] = read_key(number + turn * GROUP_SIZE, end, list);
-        }
+        let keys = read_turn(number, end, list);
         for (var turn = 0u; turn < TURN; turn++) { // unrolled
             if (keys[turn].y != NO_PEAK.y) & all((keys[turn] & bound.known) == bound.key) {
                 let bits = keys[turn] & digit;
@@ -81,10 +86,12 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
 
     let kept = vec4(team.x * params.search.kept, 0u, 0u, team.w);
-    for (var number = first; number < end; number += GROUP_SIZE) {
-        let key = read_key(number, end, team.w);
-        if (key.y != NO_PEAK.y) & !beats(bound.key, key & bound.known) {
-            write_key(kept + vec4(atomicAdd(&taken, 1u), 0u, 0u, 0u), key);
+    for (var number = first; number < end; number += TURN * GROUP_SIZE) {
+        let keys = read_turn(number, end, team.w);
+        for (var turn = 0u; turn < TURN; turn++) { // unrolled
+            if (keys[turn].y != NO_PEAK.y) & !beats(bound.key, keys[turn] & bound.known) {
+                write_key(kept + vec4(atomicAdd(&taken, 1u), 0u, 0u, 0u), keys[turn]);
+            }
         }
     }
     workgroupBarrier();

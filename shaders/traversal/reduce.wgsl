@@ -1,14 +1,15 @@
-// Global and large disjoint windows. A TEAM of neighbouring threads takes turns at a window's
+// Global and large disjoint windows. A TEAM of threads takes turns at a window's
 // loads, then combines its totals as a tree. A huge window is cut into parts for a later pass.
 //
 // It needs these, from a file, from one file of a folder, or from the prelude:
 //   accumulator/: combine
-//   common/grid: anchor digits locate
+//   common/grid: anchor digits
 //   common/lanes: Lanes as_results merge no_taps
 //   common/masks: keep_all keep_lanes
 //   common/store: store
+//   common/team: seat_of
 //   source/: load
-//   src/shader/: BLOCK BLOCKED FLAT GROUP_SIZE INPUT_LANES LANES TEAM TEAM_LEVELS TILE TURN
+//   src/shader/: BLOCK BLOCKED FLAT GROUP_SIZE INPUT_LANES LANES MEMBER_STEP TEAM TEAM_LEVELS TILE TURN
 //   windows/span: span_of
 //   windows/window: Span
 
@@ -85,10 +86,9 @@ fn fold_member(span: Span, member: u32) -> Lanes {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_id) local: vec3<u32>) {
-    // Threads past the end can't leave before the barriers, so they repeat the last team's work.
-    let thread = params.first_thread + id.x;
-    let member = local.x % TEAM;
-    let cell = locate(min(thread, params.end_thread - 1u) / TEAM) * TILE;
+    let seat = seat_of(id.x, local.x);
+    let member = seat.member;
+    let cell = seat.cell * TILE;
     let span = span_of(cell);
     anchor(span.first, cell);
 
@@ -100,10 +100,10 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
         }
         workgroupBarrier();
         if member < half {
-            total = merge(total, totals[local.x + half]);
+            total = merge(total, totals[local.x + half * MEMBER_STEP]);
         }
     }
-    if member == 0u && thread < params.end_thread {
+    if member == 0u && seat.is_real {
         store(as_results(total), cell);
     }
 }

@@ -6,6 +6,8 @@ mod back;
 mod direct;
 mod down;
 mod engine;
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+mod estimate;
 mod everyday;
 mod folding;
 mod folds;
@@ -35,6 +37,8 @@ mod windows;
 
 use std::fmt;
 
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub(crate) use estimate::estimate;
 pub use slices::Slices;
 
 use crate::call::{Call, OutputMut};

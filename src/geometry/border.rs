@@ -32,6 +32,18 @@ impl Frame {
         }
     }
 
+    /// How many elements at each end of a padded axis of this `size` are in the border.
+    pub fn widths(&self, along: usize, size: u32) -> [u64; 2] {
+        [-self.corner[along], self.corner[along] + i64::from(size) - self.whole[along]]
+            .map(|width| width.max(0) as u64)
+    }
+
+    /// Whether a border of this `width` has more than one mirrored copy of the axis.
+    pub fn folds(&self, along: usize, width: u64) -> bool {
+        let copy = self.whole[along] - i64::from(self.border == Border::Reflect);
+        self.period(along).is_some() && width > copy as u64
+    }
+
     /// The element of the whole tensor that is repeated at `place`, or that is nearest to it.
     #[inline]
     fn fold(&self, along: usize, place: i64) -> i64 {

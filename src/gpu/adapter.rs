@@ -16,6 +16,9 @@ const ADVICE: &str = if cfg!(target_family = "wasm") {
 pub async fn open_device() -> Result<(wgpu::Device, wgpu::Queue)> {
     let adapter = find_adapter().await?;
     let most = adapter.limits();
+    // Many surfaces have this format.
+    let mut features = wgpu::Features::BGRA8UNORM_STORAGE;
+    features.set(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS, shares_memory(adapter.get_info().device_type));
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("wgpu-pooling"),
         required_limits: wgpu::Limits {
@@ -23,11 +26,14 @@ pub async fn open_device() -> Result<(wgpu::Device, wgpu::Queue)> {
             max_buffer_size: most.max_buffer_size,
             ..wgpu::Limits::default().or_worse_values_from(&most)
         },
-        // Many surfaces have this format.
-        required_features: adapter.features() & wgpu::Features::BGRA8UNORM_STORAGE,
+        required_features: adapter.features() & features,
         ..Default::default()
     };
     adapter.request_device(&descriptor).await.map_err(Error::device)
+}
+
+pub fn shares_memory(kind: wgpu::DeviceType) -> bool {
+    matches!(kind, wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu)
 }
 
 async fn find_adapter() -> Result<wgpu::Adapter> {

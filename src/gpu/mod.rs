@@ -12,6 +12,7 @@ mod mipmaps;
 mod prepared;
 mod receipt;
 mod scopes;
+mod spares;
 mod textures;
 mod transfer;
 mod wait;
@@ -24,13 +25,17 @@ pub use bound::Bound;
 pub use cache::CacheStats;
 pub use described::Texture;
 pub use prepared::Prepared;
+pub(crate) use transfer::Submitted;
 
 use super::{BLANK_TEXTURE, wgpu};
 use crate::plan::Plan;
 use crate::{DeviceClass, Dispatch, Error, Job, Program, Result, Target, TexelFormat};
 use cache::PipelineCache;
+use spares::Spares;
 
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+/// No adapter tells how many threads it runs at once. A card of its own has several times as many as a laptop's chip.
+const DISCRETE_WIDTH: u32 = 1 << 17;
 
 /// Pooling on a wgpu device, recorded into the caller's encoder on the caller's buffers.
 ///
@@ -64,6 +69,7 @@ pub struct GpuPooler {
     queue: wgpu::Queue,
     target: Target,
     cache: Arc<PipelineCache>,
+    spares: Arc<Spares>,
     /// The first host call compiles it.
     receipt_pipeline: Arc<OnceLock<wgpu::ComputePipeline>>,
 }
@@ -87,16 +93,21 @@ impl GpuPooler {
     /// Uses the caller's device. No error handler or callback is set on it, and only a
     /// [`Pooler`](crate::Pooler) made from this one submits to the queue.
     pub fn with_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        let software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
-        let class = if software { DeviceClass::Software } else { DeviceClass::Hardware };
+        let kind = device.adapter_info().device_type;
+        let target = match kind {
+            wgpu::DeviceType::Cpu => Target::new(DeviceClass::Software),
+            wgpu::DeviceType::DiscreteGpu => Target::new(DeviceClass::Hardware).with_width(DISCRETE_WIDTH),
+            _ => Target::new(DeviceClass::Hardware),
+        };
         let limits = device.limits();
         Self {
             device: device.clone(),
             queue: queue.clone(),
-            target: Target::new(class)
+            target: Target { shares_memory: adapter::shares_memory(kind), ..target }
                 .with_max_storage_buffer_binding_size(limits.max_storage_buffer_binding_size)
                 .with_max_buffer_size(limits.max_buffer_size),
             cache: Arc::new(PipelineCache::new(DEFAULT_CACHE_CAPACITY)),
+            spares: Arc::default(),
             receipt_pipeline: Arc::default(),
         }
     }
@@ -107,7 +118,8 @@ impl GpuPooler {
         let limits = self.device.limits();
         let max_binding_size = target.max_binding_size.min(limits.max_storage_buffer_binding_size);
         let max_buffer_size = target.max_buffer_size.min(limits.max_buffer_size);
-        Self { target: Target { max_binding_size, max_buffer_size, ..target }, ..self }
+        let shares_memory = self.target.shares_memory;
+        Self { target: Target { max_binding_size, max_buffer_size, shares_memory, ..target }, ..self }
     }
 
     /// Starts a new, empty cache that keeps this many pipelines, and drops the least recently used.
@@ -147,6 +159,11 @@ impl GpuPooler {
     /// How the pipeline cache has fared so far.
     pub fn cache_stats(&self) -> CacheStats {
         self.cache.stats()
+    }
+
+    /// Frees the buffers that host calls have left for later ones. Dropping the last clone does that too.
+    pub fn free_buffers(&self) {
+        self.spares.free();
     }
 
     /// Fails with the reason if `job` can't run on this device. Nothing is compiled.
@@ -219,7 +236,7 @@ impl GpuPooler {
             label: Some(label),
             size,
             usage,
-            mapped_at_creation: false,
+            mapped_at_creation: usage.contains(wgpu::BufferUsages::MAP_WRITE),
         }))
     }
 }

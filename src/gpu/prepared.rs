@@ -54,20 +54,26 @@ impl Prepared {
     /// Buffers that are shared between slots, offsets that aren't multiples of 16 bytes, and a
     /// missing output each need a variant of a kernel, which is compiled and cached here.
     pub fn bind(&self, bindings: Bindings<'_>) -> Result<Bound> {
+        let uniforms = |dispatches: &[Dispatch]| self.uniforms(dispatches);
         checked(&self.gpu.device, || {
             if self.scratch_size() > 0 && !bindings.has(Slot::Scratch) {
                 let scratch =
                     self.gpu.create_buffer("scratch", self.scratch_size(), wgpu::BufferUsages::STORAGE)?;
-                return self.bind_all(bindings.scratch(&scratch));
+                return self.bind_with(bindings.scratch(&scratch), uniforms);
             }
-            self.bind_all(bindings)
+            self.bind_with(bindings, uniforms)
         })
     }
 
-    fn bind_all(&self, bindings: Bindings<'_>) -> Result<Bound> {
+    /// `uniforms` gives a buffer that has the [`uniform_bytes`] of the dispatches by the time that they run.
+    pub(super) fn bind_with(
+        &self,
+        bindings: Bindings<'_>,
+        uniforms: impl FnOnce(&[Dispatch]) -> Result<wgpu::Buffer>,
+    ) -> Result<Bound> {
         let (device, places) = (&self.gpu.device, bindings.places(&self.plan.job)?);
         let program = Program::from_plan(&self.plan, &bindings.placements(&self.plan)?)?;
-        let uniforms = self.uniforms(program.dispatches())?;
+        let uniforms = uniforms(program.dispatches())?;
         let mut steps = Vec::new();
         for (number, dispatch) in program.dispatches().iter().enumerate() {
             let view = |binding: TextureBinding| {
@@ -97,10 +103,7 @@ impl Prepared {
 
     /// Written once, at creation, so that two recordings in one submission can't disturb each other.
     fn uniforms(&self, dispatches: &[Dispatch]) -> Result<wgpu::Buffer> {
-        let mut bytes = vec![0; dispatches.len().max(1) * UNIFORM_STRIDE];
-        for (place, dispatch) in bytes.chunks_mut(UNIFORM_STRIDE).zip(dispatches) {
-            place[..size_of::<Params>()].copy_from_slice(dispatch.uniform());
-        }
+        let bytes = uniform_bytes(dispatches);
         let buffer = self.gpu.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("pooling uniforms"),
             size: bytes.len() as u64,
@@ -111,4 +114,12 @@ impl Prepared {
         buffer.unmap();
         Ok(buffer)
     }
+}
+
+pub(super) fn uniform_bytes(dispatches: &[Dispatch]) -> Vec<u8> {
+    let mut bytes = vec![0; dispatches.len().max(1) * UNIFORM_STRIDE];
+    for (place, dispatch) in bytes.chunks_mut(UNIFORM_STRIDE).zip(dispatches) {
+        place[..size_of::<Params>()].copy_from_slice(dispatch.uniform());
+    }
+    bytes
 }

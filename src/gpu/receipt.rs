@@ -3,14 +3,18 @@
 //! Metal's watchdog stops a command buffer that runs too long, and wgpu then reports it as done. So
 //! each submission ends by adding 1 to a count on the device, which is read back with the results.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use super::scopes::checked;
 use super::{GpuPooler, wgpu};
 use crate::{Error, Result};
 
-/// The count is uploaded after the inputs. It starts above the 0 that a new buffer holds, so that a
-/// lost upload shows too.
-const FIRST_COUNT: u32 = 1;
-pub const RECEIPT_SIZE: u64 = size_of::<u32>() as u64;
+/// Each call counts on from a number of its own. So neither a new buffer nor one that an earlier call has used can
+/// have the right count, and a lost upload shows too.
+pub fn first_count() -> u32 {
+    static CALLS: AtomicU32 = AtomicU32::new(1);
+    CALLS.fetch_add(1, Ordering::Relaxed).wrapping_mul(0x9e37_79b1)
+}
 
 pub struct Receipt {
     pipeline: wgpu::ComputePipeline,
@@ -18,7 +22,7 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// Starts a count in `buffer`.
+    /// Counts in `buffer`.
     pub fn new(gpu: &GpuPooler, buffer: &wgpu::Buffer) -> Result<Self> {
         let pipeline = match gpu.receipt_pipeline.get() {
             Some(pipeline) => pipeline,
@@ -27,7 +31,6 @@ impl Receipt {
                 gpu.receipt_pipeline.get_or_init(|| pipeline)
             }
         };
-        gpu.queue.write_buffer(buffer, 0, &FIRST_COUNT.to_le_bytes());
         let group = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some("receipt"),
             layout: &pipeline.get_bind_group_layout(0),
@@ -44,9 +47,9 @@ impl Receipt {
         pass.dispatch_workgroups(1, 1, 1);
     }
 
-    /// Fails unless `count`, as it was read back, shows that this many `submissions` finished.
-    pub fn check(count: u32, submissions: usize) -> Result<()> {
-        if count as usize != FIRST_COUNT as usize + submissions {
+    /// Fails unless `count`, as it was read back, shows that this many `submissions` have finished since `first`.
+    pub fn check(count: u32, first: u32, submissions: usize) -> Result<()> {
+        if count.wrapping_sub(first) as usize != submissions {
             return Err(Error::device(format_args!(
                 "it didn't finish all of the call's {submissions} submission(s); the system may have stopped the GPU for running too long"
             )));

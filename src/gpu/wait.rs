@@ -19,15 +19,22 @@ impl GpuPooler {
         let probe = super::scopes::checked(&self.device, || {
             self.create_buffer("probe", 4, wgpu::BufferUsages::MAP_READ)
         })?;
-        pollster::block_on(self.map(&[probe], Wait::Blocking))
+        pollster::block_on(self.map(vec![probe], None, Wait::Blocking))
     }
 
-    /// Maps `buffers` for reading, once the work that writes them has ended.
+    /// Maps `buffers` as their usages allow, once the submission that is their `last` has ended, or else all of them.
     #[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser polls for us"))]
-    pub(super) async fn map(&self, buffers: &[wgpu::Buffer], wait: Wait) -> Result<()> {
+    pub(super) async fn map(
+        &self,
+        buffers: Vec<wgpu::Buffer>,
+        last: Option<wgpu::SubmissionIndex>,
+        wait: Wait,
+    ) -> Result<()> {
         let request = |buffer: &wgpu::Buffer| {
             let (sender, answer) = oneshot::channel();
-            buffer.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)));
+            let is_read = buffer.usage().contains(wgpu::BufferUsages::MAP_READ);
+            let mode = if is_read { wgpu::MapMode::Read } else { wgpu::MapMode::Write };
+            buffer.map_async(mode, .., |result| drop(sender.send(result)));
             answer
         };
         let (answers, verdict) = watch(&self.device, || buffers.iter().map(request).collect::<Vec<_>>());
@@ -37,11 +44,11 @@ impl GpuPooler {
             Wait::Async => {
                 let (device, (sender, polled)) = (self.device.clone(), oneshot::channel());
                 std::thread::Builder::new()
-                    .spawn(move || sender.send(poll(&device)))
+                    .spawn(move || sender.send(poll(&device, last)))
                     .map_err(Error::device)?;
                 polled.await.map_err(Error::device)??;
             }
-            Wait::Blocking => poll(&self.device)?,
+            Wait::Blocking => poll(&self.device, last)?,
         }
         for answer in answers {
             let mapped = answer.await.map_err(Error::device)?;
@@ -56,10 +63,11 @@ impl GpuPooler {
 /// wgpu has no way to wait that reports a driver's error other than by panicking. It holds no lock
 /// by then, so the panic is safe to catch.
 #[cfg(not(target_family = "wasm"))]
-fn poll(device: &wgpu::Device) -> Result<()> {
+fn poll(device: &wgpu::Device, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
     use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-    let panic = match catch_unwind(AssertUnwindSafe(|| device.poll(wgpu::PollType::wait_indefinitely()))) {
+    let until = wgpu::PollType::Wait { submission_index, timeout: None };
+    let panic = match catch_unwind(AssertUnwindSafe(|| device.poll(until))) {
         Ok(polled) => return polled.map(drop).map_err(Error::device),
         Err(panic) => panic,
     };

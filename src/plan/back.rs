@@ -3,13 +3,13 @@
 use super::choice::overlap;
 use super::forward::{self, Ending};
 use super::kernel::{
-    Divide, Family, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal, Weighing,
+    Divide, Family, Gathering, Quotient, Recipe, SHORT_SUM, Sink, Spacing, ThreadShape, Traversal, Weighing,
 };
 use super::operand::{Contiguous, Operand, Scratch};
-use super::params::{Windows, with_channel};
+use super::params::{Divider, Windows, with_channel};
 use super::pass::{Lattice, Pass, grid_axes};
 use super::reduction::{Reduction, Slope};
-use super::{Target, sink};
+use super::{MAX_COUNT, Target, bands, sink};
 use crate::descriptor::{Combine, Term};
 use crate::geometry::{Axis, BATCH, CHANNEL, Pooling, Way};
 use crate::{DType, Divisor, Error, Indices, Job, Padding, Pool, Result, Slot};
@@ -18,6 +18,9 @@ use crate::{DType, Divisor, Error, Indices, Job, Padding, Pool, Result, Slot};
 const MAX_TURNS: u64 = 60_000;
 /// Gradients of sums go back one axis at a time when an element is in more windows than this.
 const SEPARABLE_OVERLAP: f64 = 30.0;
+
+/// The elements of a tile that is in that many windows.
+const LARGE_TILE: u32 = 16;
 
 /// One gather, from `values` in the pooled shape of `axes`.
 #[derive(Clone, Copy)]
@@ -139,20 +142,34 @@ impl Gather {
         let grows = |axis: usize| family != Family::General && self.axes[axis].dilation == 1;
         let across_pixels = contiguous.spans_pixels() && grows(0);
         let mut tile = [if across_pixels { 4 } else { 1 }, 1, 1, channels];
+        let most_elements =
+            if overlap(&self.axes) > SEPARABLE_OVERLAP { LARGE_TILE } else { tuning.gather_elements };
         // Grow the tile along the axes whose neighbouring elements share windows.
         for axis in [0, 1, 0, 1] {
-            let room = 2 * tile.iter().product::<u32>() <= tuning.gather_elements;
+            let room = 2 * tile.iter().product::<u32>() <= most_elements;
             if grows(axis) && room && tile[axis] < 4 && self.axes[axis].taps > 1 {
                 tile[axis] *= 2;
             }
         }
         let store_lanes = if across_pixels { tile[0] * channels } else { channels };
         let shape = ThreadShape { tile, load_lanes: channels, store_lanes, across_pixels, interleaved: 1 };
-        let mut pass = self.shaped(job, target, family, shape, false)?;
+        let band = bands::choose(job, tuning, &self.axes, shape, self.output.sizes[CHANNEL]);
+        let mut pass =
+            self.shaped(job, target, family, shape, band.map_or(Gathering::Tiles, |_| Gathering::Bands))?;
+        if let Some(band) = band {
+            let [x, y, z, channels] = pass.params.grid.by;
+            pass.params.piece = Divider::new([band.channels, band.width, y, 1]);
+            pass.set_grid(
+                [x.div_ceil(band.width), 1, z, channels.div_ceil(band.channels)],
+                self.output.sizes[BATCH],
+            );
+            pass.threads *= u64::from(band.channels * band.width) * u64::from(y);
+            Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
+        }
         // A word's elements are neighbours only where addresses rise.
         if self.output.element_size < 4 && job.output.is_ascending() {
             let single = ThreadShape::strip(1, 1);
-            pass.by_words = Some(self.shaped(job, target, Family::General, single, true).into());
+            pass.by_words = Some(self.shaped(job, target, Family::General, single, Gathering::Words).into());
         }
         Ok(pass)
     }
@@ -163,11 +180,11 @@ impl Gather {
         target: &Target,
         family: Family,
         shape: ThreadShape,
-        by_words: bool,
+        gathering: Gathering,
     ) -> Result<Pass> {
         let (is_first, is_last) = (self.values.slot != Slot::Scratch, self.output.slot != Slot::Scratch);
         let unpools = job.way == Way::Unpool;
-        let per_word = if by_words { 4 / self.output.element_size } else { 1 };
+        let per_word = if gathering == Gathering::Words { 4 / self.output.element_size } else { 1 };
         let [x, y, z] = [0, 1, 2].map(|axis| windows_over(&self.axes[axis], shape.tile[axis]));
         let gathers = 2 * per_word - 1;
         Error::check_limit(
@@ -206,7 +223,7 @@ impl Gather {
         let mut pass = Pass {
             family,
             recipe: Recipe {
-                traversal: Traversal::Gather { by_words },
+                traversal: Traversal::Gather(gathering),
                 reduction: if unpools {
                     Reduction::Unpool
                 } else {

@@ -14,6 +14,9 @@ const LONG_CORE: u32 = 12;
 /// Up to this many taps, a second pass would save too little to be worth its kernels.
 const LONG_WINDOW: u32 = 96;
 
+/// A general thread waits for each of its taps in turn. In a small job, nothing hides the delay of this many.
+const FEW_TAPS: u64 = 4;
+
 /// A stage, and the axes that it leaves for later ones.
 pub type Step = (Stage, Option<[Axis; 3]>);
 
@@ -60,7 +63,7 @@ pub fn one_axis(context: &Context, axes: [Axis; 3]) -> Step {
     let stage = in_runs(context, alone, along);
     let longest_in_one_step = match stage.traversal {
         Traversal::Staged(_) => u32::MAX,
-        Traversal::Separable { run, .. } => LONG_WINDOW.max(LONG_CORE * run),
+        Traversal::Separable { run, team, .. } => LONG_WINDOW.max(LONG_CORE * run * team.size),
         _ => LONG_WINDOW,
     };
     // The first step makes more outputs than the second, and a job can't always be cut within a channel.
@@ -85,11 +88,8 @@ fn in_runs(context: &Context, axes: [Axis; 3], along: usize) -> Stage {
 
 /// A stage that loops over each window's taps.
 pub fn any_window(context: &Context, axes: [Axis; 3]) -> Stage {
-    if most_taps(&axes) >= context.tuning.reduce_taps {
-        loops::reduce(context, axes)
-    } else {
-        loops::general(context, axes)
-    }
+    let least = if loops::has_few_windows(context, &axes) { FEW_TAPS } else { context.tuning.reduce_taps };
+    if most_taps(&axes) >= least { loops::reduce(context, axes) } else { loops::general(context, axes) }
 }
 
 /// The pooling of just the axes that are `first`, and of the others if there is any to do.

@@ -9,7 +9,7 @@ use super::stage::{Context, Stage};
 use super::stage_pass::{Side, StagePass};
 use super::{MAX_COUNT, Target, choice, sink};
 use crate::descriptor::Combine;
-use crate::geometry::{Axis, Block, Blocks, Pooling, most_taps};
+use crate::geometry::{Axis, Block, Blocks, Pooling, most_taps, normalize};
 use crate::{Error, Indices, Result, Slot};
 
 /// A separable thread loads four elements at a time, so rows of scratch begin at multiples of four.
@@ -145,6 +145,7 @@ impl<'a> Builder<'a> {
     fn new(job: &'a Pooling, target: &'a Target, reduction: Reduction) -> (Self, Sink) {
         let (sink, params) = sink::forward(job);
         let dtype = job.unpooled.dtype();
+        let [.., channels, batch] = normalize(job.unpooled.shape(), job.layout, 1);
         let context = Context {
             tuning: target.class.tuning(),
             contiguous: Contiguous::of(job),
@@ -161,6 +162,9 @@ impl<'a> Builder<'a> {
             finish_cost: reduction.element_costs(dtype).1 + sink.extra_cost(),
             has_texels: job.has_textures() && Contiguous::of(job).channel_count() > 1,
             roomy_channel: target.max_binding_size / 16,
+            width: target.width.into(),
+            channels: channels as u32,
+            batch: batch as u32,
         };
         (Self { job, target, context, params, tallies: None }, sink)
     }

@@ -23,7 +23,7 @@ named_enum! {
         General = "general",
         /// A strip of outputs a thread, row after row, for small windows.
         Tiled = "tiled",
-        /// One axis at a time, for large overlapping windows.
+        /// One axis at a time, for large overlapping windows. Their medians are found one bit at a time.
         Separable = "separable",
         /// Many threads to a window, for global and large disjoint windows.
         Reduce = "reduce",
@@ -99,8 +99,10 @@ pub struct Recipe {
 pub struct Framing {
     /// A constant's value is in the uniform, and is always zero here.
     pub border: Border,
-    /// Whether rows have some of the border at their ends.
-    pub along_x: bool,
+    /// Whether the border is so wide that it has several mirrored copies of the input.
+    pub folds: bool,
+    /// How many lanes at the start and at the end of a load that spans pixels may be in the border.
+    pub strays: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -205,6 +207,38 @@ impl Tile {
     }
 }
 
+/// The threads that work together on one window, or on the core of many.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Team {
+    pub size: u32,
+    /// Whether neighbouring threads are in different teams, because it is those that read neighbouring addresses.
+    pub abreast: bool,
+}
+
+impl Team {
+    pub fn new(size: u32, abreast: bool) -> Self {
+        Self { size, abreast: abreast && size > 1 }
+    }
+}
+
+/// Medians from bit slices. A slice is a word with the same bit of each element of a patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slicing {
+    /// The width of a patch, which has 32 elements, and how many columns apart the patches of a row begin.
+    pub columns: u32,
+    pub step: u32,
+    /// How many patches a window can reach over along each axis.
+    pub reach: [u32; 3],
+    /// How many patches there is room for in workgroup memory.
+    pub room: u32,
+}
+
+impl Slicing {
+    pub fn rows(self) -> u32 {
+        u32::BITS / self.columns
+    }
+}
+
 /// Runs along x, through workgroup memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Staging {
@@ -253,17 +287,21 @@ impl Halving {
 pub enum Traversal {
     General,
     Tiled(Tile),
+    /// The same strips, for medians. Neighbouring windows share their sorted columns.
+    Sorting(Tile),
+    Sliced(Slicing),
     /// With the axis known, a tap's other coordinates cost nothing to bound or to address.
     Separable {
         along: usize,
         run: u32,
         strided: bool,
+        team: Team,
     },
     Staged(Staging),
     Pyramid(Halving),
     /// A `flat` window is one line along x.
     Reduce {
-        team: u32,
+        team: Team,
         flat: bool,
     },
     /// A median or a mode. Its taps are `sorted` if there are this few of them, and otherwise counted.
@@ -271,15 +309,33 @@ pub enum Traversal {
         order: Order,
         sorted: Option<[u32; 3]>,
     },
-    /// A gather `by_words` owns whole words of a narrow output.
-    Gather {
-        by_words: bool,
-    },
+    Gather(Gathering),
     /// A step of a search for peaks. It knows the `window` if that is small enough for straight-line code.
     Peaks {
         finding: Finding,
         window: Option<[u32; 3]>,
     },
+}
+
+impl Traversal {
+    pub fn order(self) -> Option<Order> {
+        match self {
+            Self::Singly { order, .. } => Some(order),
+            Self::Sorting(_) | Self::Sliced(_) => Some(Order::Median),
+            _ => None,
+        }
+    }
+}
+
+/// Which elements the threads of a gather have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Gathering {
+    /// Tiles, in the order of memory.
+    Tiles,
+    /// Tiles, in narrow bands. Those of a workgroup are then near each other, and share most of their windows.
+    Bands,
+    /// Whole words of a narrow output.
+    Words,
 }
 
 /// The steps of a search for peaks. Each is a file of `shaders/peaks/`.
@@ -465,7 +521,7 @@ impl Recipe {
     /// the overlap if nothing in it has been rounded.
     pub fn stores_every_lane(&self) -> bool {
         let is_exact = !self.reduction.rounds() && self.sink.is_none_or(|sink| !sink.converts);
-        is_exact && matches!(self.traversal, Traversal::Tiled(_))
+        is_exact && matches!(self.traversal, Traversal::Tiled(_) | Traversal::Sorting(_))
     }
 
     /// How many neighbouring elements go through `port` at a time.
@@ -482,8 +538,8 @@ impl Recipe {
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reduction = match self.reduction {
-            _ if matches!(self.traversal, Traversal::Singly { order: Order::Median, .. }) => "median",
-            _ if matches!(self.traversal, Traversal::Singly { .. }) => "mode",
+            _ if self.traversal.order() == Some(Order::Median) => "median",
+            _ if self.traversal.order() == Some(Order::Mode) => "mode",
             Reduction::Tally { .. } => "tally",
             Reduction::Extreme { lowest, positions, .. } => {
                 [["max", "argmax"], ["min", "argmin"]][usize::from(lowest)][usize::from(positions)]
@@ -498,14 +554,21 @@ impl fmt::Display for Recipe {
         let what = format_args!("{reduction}_{}", self.input);
         match self.traversal {
             Traversal::General | Traversal::Singly { sorted: None, .. } => write!(f, "general_{what}"),
+            Traversal::Sliced(_) => write!(f, "sliced_{what}"),
             Traversal::Tiled(Tile { taps: [x, y, z], .. })
+            | Traversal::Sorting(Tile { taps: [x, y, z], .. })
             | Traversal::Singly { sorted: Some([x, y, z]), .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),
-            Traversal::Separable { run, .. } => write!(f, "separable_{what}_run{run}"),
+            Traversal::Separable { run, team: Team { size: 1, .. }, .. } => {
+                write!(f, "separable_{what}_run{run}")
+            }
+            Traversal::Separable { run, team, .. } => {
+                write!(f, "separable_{what}_run{run}_team{}", team.size)
+            }
             Traversal::Staged(Staging { run, .. }) => return write!(f, "staged_{what}_run{run}"),
             Traversal::Pyramid(Halving { levels, .. }) => write!(f, "pyramid_{what}_levels{levels}"),
-            Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{team}"),
-            Traversal::Gather { by_words: false } => write!(f, "gather_{what}"),
-            Traversal::Gather { by_words: true } => write!(f, "gather_{what}_words"),
+            Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{}", team.size),
+            Traversal::Gather(Gathering::Tiles | Gathering::Bands) => write!(f, "gather_{what}"),
+            Traversal::Gather(Gathering::Words) => write!(f, "gather_{what}_words"),
             Traversal::Peaks { finding, window } => {
                 write!(
                     f,

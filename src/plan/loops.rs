@@ -1,6 +1,8 @@
 //! The shapes of the kernels that loop over a window's taps: general and reduce.
 
-use super::kernel::{ThreadShape, Traversal};
+use std::ops::RangeInclusive;
+
+use super::kernel::{Team, ThreadShape, Traversal};
 use super::operand::Contiguous;
 use super::stage::{Context, Stage};
 use crate::geometry::Axis;
@@ -20,6 +22,16 @@ const MOST_CHANNELS: u32 = 8;
 const SHORT_ROW: u32 = 16;
 /// The most elements that one turn of a loop loads, which keeps its code short.
 const TURN_ELEMENTS: u32 = 32;
+
+/// In a job that can't fill the device: the fewest loads of a thread, its most turns, and the most parts of a window
+/// that one more pass combines in as few.
+const FEWEST_LOADS: u32 = 2;
+const MOST_TURNS: u32 = 8;
+const MOST_PARTS: u32 = 256;
+/// Filling this fraction of the device in one pass is quicker than filling all of it in two.
+const ENOUGH_IN_ONE_PASS: u64 = 8;
+/// With larger teams abreast, a workgroup would read less than two sectors of a pixel.
+const LARGEST_TEAM_ABREAST: u32 = 32;
 
 fn across_lanes(context: &Context, x: &Axis) -> ThreadShape {
     match context.across_lanes(x, context.vector_lanes().min(MOST_CHANNELS)) {
@@ -53,19 +65,26 @@ pub fn reduce(context: &Context, axes: [Axis; 3]) -> Stage {
         (false, true) => (NEARBY_ELEMENTS / channels).min(near).max(far),
         (false, false) => far,
     };
-    let chunk = chunk_within(&axes, [u32::MAX; 3], most, taps_per_load);
 
     // There are only two lengths of turn, so that a changing window compiles few kernels.
     let longest_turn = tuning.turn(shape).min((TURN_ELEMENTS / shape.load_lanes).max(1).next_power_of_two());
-    let turn = if loads.div_ceil(team) < longest_turn { 1 } else { longest_turn };
-    let traversal = Traversal::Reduce { team, flat: chunk[1..] == [1, 1] };
+    let windows = context.threads(&axes, shape);
+    let (team, most, turn) = if windows * u64::from(team) * u64::from(loads.div_ceil(most)) < context.width {
+        let largest = if neighbours { u32::MAX } else { LARGEST_TEAM_ABREAST };
+        let (team, parts) = spread(context, windows, loads, team..=largest, longest_turn);
+        (team, loads.div_ceil(parts), longest_turn)
+    } else {
+        (team, most, if loads.div_ceil(team) < longest_turn { 1 } else { longest_turn })
+    };
+    let chunk = chunk_within(&axes, [u32::MAX; 3], most, taps_per_load);
+    let traversal = Traversal::Reduce { team: Team::new(team, !neighbours), flat: chunk[1..] == [1, 1] };
     let stage = Stage { turn, ..Stage::new(axes, traversal, shape) }.in_chunks(chunk);
 
     // The parts of a whole row take turns at its pixels, so that neighbouring threads read neighbouring ones.
     let [parts, other_parts @ ..] = stage.parts();
     // Those are dilated windows, which can't be in one pass with adaptive ones.
     let can_deal = x == Axis::adaptive(x.size, 1) && !y.adaptive && !z.adaptive && !context.has_shares;
-    if tuning.coalesces && !neighbours && parts > 1 && other_parts == [1, 1] && can_deal {
+    if tuning.coalesces && !neighbours && team == 1 && parts > 1 && other_parts == [1, 1] && can_deal {
         return Stage {
             turn,
             remainder: stage.remainder,
@@ -73,6 +92,25 @@ pub fn reduce(context: &Context, axes: [Axis; 3]) -> Stage {
         };
     }
     stage
+}
+
+/// The team, and the parts of each window, that share a few `windows` of so many `loads` among the device's threads.
+fn spread(context: &Context, windows: u64, loads: u32, teams: RangeInclusive<u32>, turn: u32) -> (u32, u32) {
+    let wanted = (context.width / windows).min((loads / FEWEST_LOADS).into()) as u32;
+    let suits = |team: &u32| teams.contains(team) && *team <= wanted;
+    let team = context.tuning.teams.iter().copied().find(suits).unwrap_or(*teams.start());
+    let turns = loads.div_ceil(team * turn);
+    let is_enough =
+        turns <= MOST_TURNS / 2 || windows * u64::from(team) * ENOUGH_IN_ONE_PASS >= context.width;
+    if is_enough && turns <= MOST_TURNS {
+        return (team, 1);
+    }
+    (team, (wanted / team).min(MOST_PARTS).max(turns.div_ceil(MOST_TURNS)))
+}
+
+/// Whether one thread to a window would leave most of the device idle.
+pub fn has_few_windows(context: &Context, axes: &[Axis; 3]) -> bool {
+    context.threads(axes, across_lanes(context, &axes[0])) * ENOUGH_IN_ONE_PASS < context.width
 }
 
 /// How many of a window's taps along `x` one load covers.

@@ -4,6 +4,7 @@
 //! [`place`], fits them to the buffers: which loads can be aligned, and what shares a binding.
 
 mod back;
+mod bands;
 mod choice;
 mod forward;
 pub(crate) mod kernel;
@@ -19,6 +20,7 @@ mod pyramid;
 pub(crate) mod reduction;
 mod runs;
 mod sink;
+mod slices;
 mod stage;
 mod stage_pass;
 mod support;
@@ -61,6 +63,12 @@ impl Plan {
             })?,
         };
         Ok(Self { job: job.clone(), target: target.clone(), scratch_size, passes })
+    }
+
+    /// About how many loads all of its threads make.
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+    pub fn loads(&self) -> f64 {
+        self.passes.iter().map(|pass| pass.threads as f64 * pass.loads as f64).sum()
     }
 
     /// The size of the scratch, if the job needn't be cut into pieces.

@@ -137,7 +137,8 @@ pub struct Search {
     pub keys: u32,
     pub stretch: u32,
     pub position_digits: u32,
-    pub gap: [u32; 3],
+    pub limit: u32,
+    pub gap: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -165,8 +166,10 @@ pub struct Params {
     pub first_row: i32,
     pub team: u32,
     pub runners: u32,
-    /// WGSL begins a vector at a multiple of 16 bytes.
-    pub gap: [u32; 2],
+    pub piece_count: u32,
+    pub patch_count: u32,
+    pub piece: Divider,
+    pub patches: Divider,
     pub position_stride: [u32; 4],
     pub plane: Divider,
     pub index_stride: [u32; 4],
@@ -236,10 +239,11 @@ mod tests {
         assert_eq!(wgsl_layout("Frame"), rust_layout!(Frame: corner origin last whole copy filling));
         assert_eq!(
             wgsl_layout("Search"),
-            rust_layout!(Search: first end size origin side blocks pitch least kept keys stretch position_digits)
+            rust_layout!(Search: first end size origin side blocks pitch least kept keys stretch position_digits limit)
         );
         let mut params = rust_layout!(Params: first_thread end_thread lines_per_thread zero grid written
             walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row team runners
+            piece_count patch_count piece patches
             position_stride plane index_stride index_batch_stride position_base index_base element_count
             counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp
             search frame area nodata nodata_compared output_nodata output_compared beside_nodata);

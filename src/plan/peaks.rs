@@ -4,6 +4,8 @@
 //! the best. So the first pass leaves one key for each cell, and only the cells that are then selected are
 //! searched again for all of their peaks. No pass's work depends on how many peaks there are.
 
+use std::ops::RangeInclusive;
+
 use super::kernel::{Family, Finding, Port, Recipe, ThreadShape, Traversal, Weighing, Weights};
 use super::operand::{Operand, Scratch};
 use super::params::{self, Divider, Params, with_channel};
@@ -19,8 +21,12 @@ const MOST_TAPS: u64 = 1 << 15;
 const MOST_KEPT: u64 = 1 << 14;
 /// A window of up to this many taps is straight-line code.
 const MOST_UNROLLED: u64 = 27;
-/// The fewest keys that a workgroup selects from, if there are that many.
-const STRETCH: u32 = 8192;
+/// How many keys a workgroup selects from, if there are that many. Shorter stretches are done sooner, and leave more.
+const STRETCH: RangeInclusive<u32> = 2048..=8192;
+/// In a small job, each of the device's threads may compare this many pairs of keys to save a pass that selects.
+const SPARE_COMPARISONS: u64 = 128;
+/// The threads that find the place of one key, if there are few keys.
+const LIST_TEAM: u32 = 32;
 /// How many neighbouring threads take neighbouring blocks, where cells run along x.
 const INTERLEAVED_CELLS: usize = 32;
 
@@ -29,6 +35,15 @@ type Keys = [Operand; 2];
 
 fn taps(search: &Search) -> u64 {
     search.radius.iter().fold(1, |taps, &radius| taps.saturating_mul(2 * radius as u64 + 1))
+}
+
+/// How many threads a small search is spread over. Each leaves a key, and those must fit in a binding.
+fn width(target: &Target) -> u64 {
+    u64::from(target.width).min(target.max_binding_size / 16)
+}
+
+fn lists(search: &Search) -> u64 {
+    search.lists_in_an_item() as u64 * search.area.len(BATCH) as u64
 }
 
 pub fn check_supported(search: &Search) -> Result<()> {
@@ -90,7 +105,9 @@ impl<'a> Builder<'a> {
     fn new(search: &'a Search, target: &'a Target, elements: u32, least: u32) -> Self {
         // Longer cells leave fewer keys to select from the first time, and more the second.
         let balanced = (search.blocks_in_a_list() / u64::from(search.most_kept())).isqrt();
-        let most = balanced.min(target.class.tuning().cell_blocks).min(MOST_TAPS / taps(search)) as usize;
+        let busy = (search.blocks_in_a_list() * lists(search)).checked_div(width(target));
+        let most = [balanced, busy.unwrap_or(u64::MAX), MOST_TAPS / taps(search)];
+        let most = most.into_iter().fold(target.class.tuning().cell_blocks, u64::min) as usize;
         let counts = search.blocks();
         let along =
             [0, 2, 1].into_iter().max_by_key(|&along| counts[along].min(most)).expect("there are three");
@@ -106,6 +123,7 @@ impl<'a> Builder<'a> {
         let params = Params {
             position_stride: [1, width, width * height, plane],
             plane: Divider::new([width, height, depth, 1]),
+            team: 1,
             nodata: search.missing().nodata.unwrap_or(0) as u32,
             nodata_compared: search.missing().compared as u32,
             search: params::Search {
@@ -114,6 +132,7 @@ impl<'a> Builder<'a> {
                 pitch: on_axis(pitch),
                 least,
                 kept: search.most_kept(),
+                limit: search.limit,
                 position_digits: elements.next_power_of_two().ilog2().div_ceil(4),
                 ..Default::default()
             },
@@ -165,9 +184,10 @@ impl<'a> Builder<'a> {
         }))
     }
 
-    /// Leaves the peak of each block of the `chosen` cells.
+    /// Leaves the peak of each block of the best of the `chosen` cells.
     fn rescan(&mut self, pieces: &[Search], chosen: Keys) -> Result<Keys> {
-        let keys = self.take([u64::from(chosen[0].sizes[0]) * self.blocks as u64, 1, 1])?;
+        let cells = chosen[0].sizes[0].min(self.search.most_kept());
+        let keys = self.take([u64::from(cells) * self.blocks as u64, 1, 1])?;
         for piece in pieces {
             let area = area_of(piece);
             let channels = if self.search.per_channel { area.range(CHANNEL) } else { 0..1 };
@@ -175,12 +195,14 @@ impl<'a> Builder<'a> {
                 let row = Block { start: [0; 5], end: [keys.sizes[0] as usize, 1, 1, 0, 0] };
                 keys.crop(row.with(CHANNEL, channels.clone()).with(BATCH, area.range(BATCH)))
             };
-            self.scan(piece, Finding::Blocks, Some(own(chosen[1])), keys.map(own))?;
+            let mut both = own(chosen[0]);
+            (both.sizes[1], both.strides[1]) = (2, chosen[1].offset - chosen[0].offset);
+            self.scan(piece, Finding::Blocks, Some(both), keys.map(own))?;
         }
         Ok(keys)
     }
 
-    /// A pass that reads a piece of the input, with a thread for each of `keys`.
+    /// A pass that reads a piece of the input, with a thread for each of `keys`, or a team for each of the `chosen`.
     fn scan(&mut self, piece: &Search, finding: Finding, chosen: Option<Operand>, keys: Keys) -> Result<()> {
         let (area, taps) = (piece.area, taps(self.search));
         let four = |values: [usize; 5]| std::array::from_fn(|axis| values[axis] as u32);
@@ -191,19 +213,27 @@ impl<'a> Builder<'a> {
         (params.search.size, params.search.origin) = (four(piece.sizes), origin);
         let window = (taps <= MOST_UNROLLED).then(|| self.search.radius.map(|radius| 2 * radius as u32 + 1));
         let operands = [Some(input_of(piece)), None, chosen, Some(keys[0]), Some(keys[1]), weights_of(piece)];
-        let loads = 2 * taps * if finding == Finding::Cells { self.blocks as u64 } else { 1 };
-        self.push(Traversal::Peaks { finding, window }, operands, params, keys[0].sizes, loads)
+        let (mut grid, mut loads) = (keys[0].sizes, 2 * taps * self.blocks as u64);
+        if let Some(Operand { sizes: [count, ..], .. }) = chosen {
+            (grid[0], params.search.keys, params.team) = (count, count, self.blocks as u32);
+            loads =
+                2 * taps + if count > self.search.most_kept() { u64::from(count / params.team) } else { 0 };
+        }
+        self.push(Traversal::Peaks { finding, window }, operands, params, grid, loads)
     }
 
-    /// Leaves the best of `keys`, in any order.
+    /// Leaves the best of `keys` among so few that each can be compared with all the others.
     fn select(&mut self, mut keys: Keys) -> Result<Keys> {
         let kept = self.search.most_kept();
-        let stretch = STRETCH.max(4 * kept);
-        while keys[0].sizes[0] > kept {
+        let spare = (width(self.target) * SPARE_COMPARISONS / lists(self.search)).isqrt();
+        let most = kept.max(spare.min(MOST_KEPT) as u32);
+        while keys[0].sizes[0] > most {
             let [count, _, _, channels, batch] = keys[0].sizes;
+            let stretch = count.div_ceil(most / kept).clamp(*STRETCH.start(), *STRETCH.end()).max(4 * kept);
             let teams = count.div_ceil(stretch);
             let (best, mut params) = (self.take([(teams * kept).into(), 1, 1])?, self.params);
             (params.search.keys, params.search.stretch) = (count, count.div_ceil(teams));
+            params.team = self.target.class.tuning().group_size;
             let operands = [Some(keys[0]), Some(keys[1]), None, Some(best[0]), Some(best[1]), None];
             let traversal = Traversal::Peaks { finding: Finding::Select, window: None };
             self.push(traversal, operands, params, [teams, 1, 1, channels, batch], (stretch / 4).into())?;
@@ -217,9 +247,12 @@ impl<'a> Builder<'a> {
         let (count, mut params) = (keys.map_or(0, |keys| keys[0].sizes[0]), self.params);
         params.search.keys = count;
         let operands = [keys.map(|keys| keys[0]), keys.map(|keys| keys[1]), None, Some(output), None, None];
-        let grid = [self.search.limit, 1, 1, output.sizes[CHANNEL], output.sizes[BATCH]];
+        let teams = self.search.limit.max(count);
+        let is_small = u64::from(teams) * lists(self.search) * u64::from(LIST_TEAM) <= 2 * width(self.target);
+        params.team = if is_small { LIST_TEAM } else { 1 };
+        let grid = [teams, 1, 1, output.sizes[CHANNEL], output.sizes[BATCH]];
         let traversal = Traversal::Peaks { finding: Finding::List, window: None };
-        self.push(traversal, operands, params, grid, u64::from(count) + 1)
+        self.push(traversal, operands, params, grid, u64::from(count / params.team) + 1)
     }
 
     fn push(
@@ -243,20 +276,19 @@ impl<'a> Builder<'a> {
         };
         let shape = ThreadShape::strip(1, 1);
         let recipe = Recipe {
-            turn: tuning.turn(shape),
+            turn: tuning.turn(shape) * if is(Finding::Select) { 2 } else { 1 },
             channels_last: finds && has_channels_last(&self.search.input, self.search.layout),
             grid_axes: [true, finds && rank > 1, finds && rank > 2, true],
             from_scratch,
             weighing: Weighing { weights, shares: false },
             ..Recipe::plain(traversal, reduction, shape, self.search.input.dtype(), tuning.group_size)
         };
-        let (family, team) =
-            if is(Finding::Select) { (Family::Reduce, tuning.group_size) } else { (Family::General, 1) };
+        let family = if is(Finding::Select) { Family::Reduce } else { Family::General };
         let (loads_at, stores_at) = (Lattice::new(1, 1), Lattice::new(1, 1));
         let mut pass =
             Pass { family, recipe, operands, loads_at, stores_at, params, threads: 0, loads, by_words: None };
         pass.set_grid([x, y, z, channels], batch);
-        pass.threads *= u64::from(team);
+        pass.threads *= u64::from(params.team);
         Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;
         self.passes.push(pass);
         Ok(())

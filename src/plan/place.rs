@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::kernel::{Alignment, Family, Kernel, Port, PortAccess, Storage, TextureAccess, Traversal};
+use super::kernel::{
+    Alignment, Family, Gathering, Kernel, Port, PortAccess, Storage, TextureAccess, Traversal,
+};
 use super::operand::{BINDING_ALIGNMENT, Operand};
 use super::params::Params;
 use super::pass::Pass;
@@ -183,7 +185,7 @@ impl Plan {
         groups.sort_unstable_by_key(|(group, _)| group.iter().map(|claim| claim.port as usize).min());
 
         let mut launch = Launch::with_textures(pass);
-        let owns_words = matches!(pass.recipe.traversal, Traversal::Gather { by_words: true });
+        let owns_words = pass.recipe.traversal == Traversal::Gather(Gathering::Words);
         for (group, range) in groups {
             let Claim { operand: first, place, .. } = *group[0];
             let size = range.end - range.start;

@@ -1,7 +1,7 @@
 //! The shapes of the separable kernels, in which a thread makes a run of outputs along one axis.
 
-use super::kernel::{QUAD, Staging, ThreadShape, Traversal};
-use super::stage::{ACCESS_COST, Context, MOST_INSTRUCTIONS, Stage};
+use super::kernel::{QUAD, Staging, Team, ThreadShape, Traversal};
+use super::stage::{ACCESS_COST, Context, MOST_INSTRUCTIONS, Stage, WORKGROUP_BYTES};
 use crate::geometry::Axis;
 
 /// The most taps of one separable thread. This keeps its loops inside Mesa 22's silent limit of 65,535 turns.
@@ -9,8 +9,6 @@ const SEPARABLE_TAPS: u64 = 49_152;
 /// A longer run is slow to compile if its outputs have several words, or if it is strided, for then each
 /// of its steps is a loop.
 const SHORT_RUN: u32 = 8;
-/// The workgroup memory that even the lower tiers of device have.
-const WORKGROUP_BYTES: u32 = 16_352;
 /// From this many taps, adding up each run first saves more than its extra barrier costs.
 const COARSE_TAPS: u32 = 128;
 /// A smaller team would read less than a cache line of f32 at a time.
@@ -76,6 +74,9 @@ pub fn team(context: &Context, staging: Staging, x: &Axis) -> (u32, u32) {
     sizes.filter(|&(_, runners)| runners > 0).min_by_key(threads).expect("the largest team has runners")
 }
 
+/// A team shares a core that would take each thread this many loads for each output.
+const SHARED_CORE: u32 = 8;
+
 pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Stage> {
     let axis = axes[along];
     if axis.adaptive || axis.taps == 1 {
@@ -83,8 +84,10 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     }
     let (pitch, step) = axis.pitch_and_step();
     let windows = Some(axis.outputs.div_ceil(pitch)).filter(|&windows| windows > 1)?;
-    // A load's address costs the same whatever its lanes, which for bytes is most of the work.
-    let lanes = if context.element_size == 1 && context.tuning.coalesces { 8 } else { 4 };
+    let is_long = !context.tuning.teams.is_empty()
+        && axis.taps_inside() / step >= SHARED_CORE * context.tuning.separable_run;
+    // A load's address costs the same whatever its lanes, which for bytes is most of the work. A team has room for four.
+    let lanes = if context.element_size == 1 && context.tuning.coalesces && !is_long { 8 } else { 4 };
     let shape = if context.prefers_vectors() {
         context.across_lanes(&axes[0], lanes)
     } else {
@@ -97,15 +100,21 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     let output_cost =
         2 * context.load_cost(shape.load_lanes) + shape.load_lanes * lane_cost + 3 * ACCESS_COST;
     let affordable = (context.tuning.run_instructions / output_cost).max(2);
-    // The first and last windows of a run must meet. Most of a run of more than 4 must be real outputs.
+    // The first and last windows of a run must meet, and so must those of a team. Most of them must be real outputs.
+    let team_of = |run: u32| {
+        let suits = |team: &u32| is_long && team * run <= axis.taps / step && team * run / 2 < windows;
+        context.tuning.teams.iter().copied().find(suits).unwrap_or(1)
+    };
     let fits = |run: u32| {
         run <= longest.min(affordable)
             && run - 1 <= axis.taps / step
             && (run <= 4 || run / 2 < windows)
-            && u64::from(axis.taps_inside()) + u64::from(run - 1) * u64::from(step) <= SEPARABLE_TAPS
+            && u64::from(axis.taps_inside() / team_of(run)) + u64::from(run - 1) * u64::from(step)
+                <= SEPARABLE_TAPS
     };
     let run = [64, 32, 16, 8, 4, 2].into_iter().find(|&run| fits(run))?;
     let strided = step > 1;
     let turn = if strided { 1 } else { context.tuning.turn(shape) };
-    Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { along, run, strided }, shape) })
+    let team = Team::new(team_of(run), along > 0 || context.contiguous.channel_count() > 4);
+    Some(Stage { turn, ..Stage::new(axes, Traversal::Separable { along, run, strided, team }, shape) })
 }

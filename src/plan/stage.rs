@@ -1,5 +1,5 @@
-//! A stage of a pooling, and what is known when one is chosen. Nothing here depends on the batch
-//! size, so a new one never compiles a kernel.
+//! A stage of a pooling, and what is known when one is chosen. The batch size matters only to a job that is too
+//! small to fill the device, so a new one never compiles a kernel for a larger job.
 
 use super::kernel::{ThreadShape, Traversal};
 use super::operand::Contiguous;
@@ -13,6 +13,9 @@ pub const VECTOR_BYTES: u32 = 16;
 /// About the most instructions that a kernel's straight-line part may have. AMD's compiler takes a
 /// quarter of a second over twice as many, and its time grows faster than the code.
 pub const MOST_INSTRUCTIONS: u32 = 720;
+
+/// The workgroup memory that even the lower tiers of device have.
+pub const WORKGROUP_BYTES: u32 = 16_352;
 
 /// The instructions that address and guard one load or store, whatever its lanes.
 pub const ACCESS_COST: u32 = 6;
@@ -33,13 +36,16 @@ pub struct Stage {
     pub chunk: [u32; 3],
     /// How many loads one turn of a loop makes.
     pub turn: u32,
+    /// How many tiles a thread or a workgroup makes along each axis.
+    pub piece: [u32; 3],
     /// The windows that finish the job, if this stage leaves each of its own in several parts.
     pub remainder: Option<[Axis; 3]>,
 }
 
 impl Stage {
     pub fn new(axes: [Axis; 3], traversal: Traversal, shape: ThreadShape) -> Self {
-        Self { axes, traversal, shape, chunk: axes.map(|axis| axis.taps_inside()), turn: 1, remainder: None }
+        let chunk = axes.map(|axis| axis.taps_inside());
+        Self { axes, traversal, shape, chunk, turn: 1, piece: [1; 3], remainder: None }
     }
 
     /// Cuts each window into boxes of at most `chunk` taps, with an output for each.
@@ -82,9 +88,23 @@ pub struct Context {
     pub has_texels: bool,
     /// A channel of this many elements leaves room for scratch that is several times its size.
     pub roomy_channel: u64,
+    /// How many threads keep the device busy.
+    pub width: u64,
+    pub channels: u32,
+    pub batch: u32,
 }
 
 impl Context {
+    /// How many threads it takes to make the outputs of `axes`, if each makes one tile of this `shape`.
+    pub fn threads(&self, [x, y, z]: &[Axis; 3], shape: ThreadShape) -> u64 {
+        let along_x = (u64::from(x.outputs) * u64::from(shape.interleaved)).div_ceil(shape.tile[0].into());
+        let channels = (self.channels / shape.interleaved).div_ceil(shape.tile[3]);
+        [y.outputs, z.outputs, channels, self.batch]
+            .map(u64::from)
+            .into_iter()
+            .fold(along_x, u64::saturating_mul)
+    }
+
     pub fn vector_lanes(&self) -> u32 {
         VECTOR_BYTES / self.element_size
     }

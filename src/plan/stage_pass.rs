@@ -1,14 +1,14 @@
 //! A stage and its tensors as a pass: the kernel's key, the uniform and the grid.
 
 use super::kernel::{
-    Family, Framing, Port, QUAD, Recipe, SHORT_SUM, Sink, Spacing, Staging, Tile, Traversal, WHOLE_MARGIN,
-    Weighing,
+    Family, Framing, Port, QUAD, Recipe, SHORT_SUM, Sink, Slicing, Spacing, Staging, Tile, Traversal,
+    WHOLE_MARGIN, Weighing,
 };
 use super::operand::Operand;
 use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::{Lattice, Pass, grid_axes};
 use super::stage::{Context, Stage};
-use super::{MAX_COUNT, order, runs, tiles};
+use super::{MAX_COUNT, order, runs, slices, tiles};
 use crate::descriptor::Order;
 use crate::geometry::{Axis, BATCH, CHANNEL, Pooling};
 use crate::{Border, Error, Result, Slot, Window};
@@ -58,14 +58,18 @@ impl StagePass<'_> {
         };
         let cells = [0, 1, 2, 3].map(|axis| written[axis].div_ceil(shape.tile[axis]));
         let (cells, team) = match traversal {
-            Traversal::General | Traversal::Gather { .. } => self.looping(&mut pass, cells, 1),
+            Traversal::General | Traversal::Gather(_) => self.looping(&mut pass, cells, 1),
             Traversal::Singly { order, sorted } => singly(&mut pass, cells, order, sorted.is_some()),
-            Traversal::Reduce { team, .. } => self.reduce(&mut pass, cells, team),
-            Traversal::Tiled(tile) => self.tiled(&mut pass, cells, &axes, &tile),
-            Traversal::Separable { along, run, .. } => separable(&mut pass, cells, &axes, along, run),
+            Traversal::Reduce { team, .. } => self.reduce(&mut pass, cells, team.size),
+            Traversal::Tiled(tile) | Traversal::Sorting(tile) => self.tiled(&mut pass, cells, &axes, &tile),
+            Traversal::Sliced(slicing) => self.sliced(&mut pass, cells, slicing),
+            Traversal::Separable { along, run, team, .. } => {
+                separable(&mut pass, cells, &axes, along, run, team.size)
+            }
             Traversal::Staged(staging) => self.staged(&mut pass, cells, &axes[0], staging),
             Traversal::Pyramid(_) | Traversal::Peaks { .. } => unreachable!("it is no stage of a pooling"),
         };
+        pass.recipe.framing = self.framing(pass.recipe.margins);
         if pass.recipe.framing.is_some() {
             let frame = pass.params.frame;
             let before = frame.origin[0].wrapping_sub(frame.corner[0]).wrapping_mul(shape.interleaved);
@@ -92,23 +96,18 @@ impl StagePass<'_> {
         let Stage { traversal, shape, chunk, turn, .. } = self.stage;
         let reduction = self.context.reduction;
         let (loops, longest_sum) = match traversal {
-            Traversal::General | Traversal::Gather { .. } => (true, chunk[0]),
-            Traversal::Reduce { team, .. } => (true, self.loads_per_part().iter().product::<u32>() / team),
+            Traversal::General | Traversal::Gather(_) => (true, chunk[0]),
+            Traversal::Reduce { team, .. } => {
+                (true, self.loads_per_part().iter().product::<u32>() / team.size)
+            }
             Traversal::Singly { .. } => (true, 0),
+            Traversal::Sorting(_) | Traversal::Sliced(_) => (false, 0),
             Traversal::Tiled(_) | Traversal::Pyramid(_) | Traversal::Peaks { .. } => (false, 0),
             // One kernel serves every length of window.
             Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
         };
         let is_solid = |axis: &Axis| axis.dilation == 1 && !axis.may_be_empty();
         let from_scratch = self.is_from_scratch();
-        let framing = self.job.frame().filter(|_| !from_scratch).map(|frame| Framing {
-            border: if let Border::Constant(_) = frame.border {
-                Border::Constant(0.into())
-            } else {
-                frame.border
-            },
-            along_x: self.job.has_border_along(0),
-        });
         Recipe {
             traversal,
             reduction,
@@ -116,7 +115,10 @@ impl StagePass<'_> {
             spacing: Spacing::of(axes),
             split: self.stage.parts() != [1; 3],
             clipped: loops && axes.iter().any(Axis::is_clipped),
-            repeats: !loops && reduction.selects() && self.stage.axes.iter().all(is_solid),
+            repeats: !loops
+                && reduction.selects()
+                && traversal.order().is_none()
+                && self.stage.axes.iter().all(is_solid),
             // The last load of a row or a pixel may run past its end.
             margins: [0, shape.load_lanes - 1],
             blocked: reduction.rounds() && longest_sum > SHORT_SUM,
@@ -127,10 +129,35 @@ impl StagePass<'_> {
             grid_axes: grid_axes(self.job, written),
             input: self.job.unpooled.dtype(),
             from_scratch,
-            framing,
+            framing: None,
             weighing: if from_scratch { Weighing::default() } else { Weighing::of(self.job) },
             sink: self.sink,
         }
+    }
+
+    /// The input's border, if this pass reads one. Its loads have these `margins`.
+    fn framing(&self, margins: [u32; 2]) -> Option<Framing> {
+        let frame = self.job.frame().filter(|_| !self.is_from_scratch())?;
+        let widths = |along: usize| frame.widths(along, self.job.axes[along].size);
+        let shape = self.stage.shape;
+        let strays = [0, 1].map(|side| match self.stage.traversal {
+            _ if !shape.loads_span_pixels() || !self.job.has_border_along(0) => 0,
+            // A strip's loads begin and end with its windows, and no strip begins or ends outside the row.
+            Traversal::Tiled(_) | Traversal::Sorting(_) => {
+                let lanes = widths(0)[side] * u64::from(shape.tile[CHANNEL] * shape.interleaved);
+                (lanes + u64::from(margins[side])).min(shape.load_lanes.into()) as u32
+            }
+            _ => shape.load_lanes,
+        });
+        Some(Framing {
+            border: if let Border::Constant(_) = frame.border {
+                Border::Constant(0.into())
+            } else {
+                frame.border
+            },
+            folds: (0..3).any(|along| widths(along).iter().any(|&width| frame.folds(along, width))),
+            strays,
+        })
     }
 
     /// How many loads cover one part of a window, along each axis.
@@ -169,10 +196,13 @@ impl StagePass<'_> {
 
     fn tiled(&self, pass: &mut Pass, mut cells: [u32; 4], [x, y, _]: &[Axis; 3], tile: &Tile) -> Grid {
         let (shape, written) = (self.stage.shape, pass.params.written);
-        let rows = tiles::column_rows(self.context, tile, shape, y.outputs);
+        let rows = self.stage.piece[1];
         cells[1] = y.outputs.div_ceil(rows);
         pass.family = Family::Tiled;
-        pass.loads *= u64::from(rows * shape.tile[0]);
+        pass.loads = match self.stage.traversal {
+            Traversal::Sorting(_) => pass.loads * u64::from(rows * shape.tile[0] * shape.tile[CHANNEL]),
+            _ => tiles::loads(self.context, tile, shape, rows),
+        };
         pass.params.column_rows = rows;
         pass.params.first_row = -(((y.extent() - 1).saturating_sub(y.before) / y.stride) as i32);
 
@@ -192,6 +222,22 @@ impl StagePass<'_> {
             pass.recipe.margins = [0; 2];
         }
         (cells, 1)
+    }
+
+    fn sliced(&self, pass: &mut Pass, cells: [u32; 4], slicing: Slicing) -> Grid {
+        let Stage { axes, shape, piece, .. } = self.stage;
+        let patches = slices::patches(&axes, shape, slicing, piece).map(|count| count as u32);
+        let (piece, group) = (with_channel(piece, 1), self.context.tuning.group_size);
+        (pass.params.piece, pass.params.piece_count) = (Divider::new(piece), piece.iter().product());
+        (pass.params.patches, pass.params.patch_count) = (Divider::new(patches), patches.iter().product());
+        let outputs = pass.params.piece_count.div_ceil(group) * shape.store_lanes;
+        let slices = slicing.reach.iter().product::<u32>() * 8 * self.context.element_size;
+        pass.family = Family::Separable;
+        pass.loads = (32 * pass.params.patch_count.div_ceil(group) + outputs * slices).into();
+        pass.loads_at = Lattice::new(1, 1);
+        // This doesn't change its text.
+        pass.recipe.spacing = Spacing::Dense;
+        ([0, 1, 2, 3].map(|axis| cells[axis].div_ceil(piece[axis])), group)
     }
 
     fn staged(&self, pass: &mut Pass, mut cells: [u32; 4], x: &Axis, staging: Staging) -> Grid {
@@ -216,13 +262,21 @@ fn singly(pass: &mut Pass, cells: [u32; 4], order: Order, is_sorted: bool) -> Gr
     (cells, 1)
 }
 
-fn separable(pass: &mut Pass, mut cells: [u32; 4], axes: &[Axis; 3], along: usize, run: u32) -> Grid {
+fn separable(
+    pass: &mut Pass,
+    mut cells: [u32; 4],
+    axes: &[Axis; 3],
+    along: usize,
+    run: u32,
+    team: u32,
+) -> Grid {
     let (pitch, step) = axes[along].pitch_and_step();
     let mut pitches = [1; 4];
     pitches[along] = pitch;
-    cells[along] = axes[along].outputs.div_ceil(pitch).div_ceil(run) * pitch;
+    cells[along] = axes[along].outputs.div_ceil(pitch).div_ceil(run * team) * pitch;
+    pass.loads = pass.loads / u64::from(team) + u64::from(run * step);
     pass.family = Family::Separable;
     pass.params.pitch = Divider::new(pitches);
     pass.params.run_step = step;
-    (cells, 1)
+    (cells, team)
 }

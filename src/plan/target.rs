@@ -27,6 +27,9 @@ pub struct Target {
     pub(crate) max_binding_size: u64,
     pub(crate) max_buffer_size: u64,
     pub(crate) is_compatibility: bool,
+    pub(crate) width: u32,
+    /// Whether the device works in the host's memory, so that host calls needn't copy into and out of its own.
+    pub(crate) shares_memory: bool,
 }
 
 impl Target {
@@ -38,7 +41,17 @@ impl Target {
             max_binding_size: 128 << 20,
             max_buffer_size: 256 << 20,
             is_compatibility: false,
+            shares_memory: false,
+            width: class.tuning().width,
         }
+    }
+
+    /// Sets how many threads it takes to keep the device busy. A smaller job is shared among more threads than would
+    /// do it with the least work. The default for a real GPU is 32,768, which suits a laptop's.
+    ///
+    /// With a width of 0, every job is planned as a large one, and no kernel depends on the batch size.
+    pub fn with_width(self, threads: u32) -> Self {
+        Self { width: threads, ..self }
     }
 
     /// Sets the device's largest storage binding, in bytes.
@@ -66,6 +79,11 @@ impl Target {
     /// The kind of device.
     pub fn class(&self) -> DeviceClass {
         self.class
+    }
+
+    /// How many threads keep the device busy.
+    pub fn width(&self) -> u32 {
+        self.width
     }
 
     /// The family that is forced, if one is.

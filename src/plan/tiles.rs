@@ -11,13 +11,16 @@ const MOST_STRIDED_TAPS: u32 = 7;
 /// The widest stride or dilation. Beyond it, windows share too little.
 const WIDEST_STEP: u32 = 4;
 /// The most words that a thread keeps for the windows that are waiting for rows. With its other
-/// values that is 128 registers, at which a GPU still has enough threads to hide its loads' delay.
-const MOST_WAITING_WORDS: u32 = 96;
+/// values they must fit in 128 registers, which is all that Intel's GPUs have.
+const MOST_WAITING_WORDS: u32 = 84;
 /// The most elements that an interleaved window may span. The thread loads all of those between its taps.
 const WIDEST_INTERLEAVED: u32 = 112;
 /// The most 32-bit elements of a load that may be outside the row. The mask of each takes scalar
 /// registers, and with more of them AMD's compiler spills.
 const MOST_MASKED_WORDS: u32 = 28;
+
+/// The most turns of a thread in a job that can't fill the device with longer walks. Each waits for memory.
+const SHORT_WALK: u32 = 12;
 
 /// How small a strip will do.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,21 +44,46 @@ pub fn stage(context: &Context, axes: [Axis; 3], fit: Fit) -> Option<Stage> {
         return None;
     }
     let widest = widest_strip(context, &axes[0]);
-    let outputs = |shape: &ThreadShape| shape.tile[0] * shape.tile[3];
+    let outputs = |shape: ThreadShape| shape.tile[0] * shape.tile[3];
     let least = match fit {
-        Fit::Efficient if overlaps(&axes[0]) => outputs(&widest).div_ceil(2),
-        Fit::Efficient => outputs(&widest).div_ceil(4),
+        Fit::Efficient if overlaps(&axes[0]) => outputs(widest).div_ceil(2),
+        Fit::Efficient => outputs(widest).div_ceil(4),
         Fit::Any => 1,
     };
-    let shapes = std::iter::successors(Some(widest), |&shape| narrower(context, shape));
-    shapes.take_while(|shape| outputs(shape) >= least).find_map(|shape| {
-        let walked = [axes[0].interleaved(shape.interleaved).unwrap_or(axes[0]), axes[1], axes[2]];
-        let shape = within_row(shape, &walked[0]);
-        let tile = Tile::new(&walked, shape);
-        let load_lanes = if shape.across_pixels { tile.span(shape) } else { 1 } * shape.tile[3];
-        fits(context, &tile, shape)
-            .then(|| Stage::new(axes, Traversal::Tiled(tile), ThreadShape { load_lanes, ..shape }))
-    })
+    let (tile, shape) = shapes(context, &axes[0])
+        .take_while(|&shape| outputs(shape) >= least)
+        .map(|shape| strip(&axes, within_registers(context, &axes, shape)))
+        .find(|(tile, shape)| fits(context, tile, *shape))?;
+    // A short walk of tall windows does little but fill them.
+    let is_wasteful = is_short(context, &axes, shape) && 2 * tile.waiting_rows() > SHORT_WALK;
+    (fit == Fit::Any || !is_wasteful).then(|| walking(context, axes, Traversal::Tiled, tile, shape))
+}
+
+/// Ever narrower strips for a long row.
+pub fn shapes(context: &Context, x: &Axis) -> impl Iterator<Item = ThreadShape> {
+    std::iter::successors(Some(widest_strip(context, x)), |&shape| narrower(context, shape))
+}
+
+/// The windows of such a strip in this row, and the shape that it takes there.
+pub fn strip(&[x, y, z]: &[Axis; 3], shape: ThreadShape) -> (Tile, ThreadShape) {
+    let walked = [x.interleaved(shape.interleaved).unwrap_or(x), y, z];
+    let shape = within_row(shape, &walked[0]);
+    let tile = Tile::new(&walked, shape);
+    let load_lanes = if shape.across_pixels { tile.span(shape) } else { 1 } * shape.tile[3];
+    (tile, ThreadShape { load_lanes, ..shape })
+}
+
+/// A strip that gains nothing from a round width may lose a quarter of its pixels, rather than half, to fit.
+fn within_registers(context: &Context, axes: &[Axis; 3], shape: ThreadShape) -> ThreadShape {
+    let [pixels, _, _, channels] = shape.tile;
+    let room = MOST_WAITING_WORDS
+        / (Tile::new(axes, shape).waiting_rows() * channels * context.reduction.words()).max(1);
+    let is_free = !shape.across_pixels || (shape.interleaved == 1 && !axes[0].outputs.is_multiple_of(4));
+    if is_free && (pixels - pixels / 4..pixels).contains(&room) {
+        shape.with_tile(room, channels)
+    } else {
+        shape
+    }
 }
 
 fn overlaps(axis: &Axis) -> bool {
@@ -141,12 +169,36 @@ fn fits(context: &Context, tile: &Tile, shape: ThreadShape) -> bool {
         && tile.waiting_rows() * lanes * context.reduction.words() <= MOST_WAITING_WORDS
 }
 
-/// How many rows of outputs each thread makes. Its first turns only fill its windows, and finding its
-/// place takes as long as a few turns, so a longer walk wastes less. A shorter one makes more threads.
-pub fn column_rows(context: &Context, tile: &Tile, shape: ThreadShape, outputs: u32) -> u32 {
+/// Whether walks of twice the short length would leave some of the device idle.
+fn is_short(context: &Context, axes: &[Axis; 3], shape: ThreadShape) -> bool {
+    context.threads(axes, shape) < context.width * u64::from(2 * SHORT_WALK)
+}
+
+/// A stage whose threads walk down columns of these strips. Their first turns only fill their windows, and finding
+/// their place takes as long as a few turns, so a longer walk wastes less. A shorter one makes more threads.
+pub fn walking(
+    context: &Context,
+    axes: [Axis; 3],
+    traversal: fn(Tile) -> Traversal,
+    tile: Tile,
+    shape: ThreadShape,
+) -> Stage {
     let taps_per_turn = shape.tile[0] * shape.tile[3] * tile.stride.iter().product::<u32>();
     let (per_waiting_row, bytes) = context.tuning.column;
-    let most =
+    let mut most =
         (per_waiting_row * tile.waiting_rows()).max(bytes.div_ceil(taps_per_turn * context.element_size));
-    outputs.div_ceil(outputs.div_ceil(most))
+    if is_short(context, &axes, shape) {
+        most = most.min(SHORT_WALK.saturating_sub(tile.waiting_rows()));
+    }
+    let busy = context.threads(&axes, shape).checked_div(context.width).unwrap_or(u64::MAX);
+    let outputs = axes[1].outputs;
+    let rows = outputs.div_ceil(outputs.div_ceil(busy.min(most.into()).max(1) as u32));
+    Stage { piece: [1, rows, 1], ..Stage::new(axes, traversal(tile), shape) }
+}
+
+/// About how many vectors a thread loads to make this many `rows`.
+pub fn loads(context: &Context, tile: &Tile, shape: ThreadShape, rows: u32) -> u64 {
+    let in_a_row = (tile.span(shape) * shape.tile[3]).div_ceil(shape.load_lanes.min(context.vector_lanes()));
+    let in_a_turn = in_a_row * tile.stride[1].min(tile.taps[1]) * tile.taps[2];
+    u64::from(rows + tile.waiting_rows()) * u64::from(in_a_turn)
 }

@@ -4,6 +4,8 @@ use super::DeviceClass;
 use super::kernel::ThreadShape;
 
 pub struct Tuning {
+    /// How many threads keep the device busy, unless its target says.
+    pub width: u32,
     /// Threads in a workgroup.
     pub group_size: u32,
     /// Whether neighbouring threads must touch neighbouring addresses, in whole vectors, to be fast.
@@ -37,9 +39,10 @@ pub struct Tuning {
     pub halved_together: u64,
 }
 
-/// The lengths of strips, columns and runs come from the counts of `benches/gpu-stats`, and that of cells is
-/// an estimate. The rest were compared with their neighbouring values on an NVIDIA H200, through Vulkan.
+/// The lengths of strips, columns and runs come from the counts of `benches/gpu-stats`, and the width and
+/// the length of cells are estimates. The rest were compared with their neighbouring values on an NVIDIA H200, through Vulkan.
 const HARDWARE: Tuning = Tuning {
+    width: 1 << 15,
     group_size: 128,
     coalesces: true,
     tile_taps: 13,
@@ -60,6 +63,7 @@ const HARDWARE: Tuning = Tuning {
 /// Measured on lavapipe (Mesa 26, two cores). It gathers and scatters every element singly, so fewer
 /// loads matter most, and its barriers are slow.
 const SOFTWARE: Tuning = Tuning {
+    width: 0,
     group_size: 128,
     coalesces: false,
     tile_taps: 7,

@@ -1,7 +1,7 @@
 //! Which back end runs a call. The command and the npm and Python packages have no rule of their own.
 
 use std::sync::Arc;
-#[cfg(all(feature = "cpu-everyday", not(target_family = "wasm")))]
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 use std::sync::OnceLock;
 
 use super::Pooler;
@@ -10,6 +10,8 @@ use crate::plan::check_supported;
 use crate::{Backend, Error, ErrorKind, Job, Result, Runtime};
 
 const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+const SOONER: &str = "it is done sooner than a GPU";
 
 #[derive(Clone, Debug)]
 pub(super) enum Choice {
@@ -18,14 +20,15 @@ pub(super) enum Choice {
     /// The pooler's own, for this reason.
     Made(&'static str),
     /// The CPU, until a job is worth opening the best device for.
-    #[cfg(all(feature = "cpu-everyday", not(target_family = "wasm")))]
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
     Deferred(Arc<OnceLock<Result<Pooler>>>),
 }
 
 impl Pooler {
     /// Uses a real GPU if there is one, and otherwise the CPU back end, which is several times
     /// faster than a software driver. [`backend`](Self::backend) tells which, and
-    /// [`reason`](Self::reason) why. A call that no GPU can run, such as one on `f64`, goes to the CPU.
+    /// [`reason`](Self::reason) why. A call that no GPU can run, such as one on `f64`, goes to the CPU. Outside a
+    /// browser, so does one that the CPU is estimated to finish sooner, as it does most of them.
     pub async fn new() -> Result<Self> {
         Self::gpu_or_cpu(Self::with_backend(Backend::Gpu).await)
     }
@@ -42,9 +45,9 @@ impl Pooler {
         Self::cpu().or(gpu).map(|pooler| pooler.because(reason))
     }
 
-    /// Uses the CPU back end, which does most poolings sooner than their data would reach a GPU. Only for a very
-    /// large median, mode or `lp` does it open a real GPU, once, and it blocks while it does. It isn't in browsers.
-    #[cfg(all(feature = "cpu-everyday", not(target_family = "wasm")))]
+    /// Chooses as [`new`](Self::new) does, but doesn't open a GPU until a job is estimated to gain more than that takes,
+    /// as a very large median does. It blocks while it opens one. It isn't in browsers.
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
     pub fn soonest() -> Self {
         Self { choice: Choice::Deferred(Arc::default()), ..Self::demanding(Engine::Cpu) }
     }
@@ -74,21 +77,30 @@ impl Pooler {
         match self.choice {
             Choice::Demanded => "it was asked for",
             Choice::Made(reason) => reason,
-            #[cfg(all(feature = "cpu-everyday", not(target_family = "wasm")))]
-            Choice::Deferred(_) => "it is done sooner than a GPU",
+            #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+            Choice::Deferred(_) => SOONER,
         }
     }
 
     /// The pooler that this one would run `job` on, which tells its back end, its device and the reason.
     pub fn for_job(&self, job: &Job) -> Result<Self> {
         let refusal = match &self.choice {
-            #[cfg(all(feature = "cpu-everyday", not(target_family = "wasm")))]
-            Choice::Deferred(best) if is_worth_a_gpu(job) && check_process().is_ok() => {
+            #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+            Choice::Deferred(best)
+                if super::estimate::is_worth_opening_a_gpu(job) && check_process().is_ok() =>
+            {
                 let best = best.get_or_init(Self::new_blocking).clone()?;
                 return best.with_memory_budget(self.memory_budget).for_job(job);
             }
             _ if self.backend() != Backend::Gpu => return Ok(self.clone()),
             _ => match self.check_runs(job) {
+                #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+                Ok(())
+                    if let (Choice::Made(_), Some(target)) = (&self.choice, self.engine.target())
+                        && !super::estimate::gpu_gains(job, target, 0.0) =>
+                {
+                    return Ok(Self::demanding(Engine::Cpu).because(SOONER));
+                }
                 Ok(()) => return Ok(self.clone()),
                 Err(refusal) => refusal,
             },
@@ -98,6 +110,15 @@ impl Pooler {
             _ => Self::cpu()
                 .map(|cpu| cpu.because("the GPU can't run this call"))
                 .map_err(|_| refusal.with_kind(ErrorKind::NotBuilt)),
+        }
+    }
+
+    /// The pooler that a deferred choice has come to.
+    pub(super) fn opened(&self) -> Option<&Self> {
+        match &self.choice {
+            #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+            Choice::Deferred(best) => best.get()?.as_ref().ok(),
+            _ => None,
         }
     }
 
@@ -143,23 +164,4 @@ fn check_process() -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Whether the job costs the CPU much for each tap, and has many of them.
-#[cfg(all(feature = "cpu-everyday", not(target_family = "wasm")))]
-fn is_worth_a_gpu(job: &Job) -> bool {
-    use crate::descriptor::{Combine, Term};
-
-    /// The CPU sorts or raises about this many taps in the time that it takes to open a GPU and compile a kernel.
-    const TAPS_WORTH_A_GPU: u64 = 1 << 29;
-
-    let Some(pooling) = job.kind.pooling() else { return false };
-    let is_costly = match pooling.op.reduce.combine() {
-        Combine::Total(Term::Power(_)) => true,
-        Combine::Order(_) => job.input().dtype().size() > 1,
-        Combine::Total(_) | Combine::Extreme { .. } => false,
-    };
-    let outputs = job.pooled_shape().iter().map(|&size| size as u64);
-    let taps = outputs.fold(pooling.most_taps(), u64::saturating_mul);
-    is_costly && taps >= TAPS_WORTH_A_GPU && job.check_gpu_supports().is_ok()
 }

@@ -3,6 +3,8 @@
 #[cfg(not(target_family = "wasm"))]
 mod blocking;
 mod choice;
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+mod estimate;
 mod pictures;
 
 use crate::call::{Call, OutputMut, Wait};
@@ -40,9 +42,20 @@ pub struct Pooler {
 impl Pooler {
     /// Sets the most bytes of GPU buffers that one call holds at a time, those for transfers
     /// included. Larger tensors go through in slabs. The default is 1 GiB.
+    ///
+    /// A call leaves its buffers for later ones, within the same budget.
     #[must_use]
     pub fn with_memory_budget(self, bytes: u64) -> Self {
         Self { memory_budget: bytes, ..self }
+    }
+
+    /// Frees the GPU buffers that calls have left for later ones. Dropping the last clone does that too.
+    pub fn free_buffers(&self) {
+        #[cfg(feature = "_gpu")]
+        if let Engine::Gpu(gpu) = &self.engine {
+            gpu.free_buffers();
+        }
+        self.opened().inspect(|pooler| pooler.free_buffers());
     }
 
     /// The back end in use. [`for_job`](Self::for_job) tells whether a job would leave it.
@@ -173,7 +186,7 @@ impl Pooler {
     async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
         let pooler = self.for_job(&call.job)?;
         match pooler.engine.check_fits(&call.job, pooler.memory_budget) {
-            Ok(()) => pooler.engine.execute_into(call, wait, output).await,
+            Ok(()) => pooler.engine.execute(call, wait, pooler.memory_budget, output).await,
             Err(_) => slabs::execute(pooler.runner(u64::MAX, wait), call, output).await,
         }
     }

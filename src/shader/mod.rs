@@ -25,7 +25,8 @@ mod weights;
 use crate::descriptor::Order;
 use crate::geometry::CHANNEL;
 use crate::plan::kernel::{
-    Divide, Halving, Kernel, Numbering, Port, Quotient, Recipe, SHORT_SUM, Sink, Spacing, Tile, Traversal,
+    Divide, Gathering, Halving, Kernel, Numbering, Port, Quotient, Recipe, SHORT_SUM, Sink, Spacing, Team,
+    Tile, Traversal,
 };
 use crate::plan::params::with_channel;
 use crate::plan::reduction::{Reduction, Slope};
@@ -221,18 +222,32 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             module.include(fragment!("common/line"));
             module.include(fragment!("traversal/general"));
         }
-        Traversal::Tiled(tile @ Tile { taps, stride, dilation, padded, margins }) => {
-            for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation)] {
-                module.vector(name, with_channel(values, 1));
-            }
-            module.vector("PADDED", with_channel(padded.map(u32::from), 0));
-            let [before, after] = if shape.across_pixels { [0; 2] } else { margins };
-            module.number("PIXELS_BEFORE", before);
-            module.number("PIXELS_AFTER", after);
+        Traversal::Tiled(tile) => {
+            strips(module, recipe, tile);
             module.flag("SHARES_BLOCKS", tile.shares_blocks(shape));
             module.include(fragment!("traversal/tiled"));
         }
-        Traversal::Separable { along, run, strided } => {
+        Traversal::Sorting(tile) => {
+            strips(module, recipe, tile);
+            module.flag("ALL_COUNT", tile.padded == [false; 3] && !recipe.reduction.skips().any());
+            module.number("LEVELS", (tile.taps[0] * tile.taps[1]).next_power_of_two().ilog2());
+            module.include(fragment!("order/taps"));
+            module.include(fragment!("order/columns"));
+            module.include(fragment!("traversal/sorting"));
+        }
+        Traversal::Sliced(slicing) => {
+            module.vector("PATCH", [slicing.columns, slicing.rows(), 1, 1]);
+            module.vector("REACH", with_channel(slicing.reach, 1));
+            module.number("STEP", slicing.step);
+            module.number("ROOM", slicing.room);
+            module.number("LEVELS", (8 * recipe.input.size()).ilog2());
+            module.include(fragment!("order/taps"));
+            module.include(fragment!("order/slices"));
+            module.include(fragment!("order/one_by_one"));
+            module.include(fragment!("traversal/sliced"));
+        }
+        Traversal::Separable { along, run, strided, team } => {
+            teams(module, recipe, team);
             windows(module, "walk", recipe.spacing);
             module.vector("AXIS", std::array::from_fn(|axis| u32::from(axis == along)));
             module.flag("STRIDED", strided);
@@ -260,8 +275,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
         }
         Traversal::Reduce { team, flat } => {
             spans(module, recipe);
-            module.number("TEAM", team);
-            module.number("TEAM_LEVELS", team.ilog2());
+            teams(module, recipe, team);
             module.flag("FLAT", flat);
             module.include(fragment!("traversal/reduce"));
         }
@@ -277,9 +291,11 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             } else {
                 fragment!("order/counting")
             });
+            module.include(fragment!("order/taps"));
+            module.include(fragment!("order/one_by_one"));
             module.include(fragment!("traversal/singly"));
         }
-        Traversal::Gather { by_words } => {
+        Traversal::Gather(gathering) => {
             if recipe.spacing == Spacing::Adaptive {
                 windows(module, "inverse", Spacing::Adaptive);
                 module.include(fragment!("back/over_adaptive"));
@@ -287,10 +303,33 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
                 module.include(fragment!("back/over_sliding"));
             }
             module.include(fragment!("back/gather"));
-            module.include(if by_words { fragment!("back/words") } else { fragment!("back/tiles") });
+            module.flag("BANDED", gathering == Gathering::Bands);
+            module.include(if gathering == Gathering::Words {
+                fragment!("back/words")
+            } else {
+                fragment!("back/tiles")
+            });
         }
         Traversal::Peaks { .. } => unreachable!("it has no accumulators"),
     }
+}
+
+fn strips(module: &mut Module, recipe: &Recipe, Tile { taps, stride, dilation, padded, margins }: Tile) {
+    for (name, values) in [("TAPS", taps), ("STRIDE", stride), ("DILATION", dilation)] {
+        module.vector(name, with_channel(values, 1));
+    }
+    module.vector("PADDED", with_channel(padded.map(u32::from), 0));
+    let [before, after] = if recipe.shape.across_pixels { [0; 2] } else { margins };
+    module.number("PIXELS_BEFORE", before);
+    module.number("PIXELS_AFTER", after);
+    module.include(fragment!("common/strip"));
+}
+
+fn teams(module: &mut Module, recipe: &Recipe, team: Team) {
+    module.number("TEAM", team.size);
+    module.number("TEAM_LEVELS", team.size.ilog2());
+    module.number("MEMBER_STEP", if team.abreast { recipe.group_size / team.size } else { 1 });
+    module.include(fragment!("common/team"));
 }
 
 fn spans(module: &mut Module, recipe: &Recipe) {

@@ -11,7 +11,11 @@ pub fn include(module: &mut Module, recipe: &Recipe, finding: Finding, window: O
     let lowest =
         matches!(recipe.reduction, Reduction::Key { lowest: true } | Reduction::Extreme { lowest: true, .. });
     module.flag("LOWEST_WINS", lowest);
+    module.flag("FROM_SCRATCH", recipe.from_scratch);
     module.include(fragment!("peaks/keys"));
+    if matches!(finding, Finding::Blocks | Finding::List) {
+        module.include(fragment!("peaks/standing"));
+    }
     if !recipe.from_scratch {
         module.include(fragment!("memory/element"));
         module.flag("NODATA", recipe.reduction.skips().nodata);

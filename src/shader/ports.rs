@@ -31,8 +31,7 @@ pub fn memory(module: &mut Module, kernel: &Kernel) {
         ));
     }
     // A load that spans pixels may reach into a border, and so past the ends of the binding.
-    let has_border = kernel.recipe.framing.is_some_and(|framing| framing.along_x);
-    module.flag("LOADS_STRAY", has_border && kernel.recipe.shape.loads_span_pixels());
+    module.flag("LOADS_STRAY", kernel.recipe.framing.is_some_and(|framing| framing.strays != [0; 2]));
     module.include(fragment!("memory/packets"));
     // Every traversal names the other ports, whether it has them or not.
     for port in
@@ -131,11 +130,14 @@ fn write_texture(module: &mut Module, index: u32, access: TextureAccess, levels:
 
 /// Defines `read_padded`, which reads the input together with its border.
 pub fn frame(module: &mut Module, kernel: &Kernel) {
-    let Some(Framing { border, .. }) = kernel.recipe.framing else {
+    let Some(Framing { border, folds, strays }) = kernel.recipe.framing else {
         return module.include(fragment!("memory/unframed"));
     };
     module.flag("CONSTANT", matches!(border, Border::Constant(_)));
     module.flag("MIRRORS", matches!(border, Border::Reflect | Border::Symmetric));
+    module.flag("FOLDS", folds);
+    module.number("STRAYS_BEFORE", strays[0]);
+    module.number("STRAYS_AFTER", strays[1]);
     module.flag("REPEATS_EDGE", border == Border::Symmetric);
     module.flag("SPANS_PIXELS", kernel.recipe.shape.loads_span_pixels());
     if kernel.ports[Port::Input as usize].is_some() {

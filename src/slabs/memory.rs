@@ -73,7 +73,7 @@ async fn back_through(
         for ((slot, part), copy) in parts.iter().zip(&mut copies) {
             data.push((*slot, dense(part, copy)?));
         }
-        let mut made = runner.engine.execute(&Call { job: slab.into(), data }, runner.wait).await?;
+        let mut made = runner.run(&Call { job: slab.into(), data }).await?;
         let kept = cuts.kept();
         if kept != blocks.unpooled {
             made.values = made.values.view().crop(&job.ranges(kept.within(blocks.unpooled)))?.to_tensor()?;

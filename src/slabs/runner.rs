@@ -1,7 +1,7 @@
 //! Runs one slab on a back end, if it fits.
 
 use crate::call::{Call, Wait};
-use crate::engine::Engine;
+use crate::engine::{Begun, Engine};
 use crate::geometry::Pooling;
 use crate::{DType, Error, Job, Output, Pool, Result, Slot, Tensor, TensorInfo, TensorView};
 
@@ -17,7 +17,7 @@ pub(crate) struct Runner<'a> {
     pub slab_size: u64,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
     /// How many running totals take no more room than a slab. Each is as large as eight `f32`s.
     pub fn most_totals(self) -> usize {
         let copy = |count| Job::forward(&Pool::max(1), &TensorInfo::new(DType::F32, [1, 1, 4 * count]));
@@ -41,14 +41,24 @@ impl Runner<'_> {
         Error::check_limit("the size in bytes of the smallest slab", bytes, self.slab_size)
     }
 
+    pub async fn run(self, call: &Call<'_>) -> Result<Output> {
+        self.engine.begin(call, self.wait, self.memory_budget).await?.end(self.wait).await
+    }
+
     pub async fn forward(self, slab: impl Into<Job>, input: TensorView<'_>) -> Result<Output> {
+        self.begin(slab, input).await?.end(self.wait).await
+    }
+
+    pub async fn begin(self, slab: impl Into<Job>, input: TensorView<'_>) -> Result<Begun<'a>> {
         let (packed, mut copies) = (input.info().packed(), [None, None]);
         let weights = input.weights().map(|view| view.clone().with_info(view.info().unrepeated()));
         let views = [(Slot::Input, Some(&input)), (Slot::Weights, weights.as_ref())];
         let given =
             views.into_iter().zip(&mut copies).filter_map(|((slot, view), copy)| Some((slot, view?, copy)));
         let data = given.map(|(slot, view, copy)| Ok((slot, dense(view, copy)?))).collect::<Result<_>>()?;
-        self.engine.execute(&Call { job: slab.into().with_input(&packed)?, data }, self.wait).await
+        self.engine
+            .begin(&Call { job: slab.into().with_input(&packed)?, data }, self.wait, self.memory_budget)
+            .await
     }
 }
 

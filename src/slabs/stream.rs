@@ -1,5 +1,7 @@
 //! Takes a forward job or a search through a store.
 
+use std::collections::VecDeque;
+
 use super::runner::Runner;
 use super::section::Section;
 use super::store::Store;
@@ -8,6 +10,9 @@ use super::{order, peaks, totals};
 use crate::descriptor::Combine;
 use crate::geometry::{Cuts, Kind, Piece, Pooling};
 use crate::{Error, Job, NO_INDEX, Output, Result};
+
+/// Slabs of half a smaller budget would lose more by their number than they gained by overlapping.
+const LEAST_SHARED_BUDGET: u64 = 1 << 20;
 
 pub(crate) async fn stream<S: Store>(runner: Runner<'_>, job: &Job, store: &mut S) -> Result<(), S::Error> {
     job.refuse_textures("streaming")?;
@@ -24,27 +29,40 @@ pub(crate) async fn stream<S: Store>(runner: Runner<'_>, job: &Job, store: &mut 
 }
 
 async fn forward<S: Store>(runner: Runner<'_>, job: &Pooling, store: &mut S) -> Result<(), S::Error> {
+    // A device works on one slab while the host moves the next, so each may have half of the memory.
+    let fits = runner.admit(job.clone()).is_ok();
+    let overlaps = !fits && runner.engine.overlaps() && runner.memory_budget >= LEAST_SHARED_BUDGET;
+    let each = Runner { memory_budget: runner.memory_budget >> u32::from(overlaps), ..runner };
     let mut cuts = match job.op.reduce.combine() {
         Combine::Extreme { .. } | Combine::Total(_) if !job.is_weighted() => {
             // Working out the room takes several plans, which a job that fits needn't wait for.
-            Cuts::sharing(job, if runner.admit(job.clone()).is_ok() { 0 } else { runner.most_totals() })
+            Cuts::sharing(job, if fits { 0 } else { each.most_totals() })
         }
         Combine::Extreme { .. } | Combine::Total(_) | Combine::Order(_) => Cuts::new(job),
     };
-    while let Some(piece) = cuts.next(|slab| runner.admit(slab)) {
-        let (blocks, output) = match piece {
-            Piece::Fits(blocks, slab) => {
-                let input = store.read(&job.ranges(job.stored(blocks.unpooled)))?;
-                (blocks, runner.forward(slab, input).await?)
-            }
-            Piece::Stuck(blocks, _) => {
+    let mut begun = VecDeque::new();
+    loop {
+        let (piece, mut may_wait) = (cuts.next(|slab| each.admit(slab)), 0);
+        if let Some(Piece::Fits(blocks, slab)) = &piece {
+            let input = store.read(&job.ranges(job.stored(blocks.unpooled)))?;
+            begun.push_back((blocks.pooled, runner.begin(slab.clone(), input).await?));
+            may_wait = usize::from(overlaps);
+        }
+        while begun.len() > may_wait
+            && let Some((block, slab)) = begun.pop_front()
+        {
+            store.write(&job.ranges(block), slab.end(runner.wait).await?)?;
+        }
+        match piece {
+            None => return Ok(()),
+            Some(Piece::Fits(..)) => {}
+            Some(Piece::Stuck(blocks, _)) => {
                 let (piece, origin) = (job.part(blocks), job.stored(blocks.unpooled).start);
-                (blocks, in_parts(Window { runner, job: &piece, origin, store }).await?)
+                let output = in_parts(Window { runner, job: &piece, origin, store }).await?;
+                store.write(&job.ranges(blocks.pooled), output)?;
             }
-        };
-        store.write(&job.ranges(blocks.pooled), output)?;
+        }
     }
-    Ok(())
 }
 
 async fn in_parts<S: Store>(mut window: Window<'_, S>) -> Result<Output, S::Error> {

@@ -59,7 +59,35 @@ impl Gpu {
         with_pooler!(self, pooler => pooler.check_computes())
     }
 
-    pub async fn execute(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
-        with_pooler!(self, pooler => pooler.execute(call, wait, output).await)
+    pub fn free_buffers(&self) {
+        with_pooler!(self, pooler => pooler.free_buffers())
+    }
+
+    pub async fn begin(&self, call: &Call<'_>, budget: u64) -> Result<Running<'_>> {
+        Ok(match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu31(pooler) => Running::Wgpu31(pooler, pooler.begin(call, budget).await?),
+            #[cfg(feature = "wgpu30")]
+            Self::Wgpu30(pooler) => Running::Wgpu30(pooler, pooler.begin(call, budget).await?),
+        })
+    }
+}
+
+/// A host call that its device is working on.
+pub(crate) enum Running<'a> {
+    #[cfg(feature = "wgpu")]
+    Wgpu31(&'a wgpu31::GpuPooler, wgpu31::Submitted),
+    #[cfg(feature = "wgpu30")]
+    Wgpu30(&'a wgpu30::GpuPooler, wgpu30::Submitted),
+}
+
+impl Running<'_> {
+    pub async fn end(self, wait: Wait, output: OutputMut<'_>) -> Result<()> {
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu31(pooler, submitted) => pooler.end(submitted, wait, output).await,
+            #[cfg(feature = "wgpu30")]
+            Self::Wgpu30(pooler, submitted) => pooler.end(submitted, wait, output).await,
+        }
     }
 }

@@ -5,6 +5,7 @@ use ::wgpu;
 #[path = "../gpu/mod.rs"]
 mod gpu;
 
+pub(crate) use gpu::Submitted;
 pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource, Texture};
 
 /// What the descriptors of textures begin from. Their fields differ between versions.

@@ -131,11 +131,11 @@ fn eight_threads_share_one_compile() {
 }
 
 #[test]
-fn no_kernel_depends_on_the_batch_size() {
+fn no_kernel_of_a_large_job_depends_on_the_batch_size() {
     let mut rng = fastrand::Rng::with_seed(16);
     for number in depth::sample(0..400, 5) {
         let problem = draw::problem(&mut rng, Family::ALL[number % 4], Direction::Forward);
-        let target = Target::new(DeviceClass::ALL[number / 4 % 2]);
+        let target = Target::new(DeviceClass::ALL[number / 4 % 2]).with_width(0);
         let shaders = |batch| {
             let input =
                 TensorInfo::new(problem.input.dtype(), [&[batch], &problem.input.shape()[1..]].concat());

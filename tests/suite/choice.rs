@@ -1,6 +1,6 @@
 //! Which back end runs a call.
 
-use wgpu_pooling::{Backend, DType, Error, ErrorKind, Job, Pool, Pooler, TensorInfo};
+use wgpu_pooling::{Backend, DType, Error, ErrorKind, Job, Pool, Pooler, Target, TensorInfo};
 
 use crate::support::gpu;
 
@@ -24,10 +24,23 @@ fn only_a_real_gpu_is_chosen_and_what_it_cannot_run_goes_to_the_cpu() {
     let demanded = Pooler::from(gpu());
     let chosen = Pooler::gpu_or_cpu(Ok(demanded.clone())).unwrap();
     let usual = if demanded.device_name().contains("software") { Backend::Cpu } else { Backend::Gpu };
-    let [narrow, wide] = [DType::F32, DType::F64].map(|dtype| job(Pool::max(2), dtype, 8));
+    let [narrow, wide] = [DType::F32, DType::F64].map(|dtype| job(Pool::median(15).stride(1), dtype, 2000));
     assert_eq!([&narrow, &wide].map(|job| chosen.for_job(job).unwrap().backend()), [usual, Backend::Cpu]);
     assert_eq!(demanded.for_job(&narrow).unwrap().backend(), Backend::Gpu);
     assert_eq!(demanded.for_job(&wide).unwrap_err().kind(), ErrorKind::BeyondGpus);
+}
+
+#[test]
+fn a_real_gpu_gets_only_the_calls_that_repay_their_transfers() {
+    let chosen = Pooler::gpu_or_cpu(Ok(gpu().with_target(Target::default()).into())).unwrap();
+    assert_eq!((chosen.backend(), chosen.reason()), (Backend::Gpu, "there is a real GPU"));
+    let median = || Pool::median(15).stride(1);
+    let jobs =
+        [job(Pool::max(2), DType::F32, 2000), job(median(), DType::F32, 16), job(median(), DType::F32, 2000)];
+    assert_eq!(
+        jobs.map(|job| chosen.for_job(&job).unwrap().backend()),
+        [Backend::Cpu, Backend::Cpu, Backend::Gpu]
+    );
 }
 
 #[test]
@@ -42,6 +55,6 @@ fn the_soonest_looks_for_a_gpu_only_for_a_costly_job_that_one_can_run() {
     for job in light {
         assert_eq!(pooler.for_job(&job).unwrap().reason(), "it is done sooner than a GPU");
     }
-    let heavy = pooler.for_job(&job(median(), DType::F32, 4000)).unwrap();
+    let heavy = pooler.for_job(&job(Pool::median(31).stride(1), DType::F32, 8000)).unwrap();
     assert_eq!(heavy.reason(), Pooler::new_blocking().unwrap().reason());
 }

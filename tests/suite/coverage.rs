@@ -54,7 +54,7 @@ fn every_type_and_class(family: Family, directions: &[Direction]) {
     let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | (family as u64) << 32);
     let (mut seen, mut turns) = (HashSet::new(), directions.iter().cycle());
     for &class in DeviceClass::ALL {
-        let target = Target::new(class).with_family(family);
+        let target = Target::new(class).with_family(family).with_width(0);
         let gpu = gpu().with_target(target.clone());
         for dtype in gpu_types() {
             let suits = |direction: &&Direction| {

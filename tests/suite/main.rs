@@ -23,6 +23,7 @@ mod getters;
 mod interop;
 mod large;
 mod masks;
+mod medians;
 mod names;
 mod own_memory;
 mod peaks;
@@ -38,8 +39,10 @@ mod slabs;
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;
 mod textures;
+mod transfers;
 mod weights;
 #[cfg(feature = "wgpu30")]
 mod wgpu30;
 mod wider;
+mod widths;
 mod worked;

@@ -70,7 +70,8 @@ fn random_problems(
 #[test]
 fn kernels_find_the_peaks_of_random_tensors() {
     random_problems(&data::gpu_types(), 270, 7, |number, _, job, bytes, want| {
-        let gpu = gpu().with_target(Target::new(DeviceClass::ALL[number % 2]));
+        let target = draw::target(&mut Rng::with_seed(number as u64), DeviceClass::ALL[number % 2]);
+        let gpu = gpu().with_target(target);
         check_bytes(job, &on_device(&gpu, job, bytes).0, want);
     });
 }

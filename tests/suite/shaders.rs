@@ -86,7 +86,8 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
         let going_back =
             [Direction::Backward, Direction::BackwardSaved, Direction::Unpool].get(number / 4 % 15);
         let problem = draw::problem(&mut rng, family, going_back.copied().unwrap_or(Direction::Forward));
-        let target = Target::new(*rng.choice(DeviceClass::ALL).unwrap()).with_family(family);
+        let class = *rng.choice(DeviceClass::ALL).unwrap();
+        let target = draw::target(&mut rng, class).with_family(family);
         let Ok(program) = Program::new(&problem.lay_out(&mut rng).0, &target) else {
             panic!("{problem:?} has no plan")
         };
@@ -119,7 +120,7 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
     }
     for dtype in data::gpu_types() {
         let input = TensorInfo::new(dtype, [1, 3, 90, 90]);
-        add(&Job::peaks(&Peaks::new(3, 5), &input).unwrap(), Target::default());
+        add(&Job::peaks(&Peaks::new(3, 5), &input).unwrap(), Target::default().with_width(0));
         let masked =
             input.clone().with_weights(&TensorInfo::new(wgpu_pooling::DType::U8, [1, 1, 90, 90])).unwrap();
         add(&Job::peaks(&Peaks::new(3, 5).nodata(1), &masked).unwrap(), Target::default());
@@ -149,6 +150,7 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
             assert!(kinds.contains(&format!("{family} median {dtype}")));
             assert_eq!(kinds.contains(&format!("{family} mode {dtype}")), !dtype.is_float());
         }
+        assert!(kinds.contains(&format!("sliced median {dtype}")));
         assert!(kinds.contains(&format!("gather unpool {dtype}")));
         assert_eq!(kinds.contains(&format!("gather gradient {dtype}")), dtype.is_float());
     }

@@ -137,16 +137,17 @@ fn long_extremes_are_right_in_two_steps() {
         (Pool::argmin, DType::I16),
     ];
     // The wider paddings leave windows of the first step empty, and the widest those of the whole too.
-    let sides = [(97, [0, 0]), (120, [60, 59]), (143, [142, 3]), (144, [0, 143]), (201, [205, 100])];
+    let sides = [(769, [0, 0]), (800, [400, 399]), (783, [782, 3]), (784, [0, 783]), (801, [805, 100])];
     let problems = sides.into_iter().flat_map(|side| kinds.map(|kind| (side, kind)));
     for ((taps, padding), (op, dtype)) in depth::sample(problems, 7) {
         for along in 0..2 {
             let (mut window, mut paddings, mut sizes) = ([1; 2], vec![[0; 2]; 2], [3; 2]);
-            (window[along], paddings[along], sizes[along]) = (taps, padding, 230);
+            (window[along], paddings[along], sizes[along]) = (taps, padding, 1200);
             let op =
                 op(window).stride(1).padding(Padding::Explicit(paddings.into())).layout(Layout::ChannelsLast);
             let problem = Problem::new(op, TensorInfo::new(dtype, shaped(Layout::ChannelsLast, 5, &sizes)));
-            let families = problem.check(&forced(DeviceClass::Hardware, Family::Separable), &mut rng);
+            // A real GPU's teams share a core that is this short.
+            let families = problem.check(&forced(DeviceClass::Software, Family::Separable), &mut rng);
             assert_eq!(families, [Family::Separable; 2], "{problem:?}");
         }
     }

@@ -62,7 +62,8 @@ fn problems_from(
 
 /// Looping kernels are few and quick to compile, so most problems use them.
 fn target(rng: &mut Rng) -> Target {
-    let target = Target::new(*rng.choice(DeviceClass::ALL).unwrap());
+    let class = *rng.choice(DeviceClass::ALL).unwrap();
+    let target = draw::target(rng, class);
     if rng.u8(0..4) > 0 { target.with_family(Family::General) } else { target }
 }
 

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 use wgpu_pooling::{
-    DType, Family, Indices, Job, Layout, Peaks, Pool, Quantization, Rounding, TensorInfo, TexelFormat,
-    TextureInfo,
+    DType, DeviceClass, Family, Indices, Job, Layout, Peaks, Pool, Quantization, Rounding, Target,
+    TensorInfo, TexelFormat, TextureInfo,
 };
 
 use super::harness::{Direction, Problem};
@@ -15,6 +15,11 @@ const EDGES: [usize; 16] = [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 15, 16, 17, 31, 32, 
 
 fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
     from[rng.usize(..from.len())].clone()
+}
+
+/// A device of this class, which a small problem fills, nearly fills, or leaves idle.
+pub fn target(rng: &mut Rng, class: DeviceClass) -> Target {
+    Target::new(class).with_width(pick(rng, &[0, 0, 64, Target::new(class).width()]))
 }
 
 /// A valid problem that a GPU can run, whose window suits `family`.

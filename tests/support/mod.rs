@@ -68,8 +68,9 @@ pub fn open_with(features: wgpu::Features, required_limits: wgpu::Limits) -> Gpu
     GpuPooler::with_device(&device, &queue)
 }
 
+/// Its problems are planned as large jobs, however small they are.
 pub fn forced(class: DeviceClass, family: Family) -> GpuPooler {
-    gpu().with_target(Target::new(class).with_family(family))
+    gpu().with_target(Target::new(class).with_family(family).with_width(0))
 }
 
 pub fn reference() -> Pooler {

@@ -179,6 +179,7 @@ export class Pooler {
    */
   dispose(): void {
     this.#disposal.abort();
+    this.#parts?.gpu?.spares.free();
     if (!this.#parts?.borrowed) this.#parts?.gpu?.device.destroy();
     this.#parts = undefined;
   }

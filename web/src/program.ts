@@ -13,6 +13,8 @@ export interface Target {
   readonly class?: DeviceClass | undefined;
   /** For tests and benchmarks: use this family wherever it can do the job. */
   readonly family?: Family | undefined;
+  /** How many threads keep the device busy. The default suits a laptop. With 0, every job is planned as a large one. */
+  readonly width?: number | undefined;
   /** Whether the device is in WebGPU's compatibility mode, where a pyramid takes more dispatches and some formats are refused. */
   readonly compatibilityMode?: boolean | undefined;
   readonly limits?: { readonly maxStorageBufferBindingSize: number; readonly maxBufferSize: number } | undefined;

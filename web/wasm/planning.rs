@@ -155,6 +155,9 @@ pub fn target(value: &Value) -> Result<Target> {
     if let Some(family) = value["family"].as_str() {
         target = target.with_family(family.parse()?);
     }
+    if !value["width"].is_null() {
+        target = target.with_width(whole("width", &value["width"])?);
+    }
     if value["compatibilityMode"] == true {
         target = target.in_compatibility_mode();
     }

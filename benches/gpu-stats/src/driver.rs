@@ -1,8 +1,7 @@
-//! Compiles WGSL with RADV, Mesa's driver for AMD's GPUs. Told to pretend that a chip is there, it
-//! opens a device that runs nothing, but compiles just as it would for that chip.
+//! Compiles WGSL with Mesa's drivers for AMD's and Intel's GPUs. AMD's can be told to pretend that a chip is there, and
+//! `intel.c` pretends for Intel's. Each opens a device that runs nothing, but compiles just as it would for that chip.
 #![allow(unsafe_code, reason = "it calls Vulkan directly")]
 
-use std::collections::HashMap;
 use std::ffi::CStr;
 
 use anyhow::{Context, Result, anyhow};
@@ -21,43 +20,55 @@ pub struct Compiled {
     pub assembly: String,
     pub group_size: u32,
     pub registers: u64,
-    /// Registers that were spilled, and bytes of memory that stand in for registers.
-    pub spilled: u64,
+    /// How much of its registers AMD's compiler spills to memory, and how much Intel's does.
+    pub spilled: [u64; 2],
     /// From WGSL to machine code.
     pub milliseconds: f64,
 }
 
-pub struct Driver {
-    device: ash::Device,
-    properties: khr::pipeline_executable_properties::Device,
+pub struct Drivers {
+    amd: Driver,
+    intel: Driver,
     _library: ash::Entry,
 }
 
-impl Driver {
+struct Driver {
+    device: ash::Device,
+    properties: khr::pipeline_executable_properties::Device,
+}
+
+impl Drivers {
     /// Call this before any other thread starts, because it sets environment variables.
     pub fn open() -> Result<Self> {
-        let manifest = format!("/usr/share/vulkan/icd.d/radeon_icd.{}.json", std::env::consts::ARCH);
+        let manifest = |maker| format!("/usr/share/vulkan/icd.d/{maker}_icd.{}.json", std::env::consts::ARCH);
         // SAFETY: there is one thread, and every structure outlives the call that reads it.
         unsafe {
-            std::env::set_var("VK_ICD_FILENAMES", manifest);
+            std::env::set_var("VK_ICD_FILENAMES", ["radeon", "intel"].map(manifest).join(":"));
             std::env::set_var("RADV_FORCE_FAMILY", CHIP);
             std::env::set_var("RADV_DEBUG", "nocache");
+            std::env::set_var("MESA_SHADER_CACHE_DISABLE", "true");
             let library = ash::Entry::load()?;
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
             let instance = library
                 .create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
-            let chip = *instance.enumerate_physical_devices()?.first().context("RADV has no device")?;
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-            let extensions = [khr::pipeline_executable_properties::NAME.as_ptr()];
-            let mut feature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
-                .pipeline_executable_info(true);
-            let wanted = vk::DeviceCreateInfo::default()
-                .queue_create_infos(&queues)
-                .enabled_extension_names(&extensions)
-                .push_next(&mut feature);
-            let device = instance.create_device(chip, &wanted, None)?;
-            let properties = khr::pipeline_executable_properties::Device::new(&instance, &device);
-            Ok(Self { device, properties, _library: library })
+            let open = |maker: &str, vendor: u32| -> Result<Driver> {
+                let mut chips = instance.enumerate_physical_devices()?.into_iter();
+                let chip =
+                    chips.find(|&chip| instance.get_physical_device_properties(chip).vendor_id == vendor);
+                let chip = chip.with_context(|| format!("{maker}'s driver has no device"))?;
+                let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+                let extensions = [khr::pipeline_executable_properties::NAME.as_ptr()];
+                let mut feature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
+                    .pipeline_executable_info(true);
+                let wanted = vk::DeviceCreateInfo::default()
+                    .queue_create_infos(&queues)
+                    .enabled_extension_names(&extensions)
+                    .push_next(&mut feature);
+                let device = instance.create_device(chip, &wanted, None)?;
+                let properties = khr::pipeline_executable_properties::Device::new(&instance, &device);
+                Ok(Driver { device, properties })
+            };
+            Ok(Self { amd: open("AMD", 0x1002)?, intel: open("Intel", 0x8086)?, _library: library })
         }
     }
 
@@ -70,27 +81,33 @@ impl Driver {
         let mut milliseconds = f64::INFINITY;
         for _ in 0..TIMINGS {
             let started = busy_milliseconds()?;
-            self.with_pipeline(&translate(wgsl)?.0, &bindings, Flags::empty(), |_| Ok(()))?;
+            self.amd.with_pipeline(&translate(wgsl)?.0, &bindings, Flags::empty(), |_| Ok(()))?;
             milliseconds = milliseconds.min(busy_milliseconds()? - started);
         }
         let (words, group_size) = translate(wgsl)?;
+        let spilled_on_intel =
+            self.intel.with_pipeline(&words, &bindings, Flags::CAPTURE_STATISTICS_KHR, |executable| {
+                self.intel.total(executable, &["Spill Count"])
+            })?;
 
         // Keeping the listings takes time of its own, so they come from a second compile.
         let capture = Flags::CAPTURE_STATISTICS_KHR | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
-        self.with_pipeline(&words, &bindings, capture, |executable| {
-            let statistics = self.statistics(executable)?;
-            let get =
-                |name: &str| statistics.get(name).copied().with_context(|| format!("RADV gave no {name}"));
+        self.amd.with_pipeline(&words, &bindings, capture, |executable| {
             Ok(Compiled {
-                assembly: self.assembly(executable)?,
+                assembly: self.amd.assembly(executable)?,
                 group_size,
-                registers: get("VGPRs")?,
-                spilled: get("Spilled VGPRs")? + get("Spilled SGPRs")? + get("Scratch size")?,
+                registers: self.amd.total(executable, &["VGPRs"])?,
+                spilled: [
+                    self.amd.total(executable, &["Spilled VGPRs", "Spilled SGPRs", "Scratch size"])?,
+                    spilled_on_intel,
+                ],
                 milliseconds,
             })
         })
     }
+}
 
+impl Driver {
     fn with_pipeline<T>(
         &self,
         words: &[u32],
@@ -132,11 +149,18 @@ impl Driver {
         }
     }
 
-    fn statistics(&self, executable: &vk::PipelineExecutableInfoKHR<'_>) -> Result<HashMap<String, u64>> {
-        // SAFETY: the pipeline is alive, and all of RADV's statistics are 64-bit integers.
+    /// The sum of the statistics that have these names.
+    fn total(&self, executable: &vk::PipelineExecutableInfoKHR<'_>, names: &[&str]) -> Result<u64> {
+        // SAFETY: the pipeline is alive, and all of Mesa's statistics are 64-bit integers.
         unsafe {
             let all = self.properties.get_pipeline_executable_statistics(executable)?;
-            all.iter().map(|it| Ok((it.name_as_c_str()?.to_str()?.to_owned(), it.value.u64))).collect()
+            let value = |name: &&str| {
+                let found = all
+                    .iter()
+                    .find(|it| it.name_as_c_str().is_ok_and(|own| own.to_bytes() == name.as_bytes()));
+                Ok(found.with_context(|| format!("the driver gave no {name}"))?.value.u64)
+            };
+            names.iter().map(value).sum()
         }
     }
 

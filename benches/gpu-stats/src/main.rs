@@ -1,8 +1,8 @@
 //! Predicts how the kernels fare on a real GPU, on a Linux machine that has none.
 //!
-//! AMD's compiler makes each kernel's machine code, and this counts the instructions that a job
-//! executes for each byte that it must move. At about 6, a kernel stops being bound by memory. The
-//! count knows nothing of caches or coalescing, so it never stands in for a timing.
+//! AMD's compiler makes each kernel's machine code, and this counts the instructions that a job executes for each byte
+//! that it must move. At about 6, a kernel stops being bound by memory. It also counts what a small job waits for, and
+//! how well loads fit the caches. None of that stands in for a timing.
 
 mod driver;
 mod machine;
@@ -19,8 +19,8 @@ use clap::Parser;
 use wgpu_pooling::{DType, Job, Layout, Program, Slot, Target};
 use wgpu_pooling_benches::Workload;
 
-use driver::{Compiled, Driver};
-use report::Row;
+use driver::{Compiled, Drivers};
+use report::{Figures, Row};
 
 /// Count the instructions that AMD's compiler makes of each workload's kernels, in both layouts.
 #[derive(Parser)]
@@ -34,6 +34,9 @@ struct Arguments {
     /// Add the shapes near each workload: an odd width, 3 and 17 channels, and windows of 4 and 7.
     #[arg(long)]
     near: bool,
+    /// Repeat each workload's batch until its input has this many MiB, so that it is planned as a large job.
+    #[arg(long, default_value_t = 0, value_name = "MIB")]
+    least_mib: u32,
     /// Count only the rows whose names contain one of these, such as "vgg" or "sppf/c17 nhwc".
     #[arg(long, value_delimiter = ',', value_name = "TEXT")]
     only: Vec<String>,
@@ -46,7 +49,7 @@ struct Arguments {
 }
 
 struct Survey {
-    driver: Driver,
+    driver: Drivers,
     /// By their WGSL.
     kernels: HashMap<String, Compiled>,
     listing: bool,
@@ -54,7 +57,7 @@ struct Survey {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let driver = Driver::open().context("cannot open RADV, which is in Debian's mesa-vulkan-drivers")?;
+    let driver = Drivers::open().context("cannot open Mesa's drivers; run this through scripts/gpu-stats")?;
     if arguments.pipelines {
         return pipelines::run(&driver);
     }
@@ -68,7 +71,7 @@ fn main() -> Result<()> {
         }
     }
 
-    println!("{}", Row::HEADING);
+    println!("{}", Row::heading());
     let (mut rows, mut failures) = (Vec::new(), 0);
     for workload in &workloads {
         let own_type = workload.dtype.as_deref().map(str::parse).transpose()?;
@@ -79,7 +82,7 @@ fn main() -> Result<()> {
             }
             for &dtype in own_type.as_ref().map_or(&arguments.dtype[..], std::slice::from_ref) {
                 let row = workload
-                    .jobs(layout, dtype, 0)
+                    .jobs(layout, dtype, u64::from(arguments.least_mib) << 20)
                     .and_then(|[_, job]| survey.row(&name, workload, dtype, &job));
                 match row {
                     Ok(row) => {
@@ -94,9 +97,9 @@ fn main() -> Result<()> {
             }
         }
     }
+    print!("\n{}", report::summary(&rows));
     ensure!(failures == 0, "{failures} rows couldn't be counted");
     ensure!(!rows.is_empty(), "there are no workloads to count");
-    print!("\n{}", report::summary(&rows));
     Ok(())
 }
 
@@ -111,14 +114,12 @@ impl Survey {
             name: name.into(),
             dtype,
             small: shapes::is_small(workload),
-            kernels: Vec::new(),
-            instructions: 0.0,
-            traffic: 0.0,
-            registers: 0,
-            spilled: 0,
-            milliseconds: 0.0,
+            is_median: workload.op == "median",
+            bytes: needed,
+            bytes_an_output: needed / job.output().element_count() as f64,
+            figures: Figures::default(),
         };
-        let mut earlier_buffers = Vec::new();
+        let (figures, mut earlier_buffers) = (&mut row.figures, Vec::new());
         for dispatch in Program::new(job, &target)?.dispatches() {
             let (buffers, [workgroups, ..]) = (dispatch.buffers(), dispatch.workgroups());
             let kernel = match self.kernels.entry(dispatch.wgsl()) {
@@ -130,19 +131,26 @@ impl Survey {
             if self.listing && profile.is_err() {
                 println!("{}", kernel.assembly);
             }
-            for (text, count) in profile.with_context(|| dispatch.name())? {
-                row.instructions += count / needed;
+            let profile = profile.with_context(|| dispatch.name())?;
+            figures.workgroups.push(workgroups);
+            figures.trips += profile.trips;
+            figures.sectors = [0, 1].map(|side| figures.sectors[side] + profile.sectors[side]);
+            figures.fetched[0] += profile.fetched;
+            for (text, count) in profile.issued {
+                figures.instructions += count / needed;
                 if self.listing {
                     println!("{:8.2}  {text}", count / f64::from(workgroups * kernel.group_size));
                 }
             }
-            row.registers = row.registers.max(kernel.registers);
-            row.spilled = row.spilled.max(kernel.spilled);
-            row.milliseconds = row.milliseconds.max(kernel.milliseconds);
+            figures.registers = figures.registers.max(kernel.registers);
+            figures.spilled = [0, 1].map(|maker| figures.spilled[maker].max(kernel.spilled[maker]));
+            figures.milliseconds = figures.milliseconds.max(kernel.milliseconds);
             // The dispatches of one pass have the same bindings, and go through them once between them.
             if buffers != earlier_buffers {
-                row.kernels.push(dispatch.name());
-                row.traffic += buffers.iter().map(|buffer| buffer.size as f64).sum::<f64>() / needed;
+                figures.kernels.push(dispatch.name());
+                let read = buffers.iter().filter(|buffer| profile.bindings.contains(&buffer.index));
+                figures.fetched[1] += read.map(|buffer| buffer.size as f64).sum::<f64>();
+                figures.traffic += buffers.iter().map(|buffer| buffer.size as f64).sum::<f64>() / needed;
             }
             earlier_buffers = buffers;
         }

@@ -9,9 +9,9 @@ use wgpu_pooling::{
     DType, Dispatch, Job, Paint, Peaks, Pool, Program, Reduce, Target, TensorInfo, TextureInfo,
 };
 
-use crate::driver::Driver;
+use crate::driver::Drivers;
 
-pub fn run(driver: &Driver) -> Result<()> {
+pub fn run(driver: &Drivers) -> Result<()> {
     println!(
         "{:<32} {:>10} {:>9} {:>7} {:>10} {:>7}",
         "job", "dispatches", "registers", "spilled", "compile ms", "traffic"
@@ -24,7 +24,7 @@ pub fn run(driver: &Driver) -> Result<()> {
             .map(|dispatch| driver.compile(dispatch))
             .collect::<Result<Vec<_>>>()?;
         let registers = kernels.iter().map(|kernel| kernel.registers).max().unwrap_or(0);
-        let spilled: u64 = kernels.iter().map(|kernel| kernel.spilled).sum();
+        let spilled: u64 = kernels.iter().flat_map(|kernel| kernel.spilled).sum();
         let slowest = kernels.iter().map(|kernel| kernel.milliseconds).fold(0.0, f64::max);
         let traffic =
             if job.is_pyramid() { format!("{:.2}", traffic(program.dispatches())?) } else { String::new() };

@@ -22,6 +22,7 @@ pub fn workload(rng: &mut Rng, longest: [u32; 3]) -> Value {
             json!({"op": format!("adaptive_{reduce}"), "shape": shape, "output": vec![rng.u32(2..15); rank]})
         }
         _ => {
+            let reduce = if rng.u8(0..5) == 0 { "median" } else { reduce };
             let taps = pick(rng, &[2, 3, 3, 4, 5, 7, 9, 15][..if rank == 3 { 6 } else { 8 }]);
             let step = pick(rng, &[1, 1, 2, taps]);
             let stride: Vec<_> =

@@ -10,9 +10,9 @@ use wgpu_pooling::{Bindings, Bound, Dispatch, GpuPooler, Job, Program, Slot};
 use super::timing::{Contest, Timed};
 
 /// A real GPU finishes a run sooner than it reports back, so one submission holds this many.
-const HARDWARE_RUNS: u32 = 16;
+const HARDWARE_RUNS: u32 = 256;
 /// It holds fewer if they would take longer than this, beside which reporting back costs little.
-const LONGEST_SUBMISSION: Duration = Duration::from_millis(20);
+const LONGEST_SUBMISSION: Duration = Duration::from_millis(4);
 /// A short pattern is repeated on the host up to this many bytes, and from there on by the device.
 const LEAST_UPLOAD: usize = 1 << 20;
 

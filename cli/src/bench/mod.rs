@@ -1,6 +1,6 @@
 //! `bench`: times workloads beside a copy of the same bytes.
 
-mod calls;
+pub mod calls;
 mod cliffs;
 mod cpu;
 mod data;

@@ -27,9 +27,13 @@ pub fn load(files: &[PathBuf], built_in: &[&str], only: &[String]) -> Result<Vec
         _ => files.iter().map(read).collect(),
     };
     let mut workloads = lists?.concat();
-    workloads.retain(|workload| only.is_empty() || only.iter().any(|text| workload.name.contains(text)));
+    workloads.retain(|workload| is_chosen(workload, only));
     ensure!(!workloads.is_empty(), "there are no workloads to run");
     Ok(workloads)
+}
+
+pub fn is_chosen(workload: &Workload, only: &[String]) -> bool {
+    only.is_empty() || only.iter().any(|text| workload.name.contains(text))
 }
 
 /// The bytes of each slot that a job reads.

@@ -122,8 +122,11 @@ impl ImageJ {
     }
 }
 
+/// The name of a kind of block, and the bytes of each of that kind.
+type Blocks = ([u8; 4], Vec<Vec<u8>>);
+
 /// The header is a magic word, and then each kind of block with its count.
-fn read_blocks(tags: &[Tag], order: ByteOrder) -> Option<Vec<([u8; 4], Vec<Vec<u8>>)>> {
+fn read_blocks(tags: &[Tag], order: ByteOrder) -> Option<Vec<Blocks>> {
     let [lengths, data] = TAGS.map(|code| tags.iter().find(|tag| tag.code == code));
     let mut rest = data?.value.as_bytes()?;
     let mut blocks = lengths?.value.as_u64_vec()?.into_iter().map(|length| rest.split_off(..length as usize));

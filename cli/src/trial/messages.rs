@@ -25,10 +25,14 @@ pub struct Task {
 pub enum Work {
     /// Check this line of a case file.
     Case(String),
-    /// Check a problem against the CPU, with the family of this name forced.
-    Forced { problem: Problem, family: String },
+    /// Check a problem against the CPU, with the family of this name forced on a device of this width.
+    Forced { problem: Problem, family: String, width: u32 },
     /// Check and time a problem, with its batch repeated until the input has `least_bytes`.
     Row { problem: Problem, least_bytes: u64 },
+    /// Check and time a problem as it is, and also with one thread to each output.
+    Item(Problem),
+    /// Find the size at which a host call beats the CPU.
+    Calls,
 }
 
 /// A workload in one layout and type, which go by their names.
@@ -60,6 +64,8 @@ pub enum Event {
     },
     /// A row's data has been made. The worker now waits for its turn to have the GPU to itself.
     Ready(Saved),
+    /// A line for the report.
+    Noted(String),
     Passed(Option<Row>),
     Failed {
         reason: String,
@@ -106,6 +112,8 @@ pub struct Row {
     pub kernel: String,
     pub ms: f64,
     pub copy_ms: f64,
+    /// Only a row of the `one-item` stage has this.
+    pub naive_ms: Option<f64>,
     pub bytes: u64,
     /// Whether the window is global, or at most 5 taps long on every axis.
     pub small_or_global: bool,

@@ -18,12 +18,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use wgpu_pooling_benches::{IMAGING, MODELS};
+use wgpu_pooling_benches::{IMAGING, MEDIANS, MODELS, ONE_ITEM, parse};
 
 pub use worker::serve;
 
 use crate::bench::workload;
-use messages::Task;
+use messages::{Problem, Task, Work};
 use pytorch::PyTorch;
 use report::Report;
 use supervisor::Supervisor;
@@ -34,8 +34,8 @@ const RESERVE: f64 = 0.02;
 /// Each worker holds a device and a row's tensors, so more than this many cost more than they gain.
 const MOST_WORKERS: usize = 8;
 
-/// Try a GPU within a time budget: risky kernels, the cases, every kernel family, and the benchmark
-/// beside PyTorch.
+/// Try a GPU within a time budget: risky kernels, the cases, every kernel family, and large and small
+/// jobs beside PyTorch.
 #[derive(Args)]
 pub struct Trial {
     /// Files of conformance cases.
@@ -59,7 +59,7 @@ pub struct Trial {
     /// How many problems to run in the 16-bit stage, and with each kernel family forced.
     #[arg(long, default_value = "64", value_name = "COUNT")]
     problems: NonZeroUsize,
-    /// A JSON list of workloads to time. May be repeated. The default is the built-in model and
+    /// A JSON list of workloads for the bench stage. May be repeated. The default is the built-in model and
     /// imaging workloads.
     #[arg(long, value_name = "FILE")]
     workloads: Vec<PathBuf>,
@@ -97,7 +97,7 @@ impl Trial {
         let report = Report::create(&self.out, adapter)?;
 
         // Importing PyTorch takes seconds, which pass while the earlier stages run.
-        let times_rows = stages.iter().any(|(stage, _)| *stage == Stage::Bench);
+        let times_rows = stages.iter().any(|(stage, _)| stage.has_pytorch());
         let mut pytorch =
             times_rows.then(|| PyTorch::start(self.python, self.pytorch_device, stall, deadline));
         for (number, (stage, tasks)) in stages.iter().enumerate() {
@@ -105,7 +105,7 @@ impl Trial {
             let weights: f64 = stages[number..].iter().map(|(stage, _)| stage.weight()).sum();
             let left = deadline.saturating_duration_since(Instant::now());
             let end = Instant::now() + left.mul_f64(stage.weight() / weights);
-            let mut pytorch = pytorch.as_mut().filter(|_| *stage == Stage::Bench);
+            let mut pytorch = pytorch.as_mut().filter(|_| stage.has_pytorch());
             report.begin(*stage, tasks.len(), pytorch.as_mut().map(|pytorch| pytorch.describe()))?;
             supervisor.run(*stage, tasks, end, pytorch, &report)?;
             report.end(*stage)?;
@@ -123,6 +123,15 @@ impl Trial {
                 let workloads = workload::load(&self.workloads, &[MODELS, IMAGING], &self.only)?;
                 tasks::rows(&workloads, u64::from(self.least_mib) << 20)
             }
+            Stage::OneItem => self.items(ONE_ITEM, Work::Item),
+            Stage::Medians => self.items(MEDIANS, |problem| Work::Row { problem, least_bytes: 0 }),
+            Stage::Calls => Ok(vec![Task { label: "host calls".into(), work: Work::Calls }]),
         }
+    }
+
+    fn items(&self, list: &str, work: fn(Problem) -> Work) -> Result<Vec<Task>> {
+        let mut workloads = parse(list)?;
+        workloads.retain(|workload| workload::is_chosen(workload, &self.only));
+        tasks::items(&workloads, work)
     }
 }

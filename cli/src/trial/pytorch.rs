@@ -53,7 +53,10 @@ impl PyTorch {
     /// Adds PyTorch's time to `row`, unless it is missing.
     pub fn time(&mut self, task: &Task, saved: &Saved, row: &mut Row) -> Result<()> {
         let (stall, deadline) = (self.stall, self.deadline);
-        let (Work::Row { problem, .. }, Ok((process, _))) = (&task.work, self.open()) else { return Ok(()) };
+        let (Work::Row { problem, .. } | Work::Item(problem), Ok((process, _))) = (&task.work, self.open())
+        else {
+            return Ok(());
+        };
         process.send(
             &json!({ "work": problem.workload, "layout": row.layout, "dtype": row.dtype, "saved": saved }),
         );

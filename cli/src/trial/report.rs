@@ -26,7 +26,7 @@ pub struct Report {
 struct Findings {
     tallies: [Tally; Stage::ALL.len()],
     began: Option<Instant>,
-    rows: Vec<Row>,
+    rows: [Vec<Row>; Stage::ALL.len()],
     pytorch: Option<String>,
     /// The longest that each kernel took, which is the time when no cache had it.
     compile_ms: HashMap<String, f64>,
@@ -52,7 +52,7 @@ impl Report {
         Ok(writeln!(out, "{line}")?)
     }
 
-    /// For the benchmark, `pytorch` is its version and device, or the reason why it is missing.
+    /// For a stage that times it, `pytorch` is its version and device, or the reason why it is missing.
     pub fn begin(&self, stage: Stage, tasks: usize, pytorch: Option<Result<String, String>>) -> Result<()> {
         let mut findings = self.findings();
         (findings.tallies[stage as usize].tasks, findings.began) = (tasks, Some(Instant::now()));
@@ -61,7 +61,11 @@ impl Report {
             let line = pytorch
                 .map_or_else(|why| format!("PyTorch is not timed: {why}"), |name| format!("peer: {name}"));
             self.note(findings.pytorch.insert(line))?;
-            self.note("workload               layout type        ms  of copy  PyTorch ms  times as fast")?;
+        }
+        if matches!(stage, Stage::Bench | Stage::OneItem | Stage::Medians) {
+            self.note(
+                "workload               layout type        ms  of copy  naive ms  PyTorch ms  times as fast",
+            )?;
         }
         Ok(())
     }
@@ -71,14 +75,15 @@ impl Report {
         findings.tallies[stage as usize].passed += 1;
         let Some(row) = row else { return Ok(()) };
         let Row { name, layout, dtype, ms, copy_ms, .. } = &row;
-        let mut line = format!("{name:<22} {layout:<6} {dtype:<4} {ms:>9.3} {:>7.0}%", 100.0 * copy_ms / ms);
+        let mut line = format!("{name:<22} {layout:<6} {dtype:<4} {ms:>9.4} {:>7.0}%", 100.0 * copy_ms / ms);
+        line += &format!(" {:>9}", row.naive_ms.map_or("-".into(), |ms| format!("{ms:.4}")));
         if let Some(theirs) = row.pytorch_ms {
             let converts = if row.pytorch_converts { "  (it converts)" } else { "" };
-            line += &format!(" {theirs:>11.3} {:>14.2}{converts}", theirs / ms);
+            line += &format!(" {theirs:>11.4} {:>14.2}{converts}", theirs / ms);
         }
         self.note(&line)?;
         writeln!(&self.rows_file, "{}", serde_json::to_string(&row)?)?;
-        findings.rows.push(row);
+        findings.rows[stage as usize].push(row);
         Ok(())
     }
 

@@ -115,6 +115,7 @@ impl Supervisor {
                     report.compiled(&kernels[compiled], ms);
                     compiled += 1;
                 }
+                Ok(Event::Noted(line)) => report.note(&line)?,
                 Ok(Event::Ready(saved)) => {
                     timing = Some((turn.lock().expect("no thread panics in its turn"), saved));
                     worker.send(&true);

@@ -30,22 +30,41 @@ pub enum Stage {
     Families,
     /// The workloads, beside a copy and beside PyTorch.
     Bench,
+    /// Workloads with no batch to fill the device, beside a kernel with a thread for each output and beside PyTorch.
+    OneItem,
+    /// Medians of a picture.
+    Medians,
+    /// Host calls of every size, beside the CPU back end.
+    Calls,
 }
 
 impl Stage {
-    pub const ALL: [Self; 4] = [Self::SixteenBit, Self::Cases, Self::Families, Self::Bench];
+    pub const ALL: [Self; 7] = [
+        Self::SixteenBit,
+        Self::Cases,
+        Self::Families,
+        Self::Bench,
+        Self::OneItem,
+        Self::Medians,
+        Self::Calls,
+    ];
 
     pub fn name(self) -> String {
         self.to_possible_value().expect("no stage is hidden").get_name().into()
     }
 
-    /// Its part of the time budget.
+    /// Its sixteenths of the time budget.
     pub fn weight(self) -> f64 {
         match self {
-            Self::SixteenBit | Self::Families => 0.125,
-            Self::Cases => 0.25,
-            Self::Bench => 0.5,
+            Self::SixteenBit | Self::OneItem | Self::Medians | Self::Calls => 1.0,
+            Self::Families => 2.0,
+            Self::Cases => 4.0,
+            Self::Bench => 6.0,
         }
+    }
+
+    pub fn has_pytorch(self) -> bool {
+        matches!(self, Self::Bench | Self::OneItem)
     }
 }
 
@@ -112,6 +131,19 @@ pub fn rows(workloads: &[Workload], least_bytes: u64) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
+/// Each workload in its own type, and in both layouts if it has several channels.
+pub fn items(workloads: &[Workload], work: fn(Problem) -> Work) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    for workload in workloads {
+        let dtype = workload.dtype.as_deref().unwrap_or("f32").parse()?;
+        for &layout in Layout::ALL.iter().take(workload.shape[1]) {
+            let label = format!("{} {} {dtype}", workload.name, layout_name(layout));
+            tasks.push(Task { label, work: work(Problem::new(workload.clone(), layout, dtype)) });
+        }
+    }
+    Ok(tasks)
+}
+
 /// The first `count` drawn problems that are valid, that `suits` accepts, and that `family` really
 /// runs when it is forced. They are the same every time.
 fn forced(
@@ -127,8 +159,14 @@ fn forced(
         let problem =
             Problem::new(serde_json::from_value(workload).expect("it is a workload"), layout, dtype);
         let job = problem.instance(0).ok().map(|instance| instance.job).filter(&suits)?;
-        let runs = Program::new(&job, &target).ok()?.dispatches().iter().any(|it| it.family() == family);
-        runs.then(|| Task { label, work: Work::Forced { problem, family: family.to_string() } })
+        // The problems are small, so every other one is planned as a large job.
+        let width = if rng.bool() { 0 } else { target.width() };
+        let runs = Program::new(&job, &target.clone().with_width(width))
+            .ok()?
+            .dispatches()
+            .iter()
+            .any(|it| it.family() == family);
+        runs.then(|| Task { label, work: Work::Forced { problem, family: family.to_string(), width } })
     };
     (0..count.saturating_mul(DRAWS_PER_PROBLEM)).filter_map(attempt).take(count).collect()
 }

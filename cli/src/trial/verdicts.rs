@@ -49,20 +49,28 @@ fn for_every(failures: usize, is_complete: bool) -> Option<bool> {
     if failures > 0 { Some(false) } else { is_complete.then_some(true) }
 }
 
-pub fn all(tallies: &[Tally; Stage::ALL.len()], rows: &[Row], is_software: bool) -> Vec<Verdict> {
+pub fn all(
+    tallies: &[Tally; Stage::ALL.len()],
+    rows: &[Vec<Row>; Stage::ALL.len()],
+    is_software: bool,
+) -> Vec<Verdict> {
     let correctness = Stage::ALL.into_iter().zip(tallies).map(|(stage, tally)| {
         let target = match stage {
             Stage::SixteenBit => "16-bit tiles compile and are right",
             Stage::Cases => "every case passes",
             Stage::Families => "every forced family is right",
             Stage::Bench => "every timed row is right",
+            Stage::OneItem => "every one-item row is right",
+            Stage::Medians => "every timed median is right",
+            Stage::Calls => "host calls of every size run",
         };
         let met = for_every(tally.failed, tally.tasks > 0 && tally.passed == tally.tasks);
         Verdict { met, target: target.into(), evidence: tally.to_string() }
     });
-    let speed = speed(rows, tallies[Stage::Bench as usize].tasks);
-    let speed =
-        speed.into_iter().map(|verdict| Verdict { met: verdict.met.filter(|_| !is_software), ..verdict });
+    let [large, small] =
+        [Stage::Bench, Stage::OneItem].map(|stage| (&rows[stage as usize], tallies[stage as usize].tasks));
+    let speed = speed(large.0, large.1).into_iter().chain(one_item(small.0, small.1));
+    let speed = speed.map(|verdict| Verdict { met: verdict.met.filter(|_| !is_software), ..verdict });
     correctness.chain(speed).collect()
 }
 
@@ -106,6 +114,15 @@ fn speed(rows: &[Row], planned: usize) -> Vec<Verdict> {
     verdicts
 }
 
+fn one_item(rows: &[Row], planned: usize) -> [Verdict; 2] {
+    let beside = |peer: &str, time: fn(&Row) -> Option<f64>| {
+        let leads: Vec<_> = rows.iter().filter_map(|row| Some((row, time(row)? / row.ms))).collect();
+        let target = format!("no one-item row is slower than {peer}");
+        every_row(target, &leads, 1.0, leads.len() == planned, |lead| format!("{lead:.2} times as fast"))
+    };
+    [beside("the naive kernel", |row| row.naive_ms), beside("PyTorch", |row| row.pytorch_ms)]
+}
+
 const NO_ROWS: &str = "no row was timed";
 
 /// Whether each row's ratio is at least `least`.
@@ -147,6 +164,7 @@ mod tests {
             kernel,
             ms: 1.0,
             copy_ms,
+            naive_ms: None,
             bytes: 8,
             small_or_global,
             pytorch_ms,
@@ -158,7 +176,8 @@ mod tests {
     fn judged(rows: &[Row], planned: usize, is_software: bool) -> Vec<Option<bool>> {
         let mut tallies = [Tally::default(); Stage::ALL.len()];
         tallies[Stage::Bench as usize] = Tally { tasks: planned, passed: rows.len(), failed: 0 };
-        all(&tallies, rows, is_software)[Stage::ALL.len()..].iter().map(|verdict| verdict.met).collect()
+        let rows = Stage::ALL.map(|stage| if stage == Stage::Bench { rows.to_vec() } else { Vec::new() });
+        all(&tallies, &rows, is_software)[Stage::ALL.len()..][..8].iter().map(|verdict| verdict.met).collect()
     }
 
     const MET: Option<bool> = Some(true);
@@ -177,6 +196,14 @@ mod tests {
         // A row that wasn't timed might have missed, but can't undo a miss.
         assert_eq!(judged(&rows, 6, false), [None, None, MISSED, None, None, MISSED, None, None]);
         assert_eq!(judged(&rows, 5, true), [None; 8]);
+    }
+
+    #[test]
+    fn one_slow_item_misses_the_verdict_beside_that_peer() {
+        let rows = [(1.2, 3.0), (0.9, 1.0)]
+            .map(|(naive, pytorch)| Row { naive_ms: Some(naive), ..row("u8", true, 1.0, Some(pytorch)) });
+        assert_eq!(one_item(&rows, 2).map(|verdict| verdict.met), [MISSED, MET]);
+        assert_eq!(one_item(&rows, 3).map(|verdict| verdict.met), [MISSED, None]);
     }
 
     #[test]

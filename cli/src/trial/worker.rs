@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
-use wgpu_pooling::{Backend, DeviceClass, GpuPooler, Job, Pooler, Program, Slot, Target, Window};
+use wgpu_pooling::{Backend, DeviceClass, Family, GpuPooler, Job, Pooler, Program, Slot, Target, Window};
 
 use super::messages::{Adapter, Event, Kernel, Problem, Row, Saved, Task, Work};
 use super::process::FOLDER_VARIABLE;
 use crate::bench::gpu::Device;
-use crate::bench::{layout_name, timing};
+use crate::bench::{calls, layout_name, timing};
 use crate::case::Case;
 
 /// How long each turn of timing a row lasts at least. There are hundreds of rows to fit in the budget.
@@ -33,8 +33,10 @@ pub fn serve() -> Result<()> {
     let name = Pooler::from(gpu.clone()).device_name();
     send(&Event::Opened(Adapter { name, is_software: own.class() == DeviceClass::Software }))?;
     // Even a software driver gets a real GPU's kernels, so that a rehearsal tries the same ones.
+    let hardware =
+        if own.class() == DeviceClass::Software { Target::new(DeviceClass::Hardware) } else { own.clone() };
     let gpu = gpu.with_target(
-        Target::new(DeviceClass::Hardware)
+        hardware
             .with_max_storage_buffer_binding_size(own.max_storage_buffer_binding_size())
             .with_max_buffer_size(own.max_buffer_size()),
     );
@@ -61,13 +63,16 @@ fn perform(gpu: &GpuPooler, work: &Work) -> Result<Option<Row>> {
             }
             case.check(&gpu.clone().into()).map(|()| None)
         }
-        Work::Forced { problem, family } => {
-            let gpu = gpu.clone().with_target(gpu.target().clone().with_family(family.parse()?));
+        Work::Forced { problem, family, width } => {
+            let gpu =
+                gpu.clone().with_target(gpu.target().clone().with_family(family.parse()?).with_width(*width));
             let instance = problem.instance(0)?;
             compile(&gpu, &instance.job)?;
             instance.checked_data(&gpu.into()).map(|_| None)
         }
-        Work::Row { problem, least_bytes } => row(gpu, problem, *least_bytes).map(Some),
+        Work::Row { problem, least_bytes } => row(gpu, problem, *least_bytes, false).map(Some),
+        Work::Item(problem) => row(gpu, problem, 0, true).map(Some),
+        Work::Calls => calls::break_even(gpu, TURN, |line| send(&Event::Noted(line))).map(|()| None),
     }
 }
 
@@ -94,7 +99,7 @@ fn compile(gpu: &GpuPooler, job: &Job) -> Result<()> {
 
 /// Times the problem with its batch repeated, and checks the first and the last repeat of the result.
 /// Only one batch is ever on the host, which is what makes hundreds of large rows fit in the budget.
-fn row(gpu: &GpuPooler, problem: &Problem, least_bytes: u64) -> Result<Row> {
+fn row(gpu: &GpuPooler, problem: &Problem, least_bytes: u64, beside_naive: bool) -> Result<Row> {
     let (once, job) = (problem.instance(0)?, problem.instance(least_bytes)?.job);
     compile(gpu, &job)?;
     let cpu = Pooler::with_backend_blocking(Backend::Cpu)?;
@@ -112,8 +117,12 @@ fn row(gpu: &GpuPooler, problem: &Problem, least_bytes: u64) -> Result<Row> {
     ask(&Event::Ready(Saved { input, output, repeats }))?;
 
     let loaded = device.load(&job, &data)?;
-    let mut contests = [device.contest_of(&loaded)?];
-    let [ms, copy_ms] = timing::time(&mut contests, TURN)?[0];
+    let naive =
+        Device::new(gpu.clone().with_target(gpu.target().clone().with_family(Family::General).with_width(0)));
+    let mut contests = vec![device.contest_of(&loaded)?];
+    contests.extend(beside_naive.then(|| naive.contest(&job, &data)).transpose()?);
+    let times = timing::time(&mut contests, TURN)?;
+    let [ms, copy_ms] = times[0];
     for repeat in (0..repeats).step_by((repeats as usize - 1).max(1)) {
         let read = |slot, size: usize| {
             let bytes = count * size as u64;
@@ -127,7 +136,7 @@ fn row(gpu: &GpuPooler, problem: &Problem, least_bytes: u64) -> Result<Row> {
 
     let sides = job.window_at(&vec![0; job.output().shape().len() - 2])?;
     let is_small = sides.iter().all(|side| side.taps <= SMALL_WINDOW);
-    let [timing::Contest { kernel, bytes, .. }] = contests;
+    let timing::Contest { kernel, bytes, .. } = contests.swap_remove(0);
     Ok(Row {
         name: problem.workload.name.clone(),
         layout: layout_name(job.op().get_layout()).into(),
@@ -135,6 +144,7 @@ fn row(gpu: &GpuPooler, problem: &Problem, least_bytes: u64) -> Result<Row> {
         kernel,
         ms,
         copy_ms,
+        naive_ms: times.get(1).map(|[ms, _]| *ms),
         bytes,
         small_or_global: is_small || *job.op().get_window() == Window::Global,
         pytorch_ms: None,

@@ -167,7 +167,7 @@ fn bench_prints_a_row_for_each_layout() {
 fn shader_prints_valid_wgsl_with_its_bindings_and_grid() {
     let folder = Folder::new();
     let ran = folder.succeeds(&format!(
-        "shader --op {ARGMAX} --shape 1,3,64,64 --dtype f16 --output-shape 1,9,32,32 --output-slice 1=3..6"
+        "shader --op {ARGMAX} --shape 1,3,64,64 --dtype f16 --width 0 --output-shape 1,9,32,32 --output-slice 1=3..6"
     ));
     naga::front::wgsl::parse_str(&ran.out).unwrap();
     assert!(
@@ -201,9 +201,9 @@ fn by_default_only_a_heavy_job_looks_for_a_gpu_and_no_driver_is_heard() {
     let light = folder.run_with("image PHOTO out.png --max 2", &[("XDG_RUNTIME_DIR", "")]).err;
     assert!(light.contains("device: CPU") && light.contains("done sooner than a GPU"), "{light}");
 
-    folder.save("line.npy", &[1, 1, 47_000], &[1.0_f32; 47_000]);
-    let heavy = r#"run line.npy out.npy --op {"reduce":{"lp":3},"window":23500,"stride":1}"#;
-    let ran = folder.run_with(heavy, &[("WGPU_BACKEND", "noop")]);
+    folder.save("line.npy", &[1, 1, 250_000], &vec![1.0_f32; 250_000]);
+    let heavy = r#"run line.npy out.npy --op {"reduce":"median","window":1001,"stride":1}"#;
+    let ran = folder.run_with(heavy, &[("WGPU_BACKEND", "noop"), ("RAYON_NUM_THREADS", "1")]);
     assert!(ran.code == 0 && ran.err.contains("because there is no GPU adapter"), "{}", ran.err);
 
     let demanded =

@@ -14,6 +14,7 @@ import { deviceError, firstError, watch } from "./scopes.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { checkWritable, createTexture } from "./textures.js";
+import { Spares } from "./spares.js";
 import { Transfer } from "./transfer.js";
 import { isCompatibility } from "./webgpu.js";
 
@@ -37,6 +38,8 @@ export class GpuPooler {
   readonly device: GPUDevice;
   /** What jobs are planned for. */
   readonly target: Target;
+  /** @internal */
+  readonly spares = new Spares();
   readonly #cache: PipelineCache;
 
   /** Any device will do, at default limits with no features. Await `init()` first. */
@@ -46,6 +49,7 @@ export class GpuPooler {
     this.target = {
       class: options.class ?? (device.adapterInfo?.isFallbackAdapter ? "software" : "hardware"),
       family: options.family,
+      ...(options.width !== undefined && { width: options.width }),
       ...((options.compatibilityMode ?? isCompatibility(device)) && { compatibilityMode: true }),
       limits: { maxStorageBufferBindingSize, maxBufferSize },
     };
@@ -164,7 +168,7 @@ export class GpuPooler {
 
   /** @internal The device's side of one host call, which shares this pooler's pipelines. */
   createTransfer(): Transfer {
-    return new Transfer(this.device, this.#cache);
+    return new Transfer(this.device, this.#cache, this.spares);
   }
 
   #plan(job: Job): Program {

@@ -6,7 +6,7 @@ import { Bound, type BoundParts } from "./bound.js";
 import type { Kernel, PipelineCache } from "./cache.js";
 import { attempt, doubtsAbout, type Place } from "./faults.js";
 import { firstError } from "./scopes.js";
-import { bufferEntries, createStep } from "./steps.js";
+import { bufferEntries, createStep, uniformOf } from "./steps.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { isTexels, placeOf, refusal, type Texels, viewsOf } from "./textures.js";
@@ -86,7 +86,13 @@ export class Prepared {
     const { dispatches } = createProgram(this.job, this.#target, placements);
     const kernels = dispatches.map((dispatch) => this.#kernels.get(dispatch.wgsl) ?? this.#cache.get(dispatch));
     const bufferOf = (slot: Slot) => ranges.get(slot)?.buffer;
-    const [entries, filled] = attempt(device, () => dispatches.map((it) => bufferEntries(device, it, bufferOf, owned)));
+    const [entries, filled] = attempt(device, () =>
+      dispatches.map((dispatch) => {
+        const uniform = device.createBuffer(uniformOf(dispatch));
+        owned.push(uniform);
+        return bufferEntries(device, dispatch, bufferOf, uniform);
+      }),
+    );
     const lasting = firstError([
       ...owned.flatMap((buffer) => doubtsAbout(buffer)),
       ...kernels.map(({ verdict }) => verdict),

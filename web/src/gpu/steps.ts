@@ -9,18 +9,17 @@ export interface Step {
   readonly workgroups: Dispatch["workgroups"];
 }
 
-/** The entries for a dispatch's buffers. Its uniform is made here, and added to `owned` for the caller to destroy. */
+export function uniformOf(dispatch: Dispatch): GPUBufferDescriptor {
+  return { size: dispatch.uniform.length, usage: BUFFER_USAGE.UNIFORM | BUFFER_USAGE.COPY_DST };
+}
+
+/** The entries for a dispatch's buffers. Its `uniform` is filled here. */
 export function bufferEntries(
   device: GPUDevice,
   dispatch: Dispatch,
   bufferOf: (slot: Slot) => GPUBuffer | undefined,
-  owned: GPUBuffer[],
+  uniform: GPUBuffer,
 ): GPUBindGroupEntry[] {
-  const uniform = device.createBuffer({
-    size: dispatch.uniform.length,
-    usage: BUFFER_USAGE.UNIFORM | BUFFER_USAGE.COPY_DST,
-  });
-  owned.push(uniform);
   device.queue.writeBuffer(uniform, 0, dispatch.uniform);
   const storage = dispatch.buffers.map(({ index, slot, offset, size }) => ({
     binding: index,

@@ -2,7 +2,8 @@ import type { Job, Slot } from "../job.js";
 import { type Dispatch, type Program, withByteUniforms } from "../program.js";
 import type { Kernel, PipelineCache } from "./cache.js";
 import { deviceError, watch } from "./scopes.js";
-import { bufferEntries, createStep, recordSteps } from "./steps.js";
+import type { Spares } from "./spares.js";
+import { bufferEntries, createStep, recordSteps, uniformOf } from "./steps.js";
 import { writePadded } from "./storage.js";
 import { BUFFER_USAGE, MAP_TO_READ } from "./webgpu.js";
 
@@ -15,14 +16,18 @@ type Data = { readonly [S in Slot]?: Uint8Array | undefined };
 export class Transfer {
   readonly #device: GPUDevice;
   readonly #cache: PipelineCache;
+  readonly #spares: Spares;
   /** Every buffer of the current job. */
   readonly #owned: GPUBuffer[] = [];
+  readonly #uniforms = new Map<Dispatch, GPUBuffer>();
   readonly #storage = new Map<Slot, GPUBuffer>();
   readonly #readback = new Map<Slot, GPUBuffer>();
   readonly #results = new Map<Slot, ArrayBuffer>();
   #running: Promise<void> | undefined;
+  #hasEnded = false;
 
-  constructor(device: GPUDevice, cache: PipelineCache) {
+  constructor(device: GPUDevice, cache: PipelineCache, spares: Spares) {
+    this.#spares = spares;
     this.#device = device;
     this.#cache = cache;
   }
@@ -35,6 +40,7 @@ export class Transfer {
         if (result !== undefined) return result;
         await this.#running;
         this.#viewResults();
+        this.#hasEnded = true;
       }
     } finally {
       this.#release();
@@ -66,15 +72,24 @@ export class Transfer {
     }
   }
 
-  #upload({ bufferSizes, scratchSize }: Plan, data: Data): void {
+  #upload({ bufferSizes, scratchSize, dispatches }: Plan, data: Data): void {
     const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = BUFFER_USAGE;
-    for (const [slot, size] of Object.entries({ ...bufferSizes, scratch: scratchSize }) as [Slot, number][]) {
-      if (size === 0) continue;
-      const buffer = this.#createBuffer(slot, size, STORAGE | COPY_SRC | COPY_DST);
-      this.#storage.set(slot, buffer);
-      const bytes = data[slot];
-      if (bytes) writePadded(this.#device.queue, buffer, bytes);
-      else if (slot !== "scratch") this.#readback.set(slot, this.#createBuffer("readback", size, MAP_READ | COPY_DST));
+    const sizes = Object.entries({ ...bufferSizes, scratch: scratchSize }) as [Slot, number][];
+    const slots = sizes.filter(([, size]) => size > 0);
+    const results = slots.filter(([slot]) => !data[slot] && slot !== "scratch");
+    const wanted = [
+      ...slots.map(([label, size]) => ({ label, size, usage: STORAGE | COPY_SRC | COPY_DST })),
+      ...results.map(([, size]) => ({ label: "readback", size, usage: MAP_READ | COPY_DST })),
+      ...dispatches.map(uniformOf),
+    ];
+    this.#spares.take(this.#device, wanted, this.#owned);
+    const buffers = this.#owned.values();
+    const next = () => buffers.next().value as GPUBuffer;
+    for (const [slot] of slots) this.#storage.set(slot, next());
+    for (const [slot] of results) this.#readback.set(slot, next());
+    for (const dispatch of dispatches) this.#uniforms.set(dispatch, next());
+    for (const [slot, buffer] of this.#storage) {
+      if (data[slot]) writePadded(this.#device.queue, buffer, data[slot]);
     }
   }
 
@@ -87,7 +102,7 @@ export class Transfer {
         device,
         dispatch,
         (kernels.get(dispatch) as Kernel).pipeline,
-        bufferEntries(device, dispatch, bufferOf, this.#owned),
+        bufferEntries(device, dispatch, bufferOf, this.#uniforms.get(dispatch) as GPUBuffer),
       ),
     );
     const encoder = device.createCommandEncoder();
@@ -110,16 +125,12 @@ export class Transfer {
     }
   }
 
-  #createBuffer(label: string, size: number, usage: number): GPUBuffer {
-    const buffer = this.#device.createBuffer({ label, size, usage });
-    this.#owned.push(buffer);
-    return buffer;
-  }
-
-  /** A browser would otherwise keep the buffers until its next garbage collection. */
   #release(): void {
-    for (const buffer of this.#owned.splice(0)) buffer.destroy();
-    for (const slots of [this.#storage, this.#readback, this.#results]) slots.clear();
+    const buffers = this.#owned.splice(0);
+    if (this.#hasEnded) this.#spares.keep(buffers);
+    else for (const buffer of buffers) buffer.destroy();
+    for (const map of [this.#uniforms, this.#storage, this.#readback, this.#results]) map.clear();
+    this.#hasEnded = false;
   }
 }
 

@@ -31,6 +31,13 @@ pub struct Instruction {
     pub is_plain: bool,
 }
 
+impl Instruction {
+    /// The number in a modifier such as `offset:16`.
+    pub fn number_after(&self, prefix: &str) -> Option<u32> {
+        self.text.split_once(prefix)?.1.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+    }
+}
+
 /// The part that a modifier such as `src0_sel:WORD_1` selects.
 fn part(text: &str, modifier: &str) -> (u32, u32) {
     let selection = text.split(' ').find_map(|word| word.strip_prefix(modifier)?.split_once('_'));

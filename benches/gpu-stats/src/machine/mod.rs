@@ -3,10 +3,14 @@
 
 mod arithmetic;
 mod listing;
+mod memory;
 mod wave;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use memory::{Memory, SECTOR};
 use wave::{LANES, Wave};
 
 /// How many workgroups stand for a dispatch. They are spread by the golden ratio, so that they
@@ -14,25 +18,41 @@ use wave::{LANES, Wave};
 const SAMPLES: u32 = 5;
 const GOLDEN_RATIO: f64 = 0.618_033_988_75;
 
-/// Each instruction's text, and how many threads' worth of it the whole dispatch issues.
-pub fn profile(
-    assembly: &str,
-    uniform: &[u8],
-    workgroups: u32,
-    group_size: u32,
-) -> Result<Vec<(String, f64)>> {
+/// What a whole dispatch does.
+#[derive(Debug, Default)]
+pub struct Profile {
+    /// Each instruction's text, and how many threads' worth of it are issued.
+    pub issued: Vec<(String, f64)>,
+    /// The round trips to memory that the slowest wave makes one after another.
+    pub trips: u32,
+    /// The sectors that loads and stores touch, and the fewest that their bytes would fill.
+    pub sectors: [f64; 2],
+    /// The bytes that workgroups fetch from the cache that they share, and the bindings that those are in.
+    pub fetched: f64,
+    pub bindings: BTreeSet<u32>,
+}
+
+pub fn profile(assembly: &str, uniform: &[u8], workgroups: u32, group_size: u32) -> Result<Profile> {
     let code = listing::parse(assembly);
     let samples = SAMPLES.min(workgroups);
-    let weight = LANES as f64 * f64::from(workgroups) / f64::from(samples);
-    let mut issued = vec![0.0; code.len()];
+    let weight = f64::from(workgroups) / f64::from(samples);
+    let issued = code.iter().map(|instruction| (instruction.text.clone(), 0.0)).collect();
+    let mut profile = Profile { issued, ..Profile::default() };
     for sample in 0..samples {
         let spread = (f64::from(sample + 1) * GOLDEN_RATIO).fract() * f64::from(workgroups);
         let workgroup = if samples == workgroups { sample } else { spread as u32 };
+        let mut memory = Memory::default();
         for first_thread in (0..group_size).step_by(LANES) {
-            Wave::new(uniform, workgroup, first_thread).run(&code, |number| issued[number] += weight)?;
+            let issue = |number: usize| profile.issued[number].1 += weight * LANES as f64;
+            Wave::new(uniform, workgroup, first_thread).run(&code, &mut memory, issue)?;
         }
+        profile.trips = profile.trips.max(memory.trips);
+        profile.sectors[0] += weight * memory.touched as f64;
+        profile.sectors[1] += weight * memory.fewest as f64;
+        profile.fetched += weight * f64::from(SECTOR) * memory.loaded.len() as f64;
+        profile.bindings.extend(memory.loaded.iter().map(|&(binding, _)| binding));
     }
-    Ok(code.into_iter().map(|instruction| instruction.text).zip(issued).collect())
+    Ok(profile)
 }
 
 #[cfg(test)]
@@ -57,11 +77,28 @@ mod tests {
         let uniform = [0, 0, 0, 0, 100, 0, 0, 0];
         let counts: Vec<_> = profile(COUNTING, &uniform, 10, 128)
             .unwrap()
+            .issued
             .into_iter()
             .map(|(_, count)| count.round())
             .collect();
         let (once, looped) = (10.0 * 128.0, 10.0 * 64.0 * (63.0 + 100.0));
         assert_eq!(counts, [once, once, once, once, looped, looped, looped, looped, once]);
+    }
+
+    #[test]
+    fn loads_share_a_trip_until_one_is_waited_for_and_scattered_ones_touch_more_sectors() {
+        let code = "
+            s_load_dwordx4 s[4:7], s[0:1], 0x10
+            v_lshlrev_b32_e32 v0, 4, v0
+            buffer_load_dword v1, v0, s[4:7], 0 offen
+            buffer_load_dword v2, v0, s[4:7], 0 offen offset:4
+            s_waitcnt vmcnt(1)
+            buffer_load_dwordx4 v[4:7], v0, s[4:7], 0 offen offset:1024
+            s_waitcnt vmcnt(1)
+            s_waitcnt vmcnt(0)
+            s_endpgm";
+        let Profile { trips, sectors, fetched, bindings, .. } = profile(code, &[], 1, 64).unwrap();
+        assert_eq!((trips, sectors, fetched, bindings), (2, [96.0, 48.0], 2048.0, [1].into()));
     }
 
     #[test]

@@ -7,11 +7,14 @@ use anyhow::{Context, Result, bail};
 
 use super::arithmetic::{compare, mask, word};
 use super::listing::{EXEC, Instruction, Operand, VCC};
+use super::memory::Memory;
 
 pub const LANES: usize = 64;
 /// The driver's arguments come before the workgroup's number, and are all addresses. None of them is
 /// followed here, so each of these registers can start with the number.
 const ARGUMENT_REGISTERS: usize = 16;
+/// The bytes of a buffer's descriptor in its set.
+const DESCRIPTOR_SIZE: u32 = 16;
 /// No kernel's thread comes near this, so a wave that does has been misread.
 const MOST_INSTRUCTIONS: u64 = 50_000_000;
 
@@ -34,13 +37,20 @@ impl<'a> Wave<'a> {
     }
 
     /// Runs to the end, and calls `issue` with the number of each instruction on the way.
-    pub fn run(mut self, code: &[Instruction], mut issue: impl FnMut(usize)) -> Result<()> {
+    pub fn run(
+        mut self,
+        code: &[Instruction],
+        memory: &mut Memory,
+        mut issue: impl FnMut(usize),
+    ) -> Result<()> {
         let mut next = 0;
+        memory.begin_wave();
         for _ in 0..MOST_INSTRUCTIONS {
             let instruction = code.get(next).context("the shader has no end")?;
             issue(next);
             next += 1;
             let unknown = || format!("`{}` depends on something that isn't modelled", instruction.text);
+            self.access(instruction, memory);
             match (instruction.name.split_once('_').with_context(unknown)?, &instruction.operands[..]) {
                 (("s", "endpgm"), _) => return Ok(()),
                 (("s", name), &[Operand::Target(target)]) => {
@@ -57,6 +67,26 @@ impl<'a> Wave<'a> {
             }
         }
         bail!("a wave ran for more than {MOST_INSTRUCTIONS} instructions")
+    }
+
+    /// Tells `memory` of a load, a store or a wait. Lanes whose addresses depend on data are left out.
+    fn access(&self, instruction: &Instruction, memory: &mut Memory) {
+        if let Some(left) = instruction.number_after("vmcnt(") {
+            memory.wait(left);
+        }
+        let (Some(kind), &[Operand::Vector(_, words), address, Operand::Scalar(descriptor, _), base]) =
+            (instruction.name.strip_prefix("buffer_"), &instruction.operands[..])
+        else {
+            return;
+        };
+        let offset = instruction.number_after("offset:").unwrap_or(0);
+        let at = |lane| {
+            let own = if address == Operand::Other { 0 } else { self.value(address, lane)? };
+            Some(own.wrapping_add(self.value(base, lane)?).wrapping_add(offset))
+        };
+        let addresses = self.active().into_iter().flatten().filter_map(at).collect();
+        let binding = self.scalars[descriptor].unwrap_or(0) / DESCRIPTOR_SIZE;
+        memory.access(binding, addresses, 4 * words as u32, kind.starts_with("load"));
     }
 
     fn takes(&self, branch: &str) -> Option<bool> {
@@ -161,7 +191,7 @@ impl<'a> Wave<'a> {
             self.set_lanes(to, |wave, lane| {
                 Some((source(wave, 1, (choices? >> lane & 1) as usize, lane)? & ones) << shift)
             })?;
-        } else if name == "lshrrev_b64" {
+        } else if let "lshrrev_b64" | "ashrrev_i64" = name {
             // The compiler moves pairs of registers by shifting them no distance.
             let (Operand::Vector(to, _), from) = (to, operands[2]) else { return None };
             let halves = match from {

@@ -94,7 +94,9 @@ fn every_stage_runs_in_order_and_a_missing_python_is_said_plainly() {
     let workloads = json!([{ "name": "odd", "op": "argmax", "shape": [1, 3, 71, 75], "window": [2, 2] }]);
     fs::write(machine.path("work.json"), workloads.to_string()).unwrap();
     let flags = "--problems 2 --workers 2 --workloads work.json --least-mib 1 --stall-seconds 200";
-    let ran = machine.command(&format!("trial cases.jsonl {flags} --python ./no-python"));
+    let ran = machine.command(&format!(
+        "trial cases.jsonl {flags} --only odd,excite-14,median-3-edge --python ./no-python"
+    ));
     let families = format!("met         every forced family is right: {} passed", 2 * Family::ALL.len());
     assert_says(
         &ran,
@@ -106,16 +108,21 @@ fn every_stage_runs_in_order_and_a_missing_python_is_said_plainly() {
             "met         every case passes: 2 passed",
             &families,
             "met         every timed row is right: 6 passed",
+            "met         every one-item row is right: 2 passed",
+            "met         every timed median is right: 1 passed",
+            "host to host, 7x7 median of u8, GPU ms / CPU ms: ",
+            "not judged  no one-item row is slower than the naive kernel: ",
             "not judged  u8 has 80% of the copy's bandwidth on small and global windows: ",
             "not judged  no row takes 10% longer than PyTorch: no row was timed",
         ],
     );
     let stages: Vec<_> =
         ran.out.lines().filter_map(|line| line.strip_prefix("== ")?.split([':', ',']).next()).collect();
-    assert_eq!(stages, ["16-bit", "cases", "families", "bench", "verdicts"]);
+    assert_eq!(stages, ["16-bit", "cases", "families", "bench", "one-item", "medians", "calls", "verdicts"]);
     assert_eq!(fs::read_to_string(machine.path("trial/report.txt")).unwrap(), ran.out);
     let rows = rows(&machine);
-    assert!(rows.len() == 6 && rows.iter().all(|row| row["bytes"].as_u64() > Some(1 << 20)), "{rows:?}");
+    assert!(rows.len() == 9 && rows[..6].iter().all(|row| row["bytes"].as_u64() > Some(1 << 20)), "{rows:?}");
+    assert!(rows[6..8].iter().all(|row| row["naive_ms"].as_f64() > Some(0.0)), "{rows:?}");
 }
 
 #[test]

@@ -1,0 +1,31 @@
+//! About how long the CPU back end takes over a job. The figures are nanoseconds on one thread, rounded from
+//! `bench --backend cpu` on the machine of docs/performance.md.
+
+use super::threads;
+use crate::descriptor::{Combine, Order, Term};
+use crate::{Job, Slot};
+
+/// Reading or writing a byte, and pooling it in a small window.
+const BYTE: f64 = 0.2;
+
+pub fn estimate(job: &Job) -> f64 {
+    let bytes: u64 = Slot::ALL.iter().filter_map(|&slot| job.buffer_size(slot)).sum();
+    let more = job.kind.pooling().map_or(0.0, |pooling| {
+        let (taps, size) = (pooling.most_taps() as f64, job.input().dtype().size() as f64);
+        let inputs = job.input().element_count() as f64;
+        let outputs: f64 = job.pooled_shape().iter().map(|&size| size as f64).product();
+        match pooling.op.reduce.combine() {
+            Combine::Order(_) if pooling.has_weights() => outputs * taps * 8.0,
+            // Small windows are sorted in vectors, larger ones of bytes are counted, and the others are gathered.
+            Combine::Order(Order::Median) if taps <= 27.0 => outputs * taps * size * 0.1,
+            Combine::Order(_) if size == 1.0 => outputs * taps.min(30.0),
+            Combine::Order(_) => outputs * taps * 3.0,
+            Combine::Total(Term::Power(_)) if !pooling.is_forward() => outputs * taps * 2.0,
+            Combine::Total(Term::Power(_)) => inputs * 4.0,
+            Combine::Total(_) | Combine::Extreme { .. } if pooling.has_weights() => inputs * 5.0,
+            Combine::Total(_) | Combine::Extreme { .. } if pooling.op.indices.is_some() => inputs,
+            Combine::Total(_) | Combine::Extreme { .. } => 0.0,
+        }
+    });
+    (bytes as f64 * BYTE + more) / threads::count() as f64
+}
