@@ -17,16 +17,26 @@ fn fold_block(first: vec4<u32>, step: vec4<u32>, count: u32) -> Lanes {
             if left < TURN { break; }
         }
     }
-    // What is left is taken in halves, quarters and so on of a turn, so that its loads too are under way together.
+    // If it TAPERS, what is left is taken in halves and quarters of a turn, so that its loads too are under way together.
     for (var level = 0u; level < 3u; level++) { // unrolled
         let taps = 4u >> level;
-        if taps < TURN {
+        if taps < TURN && TAPERS {
             if left >= taps {
                 for (var ahead = 0u; ahead < taps; ahead++) { // unrolled
                     total = merge(total, tap_at(at + ahead * step));
                 }
                 at += taps * step;
                 left -= taps;
+            }
+        }
+    }
+    if TURN > 1u && !TAPERS {
+        if left > 0u {
+            loop {
+                total = merge(total, tap_at(at));
+                at += step;
+                left--;
+                if left == 0u { break; }
             }
         }
     }

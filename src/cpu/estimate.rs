@@ -16,10 +16,10 @@ pub fn estimate(job: &Job) -> f64 {
         let outputs: f64 = job.pooled_shape().iter().map(|&size| size as f64).product();
         match pooling.op.reduce.combine() {
             Combine::Order(_) if pooling.has_weights() => outputs * taps * 8.0,
-            // Small windows are sorted in vectors, larger ones of bytes are counted, and the others are gathered.
+            // Small windows are sorted by short networks, and larger ones of bytes are counted.
             Combine::Order(Order::Median) if taps <= 27.0 => outputs * taps * size * 0.1,
-            Combine::Order(_) if size == 1.0 => outputs * taps.min(30.0),
-            Combine::Order(_) => outputs * taps * 3.0,
+            Combine::Order(_) if size == 1.0 => outputs * taps.min(20.0),
+            Combine::Order(_) => outputs * taps * size * 0.6,
             Combine::Total(Term::Power(_)) if !pooling.is_forward() => outputs * taps * 2.0,
             Combine::Total(Term::Power(_)) => inputs * 4.0,
             Combine::Total(_) | Combine::Extreme { .. } if pooling.has_weights() => inputs * 5.0,

@@ -237,6 +237,7 @@ impl Gather {
                 margins: [0, shape.load_lanes - 1],
                 blocked: !unpools && x * y * z > 2 * u64::from(SHORT_SUM),
                 turn: 1,
+                tapers: false,
                 reads_ahead: false,
                 group_size: target.class.tuning().group_size,
                 channels_last: job.channels_last(),

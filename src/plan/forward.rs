@@ -157,6 +157,9 @@ impl<'a> Builder<'a> {
             has_shares: job.area.is_some(),
             element_size: dtype.size() as u32,
             output_size: job.pooled.dtype().size() as u32,
+            border: job
+                .frame()
+                .map_or(0, |frame| frame.widths(0, job.axes[0].size).iter().sum::<u64>() as u32),
             has_idle_border: job.has_border_along(0) && job.axes[0].is_identity(),
             lift_cost: reduction.element_costs(dtype).0,
             finish_cost: reduction.element_costs(dtype).1 + sink.extra_cost(),

@@ -78,6 +78,8 @@ pub struct Recipe {
     pub blocked: bool,
     /// How many loads one turn of a loop makes. A GPU needs several under way to hide their delay.
     pub turn: u32,
+    /// Whether a line ends with ever shorter turns. A software driver would run them all, wanted or not.
+    pub tapers: bool,
     /// Whether threads touch the input's cache lines in order, ahead of their loads.
     pub reads_ahead: bool,
     pub group_size: u32,
@@ -500,6 +502,7 @@ impl Recipe {
             margins: [0; 2],
             blocked: false,
             turn: 1,
+            tapers: false,
             reads_ahead: false,
             group_size,
             channels_last: false,

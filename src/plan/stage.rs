@@ -79,6 +79,8 @@ pub struct Context {
     /// The bytes of one of the job's input elements, and of one of its output's.
     pub element_size: u32,
     pub output_size: u32,
+    /// How many of a row's pixels are in its border, and so aren't stored.
+    pub border: u32,
     /// Whether rows end in a border although they aren't pooled. A load across it is a loop of its own.
     pub has_idle_border: bool,
     /// Roughly how many instructions turn a loaded element into an accumulator, and that into an output.

@@ -123,6 +123,7 @@ impl StagePass<'_> {
             margins: [0, shape.load_lanes - 1],
             blocked: reduction.rounds() && longest_sum > SHORT_SUM,
             turn,
+            tapers: self.context.tuning.coalesces,
             reads_ahead: false,
             group_size: self.context.tuning.group_size,
             channels_last: self.job.channels_last(),

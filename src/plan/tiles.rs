@@ -55,7 +55,7 @@ pub fn stage(context: &Context, axes: [Axis; 3], fit: Fit) -> Option<Stage> {
         .map(|shape| strip(&axes, within_registers(context, &axes, shape)))
         .find(|(tile, shape)| fits(context, tile, *shape))?;
     // A short walk of tall windows does little but fill them.
-    let is_wasteful = is_short(context, &axes, shape) && 2 * tile.waiting_rows() > SHORT_WALK;
+    let is_wasteful = is_short(context, &axes, widest) && 2 * tile.waiting_rows() > SHORT_WALK;
     (fit == Fit::Any || !is_wasteful).then(|| walking(context, axes, Traversal::Tiled, tile, shape))
 }
 
@@ -95,8 +95,9 @@ fn widest_strip(context: &Context, x: &Axis) -> ThreadShape {
     let vector = context.vector_lanes();
     let is_narrow = context.element_size < 4;
     let along_row = |interleaved: u32| {
-        let in_fours =
-            (x.size.is_multiple_of(4) || interleaved.is_multiple_of(4)) && context.tuning.coalesces;
+        let in_fours = (x.size.wrapping_sub(context.border).is_multiple_of(4)
+            || interleaved.is_multiple_of(4))
+            && context.tuning.coalesces;
         let in_words =
             (u64::from(x.outputs) * u64::from(interleaved * context.element_size)).is_multiple_of(4);
         let lanes = match (is_narrow || in_fours, x.taps) {

@@ -214,6 +214,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
     module.flag("BLOCKED", recipe.blocked);
     module.number("BLOCK", SHORT_SUM);
     module.number("TURN", recipe.turn);
+    module.flag("TAPERS", recipe.tapers);
     module.flag("REPEATS", recipe.repeats);
 
     match recipe.traversal {

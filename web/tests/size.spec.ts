@@ -67,6 +67,7 @@ test("backward and unpool go through in slabs too, and a budget that nothing fit
     const within = (memoryBudget) => pooling.createPooler({ backend: "gpu", memoryBudget });
     const [got, want] = [await back(await within(30_000)), await back(cpu)];
     const none = await failure(async () => (await within(8)).run(op, input));
+    await new Promise((resolve) => setTimeout(resolve, 1100));
     return { got, want, none, peak: watched.peak, live: watched.live };
   });
   expect(seen.got).toEqual(seen.want);
@@ -141,6 +142,7 @@ slow(test)("ten thousand changing calls hold on to nothing", async ({ page }) =>
         const results = await Promise.all(Array.from({ length: 50 }, (_, n) => call(first + n)));
         wrong += results.filter(({ data }) => Math.abs(data[0] - 7) > 1e-4).length;
       }
+      await new Promise((resolve) => setTimeout(resolve, 1100));
       return { wrong, live: watched.live, heap: bytesInUse() };
     };
     return [await calls(1000), await calls(10_000)];

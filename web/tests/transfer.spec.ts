@@ -20,6 +20,8 @@ const test = base.extend({
         };
       };
       window.live = new Set();
+      /** How many buffers are left once those that were kept for the next call have gone. */
+      window.left = () => new Promise((resolve) => setTimeout(() => resolve(live.size), 1100));
       const [{ createBuffer }, { destroy }] = [GPUDevice.prototype, GPUBuffer.prototype];
       GPUDevice.prototype.createBuffer = function (descriptor) {
         const buffer = createBuffer.call(this, descriptor);
@@ -40,16 +42,16 @@ test("a kernel that doesn't compile fails each call that uses it, and is compile
     // It is valid WGSL, so that the browser has nothing to say in the console.
     spoil("createShaderModule", () => ({ code: "fn no_entry_point() {}" }));
     const messages = await Promise.all([failure(run), failure(run)]);
-    return [...messages, await run(), live.size];
+    return [...messages, live.size, await run()];
   });
   const failed = expect.stringMatching(/^device: the device failed: ./);
-  expect(seen).toEqual([failed, failed, [9, 4], 0]);
+  expect(seen).toEqual([failed, failed, 0, [9, 4]]);
 });
 
 test("a buffer that WebGPU refuses fails its own call, and not one that overlaps it", async ({ watched }) => {
   const seen = await watched.evaluate(async () => {
     spoil("createBuffer", (descriptor) => ({ ...descriptor, size: device.limits.maxBufferSize + 4 }));
-    return [...(await Promise.all([failure(run), run()])), live.size];
+    return [...(await Promise.all([failure(run), run()])), await left()];
   });
   expect(seen).toEqual([expect.stringMatching(/^device: the device failed: .*size/), [9, 4], 0]);
 });
@@ -58,7 +60,7 @@ test("an exception from WebGPU is a device error, and leaves no error scope open
   const seen = await watched.evaluate(async () => {
     spoil("createBindGroup", () => ({}));
     const message = await failure(run);
-    return [message, await device.popErrorScope().catch(({ name }) => name), await run(), live.size];
+    return [message, await device.popErrorScope().catch(({ name }) => name), await run(), await left()];
   });
   expect(seen).toEqual([expect.stringMatching(/^device: .*createBindGroup/), "OperationError", [9, 4], 0]);
 });
@@ -71,6 +73,21 @@ test("a call whose pooler is disposed of meanwhile fails, and frees its buffers"
     return [held > 0, await running, live.size];
   });
   expect(seen).toEqual([true, expect.stringMatching(/^device: /), 0]);
+});
+
+test("a repeated call creates no buffer, and its buffers go when no call wants them", async ({ watched }) => {
+  const seen = await watched.evaluate(async () => {
+    await run();
+    const first = [...live];
+    const input = { data: new Float32Array([3, 2, 0, 7]), shape: [1, 1, 4] };
+    const { data } = await pooler.run({ reduce: "max", window: 2 }, input);
+    const areSame = live.size === first.length && first.every((buffer) => live.has(buffer));
+    const idle = await left();
+    await run();
+    pooler.dispose();
+    return [[...data], first.length > 0 && areSame, idle, live.size];
+  });
+  expect(seen).toEqual([[3, 7], true, 0, 0]);
 });
 
 test("host calls and tensors on the GPU share their pipelines", async ({ watched }) => {
@@ -117,7 +134,7 @@ test("a long call is submitted in batches that each cost at most 1", async ({ wa
       submit.call(this, commands);
     };
     const { data } = await pooler.run(op, input);
-    return { costs, batches, wrong: data.findIndex((value) => value !== op.window / 2), left: live.size };
+    return { costs, batches, wrong: data.findIndex((value) => value !== op.window / 2), left: await window.left() };
   });
   expect(Math.max(...costs)).toBeLessThanOrEqual(1);
   expect(costs[0] + costs[1]).toBeGreaterThan(1);

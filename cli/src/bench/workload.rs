@@ -172,7 +172,7 @@ impl Instance {
 
     /// A float sum may be off by 1e-5 and one unit in the last place. All else is exact.
     fn tolerance(&self) -> Tolerance {
-        let (smallest, epsilon) = match self.info.dtype() {
+        let (smallest, epsilon) = match self.job.output().dtype() {
             _ if !self.sums && self.call != Call::Backward => return Tolerance::default(),
             DType::F32 => (0.0, f32::EPSILON.into()),
             DType::F16 => (f16::MIN_POSITIVE_SUBNORMAL.into(), f64::from(f16::EPSILON)),

@@ -11,10 +11,10 @@ import { type UploadImageOptions, uploadImage } from "./images.js";
 import { generateMipmaps, type MipmapOptions } from "./mipmaps.js";
 import { type Bindings, Prepared } from "./prepared.js";
 import { deviceError, firstError, watch } from "./scopes.js";
+import { Spares } from "./spares.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
 import { checkWritable, createTexture } from "./textures.js";
-import { Spares } from "./spares.js";
 import { Transfer } from "./transfer.js";
 import { isCompatibility } from "./webgpu.js";
 
