@@ -111,7 +111,11 @@ pub(crate) struct Call<'a, J = Job> {
 
 impl<'a> Call<'a> {
     pub fn forward(op: &Pool, input: &'a TensorView<'_>) -> Result<Self> {
-        Ok(Self::reading(Job::forward(op, &input.trimmed().0)?, input))
+        Self::chain(std::slice::from_ref(op), input)
+    }
+
+    pub fn chain(ops: &[Pool], input: &'a TensorView<'_>) -> Result<Self> {
+        Ok(Self::reading(Job::chain(ops, &input.trimmed().0)?, input))
     }
 
     pub fn peaks(peaks: &Peaks, input: &'a TensorView<'_>) -> Result<Self> {

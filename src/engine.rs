@@ -9,6 +9,9 @@ use crate::plan::Plan;
 use crate::versions::{Gpu, Running};
 use crate::{DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, reference, runtime};
 
+/// The most bytes that the host holds between the steps of a chain, unless its windows need more.
+pub(crate) const MOST_BETWEEN: u64 = 16 << 20;
+
 named_enum! {
     /// What a [`Pooler`](crate::Pooler) computes on.
     pub enum Backend for descriptor "backend" {
@@ -86,7 +89,13 @@ impl Engine {
             gpu.check_computes()?;
         }
         let kind = job.in_one_section()?;
-        let Some(target) = self.target() else { return Ok(()) };
+        let Some(target) = self.target() else {
+            return Error::check_limit(
+                "the size in bytes of what lies between steps",
+                kind.bytes_between(),
+                MOST_BETWEEN,
+            );
+        };
         let mut bytes = Plan::scratch_in_one_piece(kind, target)?;
         for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
             let what = format_args!("the size in bytes of the {slot} buffer");
@@ -95,6 +104,12 @@ impl Engine {
             bytes += 2 * size;
         }
         Error::check_limit("the device memory in bytes for the smallest slab", bytes, budget)
+    }
+
+    /// Whether a thread may wait for one of its calls. A runtime's owner would never get to finish it.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn can_block(&self) -> bool {
+        !matches!(self, Self::Runtime(_))
     }
 
     /// Whether it works on one call while the host begins the next.

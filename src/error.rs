@@ -201,6 +201,14 @@ impl Error {
         Self::Binding { slot, reason: reason.into() }
     }
 
+    /// Says which step of a chain, counted from 1, is at fault.
+    pub(crate) fn in_step(mut self, number: usize) -> Self {
+        if let Self::Descriptor { reason, .. } | Self::Tensor { reason, .. } = &mut self {
+            *reason += &format!(" (in step {number})");
+        }
+        self
+    }
+
     pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
         self.changing(|facts| facts.kind = kind)
     }

@@ -1,10 +1,13 @@
-//! Pooling in 1D, 2D and 3D as WebGPU compute shaders: max, min, average, argmax, norms, medians,
-//! modes, unpooling and gradients, by the rules of any major framework.
+//! Pooling in 1D, 2D and 3D as WebGPU compute shaders: max, min, average, argmax, norms, deviations,
+//! medians, quantiles, modes, morphology, unpooling and gradients, by the rules of any major framework.
 //!
 //! | to | use |
 //! | --- | --- |
 //! | describe an operation | [`Pool`], or [`frameworks`] for PyTorch's, ONNX's or WebNN's parameters |
 //! | pool data in host memory | [`Pooler`] |
+//! | filter a picture, and keep its size | [`Pool::as_filter`], and a [`Footprint`] for a round window |
+//! | open, close or subtract a background | [`Reduce::Open`] and its relatives |
+//! | run several poolings as one | [`Job::chain`] or [`Pooler::run_chain`] |
 //! | record into your own encoder, on your own buffers | [`Job`], then [`GpuPooler`] |
 //! | pool from or into a texture | [`Job::from_texture`] or [`Job::with_output_texture`], then [`GpuPooler`] |
 //! | pool some axes of an array of any rank | [`Pool::axes`], or its [`Convention`] |
@@ -56,6 +59,7 @@ mod reference;
 mod runtime;
 mod shader;
 mod slabs;
+mod spread;
 mod tensor;
 mod total;
 #[cfg(feature = "_gpu")]
@@ -65,8 +69,8 @@ pub use call::{Output, Saved};
 #[cfg(feature = "cpu-everyday")]
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{
-    Border, ClampBound, Divisor, Indices, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Pyramid, Reduce,
-    Rounding, Window,
+    Border, ClampBound, Divisor, Footprint, Indices, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Pyramid,
+    Reduce, Rounding, Window,
 };
 pub use engine::Backend;
 pub use error::{Error, ErrorKind, Facts, Result};

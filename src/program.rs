@@ -88,7 +88,7 @@ impl Dispatch {
 
     /// The contents of the uniform buffer at binding 0.
     pub fn uniform(&self) -> &[u8] {
-        bytemuck::bytes_of(&self.0.params)
+        &self.0.uniform
     }
 
     /// The storage buffers to bind.

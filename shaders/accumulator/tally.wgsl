@@ -3,7 +3,7 @@
 alias Acc = vec2<u32>;
 
 const EMPTY = Acc(0u, 0u);
-const HAS_BLANK = true;
+const HAS_BLANK = NODATA || IGNORE_NAN;
 
 fn blank() -> u32 {
     return blank_term();

@@ -172,6 +172,19 @@ struct Params {
     output_compared: u32,
     // What a result gets instead of the output's nodata, if it was lower before it was rounded and if not.
     beside_nodata: vec2<u32>,
+    // `minCount`, and how far along z the windows' counts are in the `mask` port.
+    least_count: u32,
+    count_layer: u32,
+    // The share of a quantile: its whole part, and 64 bits after the point.
+    quantile: vec4<u32>,
+    ddof: u32,
+    // The real size of one step of the input.
+    input_step: f32,
+    // chords: how many lookups a window has, and how far apart along z their tables are.
+    lookup_count: u32,
+    table_depth: u32,
+    // A footprint, as `plan/chords.rs` describes.
+    table: array<vec4<u32>, TABLE_VECTORS>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -15,6 +15,7 @@ fn store_lanes(accs: Results, corner: vec4<u32>, wanted: u32) {
     }
     write_output(corner, words, wanted);
     write_output_aux(corner, aux, wanted);
+    store_rest(accs, corner, wanted);
 }
 
 // A bit for each lane from `corner` that is inside the output.

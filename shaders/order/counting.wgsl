@@ -8,11 +8,15 @@ fn next_tap(tap: vec4<u32>, span: Span) -> vec4<u32> {
 }
 
 fn tap_of(span: Span, tap: vec4<u32>) -> Tap {
-    return tap_from(span.first + tap * params.walk.dilation.by, true);
+    if STENCILLED {
+        return tap_in_box(span.first, tap, span.count);
+    } else {
+        return tap_from(span.first + tap * params.walk.dilation.by, true);
+    }
 }
 
-// Each reading counts the taps below seven ranks, and keeps the eighth of the range that has the median.
-fn median_of(span: Span, survey: Survey) -> i32 {
+// Each reading counts the taps below seven ranks, and keeps the eighth of the range that has the tap at `place`.
+fn rank_at(span: Span, survey: Survey, place: u32) -> i32 {
     var low = bitcast<u32>(survey.lowest);
     var range = bitcast<u32>(survey.highest) - low;
     while range > 0u {
@@ -29,7 +33,7 @@ fn median_of(span: Span, survey: Survey) -> i32 {
         }
         var skipped = 0u;
         for (var n = 0u; n < 7u; n++) { // unrolled
-            skipped += select(0u, width, below[n] <= survey.count / 2u);
+            skipped += select(0u, width, below[n] <= place);
             below[n] = 0u;
         }
         low += skipped;
@@ -64,8 +68,11 @@ fn mode_of(span: Span, survey: Survey) -> i32 {
     return best;
 }
 
-fn pick(output: vec4<u32>) -> i32 {
-    let span = span_of(output);
+fn pick(output: vec4<u32>) -> Acc {
+    var span = span_of(output);
+    if STENCILLED {
+        span = Span(first_tap(output), params.walk.taps);
+    }
     var survey = NOTHING_SEEN;
     if all(span.count.xyz > vec3(0u)) {
         var tap = vec4(0u);
@@ -75,11 +82,19 @@ fn pick(output: vec4<u32>) -> i32 {
             if tap.z >= span.count.z { break; }
         }
     }
-    if is_settled(survey) {
-        return survey.highest;
-    } else if MEDIAN {
-        return median_of(span, survey);
-    } else {
-        return mode_of(span, survey);
+    let place = place_among(survey.count);
+    var ranks = vec2(survey.highest);
+    if !is_settled(survey) {
+        if MODE {
+            ranks.x = mode_of(span, survey);
+        } else {
+            ranks.x = rank_at(span, survey, place.x);
+        }
+        if BETWEEN {
+            if place.y > 0u {
+                ranks.y = rank_at(span, survey, place.x + 1u);
+            }
+        }
     }
+    return picked(ranks, place.y, is_settled(survey));
 }

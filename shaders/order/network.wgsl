@@ -35,28 +35,36 @@ fn most_frequent(ranks: Ranks, count: u32) -> i32 {
     return best;
 }
 
-// A tap that doesn't count is replaced by a rank at one end of the order. For a mode it is the high end.
+// Registers can't be indexed, so each of them is offered in turn.
+fn pair_at(ranks: Ranks, place: u32) -> vec2<i32> {
+    var pair = vec2(ranks[COUNT - 1u]);
+    for (var n = 0u; n < COUNT - 1u; n++) { // unrolled
+        pair = select(pair, vec2(ranks[n], ranks[n + 1u]), place == n);
+    }
+    return pair;
+}
+
+// A tap that doesn't count is replaced by a rank at one end of the order, which is usually the high end.
 // For a median the ends take turns, which keeps the middle of the other taps in the middle.
-fn pick(output: vec4<u32>) -> i32 {
-    let first = output * params.walk.stride.by - params.walk.before;
-    let size = params.walk.size;
+fn pick(output: vec4<u32>) -> Acc {
+    let first = first_tap(output);
     var survey = NOTHING_SEEN;
     var filler = select(0x7fffffff, EMPTY.x, MEDIAN && COUNT % 2u == 0u);
     var ranks: Ranks;
     for (var n = 0u; n < COUNT; n++) { // unrolled
-        let wanted = first + vec4(n % TAPS.x, n / TAPS.x % TAPS.y, n / TAPS.x / TAPS.y, 0u) * params.walk.dilation.by;
-        var at = wanted;
-        if CLIPPED {
-            at = vec4(nearest(at.x, size.x), nearest(at.y, size.y), nearest(at.z, size.z), at.w);
-        }
-        let tap = tap_from(at, !CLIPPED || all(at == wanted));
+        let tap = tap_in_box(first, vec4(n % TAPS.x, n / TAPS.x % TAPS.y, n / TAPS.x / TAPS.y, 0u), TAPS);
         survey = surveyed(survey, tap);
         ranks[n] = select(filler, tap.rank, tap.counts);
         filler = select(filler, ~filler, MEDIAN & !tap.counts);
     }
+    let place = place_among(survey.count);
+    var pair: vec2<i32>;
     if MEDIAN {
-        return select(sorted(ranks)[COUNT / 2u], survey.highest, is_settled(survey));
+        pair.x = sorted(ranks)[COUNT / 2u];
+    } else if MODE {
+        pair.x = most_frequent(sorted(ranks), survey.count);
     } else {
-        return select(most_frequent(sorted(ranks), survey.count), survey.highest, is_settled(survey));
+        pair = pair_at(sorted(ranks), place.x);
     }
+    return picked(select(pair, vec2(survey.highest), is_settled(survey)), place.y, is_settled(survey));
 }

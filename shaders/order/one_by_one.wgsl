@@ -4,7 +4,7 @@
 fn store_picks(corner: vec4<u32>) {
     var results: Results;
     if OUTPUT_LANES == 1u {
-        results[0] = Acc(pick(corner), 0);
+        results[0] = pick(corner);
     } else {
         var lane = 0u;
         loop {
@@ -12,7 +12,7 @@ fn store_picks(corner: vec4<u32>) {
             for (var earlier = 1u; earlier < OUTPUT_LANES; earlier++) { // unrolled
                 results[earlier - 1u] = results[earlier];
             }
-            results[OUTPUT_LANES - 1u] = Acc(pick(min(corner + lane_offset(lane), params.written - 1u)), 0);
+            results[OUTPUT_LANES - 1u] = pick(min(corner + lane_offset(lane), params.written - 1u));
             lane++;
             if lane == OUTPUT_LANES { break; }
         }

@@ -76,8 +76,9 @@ fn reached(first: u32, n: u32) -> u32 {
     return first + number_of(vec4(n % REACH.x, n / REACH.x % REACH.y, n / REACH.x / REACH.y, 0u));
 }
 
-// The median of the window that begins at this `place` among the patches' elements.
-fn median_at(place: vec4<u32>) -> i32 {
+// A rank of the window that begins at this `place` among the patches' elements, and how many taps count. That is none if
+// the rank is settled. It is the median, or the tap at or below a quantile, or the one that is so many `further` on.
+fn rank_at(place: vec4<u32>, further: u32) -> vec2<i32> {
     let first = number_of(place / vec4(STEP, PATCH.y, 1u, 1u));
     let start = place.xy % vec2(STEP, PATCH.y);
     let end = start + params.walk.taps.xy;
@@ -96,13 +97,19 @@ fn median_at(place: vec4<u32>) -> i32 {
         if PATCH.y > 1u && (y == 0u || y + 2u >= REACH.y) {
             taps &= bits_from(excess(start.y * PATCH.x, 32u * y)) & ~bits_from(excess(end.y * PATCH.x, 32u * y));
         }
+        if STENCILLED {
+            taps = table_word((start.y * STEP + start.x) * REACHED + n);
+        }
         candidates[n] = taps & patches[reached(first, n)].counted;
         count += countOneBits(candidates[n]);
         nans |= taps & patches[reached(first, n)].nans;
     }
 
-    // This is negative, and takes in as many candidates with a bit as come after the median before it wraps around.
+    // This is negative, and takes in as many candidates with a bit as come after that tap before it wraps around.
     var after = ~((count - 1u) / 2u);
+    if BETWEEN {
+        after = ~excess(count - 1u, place_among(count).x + further);
+    }
     var zeros = 0u;
     // A compiler that knew the number of turns would unroll them, and run out of registers.
     var group = BITS / TURN + select(params.zero, 0u, BITS == TURN);
@@ -127,5 +134,7 @@ fn median_at(place: vec4<u32>) -> i32 {
         }
         if (BITS == TURN) | (group == 0u) { break; }
     }
-    return settled(bitcast<i32>((zeros ^ KEY_ONES) - KEY_BIAS), count, INPUT_IS_FLOAT & (nans != 0u));
+    let has_nan = INPUT_IS_FLOAT & (nans != 0u);
+    let rank = settled(bitcast<i32>((zeros ^ KEY_ONES) - KEY_BIAS), count, has_nan);
+    return vec2(rank, select(bitcast<i32>(count), 0, has_nan & !IGNORE_NAN));
 }

@@ -32,5 +32,10 @@ fn finish(acc: Acc, at: vec4<u32>) -> vec2<u32> {
     if NODATA {
         bits = select(bits, params.output_nodata, counts_nothing(acc, at));
     }
+    if NEEDS_COUNT {
+        // A lane past the edge isn't stored, and mustn't be read.
+        let count = read_mask(min(at, params.whole.outputs - 1u) + vec4(0u, 0u, params.count_layer, 0u))[0];
+        bits = select(bits, params.output_nodata, count < params.least_count);
+    }
     return vec2(bits, outcome.index);
 }

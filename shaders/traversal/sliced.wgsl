@@ -23,8 +23,20 @@ fn small_digits(flat: u32, radix: Divider) -> vec4<u32> {
     return vec4(above.xyz - above.yzw * radix.by.xyz, above.w);
 }
 
-fn pick(output: vec4<u32>) -> i32 {
-    return median_at(in_tensor(output - piece) * params.walk.stride.by);
+fn pick(output: vec4<u32>) -> Acc {
+    let place = in_tensor(output - piece) * params.walk.stride.by;
+    var found = vec2(0);
+    var ranks = vec2(0);
+    if BETWEEN {
+        // A compiler that knew the number of turns would make two copies of the search.
+        for (var further = 0u; further < 2u + params.zero; further++) {
+            found = rank_at(place, further);
+            ranks = vec2(ranks.y, found.x);
+        }
+    } else {
+        ranks.x = rank_at(place, 0u).x;
+    }
+    return picked(ranks, place_among(bitcast<u32>(found.y)).y, found.y == 0);
 }
 
 @compute @workgroup_size(GROUP_SIZE)

@@ -41,30 +41,12 @@ impl Across {
 
     pub fn segments(&self, accumulator_size: usize, frame: Option<&Frame>) -> Vec<Segment> {
         let x = self.windows.axes[0];
-        let (stride, extent, count) = (x.stride.max(1) as usize, x.extent() as usize, x.outputs as usize);
+        let (stride, extent) = (x.stride.max(1) as usize, x.extent() as usize);
         // Neighbouring segments read their overlap twice, so they are a few times wider than it.
         let most = (SEGMENT_BYTES / accumulator_size / self.inner)
             .max(extent.saturating_sub(stride).saturating_mul(6))
             / stride;
-        let length = count.div_ceil(count.div_ceil(most.max(1)));
-        let segment = |first: usize| {
-            let outputs = first..count.min(first + length);
-            let last = x.window(outputs.end as u32 - 1);
-            let (start, end) = (
-                x.window(first as u32).start,
-                last.start + i64::from(last.taps - 1) * i64::from(last.dilation) + 1,
-            );
-            let [from, to] = [start, end].map(|at| at.clamp(0, x.size.into()) as usize);
-            let (lead, span) = match self.whole_row {
-                true => (
-                    (-start).clamp(0, end - start) as usize,
-                    ((end - start) as usize).next_multiple_of(stride),
-                ),
-                false => (0, to - from),
-            };
-            Segment::new(outputs, from..to, [lead, span], frame)
-        };
-        (0..count).step_by(length).map(segment).collect()
+        Segment::cut(&x, most, self.whole_row, frame)
     }
 
     /// How many rows of a segment to pool at a time. Short ones are stacked, to share the overhead.

@@ -22,7 +22,7 @@ const MOST_TAPS: usize = 9;
 /// How many windows that are three wide, at stride 1, are made from one set of columns.
 const GROUP: usize = 4;
 
-/// Whether this traversal can do the job. The windows must be small and never empty, with no border, and the output
+/// Whether this traversal can do the job. The windows must be small and never empty, with no border or footprint, and the output
 /// must have the input's type. Any indices must be a linear function of the winner's position.
 pub fn suits(job: &Pooling, reader: Reader) -> bool {
     let (sink, windows) = (Sink::new(job, reader.form), Windows::of(job));
@@ -31,6 +31,7 @@ pub fn suits(job: &Pooling, reader: Reader) -> bool {
     };
     job.most_taps() <= MOST_TAPS as u64
         && job.frame().is_none()
+        && job.stencil.is_none()
         && reader.undecoded
         && reader.inner >= LANES
         && sink.alike

@@ -66,6 +66,9 @@ pub trait Loops: Send + Sync {
     );
     /// Combines `count` rows of accumulators, which are `step` bytes apart from `first`.
     fn combine_rows(&self, into: &mut [u8], accs: &[u8], first_step_count: [usize; 3], adding: bool);
+    /// Combines the rows of accumulators that start at these bytes.
+    fn combine_at(&self, into: &mut [u8], accs: &[u8], starts: &[usize]);
+
     /// Folds lines of `length` elements that follow on from each other. Each one's first is at `position`.
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32);
     fn combine_lines(&self, into: &mut [u8], accs: &[u8], lines: &[Line]);
@@ -169,14 +172,15 @@ fn fold_rows<F: Fold>(
     }
 }
 
+/// The rows begin at these bytes.
 fn combine_rows<F: Fold>(
     fold: F,
     into: &mut [u8],
     accs: &[u8],
-    [first, step, count]: [usize; 3],
+    starts: impl Iterator<Item = usize>,
     adding: bool,
 ) {
-    let rows = (0..count).map(|row| Row { start: (first + row * step) / size_of::<F::In>(), position: 0 });
+    let rows = starts.map(|start| Row { start: start / size_of::<F::In>(), position: 0 });
     let into: &mut [F::Acc] = cast_slice_mut(into);
     let repeat = Repeat::once(into.len());
     fold_rows(fold, (into, repeat), &Source::plain(elements(accs)), rows, adding);
@@ -247,8 +251,15 @@ impl<F: Fold> Loops for Typed<F> {
         }
     }
 
-    fn combine_rows(&self, into: &mut [u8], accs: &[u8], rows: [usize; 3], adding: bool) {
-        combine_rows(self.0.for_rows(), into, accs, rows, adding);
+    fn combine_rows(&self, into: &mut [u8], accs: &[u8], [first, step, count]: [usize; 3], adding: bool) {
+        combine_rows(self.0.for_rows(), into, accs, (0..count).map(|row| first + row * step), adding);
+    }
+
+    fn combine_at(&self, into: &mut [u8], accs: &[u8], starts: &[usize]) {
+        // Only footprints need it, and they aren't in the everyday part.
+        if cfg!(feature = "cpu") {
+            combine_rows(self.0.for_rows(), into, accs, starts.iter().copied(), false);
+        }
     }
 
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32) {

@@ -1,26 +1,30 @@
 //! Chooses the fold and the traversal of a pooling.
 
 use super::area::Area;
+use super::chords::{self, Chords};
+use super::difference::Difference;
 use super::direct::{self, Direct};
 use super::engine::Engine;
+use super::enough::Enough;
 use super::everyday::rarely;
 use super::folding::Folding;
 use super::folds::{
     ByteSum, ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax,
-    LongMax, LongSum, LongWinner, Norm, PreciseSum, PresentWinner, ProductSum, ShortSum, Skipped, SplitSum,
-    TalliedSum, WideSum,
+    LongMax, LongSum, LongWinner, Moments, Norm, Pivoted, PreciseSum, PresentWinner, ProductSum, ShortSum,
+    Skipped, SplitSum, TalliedSum, WideSum,
 };
 use super::global::{Cut, Global};
 use super::halving;
 use super::order;
 use super::powers::unscaled_power;
 use super::reader::{Form, Reader};
+use super::rolling::{self, Rolling};
 use super::rows::{self, Rows};
 use super::vectors::{Long, Word};
 use super::weights::Weighed;
 use crate::descriptor::{Combine, Term};
 use crate::geometry::Pooling;
-use crate::{DType, Divisor, Error, Result};
+use crate::{DType, Divisor, Error, Pool, Reduce, Result};
 
 /// Each addition in `f32` may be off by 2^-24 of the total, and a sum must be within 1e-5. So a tap
 /// may go through this many additions at most. Deeper sums are made in `f64`.
@@ -34,6 +38,16 @@ const FLOATS: Form = Form::Real(DType::F32);
 const DOUBLES: Form = Form::Real(DType::F64);
 
 pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
+    // A variance has a count of its own.
+    if job.least_count().is_none() || matches!(job.op.reduce.combine(), Combine::Spread { .. }) {
+        return pooling(job);
+    }
+    let counting = Pooling { op: Pool { reduce: Reduce::Sum, ..job.op.clone() }, ..job.clone() };
+    let counting = traverse_rarely(&counting, LongSum, Form::Weighed(Weighed::Count))?;
+    Ok(Box::new(Enough { pooling: pooling(job)?, counting }))
+}
+
+fn pooling(job: &Pooling) -> Result<Box<dyn Engine>> {
     if job.op.indices.is_some() {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
@@ -51,7 +65,9 @@ pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
     });
     match job.op.reduce.combine() {
         Combine::Extreme { lowest } => extreme(job, lowest),
+        Combine::Spread { .. } => rarely(|| spread(job)),
         Combine::Order(order) => rarely(|| order::engine(job, order)),
+        Combine::Difference { reversed } => rarely(|| Ok(Box::new(Difference::new(job, reversed)?) as _)),
         Combine::Total(Term::Power(1.0)) if is_never_negative(job) => integer_sum(job),
         Combine::Total(_) if let Some(power) = unscaled => traverse(job, LongSum, Form::Powers(power)),
         Combine::Total(Term::Value) if job.unpooled.dtype().is_float() => float_sum(job, false),
@@ -69,7 +85,11 @@ fn weighted(job: &Pooling) -> Result<Box<dyn Engine>> {
         Combine::Extreme { lowest } => {
             return traverse(job, PresentWinner::new(job, lowest), Form::Weighed(Weighed::Present));
         }
+        Combine::Spread { .. } => {
+            return traverse(job, Pivoted::<[u8; 16]>::new(job), Form::Weighed(Weighed::Counted));
+        }
         Combine::Order(order) => return order::engine(job, order),
+        Combine::Difference { .. } => unreachable!("it has no weights"),
         Combine::Total(term) => term,
     };
     let (dtype, squares) = (job.unpooled.dtype(), term == Term::Square);
@@ -90,6 +110,21 @@ fn weighted(job: &Pooling) -> Result<Box<dyn Engine>> {
         (None, true) => traverse(job, products_sum, products)?,
         (None, false) => traverse(job, precise, Form::Weighed(Weighed::Total(term)))?,
     })
+}
+
+fn spread(job: &Pooling) -> Result<Box<dyn Engine>> {
+    let dtype = job.unpooled.dtype();
+    let has_digits = match dtype.is_float() {
+        true => is_within(job, FLOATS, Moments::DEEPEST),
+        false => job.most_taps() <= Moments::MOST_INTEGERS,
+    };
+    if rolling::suits(job) {
+        Ok(Box::new(Rolling::new(job)?))
+    } else if has_digits && !dtype.is_wide() && !job.missing().any() && job.least_count().is_none() {
+        traverse(job, Moments::new(job), FLOATS)
+    } else {
+        traverse(job, Pivoted::<Long>::new(job), DOUBLES)
+    }
 }
 
 /// Whether the input is of integers that are counted from their lowest value, so that each is its own magnitude.
@@ -152,6 +187,9 @@ fn integer_sum(job: &Pooling) -> Result<Box<dyn Engine>> {
 
 /// Whether no tap goes through more than this many additions.
 fn is_within(job: &Pooling, form: Form, deepest: usize) -> bool {
+    if let Some(stencil) = &job.stencil {
+        return chords::depth(stencil) <= deepest;
+    }
     let depth = Cut::of(job).map_or_else(|| rows::depth(job), Cut::depth);
     // Long decoded rows are added one after another.
     let rows = if job.channels_last() {
@@ -212,8 +250,9 @@ fn traverse(job: &Pooling, fold: impl Fold, form: Form) -> Result<Box<dyn Engine
 }
 
 fn in_rows_or_planes(job: &Pooling, fold: Folding, reader: Reader) -> Result<Box<dyn Engine>> {
-    Ok(match Cut::of(job) {
-        Some(cut) => Box::new(Global::new(job, cut, fold, reader)?),
-        None => Box::new(Rows::new(job, fold, reader)?),
+    Ok(match (&job.stencil, Cut::of(job)) {
+        (Some(stencil), _) => rarely(|| Ok(Box::new(Chords::new(job, stencil, fold, reader)?) as _))?,
+        (None, Some(cut)) => Box::new(Global::new(job, cut, fold, reader)?),
+        (None, None) => Box::new(Rows::new(job, fold, reader)?),
     })
 }

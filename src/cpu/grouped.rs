@@ -73,7 +73,7 @@ pub fn group_size(job: &Pooling) -> Option<usize> {
         && planes.inner < LANES
         && planes.count >= LANES
         && bytes <= GROUP_BYTES[1] / LANES
-        && !matches!(job.op.reduce.combine(), Combine::Order(_))
+        && !matches!(job.op.reduce.combine(), Combine::Order(_) | Combine::Difference { .. })
         && numbers_alike
         && !job.is_weighted()
         && SLOTS.into_iter().all(is_dense);

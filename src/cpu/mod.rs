@@ -3,9 +3,13 @@
 mod across;
 mod area;
 mod back;
+mod chain;
+mod chords;
+mod difference;
 mod direct;
 mod down;
 mod engine;
+mod enough;
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 mod estimate;
 mod everyday;
@@ -24,6 +28,7 @@ mod peaks;
 mod powers;
 mod reader;
 mod reordered;
+mod rolling;
 mod rows;
 mod segment;
 mod sink;
@@ -51,7 +56,8 @@ use slices::Needs;
 /// A job planned for the CPU, with all the working memory that it needs.
 ///
 /// Running it allocates nothing, and writes into the caller's slices. With the `threads` feature
-/// a large job uses rayon's current pool, and gives the same bits for any number of threads.
+/// a large job uses rayon's current pool, and gives the same bits for any number of threads. A chain's working memory
+/// has the whole of what lies between its steps.
 ///
 /// ```
 /// use wgpu_pooling::{CpuPrepared, DType, Job, Pool, Slices, TensorInfo};
@@ -118,6 +124,7 @@ impl fmt::Debug for CpuPrepared {
 
 fn engine(kind: &Kind) -> Result<Box<dyn Engine>> {
     match kind {
+        Kind::Chain(chain) => Ok(Box::new(chain::InTurn::new(chain)?)),
         Kind::Search(search) => rarely(|| Ok(Box::new(peaks::Finder::new(search)?) as _)),
         Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => match reordered::is_needed(job) {
             true => Ok(Box::new(reordered::Reordered::new(job, in_order)?)),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::geometry::Frame;
+use crate::geometry::{Axis, Frame};
 
 /// Places in a segment's row count pixels from its start.
 pub struct Segment {
@@ -23,7 +23,28 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub fn new(
+    /// Cuts a row of outputs evenly into segments of about the `most` outputs. If they are `padded`, their rows have room
+    /// for the padding too, and are a whole number of strides long.
+    pub fn cut(x: &Axis, most: usize, padded: bool, frame: Option<&Frame>) -> Vec<Self> {
+        let count = x.outputs as usize;
+        let length = count.div_ceil(count.div_ceil(most.max(1)));
+        let segment = |first: usize| {
+            let outputs = first..count.min(first + length);
+            let (start, end) = (x.window(first as u32).start, x.window(outputs.end as u32 - 1).end());
+            let [from, to] = [start, end].map(|at| at.clamp(0, x.size.into()) as usize);
+            let (lead, span) = match padded {
+                true => (
+                    (-start).clamp(0, end - start) as usize,
+                    ((end - start) as usize).next_multiple_of(x.stride as usize),
+                ),
+                false => (0, to - from),
+            };
+            Self::new(outputs, from..to, [lead, span], frame)
+        };
+        (0..count).step_by(length).map(segment).collect()
+    }
+
+    fn new(
         outputs: Range<usize>,
         pixels: Range<usize>,
         [lead, span]: [usize; 2],

@@ -8,6 +8,7 @@ use super::reader::Form;
 use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
 use super::vectors::{Long, Word, vectorized};
+use super::weights::Weighed;
 use super::windows::{Numbering, Window};
 use crate::geometry::{CHANNEL, Finish, Pooling, compared_bits};
 use crate::{DType, NO_INDEX, Slot};
@@ -32,6 +33,8 @@ pub struct Sink {
     finish: Finish,
     /// The power that undoes that of the fold's elements.
     root: Option<f64>,
+    /// If the fold counts taps, the sink only marks the windows that have fewer than this.
+    least: Option<u32>,
 }
 
 impl Sink {
@@ -53,6 +56,7 @@ impl Sink {
             bounds,
             limits,
             finish: job.finish(),
+            least: job.least_count().filter(|_| form == Form::Weighed(Weighed::Count)),
             root: if let Form::Powers(power) = form { Some(power.recip()) } else { None },
         }
     }
@@ -94,6 +98,11 @@ impl Sink {
         let (row, size) =
             (|number: usize| &accs[number * stack.pitch..][..stack.length], self.values.dtype.size());
         if let Some(bytes) = values.from(value_address) {
+            if let Some(least) = self.least {
+                let pitch = self.values.strides[1] * size;
+                return (0..stack.rows)
+                    .for_each(|number| self.mark(row(number), inner, least, &mut bytes[number * pitch..]));
+            }
             if self.alike
                 && !fold.gives_bits
                 && fold.element_size == size
@@ -134,6 +143,13 @@ impl Sink {
                     indices,
                 );
             }
+        }
+    }
+
+    fn mark(&self, counts: &[u8], inner: usize, least: u32, bytes: &mut [u8]) {
+        let counts = bytemuck::cast_slice::<_, f64>(counts).iter().enumerate();
+        for (number, _) in counts.filter(|(_, count)| **count < least.into()) {
+            self.finish.dtype.store(bytes, self.values.offset(number, inner), self.finish.missing);
         }
     }
 

@@ -10,6 +10,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, i64x8, u8x16, u16x16, u32x16};
 
 use crate::Result;
+use crate::spread::Spread;
 use crate::tensor::zeroed;
 
 pub const LANES: usize = 16;
@@ -209,6 +210,30 @@ impl Accumulator for [f32; 2] {
     }
 }
 
+/// Each of a spread's numbers has a row of lanes to itself in registers.
+impl Accumulator for Spread {
+    type Vector<S: Simd> = [[f64; LANES]; 4];
+
+    #[inline(always)]
+    fn load<S: Simd>(_: S, lanes: &[Self; LANES]) -> Self::Vector<S> {
+        let mut rows = [[0.0; LANES]; 4];
+        for (lane, &Self { pivot, sum, squares, count }) in lanes.iter().enumerate() {
+            (rows[0][lane], rows[1][lane], rows[2][lane], rows[3][lane]) = (pivot, sum, squares, count);
+        }
+        rows
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>([pivots, sums, squares, counts]: Self::Vector<S>) -> [Self; LANES] {
+        let mut lanes = [Self::default(); LANES];
+        for (lane, spread) in lanes.iter_mut().enumerate() {
+            *spread =
+                Self { pivot: pivots[lane], sum: sums[lane], squares: squares[lane], count: counts[lane] };
+        }
+        lanes
+    }
+}
+
 /// These are for the rare reductions, and are left to the compiler.
 macro_rules! array_vectors {
     ($($lane:ty),+) => {$(
@@ -309,6 +334,10 @@ impl Aligned {
     #[inline]
     pub fn get(&mut self) -> &mut [u8] {
         &mut self.bytes[self.skip..]
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[self.skip..]
     }
 
     #[inline]

@@ -26,6 +26,10 @@ pub enum Weighed {
     Total(Term),
     /// Its bits, and 1 if it has any weight.
     Present,
+    /// Two `f64`s: its value, and 1 if it has any weight and isn't missing.
+    Counted,
+    /// Just the second of those.
+    Count,
 }
 
 /// The product of a tap that has no weight. One that is missing has a weight of +0, so the sign of a sum of
@@ -34,7 +38,11 @@ pub const NO_WEIGHT: [f64; 2] = [0.0, -0.0];
 
 impl Weighed {
     pub fn size(self) -> usize {
-        if let Self::Total(_) = self { size_of::<Total>() } else { 2 * size_of::<Long>() }
+        match self {
+            Self::Total(_) => size_of::<Total>(),
+            Self::Count => size_of::<Long>(),
+            Self::Product { .. } | Self::Present | Self::Counted => 2 * size_of::<Long>(),
+        }
     }
 }
 
@@ -105,11 +113,25 @@ impl Weights {
         if let Some(tensor) = &self.weights {
             tensor.read_weights(data.weights, at, inner, weights);
         }
-        if self.missing.any() || !matches!(self.form, Weighed::Product { .. }) {
+        if self.missing.any() || matches!(self.form, Weighed::Total(_) | Weighed::Present) {
             input.gather(data.elements, input.address(at), inner, cast_slice_mut(bits), size_of::<u64>());
         }
         let taps = bits.iter().zip(&*weights);
+        let count = |(&bits, &weight): (&u64, &f64)| f64::from(weight > 0.0 && !self.missing.has(bits));
         match self.form {
+            Weighed::Count => into
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(taps)
+                .for_each(|(into, tap)| *into = count(tap).to_le_bytes()),
+            Weighed::Counted => {
+                let values = &mut [0.0; PIECE][..length];
+                input.decode_doubles(data.elements, input.address(at), inner, longs(values));
+                for ((into, &value), tap) in into.as_chunks_mut::<16>().0.iter_mut().zip(&*values).zip(taps) {
+                    *into = cast([value, count(tap)]);
+                }
+            }
             Weighed::Product { squares } => {
                 let (values, may_miss) = (&mut [0.0; PIECE][..length], self.missing.any());
                 input.decode_doubles(data.elements, input.address(at), inner, longs(values));

@@ -16,6 +16,11 @@ pub struct Side {
 }
 
 impl Side {
+    /// One tap, which is inside the input.
+    pub fn one(first: usize) -> Self {
+        Self { first, count: 1, counted: 1 }
+    }
+
     /// What it has in common with those that give the same [`Window`]. Numbers of taps above `most_taps` count as the same.
     #[inline]
     pub fn alike(self, most_taps: usize) -> Self {

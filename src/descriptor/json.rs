@@ -7,9 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::values::Json;
-use crate::{Error, ErrorKind, Nan, PerAxis, Pool, Quantization, Result, Window};
+use crate::{Error, ErrorKind, Footprint, Nan, PerAxis, Pool, Quantization, Result, Window};
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 19] = [
     "reduce",
     "window",
     "stride",
@@ -26,6 +26,9 @@ const KEYS: [&str; 16] = [
     "outputType",
     "border",
     "nodata",
+    "footprint",
+    "ddof",
+    "minCount",
 ];
 
 /// Gives a type that is [`FromObject`] its `from_json`, and its `TryFrom` of JSON that has been parsed already.
@@ -65,7 +68,13 @@ json_readers!(Pool, r#"{"reduce": "max", "window": 2}"#);
 impl FromObject for Pool {
     fn from_object(object: &Object) -> Result<Self> {
         object.check_keys(&KEYS)?;
-        Self::new(object.required("reduce")?, object.required::<Window>("window")?).with_options(object)
+        let op = Self::new(object.required("reduce")?, Window::Global).with_options(object)?;
+        let window = match &op.footprint {
+            // Taps that are written out have the window's shape.
+            Some(Footprint::Taps { shape, .. }) => object.optional("window")?.unwrap_or(shape.clone().into()),
+            _ => object.required("window")?,
+        };
+        Ok(Self { window, ..op })
     }
 }
 
@@ -92,6 +101,9 @@ impl Pool {
             output_type: object.optional("outputType")?,
             border: object.optional("border")?,
             nodata: object.optional("nodata")?,
+            footprint: object.optional("footprint")?,
+            ddof: object.optional("ddof")?,
+            min_count: object.optional("minCount")?,
             ..self
         })
     }
@@ -118,6 +130,9 @@ impl Pool {
             self.output_type.write(),
             self.border.write(),
             self.nodata.write(),
+            self.footprint.write(),
+            self.ddof.write(),
+            self.min_count.write(),
         ];
         KEYS.into_iter().zip(values).filter(|(_, value)| !value.is_null())
     }
@@ -220,6 +235,7 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-fn read_key<T: Json>(key: &str, value: &Value) -> Result<T> {
-    T::read(value).ok_or_else(|| Error::descriptor(key, format!("{value} is not {}", T::expected())))
+pub(super) fn read_key<T: Json>(key: &str, value: &Value) -> Result<T> {
+    T::read(value)
+        .ok_or_else(|| Error::descriptor(key, format!("{:.200} is not {}", value.to_string(), T::expected())))
 }

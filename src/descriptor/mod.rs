@@ -1,5 +1,6 @@
 //! The operation as a small value: a Rust builder with a JSON form.
 
+mod footprint;
 pub(crate) mod json;
 mod options;
 mod peaks;
@@ -7,6 +8,8 @@ mod pyramid;
 mod reduce;
 pub(crate) mod values;
 
+pub use footprint::Footprint;
+pub(crate) use footprint::LONGEST_SIDE;
 pub(crate) use options::Clamp;
 pub use options::{Border, ClampBound, Divisor, Indices, Nan, Padding, PerAxis, Rounding, Window};
 pub use peaks::Peaks;
@@ -14,7 +17,7 @@ pub use pyramid::Pyramid;
 pub use reduce::Reduce;
 pub(crate) use reduce::{Combine, Order, Term};
 
-use crate::{DType, Layout, Quantization, Scalar};
+use crate::{DType, Error, Layout, Quantization, Result, Scalar};
 
 /// The index of a window with no tap inside the input.
 pub const NO_INDEX: u32 = u32::MAX;
@@ -54,6 +57,9 @@ pub struct Pool {
     pub(crate) output_type: Option<DType>,
     pub(crate) border: Option<Border>,
     pub(crate) nodata: Option<Scalar>,
+    pub(crate) footprint: Option<Footprint>,
+    pub(crate) ddof: Option<u32>,
+    pub(crate) min_count: Option<u32>,
 }
 
 impl Pool {
@@ -76,6 +82,9 @@ impl Pool {
             output_type: None,
             border: None,
             nodata: None,
+            footprint: None,
+            ddof: None,
+            min_count: None,
         }
     }
 
@@ -104,6 +113,16 @@ impl Pool {
         Self::new(Reduce::Mode, window)
     }
 
+    /// The standard deviation of each window.
+    pub fn std(window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Std, window)
+    }
+
+    /// The value that this share of each window's taps, from 0 to 1, lie below.
+    pub fn quantile(share: f64, window: impl Into<Window>) -> Self {
+        Self::new(Reduce::Quantile(share), window)
+    }
+
     /// The highest tap of each window, and its [`Indices::Plane`] index.
     pub fn argmax(window: impl Into<Window>) -> Self {
         Self::max(window).indices(Indices::Plane)
@@ -128,6 +147,21 @@ impl Pool {
     /// default is none.
     pub fn padding(self, padding: impl Into<Padding>) -> Self {
         Self { padding: Some(padding.into()), ..self }
+    }
+
+    /// Which of a sliding window's taps count. The default is all of them.
+    pub fn footprint(self, footprint: Footprint) -> Self {
+        Self { footprint: Some(footprint), ..self }
+    }
+
+    /// What `var` and `std` take from the number of taps before they divide by it: 0, the default, or 1 for a sample.
+    pub fn ddof(self, ddof: u32) -> Self {
+        Self { ddof: Some(ddof), ..self }
+    }
+
+    /// A window with fewer taps than this that aren't missing gives [`nodata`](Self::nodata), or else NaN.
+    pub fn min_count(self, taps: u32) -> Self {
+        Self { min_count: Some(taps), ..self }
     }
 
     /// What fills the padding. The default is nothing.
@@ -195,18 +229,74 @@ impl Pool {
     /// own type, or a wider integer of its sign, saturates.
     ///
     /// The default is the input's type, unless plain integers would outgrow that. Their `sum` has 32 bits, or 64
-    /// if it might need them, and their `l2` and `lp` are floats.
+    /// if it might need them, their `l2`, `lp`, `var` and `std` are floats, and a difference is unsigned.
     pub fn output_type(self, dtype: DType) -> Self {
         Self { output_type: Some(dtype), ..self }
     }
 
+    /// The same as a filter, whose result has the size of its input. The stride is 1, and the window is centred as
+    /// SciPy's is. Unless it has another border, it gets [`Border::Symmetric`], which is SciPy's default too.
+    ///
+    /// ```
+    /// use wgpu_pooling::Pool;
+    ///
+    /// assert_eq!(Pool::median(3).as_filter()?.output_shape(&[1, 3, 480, 640])?, [1, 3, 480, 640]);
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn as_filter(&self) -> Result<Self> {
+        self.check_keeps_size("a filter")?;
+        let (padding, border) = (self.padding.clone(), self.border.unwrap_or(Border::Symmetric));
+        Ok(self.clone().stride(1).padding(padding.unwrap_or(Padding::SameLower)).border(border))
+    }
+
+    /// Refuses the keys that would give `what` a result of another size.
+    pub(crate) fn check_keeps_size(&self, what: impl std::fmt::Display) -> Result<()> {
+        let (key, rule) = match self {
+            Self { window, .. } if !matches!(window, Window::Sliding(_)) => ("window", "a sliding one"),
+            Self { stride: Some(stride), .. } if stride.values().iter().any(|&step| step != 1) => {
+                ("stride", "1")
+            }
+            Self { padding: Some(Padding::Explicit(_) | Padding::Valid), .. } => ("padding", "\"same\""),
+            _ => return Ok(()),
+        };
+        Err(Error::descriptor(key, format!("{what} keeps the size, so it can only be {rule}")))
+    }
+
     /// The descriptor that pools a mask of `u8`, which is 1 where an element is there, into the mask of this one's
-    /// result. It is a maximum with the same windows, and a constant border is there.
+    /// result. It is a maximum with the same windows, and a constant border is there. Morphology keeps a mask as it is.
     pub fn for_mask(&self) -> Self {
-        let Self { window, stride, dilation, padding, border, rounding, layout, axes, .. } = self.clone();
+        let Self {
+            window,
+            stride,
+            dilation,
+            padding,
+            border,
+            rounding,
+            layout,
+            axes,
+            footprint,
+            min_count,
+            ..
+        } = self.clone();
+        if let Some(taps) = window.sizes().filter(|_| self.reduce.is_morphology()) {
+            return Self { layout, axes, ..Self::max(taps.map(|_| 1)) };
+        }
         let border =
             border.map(|it| if let Border::Constant(_) = it { Border::Constant(1.into()) } else { it });
-        Self { stride, dilation, padding, border, rounding, layout, axes, ..Self::max(window) }
+        let nodata = min_count.map(|_| 0.into());
+        Self {
+            stride,
+            dilation,
+            padding,
+            border,
+            rounding,
+            layout,
+            axes,
+            footprint,
+            min_count,
+            nodata,
+            ..Self::max(window)
+        }
     }
 
     /// The reduction.
@@ -272,6 +362,21 @@ impl Pool {
     /// What fills the padding, if anything does.
     pub fn get_border(&self) -> Option<Border> {
         self.border
+    }
+
+    /// The footprint, if one was set.
+    pub fn get_footprint(&self) -> Option<&Footprint> {
+        self.footprint.as_ref()
+    }
+
+    /// What is taken from a variance's number of taps, if that was set.
+    pub fn get_ddof(&self) -> Option<u32> {
+        self.ddof
+    }
+
+    /// The fewest taps of a window that gives a result, if that was set.
+    pub fn get_min_count(&self) -> Option<u32> {
+        self.min_count
     }
 
     /// The value that is left out, if one was set.

@@ -26,8 +26,18 @@ pub struct Pyramid {
 
 impl Pyramid {
     /// The keys of a [`Pool`] that a pyramid has too.
-    pub(crate) const SHARED_KEYS: [&str; 8] =
-        ["reduce", "axes", "layout", "nan", "nodata", "clamp", "outputQuantization", "outputType"];
+    pub(crate) const SHARED_KEYS: [&str; 10] = [
+        "reduce",
+        "axes",
+        "layout",
+        "nan",
+        "nodata",
+        "clamp",
+        "outputQuantization",
+        "outputType",
+        "ddof",
+        "minCount",
+    ];
 
     /// From 1 to 31 `levels`, of which `first` makes the first. Its window is the *factor*: how many times smaller
     /// each level is than the one before. It has no indices, and nothing that moves or pads a window.

@@ -32,6 +32,25 @@ pub enum Reduce {
     Median,
     /// The most frequent tap, or the lowest of those that tie. It is for integers.
     Mode,
+    /// The mean of the squared distances from the taps' mean. See [`Pool::ddof`](crate::Pool::ddof).
+    Var,
+    /// The root of that.
+    Std,
+    /// The value at this share, from 0 to 1, of the way through the sorted taps. It lies between the two nearest, as
+    /// `numpy.quantile`'s does.
+    Quantile(f64),
+    /// A minimum and then a maximum, which removes bright details that the window doesn't fit in.
+    ///
+    /// This and the next four are *morphology*. They keep the size, and the maximum's window is mirrored, as in SciPy.
+    Open,
+    /// A maximum and then a minimum, which fills dark details.
+    Close,
+    /// The maximum less the minimum, which outlines edges.
+    Gradient,
+    /// The input less its opening, which leaves the bright details.
+    Tophat,
+    /// The closing less the input, which leaves the dark details.
+    Blackhat,
 }
 
 /// What a reduction does with the taps of a window.
@@ -42,14 +61,19 @@ pub(crate) enum Combine {
     /// A term for each tap is added up. The total is divided if the reduction
     /// [`divides`](Reduce::divides), and then the root that undoes the term is taken.
     Total(Term),
-    /// One tap is picked from the sorted taps. No summary of some of the taps is enough for that.
+    /// The taps' variance, or its root.
+    Spread { root: bool },
+    /// A tap or two are picked from the sorted taps. No summary of some of the taps is enough for that.
     Order(Order),
+    /// Each element less that of a second tensor, or the reverse. That tensor is in the slot of the weights.
+    Difference { reversed: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Order {
     Median,
     Mode,
+    Quantile,
 }
 
 /// What one tap adds to a total.
@@ -69,8 +93,23 @@ struct Properties {
 
 impl Reduce {
     /// The reductions that take no parameter, which are spelt by name alone.
-    pub const PLAIN: &'static [Self] =
-        &[Self::Max, Self::Min, Self::Avg, Self::Sum, Self::L2, Self::Rms, Self::Median, Self::Mode];
+    pub const PLAIN: &'static [Self] = &[
+        Self::Max,
+        Self::Min,
+        Self::Avg,
+        Self::Sum,
+        Self::L2,
+        Self::Rms,
+        Self::Median,
+        Self::Mode,
+        Self::Var,
+        Self::Std,
+        Self::Open,
+        Self::Close,
+        Self::Gradient,
+        Self::Tophat,
+        Self::Blackhat,
+    ];
 
     fn properties(self) -> Properties {
         let (name, combine, divides) = match self {
@@ -83,6 +122,15 @@ impl Reduce {
             Self::Lp(power) => ("lp", Combine::Total(Term::Power(power)), false),
             Self::Median => ("median", Combine::Order(Order::Median), false),
             Self::Mode => ("mode", Combine::Order(Order::Mode), false),
+            Self::Var => ("var", Combine::Spread { root: false }, false),
+            Self::Std => ("std", Combine::Spread { root: true }, false),
+            Self::Quantile(_) => ("quantile", Combine::Order(Order::Quantile), false),
+            // Morphology is a chain, and these are what its last link does.
+            Self::Open => ("open", Combine::Extreme { lowest: false }, false),
+            Self::Close => ("close", Combine::Extreme { lowest: true }, false),
+            Self::Gradient => ("gradient", Combine::Difference { reversed: false }, false),
+            Self::Tophat => ("tophat", Combine::Difference { reversed: false }, false),
+            Self::Blackhat => ("blackhat", Combine::Difference { reversed: true }, false),
         };
         Properties { name, combine, divides }
     }
@@ -90,9 +138,27 @@ impl Reduce {
     /// Whether the result is always one of the window's taps, so that labels stay labels.
     pub fn picks_a_tap(self) -> bool {
         match self.combine() {
-            Combine::Extreme { .. } | Combine::Order(_) => true,
-            Combine::Total(_) => false,
+            Combine::Extreme { .. } | Combine::Order(Order::Median | Order::Mode) => true,
+            Combine::Total(_)
+            | Combine::Spread { .. }
+            | Combine::Order(Order::Quantile)
+            | Combine::Difference { .. } => false,
         }
+    }
+
+    /// Whether it says how much the taps differ, so that it is 0 wherever they are all alike.
+    pub fn measures_contrast(self) -> bool {
+        matches!(self.combine(), Combine::Spread { .. } | Combine::Difference { .. })
+    }
+
+    /// Whether it is `open`, `close`, `gradient`, `tophat` or `blackhat`.
+    pub fn is_morphology(self) -> bool {
+        matches!(self, Self::Open | Self::Close | Self::Gradient | Self::Tophat | Self::Blackhat)
+    }
+
+    /// Whether an area window gives its taps shares. To the others, it is an adaptive one.
+    pub(crate) fn takes_shares(self) -> bool {
+        matches!(self.combine(), Combine::Total(_))
     }
 
     pub(crate) fn combine(self) -> Combine {
@@ -107,8 +173,10 @@ impl Reduce {
     /// Whether one tap wins, so that there is an index to report.
     pub(crate) fn selects(self) -> bool {
         match self.combine() {
-            Combine::Extreme { .. } => true,
-            Combine::Total(_) | Combine::Order(_) => false,
+            Combine::Extreme { .. } => !self.is_morphology(),
+            Combine::Total(_) | Combine::Spread { .. } | Combine::Order(_) | Combine::Difference { .. } => {
+                false
+            }
         }
     }
 
@@ -116,8 +184,8 @@ impl Reduce {
     /// [`selects`](Self::selects), and otherwise spreads it over the taps.
     pub(crate) fn has_backward(self) -> bool {
         match self.combine() {
-            Combine::Extreme { .. } | Combine::Total(_) => true,
-            Combine::Order(_) => false,
+            Combine::Extreme { .. } | Combine::Total(_) => !self.is_morphology(),
+            Combine::Spread { .. } | Combine::Order(_) | Combine::Difference { .. } => false,
         }
     }
 
@@ -126,18 +194,27 @@ impl Reduce {
         match self.combine() {
             Combine::Total(Term::Square) => Some(2.0),
             Combine::Total(Term::Power(power)) => Some(power),
-            Combine::Total(Term::Value) | Combine::Extreme { .. } | Combine::Order(_) => None,
+            _ => None,
         }
     }
 
-    fn power_bits(self) -> Option<u32> {
-        if let Self::Lp(power) = self { Some(power.to_bits()) } else { None }
+    /// The parameter of one that has any.
+    pub(crate) fn parameter(self) -> Option<f64> {
+        match self {
+            Self::Lp(power) => Some(power.into()),
+            Self::Quantile(share) => Some(share),
+            _ => None,
+        }
+    }
+
+    fn identity(&self) -> impl Eq + Hash + use<> {
+        (discriminant(self), self.parameter().map(f64::to_bits))
     }
 }
 
 impl PartialEq for Reduce {
     fn eq(&self, other: &Self) -> bool {
-        (discriminant(self), self.power_bits()) == (discriminant(other), other.power_bits())
+        self.identity() == other.identity()
     }
 }
 
@@ -145,7 +222,7 @@ impl Eq for Reduce {}
 
 impl Hash for Reduce {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (discriminant(self), self.power_bits()).hash(state);
+        self.identity().hash(state);
     }
 }
 

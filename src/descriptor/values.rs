@@ -243,17 +243,21 @@ impl Json for Padding {
 
 impl Json for Reduce {
     fn expected() -> String {
-        r#"one of "max", "min", "avg", "sum", "l2", "rms", "median", "mode", {"lp": p}"#.into()
+        let names: Vec<_> = Self::PLAIN.iter().map(Self::to_string).collect();
+        format!(r#"one of "{}", {{"lp": p}}, {{"quantile": q}}"#, names.join(r#"", ""#))
     }
 
     fn read(value: &Value) -> Option<Self> {
         let named = value.as_str().and_then(|name| name.parse().ok());
-        named.or_else(|| f32::read(tagged(value, "lp")?).map(Self::Lp))
+        named
+            .or_else(|| f32::read(tagged(value, "lp")?).map(Self::Lp))
+            .or_else(|| tagged(value, "quantile")?.as_f64().map(Self::Quantile))
     }
 
     fn write(&self) -> Value {
         match self {
             Self::Lp(power) => json!({ "lp": power.write() }),
+            Self::Quantile(share) => json!({ "quantile": share }),
             plain => plain.to_string().into(),
         }
     }

@@ -46,7 +46,7 @@ impl Pooling {
         let is_thin = |job: &Self| {
             (job.whole[0], job.axes[0].size, job.corner[0]) == (1, 1, 0) && job.axes[0].is_identity()
         };
-        while self.unpooled.shape().len() > 3 && is_thin(&self) {
+        while self.unpooled.shape().len() > 3 && is_thin(&self) && self.stencil.is_none() {
             let axis = self.unpooled.shape().len() - 1 - usize::from(self.layout == Layout::ChannelsLast);
             for info in [&mut self.unpooled, &mut self.pooled, &mut self.indices, &mut self.output] {
                 info.remove_axis(axis);

@@ -12,7 +12,9 @@ const OVER_A_CLEAR_BORDER: f64 = (1_u64 << 40) as f64;
 /// The bands of a picture, which lie along its last axis: its colours, and perhaps an alpha.
 ///
 /// An average weights the other bands by the alpha, so that the colour of a clear pixel counts for nothing. A mode
-/// counts whole colours, so that it never makes up a new one. Every other reduction pools each band by itself.
+/// counts whole colours, so that it never makes up a new one. Every other reduction pools each band by itself. A
+/// measure of [contrast](Reduce::measures_contrast) would leave an even alpha clear, so there
+/// [`Pooler::run_picture`](crate::Pooler::run_picture) gives the highest alpha of each window.
 ///
 /// [`Pooler::run_picture`](crate::Pooler::run_picture) does all of that. To stream a picture instead, run its
 /// [`job`](Self::job) on regions that you [`prepare`](Self::prepare), and [`restore`](Self::restore) the results.
@@ -98,6 +100,12 @@ impl Bands {
         let mut all = band(picture, alpha).chain(border);
         let is_even = all.next().is_none_or(|first| first != 0 && all.all(|other| other == first));
         Self { alpha: self.alpha.filter(|_| !is_even), ..self }
+    }
+
+    /// The band of an alpha that `op` would make clear, and the pooling that it gets instead.
+    pub(crate) fn kept_alpha(self, op: &Pool, dtype: DType) -> Option<(usize, Pool)> {
+        let band = self.alpha.filter(|_| op.reduce.measures_contrast())?;
+        Some((band, Pool { min_count: None, nodata: None, ..op.for_mask() }.output_type(dtype)))
     }
 
     fn weighing(self, op: &Pool) -> Option<usize> {

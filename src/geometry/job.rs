@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Axis, Coverage, Kind, Places, Pooling, Search, Slot, Textures, Way};
+use super::{Axis, Coverage, Kind, Places, Pooling, Search, Slot, Stencil, Textures, Way};
 use super::{arrays, most_taps, normalize, result_type, rules};
 use crate::{DType, Error, Layout, Peaks, Pool, Reduce, Result, TensorInfo, Window};
 
@@ -53,6 +53,11 @@ pub struct Job {
 impl Job {
     /// Pools `input`, which may be a strided view.
     pub fn forward(op: &Pool, input: &TensorInfo) -> Result<Self> {
+        Self::chain(std::slice::from_ref(op), input)
+    }
+
+    /// One forward pooling, which may be a link of a chain.
+    pub(super) fn alone(op: &Pool, input: &TensorInfo) -> Result<Self> {
         Self::pooling(op, input, Way::Forward(Textures::default()))
     }
 
@@ -62,7 +67,10 @@ impl Job {
         input.validate()?;
         let pooled = arrays::choose(op.axes.as_deref(), op.layout, op.window.sizes(), input)?;
         let ties = op.indices.is_some() || (op.reduce.selects() && !matches!(way, Way::Forward(_)));
-        let places = Places::of_pooling(pooled, input.shape(), ties)?;
+        let mut places = Places::of_pooling(pooled, input.shape(), ties)?;
+        if op.footprint.is_some() {
+            places.pool_along_x();
+        }
         let sizes = places.spatial_sizes(input.shape())?;
         rules::check_type(op, input.dtype())?;
         rules::check_divisor(op, input)?;
@@ -79,8 +87,11 @@ impl Job {
             (shape[axis], kept_apart[along]) =
                 (axes[along].outputs as usize, !places.pooled.contains(&axis) && shape[axis] > 1);
         }
-        let pooled = result_type::pooled_tensor(op, input, &shape, most_taps(&axes))?;
-        let shares_taps = matches!(op.window, Window::Area(_)) && !op.reduce.picks_a_tap();
+        let stencil = op.footprint.as_ref().map(|it| Stencil::new(it, &places, &axes)).transpose()?.flatten();
+        let taps = most_taps(&axes).min(stencil.as_ref().map_or(u64::MAX, |stencil| stencil.count));
+        let pooled = result_type::pooled_tensor(op, input, &shape, taps)?;
+        rules::check_result(op, pooled.dtype())?;
+        let shares_taps = matches!(op.window, Window::Area(_)) && op.reduce.takes_shares();
         let (layout, unpooled, inner) = (places.layout, places.inner(input), places.inner(&pooled));
         let pooling = Pooling {
             op: op.clone(),
@@ -88,6 +99,7 @@ impl Job {
             layout,
             axes,
             area: Coverage::of(&axes).filter(|_| shares_taps),
+            stencil,
             kept_apart,
             origin: [0; 5],
             whole: normalize(unpooled.shape(), layout, 1),
@@ -106,8 +118,8 @@ impl Job {
         })
     }
 
-    /// Turns the `gradient` of the pooled output into the gradient of `input`, for floats and any
-    /// reduction but `median` and `mode`.
+    /// Turns the `gradient` of the pooled output into the gradient of `input`, for floats and the
+    /// reductions that take a maximum, a minimum, a sum or a norm.
     ///
     /// `max` and `min` find their winners again in the input, unless the job is
     /// [`with_saved_indices`](Self::with_saved_indices). `avg` and `sum` need only its shape, and
@@ -196,7 +208,7 @@ impl Job {
             ));
         }
         let moved = input.clone().with_strides(view.strides()).with_offset(view.offset());
-        *input = view.weights().into_iter().try_fold(moved, TensorInfo::with_weights)?;
+        *input = moved.with_companion(view.weights().cloned());
         Ok(self.placed())
     }
 
@@ -221,18 +233,27 @@ impl Job {
         Ok(Self { output, ..self }.placed())
     }
 
-    /// The operation.
+    /// The operation, or the last of a chain's.
     ///
     /// # Panics
     ///
     /// If the [`direction`](Self::direction) is [`Direction::Peaks`], because a search has no [`Pool`].
     pub fn op(&self) -> &Pool {
-        &self.kind.pooling().expect("a search for peaks has no Pool; ask the job's direction first").op
+        self.ops().last().expect("a search for peaks has no Pool; ask the job's direction first")
+    }
+
+    /// Each step of a chain, with the axes and the nodata that it has come to have, or else the one operation. A
+    /// search for peaks has none.
+    pub fn ops(&self) -> &[Pool] {
+        match &self.kind {
+            Kind::Chain(chain) => &chain.ops,
+            kind => kind.pooling().map_or(&[], |pooling| std::slice::from_ref(&pooling.op)),
+        }
     }
 
     /// Which way the job goes.
     pub fn direction(&self) -> Direction {
-        match self.kind.pooling().map(|pooling| pooling.way) {
+        match self.kind.poolings().next().map(|pooling| pooling.way) {
             Some(Way::Forward(_)) => Direction::Forward,
             Some(Way::Backward { saved_indices }) => Direction::Backward { saved_indices },
             Some(Way::Unpool) => Direction::Unpool,
@@ -240,7 +261,8 @@ impl Job {
         }
     }
 
-    /// The axes that are pooled or searched along, in the order of the descriptor's per-axis values.
+    /// The axes that are pooled or searched along, in the order of the descriptor's per-axis values. A chain's are
+    /// those of its first step.
     pub fn axes(&self) -> &[usize] {
         &self.places.pooled
     }
@@ -285,6 +307,9 @@ impl Job {
 
     /// The job itself, for back ends that don't step through sections.
     pub(crate) fn in_one_section(&self) -> Result<&Kind> {
+        if let Kind::Chain(chain) = &self.kind {
+            chain.links.iter().try_for_each(|link| link.job.in_one_section().map(drop))?;
+        }
         self.places.check_one_section(self.unpooled.shape()).map(|()| &self.kind)
     }
 
@@ -307,24 +332,29 @@ impl Job {
         self.places.sections(shape).map(|number| self.places.section(shape, number))
     }
 
-    /// Makes the inner tensors views of the caller's again, after a change to those.
     pub(super) fn placed(mut self) -> Self {
+        self.place();
+        self
+    }
+
+    /// Makes the inner tensors views of the caller's again, after a change to those.
+    pub(super) fn place(&mut self) {
         let inner = |info| self.places.inner(info);
         match &mut self.kind {
             Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => {
                 [pooling.unpooled, pooling.pooled, pooling.indices, pooling.output] =
                     [&self.unpooled, &self.pooled, &indices_of(&self.pooled), &self.output].map(inner);
             }
+            Kind::Chain(chain) => chain.place(&self.unpooled, &self.output),
             Kind::Search(search) => search.input = inner(&self.unpooled),
         }
-        self
     }
 
-    /// For a job that is known to be no search.
+    /// For a job that is known to be no chain and no search.
     pub(crate) fn into_pooling(self) -> Pooling {
         match self.kind {
             Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => pooling,
-            Kind::Search(_) => unreachable!("a search is no pooling"),
+            Kind::Chain(_) | Kind::Search(_) => unreachable!("it isn't one pooling"),
         }
     }
 }

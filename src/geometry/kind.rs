@@ -1,6 +1,6 @@
 //! The kinds of job, as the back ends see them.
 
-use super::{Level, Pooling, Search, Slot};
+use super::{Chain, Level, Pooling, Search, Slot};
 use crate::TensorInfo;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -11,22 +11,34 @@ pub(crate) enum Kind {
         first: Pooling,
         levels: u32,
     },
+    Chain(Chain),
     Search(Search),
 }
 
 impl Kind {
-    /// The only pooling, or the first.
+    /// The only pooling, or a pyramid's first.
     pub fn pooling(&self) -> Option<&Pooling> {
         match self {
             Self::Pooling(pooling) | Self::Pyramid { first: pooling, .. } => Some(pooling),
-            Self::Search(_) => None,
+            Self::Chain(_) | Self::Search(_) => None,
         }
     }
 
-    /// The inner tensor in `slot`.
+    /// That one, or each of a chain's.
+    pub fn poolings(&self) -> impl Iterator<Item = &Pooling> {
+        let links = if let Self::Chain(chain) = self { &chain.links[..] } else { &[] };
+        self.pooling().into_iter().chain(links.iter().filter_map(|link| link.job.kind.pooling()))
+    }
+
+    fn last_pooling(&self) -> Option<&Pooling> {
+        self.poolings().last()
+    }
+
+    /// The inner tensor in `slot`. A chain has only the caller's.
     pub fn tensor(&self, slot: Slot) -> Option<&TensorInfo> {
         match self {
             Self::Pooling(pooling) | Self::Pyramid { first: pooling, .. } => pooling.tensor(slot),
+            Self::Chain(chain) => chain.tensor(slot),
             Self::Search(search) => search.tensor(slot),
         }
     }
@@ -37,7 +49,10 @@ impl Kind {
     }
 
     pub fn texture(&self, slot: Slot) -> Option<Level> {
-        self.pooling()?.texture(slot)
+        match self {
+            Self::Chain(chain) if slot == Slot::Input => chain.links[0].job.kind.texture(slot),
+            _ => self.last_pooling()?.texture(slot),
+        }
     }
 
     /// How many mip levels an output texture gets.
@@ -47,7 +62,7 @@ impl Kind {
     }
 
     pub fn gives_indices(&self) -> bool {
-        self.pooling().is_some_and(Pooling::gives_indices)
+        self.last_pooling().is_some_and(Pooling::gives_indices)
     }
 
     pub fn writes(&self, slot: Slot) -> bool {

@@ -87,6 +87,15 @@ impl Places {
         Ok(Self { pooled, has_layout: false, layout, inner, outer })
     }
 
+    /// Makes x one of the pooled axes, if it isn't, by moving the spatial axes that are kept apart outwards.
+    pub fn pool_along_x(&mut self) {
+        let (pooled, spatial) = (&self.pooled, spatial_axes(self.layout, self.inner.len()));
+        let is_pooled = |axis: &Option<usize>| axis.is_some_and(|axis| pooled.contains(&axis));
+        while !is_pooled(&self.inner[spatial.end - 1]) {
+            self.inner[spatial.clone()].rotate_right(1);
+        }
+    }
+
     pub fn of_layout(layout: Layout, shape: &[usize]) -> Result<Self> {
         if !(3..=SPATIAL + 2).contains(&shape.len()) {
             let reason = format!(
@@ -148,6 +157,11 @@ impl Places {
             }
         }
         values
+    }
+
+    /// The axes that a host call steps along.
+    pub fn outer(&self) -> &[usize] {
+        &self.outer
     }
 
     pub fn section_count(&self, shape: &[usize]) -> usize {

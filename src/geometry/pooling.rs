@@ -1,6 +1,7 @@
 //! A pooling as the back ends see it: windows along x, y and z of a tensor with a batch and channels.
 
-use super::{Axis, Coverage, Slot, Textures};
+use super::{Axis, Coverage, Slot, Stencil, Textures};
+use crate::descriptor::Combine;
 use crate::{DType, Divisor, Indices, Layout, Pool, Reduce, TensorInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +23,9 @@ pub(crate) struct Pooling {
     pub axes: [Axis; 3],
     /// Where the job adds up only a share of some taps.
     pub area: Option<[Coverage; 3]>,
-    /// Which of those have several elements that the caller doesn't pool, so that an index doesn't count along them.
+    /// Which taps count, unless all do.
+    pub stencil: Option<Stencil>,
+    /// Which of the axes have several elements that the caller doesn't pool, so that an index doesn't count along them.
     pub kept_apart: [bool; 3],
     /// The tensor on the side before pooling, as the forward pass reads it.
     pub unpooled: TensorInfo,
@@ -67,12 +70,13 @@ impl Pooling {
 
     /// The most taps that a window has inside the input.
     pub fn most_taps(&self) -> u64 {
-        super::most_taps(&self.axes)
+        super::most_taps(&self.axes).min(self.stencil.as_ref().map_or(u64::MAX, |stencil| stencil.count))
     }
 
     /// Whether each tap has a weight: from a tensor, or from a texel's alpha.
     pub fn has_weights(&self) -> bool {
-        self.unpooled.weights().is_some() || self.weighs_by_alpha()
+        let subtracts = matches!(self.op.reduce.combine(), Combine::Difference { .. });
+        (self.unpooled.weights().is_some() && !subtracts) || self.weighs_by_alpha()
     }
 
     /// Whether some taps count for more than others, by their weights or their shares of a window.
@@ -84,7 +88,14 @@ impl Pooling {
     pub fn divides_by_tally(&self) -> bool {
         self.op.reduce.divides()
             && self.op.divisor.unwrap_or_default() == Divisor::Valid
-            && (self.missing().any() || self.is_weighted())
+            && (self.missing().any() || self.is_weighted() || self.clips_stencil())
+    }
+
+    /// The descriptor's `minCount`, if any window could have fewer taps than that.
+    pub fn least_count(&self) -> Option<u32> {
+        let varies = |axis: &Axis| axis.adaptive || axis.is_clipped();
+        let is_fixed = !self.missing().any() && !self.has_weights() && !self.axes.iter().any(varies);
+        self.op.min_count.filter(|&least| least > 0 && !(is_fixed && self.most_taps() >= least.into()))
     }
 
     /// Whether going back begins by pooling the input again, for its winners, norms or tallies.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Pooling, WindowSide, normalize};
+use super::{Kind, Pooling, WindowSide, normalize};
 use crate::{Error, Job, Result, Window};
 
 /// Where the outputs along one axis lie, from [`Job::sampling`]. Input element `i` covers the stretch from `i` to
@@ -40,6 +40,7 @@ pub struct Span {
 
 impl Job {
     /// The window of the pooled element at this position along the [pooled axes](Self::axes): one side for each.
+    /// For morphology, it is the window of the first pooling.
     pub fn window_at(&self, position: &[usize]) -> Result<Vec<WindowSide>> {
         let pooling = self.with_windows()?;
         let outputs: Vec<_> = self.axes().iter().map(|&axis| self.pooled_size(pooling, axis)).collect();
@@ -63,6 +64,9 @@ impl Job {
     /// # Ok::<(), wgpu_pooling::Error>(())
     /// ```
     pub fn sampling(&self) -> Result<Vec<Sampling>> {
+        if let Kind::Chain(chain) = &self.kind {
+            return chain.sampling();
+        }
         let pooling = self.with_windows()?;
         if normalize(pooling.unpooled.shape(), pooling.layout, 1)[..3] != pooling.whole[..3] {
             return Err(Error::tensor("region", "only the whole job tells where its outputs lie"));
@@ -83,33 +87,35 @@ impl Job {
     /// Shares out the outputs along an `axis` among chunks of the input that begin at these rising `starts`. An
     /// output goes with the chunk in which its window begins, and a chunk that gets none is left out.
     pub fn spans(&self, axis: usize, starts: &[usize]) -> Result<Vec<Span>> {
-        let (pooling, shape) = (self.with_regions()?, self.pooled.shape());
+        self.check_has_regions()?;
+        let shape = self.pooled.shape();
         let Some(&size) = shape.get(axis) else {
             return Err(
                 Error::tensor("region", format!("shape {shape:?} has no axis {axis}")).with_axis(axis)
             );
         };
-        let along = self.places.along(axis).filter(|_| !shape.contains(&0));
-        let first = |&start: &usize| {
-            along.map_or(start, |along| {
+        let is_empty = shape.contains(&0);
+        let path = if let Kind::Chain(chain) = &self.kind { chain.path() } else { vec![self] };
+        let after = |start: usize, job: &&Self| match (job.kind.pooling(), job.places.along(axis)) {
+            (Some(pooling), Some(along)) if !is_empty && start > 0 => {
                 pooling.axes[along].outputs_before(start as i64 + pooling.border(along))
-            })
+            }
+            _ => start,
         };
         let mut edges = vec![0];
-        for edge in starts.iter().filter(|&&start| start > 0).map(first) {
+        for edge in starts.iter().map(|&start| path.iter().fold(start, after)) {
             if edges.last() < Some(&edge) && edge < size {
                 edges.push(edge);
             }
         }
         edges.push(size);
         let span = |output: Range<usize>| {
-            let input = along.map_or(output.clone(), |along| {
-                let blocks = pooling.blocks_for(pooling.written().with(along, output.clone()));
-                pooling.stored(blocks.unpooled).range(along)
-            });
-            Span { output, input }
+            let mut ranges: Vec<_> = shape.iter().map(|&size| 0..size).collect();
+            ranges[axis] = output.clone();
+            let input = if is_empty { output.clone() } else { self.region(&ranges)?.input()[axis].clone() };
+            Ok(Span { output, input })
         };
-        Ok(edges.windows(2).map(|edges| span(edges[0]..edges[1])).collect())
+        edges.windows(2).map(|edges| span(edges[0]..edges[1])).collect()
     }
 
     fn pooled_size(&self, pooling: &Pooling, axis: usize) -> usize {
@@ -117,9 +123,12 @@ impl Job {
     }
 
     fn with_windows(&self) -> Result<&Pooling> {
-        self.kind
-            .pooling()
-            .ok_or_else(|| Error::tensor("position", "a search gives lists, and no pooled elements"))
+        let reason = match self.ops().len() {
+            0 => "a search gives lists, and no pooled elements",
+            _ => "each step of a chain has windows of its own",
+        };
+        let first = self.kind.poolings().next().filter(|_| self.ops().len() == 1);
+        first.ok_or_else(|| Error::tensor("position", reason))
     }
 }
 

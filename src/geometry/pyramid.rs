@@ -21,6 +21,12 @@ impl Pyramid {
         if let Some(key) = first.keys_set().find(|key| !Self::SHARED_KEYS.contains(key) && *key != "window") {
             return Err(Error::descriptor(key, "a pyramid doesn't take it"));
         }
+        if first.reduce.is_morphology() {
+            return Err(Error::descriptor(
+                "reduce",
+                format!("{} keeps the size, so it makes no pyramid", first.reduce),
+            ));
+        }
         let Window::Sliding(factor) = &first.window else {
             return Err(Error::descriptor(
                 "factor",

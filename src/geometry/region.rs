@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Block, Kind, Pooling, Way};
-use crate::{Error, Job, Result, Slot, TensorInfo};
+use crate::{Direction, Error, Job, Result, Slot, TensorInfo};
 
 /// A box of a job's output, the box of the input that it needs, and the job that makes the one
 /// from the other. Indices are numbered as in the whole tensor.
@@ -49,19 +49,27 @@ impl Region {
 impl Job {
     /// What it takes to make only part of a forward job's output: a range for each axis of its shape.
     pub fn region(&self, output: &[Range<usize>]) -> Result<Region> {
-        let (pooling, shape) = (self.with_regions()?, self.pooled.shape());
+        self.check_has_regions()?;
+        let shape = self.pooled.shape();
         let inside = |(range, &size): (&Range<usize>, &usize)| range.start < range.end && range.end <= size;
         if output.len() != shape.len() || !output.iter().zip(shape).all(inside) {
             let reason =
                 format!("{output:?} must be a range that isn't empty on each axis of shape {shape:?}");
             return Err(Error::tensor("region", reason));
         }
-        let blocks =
-            pooling.blocks_for(Block::from_ranges(&self.places.to_inner(output, 0..1), pooling.layout));
-        let input = self.places.to_callers(pooling.ranges(pooling.stored(blocks.unpooled)), output.to_vec());
+        let (kind, input) = match &self.kind {
+            Kind::Chain(chain) => chain.region(output).map(|(chain, input)| (Kind::Chain(chain), input))?,
+            kind => {
+                let pooling = kind.pooling().expect("it goes forward");
+                let blocks = pooling
+                    .blocks_for(Block::from_ranges(&self.places.to_inner(output, 0..1), pooling.layout));
+                let input = pooling.ranges(pooling.stored(blocks.unpooled));
+                (Kind::Pooling(pooling.part(blocks)), self.places.to_callers(input, output.to_vec()))
+            }
+        };
         let dense = |info: &TensorInfo, ranges: &[Range<usize>]| info.crop(ranges).map(|part| part.packed());
         let job = Self {
-            kind: Kind::Pooling(pooling.part(blocks)),
+            kind,
             places: self.places.clone(),
             unpooled: dense(&self.unpooled, &input)?,
             pooled: dense(&self.pooled, output)?,
@@ -70,10 +78,12 @@ impl Job {
         Ok(Region { input, output: output.to_vec(), job: job.placed() })
     }
 
-    pub(super) fn with_regions(&self) -> Result<&Pooling> {
+    pub(super) fn check_has_regions(&self) -> Result<()> {
         self.refuse_textures("a region")?;
-        let forward = self.kind.pooling().filter(|pooling| pooling.is_forward());
-        forward.ok_or_else(|| Error::tensor("region", "only a forward job has regions"))
+        match self.direction() {
+            Direction::Forward => Ok(()),
+            _ => Err(Error::tensor("region", "only a forward job has regions")),
+        }
     }
 }
 
@@ -106,8 +116,11 @@ impl Pooling {
     pub(crate) fn part(&self, blocks: Blocks) -> Self {
         let (Blocks { unpooled, pooled }, layout) = (blocks, self.layout);
         let stored = self.stored(unpooled);
+        let axes = [0, 1, 2].map(|along| self.axes[along].part(unpooled.range(along), pooled.range(along)));
         Self {
-            axes: [0, 1, 2].map(|along| self.axes[along].part(unpooled.range(along), pooled.range(along))),
+            axes,
+            // Windows that are all past the end are empty with or without it.
+            stencil: self.stencil.clone().filter(|stencil| stencil.taps == axes.map(|axis| axis.taps)),
             area: self.area.map(|area| {
                 [0, 1, 2].map(|along| area[along].from(unpooled.start[along], pooled.start[along]))
             }),

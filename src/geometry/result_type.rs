@@ -1,15 +1,21 @@
 //! The type and the quantisation of a pooling's result.
 
-use crate::{DType, Error, Pool, Reduce, Result, TensorInfo};
+use crate::descriptor::Combine;
+use crate::{DType, Error, Pool, Quantization, Reduce, Result, TensorInfo};
 
 /// The dense tensor of this `shape` that `input` pools to, with at most this many `taps` in a window.
 pub fn pooled_tensor(op: &Pool, input: &TensorInfo, shape: &[usize], taps: u64) -> Result<TensorInfo> {
-    let dtype =
-        op.output_type.map_or(Ok(usual_type(op, input, taps)), |named| checked(named, input.dtype()))?;
+    let (usual, subtracts) =
+        (usual_type(op, input, taps), matches!(op.reduce.combine(), Combine::Difference { .. }));
+    let named = op.output_type.filter(|&named| named != usual);
+    let dtype = named.map_or(Ok(usual), |named| checked(named, input.dtype()))?;
+    // A difference counts from zero, whatever the input does.
+    let kept =
+        input.quantization().map(|own| if subtracts { Quantization::new(own.scale(), 0) } else { own });
     let mut pooled = TensorInfo::new(dtype, shape).with_convention(input.convention().clone());
     let quantization = match op.output_quantization {
         Some(quantization) => Some(("outputQuantization", quantization)),
-        None => input.quantization().filter(|_| !dtype.is_float()).map(|kept| ("outputType", kept)),
+        None => kept.filter(|_| !dtype.is_float()).map(|kept| ("outputType", kept)),
     };
     if let Some((key, quantization)) = quantization {
         quantization.check(dtype, &|why| {
@@ -29,8 +35,12 @@ pub fn pooled_tensor(op: &Pool, input: &TensorInfo, shape: &[usize], taps: u64) 
 fn usual_type(op: &Pool, input: &TensorInfo, taps: u64) -> DType {
     let dtype = input.dtype();
     let is_plain = input.quantization().is_none() && op.output_quantization.is_none();
-    let Some((low, high)) = dtype.integer_range().filter(|_| is_plain) else { return dtype };
+    let Some((low, high)) = dtype.integer_range() else { return dtype };
     match op.reduce {
+        Reduce::Gradient | Reduce::Tophat | Reduce::Blackhat if op.output_quantization.is_none() => {
+            of_differences(op, dtype)
+        }
+        _ if !is_plain => dtype,
         Reduce::Sum => {
             let heaviest = match input.weights().map(TensorInfo::dtype) {
                 None => 1,
@@ -42,10 +52,29 @@ fn usual_type(op: &Pool, input: &TensorInfo, taps: u64) -> DType {
             let holds = |(lowest, highest)| lowest <= most * low && most * high <= highest;
             if !dtype.is_wide() && word.integer_range().is_some_and(holds) { word } else { long }
         }
-        Reduce::L2 | Reduce::Lp(_) if dtype.size() == 8 => DType::F64,
-        Reduce::L2 | Reduce::Lp(_) => DType::F32,
-        Reduce::Max | Reduce::Min | Reduce::Avg | Reduce::Rms | Reduce::Median | Reduce::Mode => dtype,
+        Reduce::L2 | Reduce::Lp(_) | Reduce::Var | Reduce::Std if dtype.size() == 8 => DType::F64,
+        Reduce::L2 | Reduce::Lp(_) | Reduce::Var | Reduce::Std => DType::F32,
+        Reduce::Max
+        | Reduce::Min
+        | Reduce::Avg
+        | Reduce::Rms
+        | Reduce::Median
+        | Reduce::Mode
+        | Reduce::Quantile(_) => dtype,
+        Reduce::Open | Reduce::Close | Reduce::Gradient | Reduce::Tophat | Reduce::Blackhat => dtype,
     }
+}
+
+/// The least type that holds every difference of these integers, and the nodata.
+fn of_differences(op: &Pool, dtype: DType) -> DType {
+    let [unsigned, wider] = match dtype {
+        DType::I8 => [DType::U8, DType::I16],
+        DType::I16 => [DType::U16, DType::I32],
+        DType::I32 => [DType::U32, DType::I64],
+        DType::I64 => [DType::U64, DType::F64],
+        unsigned => return unsigned,
+    };
+    if op.nodata.is_some_and(|value| value.to_f64() < 0.0) { wider } else { unsigned }
 }
 
 fn checked(named: DType, input: DType) -> Result<DType> {

@@ -1,6 +1,7 @@
 //! The combinations of options, types and shapes that are refused.
 
 use super::{Axis, Places};
+use crate::descriptor::Combine;
 use crate::{
     Border, DType, Divisor, Error, Indices, Layout, NO_INDEX, Padding, PerAxis, Pool, Reduce, Result, Scalar,
     TensorInfo, Window,
@@ -18,6 +19,12 @@ pub fn check_options(op: &Pool) -> Result<()> {
     {
         return refuse("reduce", format!("lp needs a finite p of at least 1, not {power}"));
     }
+    if let Reduce::Quantile(share) = reduce
+        && !(0.0..=1.0).contains(&share)
+    {
+        return refuse("reduce", format!("a quantile is from 0 to 1, not {share}"));
+    }
+    check_statistics(op)?;
     if !matches!(op.window, Window::Sliding(_)) {
         let given = [
             ("stride", op.stride.is_some()),
@@ -25,6 +32,7 @@ pub fn check_options(op: &Pool) -> Result<()> {
             ("padding", op.padding.is_some()),
             ("rounding", op.rounding.is_some()),
             ("border", op.border.is_some()),
+            ("footprint", op.footprint.is_some()),
         ];
         let keys: Vec<_> = given.iter().filter(|(_, given)| *given).map(|(key, _)| *key).collect();
         if let Some(first) = keys.first() {
@@ -59,6 +67,10 @@ pub fn check_options(op: &Pool) -> Result<()> {
     if op.indices.is_some() && op.border.is_some() {
         return refuse("border", "a tap in the border has no index, so it can't go with indices".into());
     }
+    if op.indices.is_some() && (op.footprint.is_some() || op.min_count.is_some()) {
+        let key = if op.footprint.is_some() { "footprint" } else { "minCount" };
+        return refuse(key, "it can't go with indices".into());
+    }
     if op.nodata.is_some() && op.output_quantization.is_some() {
         let reason = "it is a stored value, which outputQuantization would give another meaning";
         return refuse("nodata", reason.into());
@@ -84,11 +96,47 @@ pub fn check_options(op: &Pool) -> Result<()> {
     }
 }
 
+/// The rules of morphology, of variances and of `minCount`.
+fn check_statistics(op: &Pool) -> Result<()> {
+    let (reduce, is_spread) = (op.reduce, matches!(op.reduce.combine(), Combine::Spread { .. }));
+    if reduce.is_morphology() {
+        op.check_keeps_size(reduce)?;
+    }
+    let no_shares = "takes no share of a tap; use an adaptive window";
+    match op.ddof {
+        Some(_) if !is_spread => refuse("ddof", format!("it is for var and std, and reduce is {reduce}")),
+        Some(ddof @ 2..) => {
+            Err(Error::descriptor("ddof", format!("{ddof} must be 0 or 1")).with_value(ddof).with_limit(1))
+        }
+        _ if op.min_count.is_some() && reduce.is_morphology() => {
+            refuse("minCount", format!("{reduce} has several windows; give it to the steps of a chain"))
+        }
+        _ if !matches!(op.window, Window::Area(_)) => Ok(()),
+        _ if is_spread => refuse("window", format!("it is an area, and {reduce} {no_shares}")),
+        _ if op.min_count.is_some() => {
+            refuse("minCount", format!("the window is an area, and it {no_shares}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The rules that depend on the result's type.
+pub fn check_result(op: &Pool, dtype: DType) -> Result<()> {
+    if op.min_count.is_some_and(|least| least > 0) && op.nodata.is_none() && !dtype.is_float() {
+        let reason = format!(
+            "a {dtype} result can't be NaN, so it needs a nodata for too few taps, or an outputType of f32"
+        );
+        return refuse("minCount", reason);
+    }
+    Ok(())
+}
+
 /// A mean of taps that don't all count alike is divided by their weight.
 pub fn check_divisor(op: &Pool, input: &TensorInfo) -> Result<()> {
     let cause = match op.window {
         _ if op.divisor.unwrap_or_default() == Divisor::Valid => return Ok(()),
         Window::Area(_) => "an area window",
+        _ if op.footprint.is_some() => "a footprint",
         _ if input.weights().is_some() => "weights, such as a mask or alpha",
         _ => return Ok(()),
     };
@@ -166,7 +214,7 @@ pub fn check_backward(op: &Pool, input: &TensorInfo) -> Result<()> {
     if input.weights().is_some() {
         return Err(Error::tensor("weights", "backward doesn't take them"));
     }
-    if matches!(op.window, Window::Area(_)) && !op.reduce.picks_a_tap() {
+    if matches!(op.window, Window::Area(_)) && op.reduce.takes_shares() {
         return refuse(
             "window",
             format!("{} has no backward pass through an area; use an adaptive window", op.reduce),
@@ -177,6 +225,12 @@ pub fn check_backward(op: &Pool, input: &TensorInfo) -> Result<()> {
     }
     if op.clamp.is_some() {
         return refuse("clamp", "backward doesn't go through a clamp; mask the gradient first".into());
+    }
+    if op.footprint.is_some() || op.min_count.is_some() {
+        return refuse(
+            if op.footprint.is_some() { "footprint" } else { "minCount" },
+            "backward doesn't take it".into(),
+        );
     }
     if op.nodata.is_some() {
         return refuse("nodata", "backward doesn't take it; mark the gaps with NaN, and ignore those".into());

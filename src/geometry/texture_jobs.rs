@@ -19,16 +19,8 @@ impl Job {
     /// # Ok::<(), wgpu_pooling::Error>(())
     /// ```
     pub fn from_texture(op: &Pool, input: TextureInfo) -> Result<Self> {
-        let channels = input.format.channels();
-        let input = Level {
-            slot: Slot::Input,
-            number: 0,
-            info: input,
-            is_in_pyramid: false,
-            channels,
-            mapping: Mapping::Plain,
-        };
-        Pooling::from_level(op, input).map(Self::from)
+        let stands_for = input.tensor(op.get_layout(), input.format.channels());
+        Self::linked(std::slice::from_ref(op), &stands_for, Some(input))
     }
 
     /// Makes a forward job in 2D write a storage texture of this format, with a layer for each batch
@@ -55,7 +47,16 @@ impl Job {
         self.writing(format, Mapping::Painted(paint))
     }
 
-    fn writing(self, format: TexelFormat, mapping: Mapping) -> Result<Self> {
+    fn writing(mut self, format: TexelFormat, mapping: Mapping) -> Result<Self> {
+        let from = self.kind.texture(Slot::Input);
+        let Kind::Chain(chain) = &mut self.kind else { return self.writing_alone(format, mapping, from) };
+        let last = &mut chain.links.last_mut().expect("a chain has links").job;
+        *last = last.clone().writing_alone(format, mapping, from)?;
+        (self.pooled, self.output) = (last.pooled.clone(), last.output.clone());
+        Ok(self)
+    }
+
+    fn writing_alone(self, format: TexelFormat, mapping: Mapping, from: Option<Level>) -> Result<Self> {
         let is_flat = self.axes().len() == 2 && self.places.spatial().count() == 2;
         if is_flat && !self.axes().is_sorted() {
             return Err(Error::descriptor(
@@ -71,7 +72,7 @@ impl Job {
             }
             _ => return Err(Error::tensor("format", "only a forward job in 2D takes an output texture")),
         };
-        Ok(pooling.clone().writing(format, mapping)?.into())
+        Ok(pooling.clone().writing(format, mapping, from)?.into())
     }
 
     /// Fills `output` and each mip level below it, down to 1x1. The first is pooled from `input`,

@@ -6,11 +6,19 @@ use crate::{DType, Divisor, Error, Job, Layout, Pool, Reduce, Result, TensorInfo
 use crate::{TexelFormat, TextureInfo, Window};
 
 impl Pooling {
+    pub(super) fn from_texture(op: &Pool, info: TextureInfo) -> Result<Self> {
+        let (channels, mapping) = (info.format.channels(), Mapping::Plain);
+        Self::from_level(
+            op,
+            Level { slot: Slot::Input, number: 0, info, is_in_pyramid: false, channels, mapping },
+        )
+    }
+
     pub(super) fn from_level(op: &Pool, input: Level) -> Result<Self> {
         if op.axes.is_some() {
             return Err(Error::descriptor("axes", "a texture is pooled along its height and width"));
         }
-        let mut job = Job::forward(op, &input.info.tensor(op.get_layout(), input.channels))?.into_pooling();
+        let mut job = Job::alone(op, &input.info.tensor(op.get_layout(), input.channels))?.into_pooling();
         // A shader is handed half floats already widened.
         if job.unpooled.dtype() == DType::F16 {
             job.unpooled = TensorInfo::new(DType::F32, job.unpooled.shape());
@@ -31,8 +39,8 @@ impl Pooling {
         self.op.reduce == Reduce::Avg && self.textures().input.is_some_and(is_straight)
     }
 
-    /// Makes a forward pooling in 2D write a texture.
-    pub(super) fn writing(self, format: TexelFormat, mapping: Mapping) -> Result<Self> {
+    /// Makes a forward pooling in 2D write a texture, which has the kind of alpha of the one that the job is `from`.
+    pub(super) fn writing(self, format: TexelFormat, mapping: Mapping, from: Option<Level>) -> Result<Self> {
         let (shape, textures) = (self.unpooled.shape(), self.textures());
         if textures.output.is_some() || self.output != self.pooled {
             return Err(Error::tensor("output", "the job has one already, as a texture or a view"));
@@ -42,7 +50,7 @@ impl Pooling {
         let layers = layers
             .ok_or_else(|| Error::tensor("shape", format!("no texture has {} layers", sizes[BATCH])))?;
         let info = TextureInfo::new(format, self.axes[0].outputs, self.axes[1].outputs).with_layers(layers);
-        let straight_alpha = textures.input.is_some_and(|input| input.info.straight_alpha);
+        let straight_alpha = from.is_some_and(|input| input.info.straight_alpha);
         let info = TextureInfo { straight_alpha, ..info };
         let level = Level {
             slot: Slot::Output,
@@ -64,7 +72,7 @@ impl Pooling {
             unpooled = unpooled.with_channels_last();
         }
         if textures.input.is_some() {
-            unpooled = unpooled.dense(unpooled.shape());
+            unpooled = unpooled.dense(unpooled.shape()).with_companion(unpooled.weights().cloned());
         }
         Ok(Self {
             op: Pool { axes: None, layout: Some(Layout::ChannelsLast), ..self.op },
@@ -101,7 +109,7 @@ impl Pooling {
         });
         let job = Self::from_level(&to_size_of(below.info, self.op.reduce), above)?;
         let way = Way::Forward(Textures { input: Some(above), output: Some(below) });
-        Ok(Self { way, ..job.writing(below.info.format, below.mapping)? })
+        Ok(Self { way, ..job.writing(below.info.format, below.mapping, Some(above))? })
     }
 
     /// Whether a thread has all the channels of a pixel, although they aren't neighbours in their buffer.
@@ -149,7 +157,7 @@ impl Pooling {
         if op.indices.is_some() && self.layout == Layout::ChannelsFirst && channels > 1 {
             return Err(Error::descriptor("layout", "the indices of an output texture must be channelsLast"));
         }
-        Ok(())
+        super::rules::check_result(op, output.dtype())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The descriptor's numbers as elements of a job's tensors: what is missing, and what bounds a result.
 
 use super::Pooling;
+use crate::descriptor::Combine;
 use crate::tensor::Keys;
 use crate::{DType, Nan, Scalar, TensorInfo};
 
@@ -29,6 +30,21 @@ impl Missing {
     pub fn has(self, bits: u64) -> bool {
         (self.nan && self.keys.is_nan(bits))
             || self.nodata.is_some_and(|nodata| (bits ^ nodata) & self.compared == 0)
+    }
+}
+
+/// Where a median or a quantile is among sorted taps.
+#[derive(Clone, Copy)]
+pub(crate) struct Place(Option<f64>);
+
+impl Place {
+    /// Which of `count` taps is at or below it, and the share of the way from there to the next.
+    pub fn among(self, count: u64) -> (u64, f64) {
+        let Some(share) = self.0 else { return (count / 2, 0.0) };
+        let place = share * count.saturating_sub(1) as f64;
+        // A product such as 0.7 times 10 is meant to be whole.
+        let place = if (place - place.round()).abs() <= place * f64::EPSILON { place.round() } else { place };
+        (place as u64, place.fract())
     }
 }
 
@@ -76,6 +92,19 @@ impl Finish {
         let stored = sum + divisor * i128::from(self.output_zero);
         let rounded = (stored + stored.signum() * (divisor / 2)) / divisor;
         self.off_nodata(self.nearest(Scalar::whole(rounded)), stored < rounded * divisor)
+    }
+
+    /// From two numbers as the input would store them, and the share of the way from the first to the second.
+    pub fn between(&self, [low, high]: [Scalar; 2], share: f64) -> u64 {
+        const ONE: i128 = 1 << 62;
+        match (low.to_integer(), high.to_integer()) {
+            _ if share == 0.0 || low == high => self.stored(low),
+            (Some(low), Some(high)) if !self.dtype.is_float() => self.quotient(
+                (low - i128::from(self.input_zero)) * ONE + (high - low) * (share * ONE as f64) as i128,
+                ONE,
+            ),
+            _ => self.stored((low.to_f64() * (1.0 - share) + high.to_f64() * share).into()),
+        }
     }
 
     fn clamped(&self, value: Scalar) -> u64 {
@@ -148,6 +177,10 @@ impl TensorInfo {
 }
 
 impl Pooling {
+    pub(crate) fn place(&self) -> Place {
+        Place(self.op.reduce.parameter())
+    }
+
     /// A nodata value of NaN stands for every NaN.
     pub(crate) fn ignores_nan(&self) -> bool {
         let is_asked = self.op.nan == Nan::Ignore || self.op.nodata.is_some_and(Scalar::is_nan);
@@ -183,7 +216,16 @@ impl Pooling {
             empty: 0,
             missing: nodata.unwrap_or(dtype.nearest(f64::NAN)),
         };
-        finish.empty = nodata.unwrap_or_else(|| finish.steps(0.0));
+        // No taps at all are too few for a variance, and for any `minCount`.
+        let needs_taps =
+            matches!(self.op.reduce.combine(), Combine::Spread { .. }) || self.op.min_count > Some(0);
+        finish.empty = match nodata {
+            None if !(needs_taps && dtype.is_float()) => finish.steps(0.0),
+            _ => finish.missing,
+        };
+        if needs_taps {
+            finish.missing = finish.empty;
+        }
         finish
     }
 }

@@ -8,11 +8,10 @@ use super::scopes::checked;
 use super::{Bindings, GpuPooler, wgpu};
 use crate::plan::Plan;
 use crate::plan::kernel::Kernel;
-use crate::plan::params::Params;
 use crate::{Dispatch, Error, Job, Program, Result, Slot, TextureBinding};
 
-/// Uniforms lie this far apart, which suits every device's offset alignment.
-const UNIFORM_STRIDE: usize = size_of::<Params>().next_multiple_of(256);
+/// Uniforms begin at multiples of this many bytes, which suits every device.
+const UNIFORM_ALIGNMENT: usize = 256;
 
 /// A job with its kernels compiled, ready to be bound to any number of sets of buffers.
 #[derive(Clone, Debug)]
@@ -74,15 +73,15 @@ impl Prepared {
         let (device, places) = (&self.gpu.device, bindings.places(&self.plan.job)?);
         let program = Program::from_plan(&self.plan, &bindings.placements(&self.plan)?)?;
         let uniforms = uniforms(program.dispatches())?;
-        let mut steps = Vec::new();
-        for (number, dispatch) in program.dispatches().iter().enumerate() {
+        let (mut steps, mut offset) = (Vec::new(), 0);
+        for dispatch in program.dispatches() {
             let view = |binding: TextureBinding| {
                 let texels = bindings.texels(binding.slot).expect("the textures were checked");
                 Ok((binding, texels.view(device, binding)?))
             };
             let views = dispatch.textures().into_iter().map(view).collect::<Result<_>>()?;
-            let mut ranges =
-                vec![(uniforms.clone(), (number * UNIFORM_STRIDE) as u64, size_of::<Params>() as u64)];
+            let mut ranges = vec![(uniforms.clone(), offset as u64, dispatch.uniform().len() as u64)];
+            offset += dispatch.uniform().len().next_multiple_of(UNIFORM_ALIGNMENT);
             for storage in dispatch.buffers() {
                 let buffer = bindings.buffer(storage.slot).expect("the program was placed in these buffers");
                 ranges.push((buffer.clone(), storage.offset, storage.size));
@@ -117,9 +116,12 @@ impl Prepared {
 }
 
 pub(super) fn uniform_bytes(dispatches: &[Dispatch]) -> Vec<u8> {
-    let mut bytes = vec![0; dispatches.len().max(1) * UNIFORM_STRIDE];
-    for (place, dispatch) in bytes.chunks_mut(UNIFORM_STRIDE).zip(dispatches) {
-        place[..size_of::<Params>()].copy_from_slice(dispatch.uniform());
+    let mut bytes = Vec::new();
+    for dispatch in dispatches {
+        bytes.extend(dispatch.uniform());
+        bytes.resize(bytes.len().next_multiple_of(UNIFORM_ALIGNMENT), 0);
     }
+    // A buffer can't be empty.
+    bytes.resize(bytes.len().max(UNIFORM_ALIGNMENT), 0);
     bytes
 }

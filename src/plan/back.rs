@@ -83,7 +83,7 @@ fn slope(job: &Pooling) -> Slope {
     match job.op.reduce.combine() {
         Combine::Total(Term::Square) => Slope::Square,
         Combine::Total(Term::Power(_)) => Slope::Power,
-        Combine::Total(Term::Value) | Combine::Extreme { .. } | Combine::Order(_) => Slope::Even,
+        _ => Slope::Even,
     }
 }
 
@@ -212,6 +212,7 @@ impl Gather {
             clamped: false,
             avoids_nodata: false,
             empty_by_tally: false,
+            needs_count: false,
         };
         let sizes = self.output.sizes;
         params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
@@ -223,6 +224,7 @@ impl Gather {
         let mut pass = Pass {
             family,
             recipe: Recipe {
+                stencilled: false,
                 traversal: Traversal::Gather(gathering),
                 reduction: if unpools {
                     Reduction::Unpool
@@ -255,6 +257,7 @@ impl Gather {
             threads: 0,
             loads: gathers * x * y * z,
             by_words: None,
+            table: Vec::new(),
         };
         pass.set_grid([0, 1, 2, 3].map(|axis| sizes[axis].div_ceil(shape.tile[axis])), sizes[BATCH]);
         pass.params.element_count = pass.threads as u32;

@@ -7,7 +7,7 @@ use super::pass::Pass;
 use super::reduction::Reduction;
 use super::stage::{Context, Stage};
 use super::stage_pass::{Side, StagePass};
-use super::{MAX_COUNT, Target, choice, sink};
+use super::{MAX_COUNT, Target, choice, chords, sink};
 use crate::descriptor::Combine;
 use crate::geometry::{Axis, Block, Blocks, Pooling, most_taps, normalize};
 use crate::{Error, Indices, Result, Slot};
@@ -36,7 +36,7 @@ pub fn passes(
     let input = Operand { slot: from, ..Operand::of(job, Slot::Input).expect("pooling has an input") };
     let (axes, input) = fold_whole_axes(job, input);
     with_tallies(job, target, ending, output, scratch, &|builder, output, sink, scratch| {
-        builder.passes(axes, [Some(input), None], output, sink, scratch)
+        builder.windows(axes, Some(input), output, sink, scratch)
     })
 }
 
@@ -68,9 +68,9 @@ pub fn in_parts(
             builder.params.frame = Frame::of(&part).unwrap_or_default();
             builder.params.area = Area::of(&part).unwrap_or_default();
             let total = totals.map(|total| total.map(|total| total.column(number)));
-            passes.extend(builder.passes(
+            passes.extend(builder.windows(
                 part.axes,
-                [Operand::of(&part, Slot::Input), None],
+                Operand::of(&part, Slot::Input),
                 total,
                 None,
                 scratch,
@@ -85,7 +85,7 @@ pub fn in_parts(
 /// Makes the passes that take one reduction over a job's windows to an output.
 type Chain<'a> = dyn Fn(&Builder<'_>, Side, Option<Sink>, &mut Scratch) -> Result<Vec<Pass>> + 'a;
 
-/// The chain of the job's reduction, after one that counts its windows' taps if it needs that.
+/// The chain of the job's reduction, after any that count its windows' taps.
 fn with_tallies(
     job: &Pooling,
     target: &Target,
@@ -96,9 +96,15 @@ fn with_tallies(
 ) -> Result<Vec<Pass>> {
     let (mut builder, sink) = Builder::new(job, target, Reduction::of(job));
     let mut passes = Vec::new();
-    if let Some(tally) = builder.context.reduction.tally(job) {
-        builder.tallies = Some(scratch.take(job.axes.map(|axis| axis.outputs.into()))?);
-        passes = chain(&Builder::new(job, target, tally).0, [builder.tallies, None], None, scratch)?;
+    let (reduction, [width, height, depth]) = (builder.context.reduction, job.axes.map(|axis| axis.outputs));
+    let tallies = Vec::from_iter(reduction.tally(job).into_iter().chain(reduction.count(job)));
+    if let Some(last) = (tallies.len() as u32).checked_sub(1) {
+        let all = scratch.take([width.into(), height.into(), u64::from(depth) * u64::from(last + 1)])?;
+        (builder.tallies, builder.params.count_layer) = (Some(all), last * depth);
+        for (layer, tally) in (0..).zip(tallies) {
+            let own = [Some(all.layer(layer, depth)), None];
+            passes.extend(chain(&Builder::new(job, target, tally).0, own, None, scratch)?);
+        }
     }
     let sink = match ending {
         Ending::Result => Some(sink),
@@ -122,6 +128,7 @@ fn fold_whole_axes(job: &Pooling, mut input: Operand) -> ([Axis; 3], Operand) {
             || input.texture.is_some()
             || job.frame().is_some()
             || job.is_weighted()
+            || job.stencil.is_some()
         {
             break;
         }
@@ -154,6 +161,7 @@ impl<'a> Builder<'a> {
                 (Combine::Order(order), Reduction::Extreme { .. }) => Some(order),
                 _ => None,
             },
+            has_stencil: job.stencil.is_some(),
             has_shares: job.area.is_some(),
             element_size: dtype.size() as u32,
             output_size: job.pooled.dtype().size() as u32,
@@ -178,11 +186,51 @@ impl<'a> Builder<'a> {
     }
 
     fn take_rows(&self, sizes: [u64; 3], size: u64, alignment: u64, scratch: &mut Scratch) -> Result<Side> {
+        let sizes = [sizes[0], sizes[1], sizes[2] * u64::from(self.context.reduction.layers())];
         let first = scratch.take_rows(sizes, size, alignment)?;
         Ok([
             Some(first),
             self.context.reduction.has_aux().then(|| scratch.take_rows(sizes, 4, alignment)).transpose()?,
         ])
+    }
+
+    /// The passes that pool the job's own windows, which are along `axes` and may have a footprint.
+    fn windows(
+        &self,
+        axes: [Axis; 3],
+        input: Option<Operand>,
+        output: Side,
+        sink: Option<Sink>,
+        scratch: &mut Scratch,
+    ) -> Result<Vec<Pass>> {
+        let (context, mut source) = (&self.context, [input, None]);
+        let Some(stencil) = self.job.stencil.as_ref().filter(|_| context.order.is_none()) else {
+            return self.passes(axes, source, output, sink, scratch);
+        };
+        let (lengths, mut passes) = (chords::tables(context, &axes, stencil, self.target.family), Vec::new());
+        let [mut x, y, z] = axes;
+        if let Some(lengths) = &lengths {
+            let longest = lengths[lengths.len() - 1];
+            let over = chords::through_a_table(x, longest)[1];
+            let sizes = [over.size.into(), y.size.into(), u64::from(z.size) * lengths.len() as u64];
+            let size = context.reduction.stowed_size(self.job.unpooled.dtype(), longest.into());
+            let tables = self.take_rows(sizes, size, SCRATCH_ROW_ALIGNMENT, scratch)?;
+            for (layer, &length) in (0..).zip(lengths) {
+                let runs =
+                    [chords::through_a_table(x, length)[0], Axis::identity(y.size), Axis::identity(z.size)];
+                let table = tables.map(|it| Some(it?.layer(layer, z.size * context.reduction.layers())));
+                passes.extend(self.passes(runs, source, table, None, scratch)?);
+            }
+            (x, source) = (over, tables);
+        }
+        passes.push(self.pass(chords::stage(context, [x, y, z], lengths.is_some()), source, output, sink)?);
+        Ok(passes)
+    }
+
+    fn pass(&self, stage: Stage, source: Side, output: Side, sink: Option<Sink>) -> Result<Pass> {
+        let tallies = sink.and(self.tallies);
+        StagePass { job: self.job, context: &self.context, stage, source, output, sink, tallies }
+            .build(self.params)
     }
 
     /// The passes that pool `source` along `axes`. With no `sink`, they leave accumulators.
@@ -194,11 +242,6 @@ impl<'a> Builder<'a> {
         sink: Option<Sink>,
         scratch: &mut Scratch,
     ) -> Result<Vec<Pass>> {
-        let pass = |stage: Stage, source, output, sink: Option<Sink>| {
-            let tallies = sink.and(self.tallies);
-            StagePass { job: self.job, context: &self.context, stage, source, output, sink, tallies }
-                .build(self.params)
-        };
         let mut passes = Vec::new();
         let (mut stage, mut later_axes) = choice::first(&self.context, axes, self.target.family);
         // Such a device can't read one level of a texture and write another in the same dispatch.
@@ -216,7 +259,7 @@ impl<'a> Builder<'a> {
             } else {
                 self.take(stage.output_sizes(), scratch)?
             };
-            passes.push(pass(stage, source, between, None)?);
+            passes.push(self.pass(stage, source, between, None)?);
             source = between;
             match (stage.remainder, later_axes) {
                 (Some(parts), _) => stage = choice::any_window(&self.context, parts),
@@ -225,7 +268,7 @@ impl<'a> Builder<'a> {
                 }
             }
         }
-        passes.push(pass(stage, source, output, sink)?);
+        passes.push(self.pass(stage, source, output, sink)?);
         Ok(passes)
     }
 }

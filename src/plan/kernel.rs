@@ -39,6 +39,8 @@ pub struct Kernel {
     pub bindings: Vec<Storage>,
     /// The textures that stand in for the buffers of [`Port::TEXTURES`].
     pub textures: [Option<TextureAccess>; 2],
+    /// The size of the table at the end of the uniform.
+    pub table_vectors: u32,
 }
 
 impl Kernel {
@@ -65,6 +67,8 @@ pub struct Recipe {
     pub shape: ThreadShape,
     /// Of the windows that this pass walks.
     pub spacing: Spacing,
+    /// Whether a median's kernel is told which of their taps are kept.
+    pub stencilled: bool,
     /// Whether they are cut into parts for a later pass.
     pub split: bool,
     /// Whether a loop's window may reach outside the input.
@@ -291,7 +295,11 @@ pub enum Traversal {
     Tiled(Tile),
     /// The same strips, for medians. Neighbouring windows share their sorted columns.
     Sorting(Tile),
-    Sliced(Slicing),
+    Sliced(Order, Slicing),
+    /// The lookups of a footprint, which are in tables or in the input itself.
+    Chords {
+        tabled: bool,
+    },
     /// With the axis known, a tap's other coordinates cost nothing to bound or to address.
     Separable {
         along: usize,
@@ -306,7 +314,7 @@ pub enum Traversal {
         team: Team,
         flat: bool,
     },
-    /// A median or a mode. Its taps are `sorted` if there are this few of them, and otherwise counted.
+    /// A median, a quantile or a mode. Its taps are `sorted` if there are this few of them, and otherwise counted.
     Singly {
         order: Order,
         sorted: Option<[u32; 3]>,
@@ -322,8 +330,8 @@ pub enum Traversal {
 impl Traversal {
     pub fn order(self) -> Option<Order> {
         match self {
-            Self::Singly { order, .. } => Some(order),
-            Self::Sorting(_) | Self::Sliced(_) => Some(Order::Median),
+            Self::Singly { order, .. } | Self::Sliced(order, _) => Some(order),
+            Self::Sorting(_) => Some(Order::Median),
             _ => None,
         }
     }
@@ -386,6 +394,8 @@ pub struct Sink {
     pub avoids_nodata: bool,
     /// Whether a window's tally says if it is empty, and not its place.
     pub empty_by_tally: bool,
+    /// Whether a window's count may be too low for it to have a result.
+    pub needs_count: bool,
 }
 
 impl Sink {
@@ -398,6 +408,7 @@ impl Sink {
             (!matches!(self.numbering, Numbering::Unnumbered | Numbering::Linear), 30),
             (self.converts, 12),
             (self.clamped, 8),
+            (self.needs_count, 10),
         ];
         options.into_iter().filter_map(|(applies, cost)| applies.then_some(cost)).sum()
     }
@@ -439,7 +450,7 @@ pub enum Numbering {
 pub enum Port {
     Input,
     InputAux,
-    /// Going back, the forward input. Going forward, each window's tally.
+    /// Going back, the forward input. Going forward, each window's tallies.
     Mask,
     Output,
     OutputAux,
@@ -496,6 +507,7 @@ impl Recipe {
             reduction,
             shape,
             spacing: Spacing::Dense,
+            stencilled: false,
             split: false,
             clipped: false,
             repeats: false,
@@ -543,6 +555,9 @@ impl fmt::Display for Recipe {
         let reduction = match self.reduction {
             _ if self.traversal.order() == Some(Order::Median) => "median",
             _ if self.traversal.order() == Some(Order::Mode) => "mode",
+            _ if self.traversal.order() == Some(Order::Quantile) => "quantile",
+            Reduction::Spread { .. } => "spread",
+            Reduction::Difference { .. } => "difference",
             Reduction::Tally { .. } => "tally",
             Reduction::Extreme { lowest, positions, .. } => {
                 [["max", "argmax"], ["min", "argmin"]][usize::from(lowest)][usize::from(positions)]
@@ -557,7 +572,8 @@ impl fmt::Display for Recipe {
         let what = format_args!("{reduction}_{}", self.input);
         match self.traversal {
             Traversal::General | Traversal::Singly { sorted: None, .. } => write!(f, "general_{what}"),
-            Traversal::Sliced(_) => write!(f, "sliced_{what}"),
+            Traversal::Sliced(..) => write!(f, "sliced_{what}"),
+            Traversal::Chords { .. } => write!(f, "chords_{what}"),
             Traversal::Tiled(Tile { taps: [x, y, z], .. })
             | Traversal::Sorting(Tile { taps: [x, y, z], .. })
             | Traversal::Singly { sorted: Some([x, y, z]), .. } => write!(f, "tiled_{what}_k{z}x{y}x{x}"),

@@ -34,7 +34,7 @@ const ENOUGH_IN_ONE_PASS: u64 = 8;
 const LARGEST_TEAM_ABREAST: u32 = 32;
 
 fn across_lanes(context: &Context, x: &Axis) -> ThreadShape {
-    match context.across_lanes(x, context.vector_lanes().min(MOST_CHANNELS)) {
+    match context.across_lanes(x, context.vector_lanes().min(MOST_CHANNELS / context.reduction.layers())) {
         shape if shape.across_pixels && x.size * shape.interleaved < SHORT_ROW => ThreadShape::strip(1, 1),
         shape => shape,
     }
@@ -67,7 +67,8 @@ pub fn reduce(context: &Context, axes: [Axis; 3]) -> Stage {
     };
 
     // There are only two lengths of turn, so that a changing window compiles few kernels.
-    let longest_turn = tuning.turn(shape).min((TURN_ELEMENTS / shape.load_lanes).max(1).next_power_of_two());
+    let elements = TURN_ELEMENTS / context.reduction.layers().pow(2);
+    let longest_turn = tuning.turn(shape).min((elements / shape.load_lanes).max(1).next_power_of_two());
     let windows = context.threads(&axes, shape);
     let (team, most, turn) = if windows * u64::from(team) * u64::from(loads.div_ceil(most)) < context.width {
         let largest = if neighbours { u32::MAX } else { LARGEST_TEAM_ABREAST };
@@ -115,12 +116,11 @@ pub fn has_few_windows(context: &Context, axes: &[Axis; 3]) -> bool {
 
 /// How many of a window's taps along `x` one load covers.
 fn taps_per_load(context: &Context, x: &Axis) -> u32 {
+    let lanes = if context.reduction.layers() > 1 { 4 } else { context.vector_lanes() };
     let most = match context.contiguous {
-        Contiguous::Pixels => context.vector_lanes(),
+        Contiguous::Pixels => lanes,
         // Three channels fill whole words when there are as many pixels as for four.
-        Contiguous::Channels { count: count @ ..=4, packed: true } => {
-            context.vector_lanes() / count.next_power_of_two()
-        }
+        Contiguous::Channels { count: count @ ..=4, packed: true } => lanes / count.next_power_of_two(),
         Contiguous::Channels { .. } | Contiguous::Nothing => 1,
     };
     match x.taps_inside() {

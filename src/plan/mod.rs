@@ -5,7 +5,9 @@
 
 mod back;
 mod bands;
+mod chain;
 mod choice;
+mod chords;
 mod forward;
 pub(crate) mod kernel;
 mod loops;
@@ -58,6 +60,9 @@ impl Plan {
             Kind::Pyramid { first, levels } => every_level(first, *levels, target)?,
             Kind::Pooling(pooling) => pieces::in_one_piece(pooling, target)
                 .or_else(|_| check_buffers(job, target).and_then(|()| pieces::passes(pooling, target)))?,
+            Kind::Chain(chain) => {
+                check_buffers(job, target).and_then(|()| chain::passes(chain, target, pieces::in_any_way))?
+            }
             Kind::Search(search) => peaks::passes(search, target, true).or_else(|_| {
                 check_buffers(job, target).and_then(|()| peaks::passes(search, target, false))
             })?,
@@ -77,6 +82,7 @@ impl Plan {
             Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => {
                 pieces::in_one_piece(pooling, target)?
             }
+            Kind::Chain(chain) => chain::passes(chain, target, pieces::in_one_piece)?,
             Kind::Search(search) => peaks::passes(search, target, true)?,
         };
         Ok(size)
@@ -96,7 +102,7 @@ fn every_level(first: &Pooling, mut left: u32, target: &Target) -> Result<Passes
     loop {
         let ((more, size), made) = match pyramid::pass(&level, left, target) {
             Some((pass, levels)) => ((vec![pass], 0), levels),
-            None => (pieces::in_one_piece(&level, target).or_else(|_| pieces::passes(&level, target))?, 1),
+            None => (pieces::in_any_way(&level, target)?, 1),
         };
         passes.extend(more);
         (scratch_size, left) = (scratch_size.max(size), left - made);

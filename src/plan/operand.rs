@@ -92,6 +92,12 @@ impl Operand {
         Self { sizes: std::array::from_fn(|axis| block.len(axis) as u32), ..self }
     }
 
+    /// One of the stretches of this `depth` that it has along z.
+    pub fn layer(mut self, number: u32, depth: u32) -> Self {
+        (self.offset, self.sizes[2]) = (self.offset + u64::from(number * depth) * self.strides[2], depth);
+        self
+    }
+
     /// Its elements at this `x`.
     pub fn column(mut self, x: u64) -> Self {
         (self.offset, self.sizes[0]) = (self.offset + x * self.strides[0], 1);

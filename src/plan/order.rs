@@ -1,4 +1,4 @@
-//! The shapes of the kernels for medians and modes, and the most taps that they take.
+//! The shapes of the kernels for medians, quantiles and modes, and the most taps that they take.
 
 use super::kernel::{Family, ThreadShape, Traversal};
 use super::stage::{Context, Stage};
@@ -19,7 +19,7 @@ const TALLEST_COLUMN: u32 = 7;
 /// The most taps of a window. A thread's loops then stay inside Mesa 22's silent limit of 65,535 turns.
 pub fn most_taps(order: Order) -> u64 {
     match order {
-        Order::Median => 1024,
+        Order::Median | Order::Quantile => 1024,
         Order::Mode => 125,
     }
 }
@@ -28,6 +28,7 @@ pub fn most_taps(order: Order) -> u64 {
 pub fn readings(order: Order, taps: u64) -> u64 {
     match order {
         Order::Median => 12,
+        Order::Quantile => 23,
         Order::Mode => taps + 1,
     }
 }
@@ -45,9 +46,12 @@ pub fn stage(context: &Context, axes: [Axis; 3], order: Order, forced: Option<Fa
         let cost = TAP_COST * taps as u32 + merge_cost(taps as u32) * taps.ilog2() / 2;
         (cost, singly(Some(axes.map(|axis| axis.taps))))
     });
-    let is_plain = order == Order::Median && axes.iter().all(|axis| axis.dilation == 1);
-    let sorting = (is_plain && taps <= MOST_SORTED).then(|| sorting(context, axes)).flatten();
-    let sliced = is_plain.then(|| slices::stage(context, axes, shape(context, &axes[0], true))).flatten();
+    let is_plain = order != Order::Mode && axes.iter().all(|axis| axis.dilation == 1);
+    let is_boxed_median = order == Order::Median && !context.has_stencil;
+    let sorting =
+        (is_plain && is_boxed_median && taps <= MOST_SORTED).then(|| sorting(context, axes)).flatten();
+    let sliced =
+        is_plain.then(|| slices::stage(context, axes, order, shape(context, &axes[0], true))).flatten();
     let ways = [(Family::Tiled, sorting), (Family::Tiled, sorted), (Family::Separable, sliced)];
     let possible = ways.into_iter().filter_map(|(family, way)| Some((forced != Some(family), way?)));
     let best = possible.min_by_key(|&(is_other, (cost, _))| (is_other, cost));

@@ -194,8 +194,13 @@ pub struct Params {
     pub output_nodata: u32,
     pub output_compared: u32,
     pub beside_nodata: [u32; 2],
-    /// A uniform's size is a multiple of 16 bytes too.
-    pub end_gap: [u32; 2],
+    pub least_count: u32,
+    pub count_layer: u32,
+    pub quantile: [u32; 4],
+    pub ddof: u32,
+    pub input_step: f32,
+    pub lookup_count: u32,
+    pub table_depth: u32,
 }
 
 /// Adds the channel axis to three spatial values.
@@ -211,7 +216,11 @@ mod tests {
 
     /// Each member's name and offset, then the struct's size, as naga lays it out.
     fn wgsl_layout(name: &str) -> Vec<(String, usize)> {
-        let module = naga::front::wgsl::parse_str(include_str!("../../shaders/common/params.wgsl")).unwrap();
+        let module = naga::front::wgsl::parse_str(concat!(
+            "const TABLE_VECTORS = 1u;",
+            include_str!("../../shaders/common/params.wgsl")
+        ))
+        .unwrap();
         let (_, found) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(name)).unwrap();
         let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
         let members = members.iter().map(|member| (member.name.clone().unwrap(), member.offset as usize));
@@ -246,7 +255,10 @@ mod tests {
             piece_count patch_count piece patches
             position_stride plane index_stride index_batch_stride position_base index_base element_count
             counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp
-            search frame area nodata nodata_compared output_nodata output_compared beside_nodata);
+            search frame area nodata nodata_compared output_nodata output_compared beside_nodata
+            least_count count_layer quantile ddof input_step lookup_count table_depth);
+        params.pop();
+        params.extend([("table".into(), size_of::<Params>()), ("end".into(), size_of::<Params>() + 16)]);
         for (port, name) in
             ["input", "input_aux", "mask", "output", "output_aux", "weights"].into_iter().enumerate()
         {

@@ -48,6 +48,8 @@ pub struct Pass {
     pub loads_at: Lattice,
     pub stores_at: Lattice,
     pub params: Params,
+    /// What the uniform has after those, if anything.
+    pub table: Vec<u32>,
     pub threads: u64,
     /// About how many loads one thread makes.
     pub loads: u64,

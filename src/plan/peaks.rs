@@ -285,8 +285,18 @@ impl<'a> Builder<'a> {
         };
         let family = if is(Finding::Select) { Family::Reduce } else { Family::General };
         let (loads_at, stores_at) = (Lattice::new(1, 1), Lattice::new(1, 1));
-        let mut pass =
-            Pass { family, recipe, operands, loads_at, stores_at, params, threads: 0, loads, by_words: None };
+        let mut pass = Pass {
+            family,
+            recipe,
+            operands,
+            loads_at,
+            stores_at,
+            params,
+            threads: 0,
+            loads,
+            by_words: None,
+            table: Vec::new(),
+        };
         pass.set_grid([x, y, z, channels], batch);
         pass.threads *= u64::from(params.team);
         Error::check_limit("the number of threads in a pass", pass.threads, MAX_COUNT)?;

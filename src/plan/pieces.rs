@@ -17,6 +17,10 @@ pub fn passes(job: &Pooling, target: &Target) -> Result<Passes> {
     in_pieces(job, &half).or_else(|_| in_pieces(job, target))
 }
 
+pub fn in_any_way(job: &Pooling, target: &Target) -> Result<Passes> {
+    in_one_piece(job, target).or_else(|_| passes(job, target))
+}
+
 pub fn in_one_piece(job: &Pooling, target: &Target) -> Result<Passes> {
     if job.output.element_count() == 0 {
         return Ok(Passes::default());
@@ -54,8 +58,10 @@ fn in_pieces(job: &Pooling, target: &Target) -> Result<Passes> {
         one_more()?;
         let (passes, scratch_size) = match piece {
             Piece::Fits(_, passes) => passes,
-            // No summary of a window's parts gives its median or its mode.
-            Piece::Stuck(_, error) if matches!(job.op.reduce.combine(), Combine::Order(_)) => {
+            // No summary of a window's parts gives its median or its mode, and a difference has no parts.
+            Piece::Stuck(_, error)
+                if matches!(job.op.reduce.combine(), Combine::Order(_) | Combine::Difference { .. }) =>
+            {
                 return Err(error);
             }
             Piece::Stuck(blocks, _) if job.is_forward() => {

@@ -8,9 +8,9 @@ use super::kernel::{
 use super::operand::{BINDING_ALIGNMENT, Operand};
 use super::params::Params;
 use super::pass::Pass;
-use super::{MAX_COUNT, Plan};
+use super::{MAX_COUNT, Plan, chords};
 use crate::geometry::Level;
-use crate::tensor::Footprint;
+use crate::tensor::Occupancy;
 use crate::{DType, Error, Result, Slot, TensorInfo};
 
 /// The most workgroups along an axis that every device can dispatch.
@@ -47,7 +47,9 @@ impl Placement {
 pub struct Launch {
     pub family: Family,
     pub kernel: Kernel,
-    pub params: Params,
+    params: Params,
+    /// Those, and then the pass's table.
+    pub uniform: Vec<u8>,
     pub ranges: Vec<(Slot, Range<u64>)>,
     /// For each of the kernel's textures.
     pub levels: Vec<Level>,
@@ -95,6 +97,8 @@ impl Plan {
                 pass = Result::as_ref(by_words).map_err(Error::clone)?;
                 launch = self.bind(pass, placements)?;
             }
+            let table = chords::padded(pass.table.clone());
+            launch.kernel.table_vectors = table.len() as u32 / 4;
             let group_size = u64::from(pass.recipe.group_size);
             let most_threads = (MAX_LOADS / pass.loads / group_size).clamp(1, MAX_WORKGROUPS) * group_size;
             for first in (0..pass.threads).step_by(most_threads as usize) {
@@ -102,6 +106,7 @@ impl Plan {
                 (launch.params.first_thread, launch.params.end_thread) = (first as u32, end as u32);
                 launch.workgroups = (end - first).div_ceil(group_size) as u32;
                 launch.cost = (end - first) as f64 * pass.loads as f64 / MAX_LOADS as f64;
+                launch.uniform = [bytemuck::bytes_of(&launch.params), bytemuck::cast_slice(&table)].concat();
                 launches.push(launch.clone());
             }
         }
@@ -109,7 +114,7 @@ impl Plan {
     }
 
     fn check(&self, placements: &[Placement]) -> Result<()> {
-        let mut footprints: Vec<(Placement, Footprint)> = Vec::new();
+        let mut occupancies: Vec<(Placement, Occupancy)> = Vec::new();
         for &slot in Slot::ALL {
             let mut given = placements.iter().filter(|place| place.slot == slot);
             let (info, place) = match (self.tensor(slot), given.next()) {
@@ -142,18 +147,18 @@ impl Plan {
             if bytes == 0 {
                 continue;
             }
-            let footprint = Footprint::new(&info, offset);
-            for (other, other_footprint) in &footprints {
+            let occupancy = Occupancy::new(&info, offset);
+            for (other, other_occupancy) in &occupancies {
                 let conflicts = other.buffer == place.buffer
                     && (self.job.kind.writes(slot) || self.job.kind.writes(other.slot));
-                if conflicts && footprint.overlaps(other_footprint) {
+                if conflicts && occupancy.overlaps(other_occupancy) {
                     return Err(Error::binding(
                         slot,
                         format!("it overlaps the {} in their buffer", other.slot),
                     ));
                 }
             }
-            footprints.push((place, footprint));
+            occupancies.push((place, occupancy));
         }
         Ok(())
     }
@@ -239,9 +244,23 @@ impl Launch {
                 mapping: level.mapping,
             })
         });
-        let kernel =
-            Kernel { recipe: pass.recipe, ports: [None; Port::ALL.len()], bindings: Vec::new(), textures };
-        Self { family: pass.family, kernel, params, ranges: Vec::new(), levels, workgroups: 0, cost: 0.0 }
+        let kernel = Kernel {
+            recipe: pass.recipe,
+            ports: [None; Port::ALL.len()],
+            bindings: Vec::new(),
+            textures,
+            table_vectors: 0,
+        };
+        Self {
+            family: pass.family,
+            kernel,
+            params,
+            uniform: Vec::new(),
+            ranges: Vec::new(),
+            levels,
+            workgroups: 0,
+            cost: 0.0,
+        }
     }
 }
 

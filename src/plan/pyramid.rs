@@ -49,7 +49,7 @@ pub fn pass(job: &Pooling, levels: u32, target: &Target) -> Option<(Pass, u32)> 
     let halving = fitting.next()?;
 
     // The kernel works out each level's shares for itself. Its accumulator must take them if any level has some.
-    let has_shares = halving.odd.contains(&true) && !job.op.reduce.picks_a_tap();
+    let has_shares = halving.odd.contains(&true) && job.op.reduce.takes_shares();
     let job = &Pooling { area: has_shares.then(|| job.axes.map(Coverage::whole)), ..job.clone() };
     let (reduction, (sink, params)) = (Reduction::of(job), sink::forward(job));
     let divide = if sink.divide == Divide::Fixed { Divide::Counted } else { sink.divide };
@@ -78,6 +78,7 @@ pub fn pass(job: &Pooling, levels: u32, target: &Target) -> Option<(Pass, u32)> 
         threads: 0,
         loads: (9 * halving.kept_texels() / group_size).into(),
         by_words: None,
+        table: Vec::new(),
     };
     let last = input.mip_level(halving.levels);
     pass.set_grid(

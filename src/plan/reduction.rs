@@ -15,7 +15,11 @@ pub struct Skips {
 
 impl Skips {
     pub fn of(job: &Pooling) -> Self {
-        Self { nan: job.ignores_nan(), nodata: job.op.nodata.is_some(), weightless: job.is_weighted() }
+        // Taps with a footprint are taken to have weights of 1 wherever they must be counted.
+        let weightless = job.is_weighted()
+            || job.hides_empty_windows()
+            || (job.clips_stencil() && job.op.reduce.divides());
+        Self { nan: job.ignores_nan(), nodata: job.op.nodata.is_some(), weightless }
     }
 
     pub fn any(self) -> bool {
@@ -57,6 +61,16 @@ pub enum Reduction {
     Norm {
         skips: Skips,
     },
+    /// A variance, or its `root`.
+    Spread {
+        root: bool,
+        skips: Skips,
+    },
+    /// The one tap that a difference has.
+    Difference {
+        reversed: bool,
+        skips: Skips,
+    },
     Gradient {
         slope: Slope,
         ignore_nan: bool,
@@ -82,6 +96,8 @@ impl Reduction {
                 let is_usual = !positions && !skips.any() && !job.axes.iter().any(Axis::may_be_empty);
                 if is_usual { Self::Key { lowest } } else { Self::Extreme { lowest, positions, skips } }
             }
+            (Combine::Spread { root }, _) => Self::Spread { root, skips },
+            (Combine::Difference { reversed }, _) => Self::Difference { reversed, skips },
             (Combine::Order(_), _) => Self::Extreme { lowest: false, positions: false, skips },
             (Combine::Total(Term::Value), Some((low, high))) if let Some(heaviest) = whole_weight(job) => {
                 Self::IntegerSum {
@@ -107,12 +123,19 @@ impl Reduction {
         match self {
             Self::Extreme { skips, .. } | Self::FloatSum { skips, .. } | Self::Norm { skips } => skips,
             Self::IntegerSum { skips, .. } | Self::Tally { skips, .. } => skips,
+            Self::Spread { skips, .. } | Self::Difference { skips, .. } => skips,
             Self::Gradient { ignore_nan, .. } => Skips { nan: ignore_nan, ..Skips::default() },
             Self::Key { .. } | Self::ScaledSquares | Self::Unpool => Skips::default(),
         }
     }
 
-    /// The [`Tally`](Self::Tally) of each window that the last pass of `job` reads, if it reads one.
+    /// The tally that the last pass of `job` compares with its `minCount`. A variance has its own.
+    pub fn count(self, job: &Pooling) -> Option<Self> {
+        let is_needed = job.least_count().is_some() && !matches!(self, Self::Spread { .. });
+        is_needed.then(|| Self::Tally { skips: self.skips(), adds_weights: false })
+    }
+
+    /// The [`Tally`](Self::Tally) of each window that it reads for any other purpose, if it reads one.
     pub fn tally(self, job: &Pooling) -> Option<Self> {
         // A window with no weight gives a zero. These can't tell it from one of ignored NaNs, or of the lowest integer.
         let is_blind = match self {
@@ -124,7 +147,7 @@ impl Reduction {
             _ => false,
         };
         let skips = Skips { weightless: true, ..Skips::default() };
-        (is_blind && job.has_weights() && job.op.nodata.is_none())
+        (is_blind && job.hides_empty_windows() && job.op.nodata.is_none() && job.least_count().is_none())
             .then_some(Self::Tally { skips, adds_weights: false })
     }
 
@@ -141,11 +164,16 @@ impl Reduction {
     /// Whether combining rounds, so that the order and the number of terms matter.
     pub fn rounds(self) -> bool {
         match self {
-            Self::FloatSum { .. } | Self::ScaledSquares | Self::Norm { .. } | Self::Gradient { .. } => true,
+            Self::FloatSum { .. }
+            | Self::ScaledSquares
+            | Self::Norm { .. }
+            | Self::Spread { .. }
+            | Self::Gradient { .. } => true,
             Self::Extreme { .. }
             | Self::Key { .. }
             | Self::IntegerSum { .. }
             | Self::Tally { .. }
+            | Self::Difference { .. }
             | Self::Unpool => false,
         }
     }
@@ -157,7 +185,11 @@ impl Reduction {
             Self::FloatSum { .. } | Self::ScaledSquares | Self::IntegerSum { .. } | Self::Norm { .. } => {
                 false
             }
-            Self::Tally { .. } | Self::Gradient { .. } | Self::Unpool => false,
+            Self::Tally { .. }
+            | Self::Spread { .. }
+            | Self::Difference { .. }
+            | Self::Gradient { .. }
+            | Self::Unpool => false,
         }
     }
 
@@ -167,13 +199,22 @@ impl Reduction {
             Self::Extreme { positions, .. } => positions,
             Self::FloatSum { skips, .. } => skips.any(),
             Self::IntegerSum { wide, skips, .. } => wide || skips.any(),
-            Self::ScaledSquares | Self::Norm { .. } => true,
-            Self::Key { .. } | Self::Tally { .. } | Self::Gradient { .. } | Self::Unpool => false,
+            Self::ScaledSquares | Self::Norm { .. } | Self::Spread { .. } => true,
+            Self::Key { .. }
+            | Self::Tally { .. }
+            | Self::Difference { .. }
+            | Self::Gradient { .. }
+            | Self::Unpool => false,
         }
     }
 
     pub fn words(self) -> u32 {
-        1 + u32::from(self.has_aux())
+        (1 + u32::from(self.has_aux())) * self.layers()
+    }
+
+    /// How many pairs of words it has. In scratch, each lies behind the one before along z.
+    pub fn layers(self) -> u32 {
+        1 + u32::from(matches!(self, Self::Spread { .. }))
     }
 
     /// How many bytes of scratch hold the first word of an accumulator of `taps` elements of `dtype`.
@@ -195,6 +236,7 @@ impl Reduction {
             Self::Extreme { positions: true, .. } => 7,
             Self::IntegerSum { wide: true, .. } => 4,
             Self::Norm { .. } => 24,
+            Self::Spread { .. } => 32,
             other => other.words(),
         }
     }
@@ -219,6 +261,8 @@ impl Reduction {
             Self::Extreme { .. } => (3, 6),
             Self::ScaledSquares => (decode + 9, encode + 6),
             Self::Norm { .. } => (decode + 4, encode + 10),
+            Self::Spread { .. } => (decode + 6, encode + 16),
+            Self::Difference { .. } => (1, 2 * decode + encode + 14),
             Self::FloatSum { skips, .. } if skips.any() => (decode + 4, encode + 10),
             Self::FloatSum { .. }
             | Self::IntegerSum { .. }

@@ -19,7 +19,9 @@ const MOST_THREADS_PER_RUNNER: u32 = 8;
 /// Runs along x through workgroup memory. Pixels of more than four channels don't need it, because
 /// neighbouring threads take neighbouring channels.
 pub fn staged(context: &Context, axes: [Axis; 3]) -> Option<Stage> {
-    let interleaved = context.interleaved(&axes[0]).filter(|_| context.tuning.coalesces)?;
+    let interleaved = context
+        .interleaved(&axes[0])
+        .filter(|_| context.tuning.coalesces && context.reduction.layers() == 1)?;
     let (x, group_size) = (axes[0].interleaved(interleaved)?, staged_group_size(context));
     // Runs of an odd number of quads meet in no memory bank.
     let runs: &[u32] = match x.dilation {
@@ -88,7 +90,7 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
         && axis.taps_inside() / step >= SHARED_CORE * context.tuning.separable_run;
     // A load's address costs the same whatever its lanes, which for bytes is most of the work. A team has room for four.
     let lanes = if context.element_size == 1 && context.tuning.coalesces && !is_long { 8 } else { 4 };
-    let shape = if context.prefers_vectors() {
+    let shape = if context.has_texels || (context.prefers_vectors() && context.reduction.layers() == 1) {
         context.across_lanes(&axes[0], lanes)
     } else {
         ThreadShape::strip(1, 1)
@@ -100,6 +102,9 @@ pub fn separable(context: &Context, axes: [Axis; 3], along: usize) -> Option<Sta
     let output_cost =
         2 * context.load_cost(shape.load_lanes) + shape.load_lanes * lane_cost + 3 * ACCESS_COST;
     let affordable = (context.tuning.run_instructions / output_cost).max(2);
+    // A member offers two sets of lanes to the others.
+    let offers = 2 * context.tuning.group_size * shape.load_lanes * 8 * context.reduction.layers();
+    let is_long = is_long && offers <= WORKGROUP_BYTES;
     // The first and last windows of a run must meet, and so must those of a team. Most of them must be real outputs.
     let team_of = |run: u32| {
         let suits = |team: &u32| is_long && team * run <= axis.taps / step && team * run / 2 < windows;

@@ -4,7 +4,7 @@ use super::kernel::{Divide, Numbering, Port, Quotient, Sink, Spacing};
 use super::params::{Area, Divider, Frame, Params, Windows, with_channel};
 use super::reduction::Reduction;
 use crate::geometry::{Axis, IndexStrides, Pooling, compared_bits, normalize};
-use crate::{DType, Divisor, Indices};
+use crate::{DType, Divisor, Indices, Reduce};
 
 /// The largest sum of stored integers that `shaders/sink/short_sum.wgsl` divides exactly.
 const SHORT_INTEGER_SUM: u64 = 1 << 19;
@@ -27,6 +27,12 @@ pub fn forward(job: &Pooling) -> (Sink, Params) {
         params.beside_nodata = finish.beside_nodata().map(|bits| bits as u32);
     }
     params.area = Area::of(job).unwrap_or_default();
+    (params.ddof, params.input_step) = (job.op.ddof.unwrap_or(0), from.scale());
+    params.least_count = job.least_count().unwrap_or(0);
+    if let Reduce::Quantile(share) = job.op.reduce {
+        let fraction = (share.fract() * 2_f64.powi(64)) as u64;
+        params.quantile = [share as u32, (fraction >> 32) as u32, fraction as u32, 0];
+    }
     let (divide, reduction) = (divide(job, &job.axes, &mut params), Reduction::of(job));
     let converts =
         if matches!(reduction, Reduction::IntegerSum { .. }) { finish.rescales } else { finish.converts };
@@ -39,6 +45,7 @@ pub fn forward(job: &Pooling) -> (Sink, Params) {
         converts,
         clamped: job.op.clamp.is_some(),
         avoids_nodata: finish.avoids_nodata,
+        needs_count: reduction.count(job).is_some(),
         empty_by_tally: matches!(reduction.tally(job), Some(Reduction::Tally { adds_weights: false, .. })),
     };
     (sink, params)
@@ -76,6 +83,7 @@ pub fn divide(job: &Pooling, axes: &[Axis; 3], params: &mut Params) -> Divide {
     }
     let fixed: u128 = match divisor {
         Divisor::Fixed(divisor) => divisor.into(),
+        _ if let Some(stencil) = &job.stencil => stencil.count.into(),
         _ => axes.iter().map(|axis| u128::from(axis.taps)).product(),
     };
     (params.divisor, params.divisor_low) = (fixed as f32, fixed as u32);

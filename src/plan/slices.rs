@@ -5,6 +5,7 @@ use std::iter::successors;
 use super::kernel::{Slicing, ThreadShape, Traversal};
 use super::order::TAP_COST;
 use super::stage::{Context, Stage, WORKGROUP_BYTES};
+use crate::descriptor::Order;
 use crate::geometry::Axis;
 
 /// The most patches under one window. A thread keeps a few registers for each.
@@ -17,7 +18,7 @@ const WAVE: u64 = 64;
 const MOST_OUTPUTS: u64 = 32;
 
 /// The stage, and about how many instructions it takes for each output. There is none if its windows are too large.
-pub fn stage(context: &Context, axes: [Axis; 3], shape: ThreadShape) -> Option<(u32, Stage)> {
+pub fn stage(context: &Context, axes: [Axis; 3], order: Order, shape: ThreadShape) -> Option<(u32, Stage)> {
     let [x, y, z] = axes;
     let slicings = [1_u32, 2, 4, 8, 16, 32].into_iter().filter_map(|columns| {
         // Patches overlap so that a window is in one column of them, unless it is wider than any.
@@ -49,7 +50,7 @@ pub fn stage(context: &Context, axes: [Axis; 3], shape: ThreadShape) -> Option<(
     let piece = piece(context, &axes, shape, slicing)?;
     Some((
         each_output(&slicing) as u32,
-        Stage { piece, turn, ..Stage::new(axes, Traversal::Sliced(slicing), shape) },
+        Stage { piece, turn, ..Stage::new(axes, Traversal::Sliced(order, slicing), shape) },
     ))
 }
 

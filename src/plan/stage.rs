@@ -72,8 +72,9 @@ pub struct Context {
     pub tuning: &'static Tuning,
     pub contiguous: Contiguous,
     pub reduction: Reduction,
-    /// A median or a mode has kernels of its own.
+    /// A median, a quantile or a mode has kernels of its own.
     pub order: Option<Order>,
+    pub has_stencil: bool,
     /// Whether taps have shares of area windows. A load then serves one window, whose place its kernel knows.
     pub has_shares: bool,
     /// The bytes of one of the job's input elements, and of one of its output's.

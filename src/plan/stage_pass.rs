@@ -8,7 +8,7 @@ use super::operand::Operand;
 use super::params::{Divider, Params, Windows, with_channel};
 use super::pass::{Lattice, Pass, grid_axes};
 use super::stage::{Context, Stage};
-use super::{MAX_COUNT, order, runs, slices, tiles};
+use super::{MAX_COUNT, chords, order, runs, slices, tiles};
 use crate::descriptor::Order;
 use crate::geometry::{Axis, BATCH, CHANNEL, Pooling};
 use crate::{Border, Error, Result, Slot, Window};
@@ -52,6 +52,7 @@ impl StagePass<'_> {
             loads_at: lattice,
             stores_at: lattice,
             params: Params { written, walk: Windows::new(&axes, sizes[CHANNEL]), ..shared },
+            table: self.table(),
             threads: 0,
             loads: chunk.iter().map(|&taps| u64::from(taps)).product(),
             by_words: None,
@@ -62,7 +63,8 @@ impl StagePass<'_> {
             Traversal::Singly { order, sorted } => singly(&mut pass, cells, order, sorted.is_some()),
             Traversal::Reduce { team, .. } => self.reduce(&mut pass, cells, team.size),
             Traversal::Tiled(tile) | Traversal::Sorting(tile) => self.tiled(&mut pass, cells, &axes, &tile),
-            Traversal::Sliced(slicing) => self.sliced(&mut pass, cells, slicing),
+            Traversal::Sliced(_, slicing) => self.sliced(&mut pass, cells, slicing),
+            Traversal::Chords { tabled } => self.chords(&mut pass, cells, tabled),
             Traversal::Separable { along, run, team, .. } => {
                 separable(&mut pass, cells, &axes, along, run, team.size)
             }
@@ -88,6 +90,18 @@ impl StagePass<'_> {
         Ok(pass)
     }
 
+    /// What the kernel is told of the job's footprint.
+    fn table(&self) -> Vec<u32> {
+        match (&self.job.stencil, self.stage.traversal) {
+            (Some(stencil), Traversal::Chords { tabled }) => {
+                chords::lookup_words(stencil, self.context.reduction.selects(), tabled)
+            }
+            (Some(stencil), Traversal::Singly { .. }) => chords::tap_bits(stencil),
+            (Some(stencil), Traversal::Sliced(_, slicing)) => chords::patch_bits(stencil, slicing),
+            _ => Vec::new(),
+        }
+    }
+
     fn is_from_scratch(&self) -> bool {
         self.source[0].is_some_and(|operand| operand.slot == Slot::Scratch)
     }
@@ -101,7 +115,8 @@ impl StagePass<'_> {
                 (true, self.loads_per_part().iter().product::<u32>() / team.size)
             }
             Traversal::Singly { .. } => (true, 0),
-            Traversal::Sorting(_) | Traversal::Sliced(_) => (false, 0),
+            Traversal::Chords { .. } => (true, self.table().len() as u32 / 2),
+            Traversal::Sorting(_) | Traversal::Sliced(..) => (false, 0),
             Traversal::Tiled(_) | Traversal::Pyramid(_) | Traversal::Peaks { .. } => (false, 0),
             // One kernel serves every length of window.
             Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
@@ -113,6 +128,7 @@ impl StagePass<'_> {
             reduction,
             shape,
             spacing: Spacing::of(axes),
+            stencilled: self.context.has_stencil && traversal.order().is_some(),
             split: self.stage.parts() != [1; 3],
             clipped: loops && axes.iter().any(Axis::is_clipped),
             repeats: !loops
@@ -222,6 +238,21 @@ impl StagePass<'_> {
                 (Lattice::new(1, step(CHANNEL)), Lattice::new(1, step(CHANNEL)));
             pass.recipe.margins = [0; 2];
         }
+        (cells, 1)
+    }
+
+    fn chords(&self, pass: &mut Pass, cells: [u32; 4], tabled: bool) -> Grid {
+        let Stage { axes, shape, .. } = self.stage;
+        pass.family = if tabled { Family::Separable } else { Family::General };
+        pass.params.lookup_count = pass.table.len() as u32 / 2;
+        pass.params.table_depth = axes[2].size * self.context.reduction.layers();
+        pass.loads = pass.params.lookup_count.into();
+        pass.loads_at.steps[0] = 1;
+        if shape.across_pixels && axes[0].is_clipped() {
+            pass.recipe.margins = [shape.load_lanes + WHOLE_MARGIN; 2];
+        }
+        // This doesn't change its text.
+        pass.recipe.spacing = Spacing::Dense;
         (cells, 1)
     }
 

@@ -1,17 +1,18 @@
 //! What no kernel can do, however a job is cut.
 
 use super::reduction::Reduction;
-use super::{Target, order, peaks};
+use super::{Target, chords, order, peaks};
 use crate::descriptor::{Combine, Term};
-use crate::geometry::{Kind, Pooling};
+use crate::geometry::{Kind, Pooling, Stencil};
 use crate::{DType, Divisor, Error, ErrorKind, Result, Slot, TexelFormat};
 
 pub fn check_supported(kind: &Kind) -> Result<()> {
     let checked = match kind {
-        Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => {
-            check_type(job.unpooled.dtype()).and(check_result(job)).and(check_windows(job))
-        }
         Kind::Search(search) => check_type(search.input.dtype()).and(peaks::check_supported(search)),
+        _ => kind.poolings().try_for_each(|job| {
+            check_type(job.unpooled.dtype()).and(check_result(job)).and(check_windows(job))?;
+            job.stencil.iter().try_for_each(|stencil| check_stencil(job, stencil))
+        }),
     };
     checked.map_err(|error| error.with_kind(ErrorKind::BeyondGpus))
 }
@@ -70,6 +71,20 @@ pub fn check_formats(kind: &Kind, target: &Target) -> Result<()> {
     Err(Error::tensor("format", reason))
 }
 
+fn check_stencil(job: &Pooling, stencil: &Stencil) -> Result<()> {
+    if let Combine::Order(order) = job.op.reduce.combine() {
+        let what = format_args!(
+            "on a GPU, the number of taps in the box around the footprint of a {}",
+            job.op.reduce
+        );
+        return Error::check_limit(what, stencil.box_taps(), order::most_taps(order));
+    }
+    let reduction = Reduction::of(job);
+    let overlap = reduction.selects() && reduction.tally(job).or(reduction.count(job)).is_none();
+    let what = "on a GPU, the number of runs that a footprint is made of";
+    Error::check_limit(what, stencil.lookups(overlap).len() as u64, chords::MOST_LOOKUPS)
+}
+
 fn check_windows(job: &Pooling) -> Result<()> {
     let dtype = job.unpooled.dtype();
     match job.op.reduce.combine() {
@@ -86,6 +101,8 @@ fn check_windows(job: &Pooling) -> Result<()> {
                 format_args!("on a GPU, the number of taps that a window of {dtype} adds up or counts");
             Error::check_limit(what, count, i32::MAX as u64)
         }
-        Combine::Total(_) | Combine::Extreme { .. } => Ok(()),
+        Combine::Total(_) | Combine::Extreme { .. } | Combine::Spread { .. } | Combine::Difference { .. } => {
+            Ok(())
+        }
     }
 }

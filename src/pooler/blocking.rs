@@ -23,6 +23,11 @@ impl Pooler {
         pollster::block_on(self.execute(Call::forward(op, &input.into())?, Wait::Blocking))
     }
 
+    /// [`run_chain`](Self::run_chain), blocking.
+    pub fn run_chain_blocking<'a>(&self, ops: &[Pool], input: impl Into<TensorView<'a>>) -> Result<Output> {
+        pollster::block_on(self.execute(Call::chain(ops, &input.into())?, Wait::Blocking))
+    }
+
     /// [`run_into`](Self::run_into), blocking.
     pub fn run_into_blocking<'a, T: Element>(
         &self,

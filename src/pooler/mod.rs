@@ -85,6 +85,12 @@ impl Pooler {
         self.execute(Call::forward(op, &input.into())?, Wait::Async).await
     }
 
+    /// Pools `input` by each of `ops` in turn, as a [`Job::chain`]. What lies between them stays on the device, and of
+    /// a large tensor only a slab of it is held at a time.
+    pub async fn run_chain<'a>(&self, ops: &[Pool], input: impl Into<TensorView<'a>>) -> Result<Output> {
+        self.execute(Call::chain(ops, &input.into())?, Wait::Async).await
+    }
+
     /// Pools `input` into the caller's own slices, so that no result is allocated.
     ///
     /// `values` must be of the output's type, and have exactly as many elements as
@@ -113,8 +119,8 @@ impl Pooler {
         self.execute_into(&call, Wait::Async, OutputMut::checked(&call.job, values, indices)?).await
     }
 
-    /// Turns the gradient of the pooled output into the gradient of the input, for floats and any
-    /// reduction but `median` and `mode`.
+    /// Turns the gradient of the pooled output into the gradient of the input, for floats and the
+    /// reductions that take a maximum, a minimum, a sum or a norm.
     pub async fn backward<'a>(
         &self,
         op: &Pool,

@@ -1,6 +1,7 @@
 //! Host calls on pictures, whose bands have a meaning.
 
 use crate::call::{Call, Wait};
+use crate::slabs::paste;
 use crate::{Bands, Output, Pool, Pooler, Result, TensorView};
 
 impl Pooler {
@@ -44,7 +45,13 @@ impl Pooler {
     ) -> Result<Output> {
         let (bands, info) = (bands.of_whole(op, &picture), picture.info().clone());
         let (job, prepared) = (bands.job(op, &info)?, bands.prepare(op, picture)?);
-        let output = self.execute(Call::of(job, &prepared)?, wait).await?;
+        let mut output = self.execute(Call::of(job, &prepared)?, wait).await?;
+        let (result, last) = (output.values.info().clone(), info.shape().len() - 1);
+        if let Some((band, op)) = bands.kept_alpha(op, result.dtype()) {
+            let alpha = prepared.slice(last, band..band + 1)?;
+            let alpha = self.execute(Call::forward(&op, &alpha)?, wait).await?;
+            paste(&mut output.as_mut(), &result.slice(last, band..band + 1)?, &alpha);
+        }
         Ok(Output { values: bands.restore(op, &info, output.values)?, ..output })
     }
 }

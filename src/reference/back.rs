@@ -39,7 +39,9 @@ pub fn backward(call: &Call<'_, &Pooling>, output: &mut [u8]) -> Result<()> {
                         result[position].add(each * slope(term, tap.real, pooled));
                     });
                 }
-                Combine::Order(_) => unreachable!("a median or a mode has no backward job"),
+                Combine::Spread { .. } | Combine::Order(_) | Combine::Difference { .. } => {
+                    unreachable!("it has no backward job")
+                }
             }
         }
         write_plane(job, output, plane, result.into_iter().map(|sum| sum.total().into()));

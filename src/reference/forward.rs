@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::numbers::{Number, Plane, scale_and_zero};
+use super::numbers::{Number, Plane, Sum, scale_and_zero};
 use super::taps::{Taps, add_up};
 use super::windows::Window;
 use crate::call::{Call, OutputMut};
@@ -32,7 +32,7 @@ pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> 
         // The taps of a constant border are at the position just past the plane.
         values.push(constant);
         let weights = plane.read(call, Slot::Weights)?;
-        let taps = Taps::new(job, &values).with_weights(weights.as_deref());
+        let taps = Taps::new(job, &values).with_weights(weights.as_deref().filter(|_| job.has_weights()));
 
         for (window, offset) in Window::all(job).zip(plane.offsets(&job.output)) {
             let (pooled, winner) = match job.op.reduce.combine() {
@@ -44,12 +44,22 @@ pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> 
                     )
                 }
                 Combine::Total(term) => (total(job, term, &window, taps), None),
-                Combine::Order(order) => (pick(order, &window, taps, &mut sorted)?.map(Pooled::Stored), None),
+                Combine::Spread { root } => (spread(job, root, &window, taps), None),
+                Combine::Order(order) => (pick(job, order, &window, taps, &mut sorted)?, None),
+                Combine::Difference { reversed } => {
+                    let others = Taps::new(job, weights.as_deref().unwrap_or_default());
+                    (difference(job, &window, if reversed { [others, taps] } else { [taps, others] }), None)
+                }
             };
+            let needs_taps =
+                job.op.min_count > Some(0) || matches!(job.op.reduce.combine(), Combine::Spread { .. });
+            let pooled =
+                pooled.filter(|_| job.op.min_count.is_none_or(|least| window.count(taps) >= least.into()));
             let value = match (pooled, job.op.nodata) {
                 (Some(pooled), None) => finish(job, &pooled),
                 (Some(pooled), Some(nodata)) => avoiding(job, &pooled, nodata),
                 (None, Some(nodata)) => nodata,
+                (None, None) if needs_taps && dtype.is_float() => f64::NAN.into(),
                 (None, None) if window.is_empty(taps) => finish(job, &Pooled::Steps(0.0)),
                 (None, None) => f64::NAN.into(),
             };
@@ -152,24 +162,80 @@ fn beyond(guess: i128, window: &Window<'_>, taps: Taps<'_>, zero: i128) -> Optio
     (divisor > 0).then(|| (sum.wrapping_sub(guess.wrapping_mul(divisor)), divisor))
 }
 
+/// The mean is found first, and then the distances from it.
+fn spread(job: &Pooling, root: bool, window: &Window<'_>, taps: Taps<'_>) -> Option<Pooled> {
+    let (count, mut first) = (window.count(taps) as f64, None);
+    let mut mean_of = |term: &dyn Fn(f64) -> f64, divisor: f64| {
+        let mut sum = Sum::default();
+        window.for_each_counted(taps, |_, tap| sum.add(term(tap.real - *first.get_or_insert(tap.real))));
+        sum.total() / divisor
+    };
+    let (mean, free) = (mean_of(&|value| value, count), count - f64::from(job.op.ddof.unwrap_or(0)));
+    let variance = mean_of(&|value| (value - mean) * (value - mean), free);
+    (count > 0.0).then(|| {
+        Pooled::Steps(match root {
+            _ if free <= 0.0 && job.output.dtype().is_float() => f64::NAN,
+            _ if free <= 0.0 => 0.0,
+            true => variance.sqrt(),
+            false => variance * scale_and_zero(&job.unpooled).0,
+        })
+    })
+}
+
+/// The one tap of a window, less that of another tensor. That of integers is never below zero.
+fn difference(job: &Pooling, window: &Window<'_>, both: [Taps<'_>; 2]) -> Option<Pooled> {
+    let mut pair = [None; 2];
+    window.for_each_tap(|position| pair = both.map(|taps| taps.get(position)));
+    let (own, other) = (pair[0]?, pair[1]?);
+    if job.unpooled.dtype().is_float() {
+        return Some(Pooled::Steps(own.real - other.real));
+    }
+    let steps = (own.whole() - other.whole()).max(0);
+    let is_exact = !converts(job) && job.output.quantization().is_none();
+    Some(if is_exact { Pooled::Rounded(steps, false) } else { Pooled::Steps(steps as f64) })
+}
+
+/// The value at this share of the way through the `sorted` taps, of which there are some.
+fn quantile(job: &Pooling, share: f64, sorted: &[Number]) -> Pooled {
+    let place = share * (sorted.len() - 1) as f64;
+    let is_whole = (place - place.round()).abs() <= place * f64::EPSILON;
+    let [low, high] =
+        [place.floor(), place.ceil()].map(|at| sorted[if is_whole { place.round() } else { at } as usize]);
+    if low == high {
+        return Pooled::Stored(low.exact());
+    }
+    if job.output.dtype().is_float() || converts(job) {
+        return Pooled::Stored((low.real * (1.0 - place.fract()) + high.real * place.fract()).into());
+    }
+    let above = (high.whole() - low.whole()) * (place.fract() * 2_f64.powi(62)) as i128;
+    let (below, twice_rest) = (low.whole() + (above >> 62), above % (1 << 62) * 2);
+    let rounds_up = twice_rest > 1 << 62 || (twice_rest == 1 << 62 && below >= 0);
+    Pooled::Rounded(below + i128::from(rounds_up), rounds_up)
+}
+
 fn pick(
+    job: &Pooling,
     order: Order,
     window: &Window<'_>,
     taps: Taps<'_>,
     sorted: &mut Vec<Number>,
-) -> Result<Option<Scalar>> {
+) -> Result<Option<Pooled>> {
     sorted.clear();
     let bytes = (window.taps_inside() as u64).saturating_mul(size_of::<Number>() as u64);
     sorted.try_reserve(window.taps_inside()).map_err(|_| Error::OutOfMemory { bytes })?;
     window.for_each_counted(taps, |_, tap| sorted.push(tap));
     if sorted.iter().any(|tap| tap.real.is_nan()) {
-        return Ok(Some(f64::NAN.into()));
+        return Ok(Some(Pooled::Stored(f64::NAN.into())));
     }
     sorted.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     let picked = match order {
+        Order::Quantile => {
+            let share = job.op.reduce.parameter().filter(|_| !sorted.is_empty());
+            return Ok(share.map(|share| quantile(job, share, sorted)));
+        }
         Order::Median => sorted.get(sorted.len() / 2).copied(),
         // Of equal maxima, the last is kept, which here is the lowest value.
         Order::Mode => sorted.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map(|run| run[0]),
     };
-    Ok(picked.map(Number::exact))
+    Ok(picked.map(|tap| Pooled::Stored(tap.exact())))
 }

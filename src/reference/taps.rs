@@ -47,6 +47,13 @@ impl Window<'_> {
         });
     }
 
+    /// How many of its taps aren't missing.
+    pub fn count(&self, taps: Taps<'_>) -> u64 {
+        let mut count = 0;
+        self.for_each_counted(taps, |_, _| count += 1);
+        count
+    }
+
     /// Whether it has no tap inside the input, or none with any weight.
     pub fn is_empty(&self, taps: Taps<'_>) -> bool {
         let mut is_empty = true;

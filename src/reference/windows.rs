@@ -72,13 +72,18 @@ impl<'a> Window<'a> {
         rows.flat_map(move |(y, z)| sides(x).map(move |x| Self { job, sides: [x, y, z], sizes }))
     }
 
-    /// Calls `visit` with the plane position of each tap inside the input, in the order of ties.
+    /// Calls `visit` with the plane position of each kept tap inside the input, in the order of ties.
     /// A border's taps count as inside, and a constant's position is the one just past the plane.
     pub fn for_each_tap(&self, mut visit: impl FnMut(usize)) {
         let [xs, ys, zs] = self.sides.map(Side::inside);
         let [width, height, depth, ..] = self.sizes;
+        let is_kept = |at: [usize; 3]| {
+            let tap = || [0, 1, 2].map(|along| self.sides[along].tap_at(at[along]) as u32);
+            self.job.stencil.as_ref().is_none_or(|stencil| stencil.keeps(tap()))
+        };
         let mut visit =
             |x: usize, y: usize, z: usize| match [self.stored(0, x), self.stored(1, y), self.stored(2, z)] {
+                _ if !is_kept([x, y, z]) => {}
                 [Some(x), Some(y), Some(z)] => visit((z * height + y) * width + x),
                 _ => visit(depth * height * width),
             };

@@ -55,6 +55,7 @@ fn module(kernel: &Kernel) -> Module {
     module.number("MARGIN_BEFORE", recipe.margins[0]);
     module.number("MARGIN_AFTER", recipe.margins[1]);
     module.flag("STORES_EVERY_LANE", recipe.stores_every_lane());
+    module.number("TABLE_VECTORS", kernel.table_vectors);
     module.include(fragment!("common/params"));
     module.include(fragment!("common/numbers"));
     module.include(fragment!("common/grid"));
@@ -78,6 +79,8 @@ fn module(kernel: &Kernel) -> Module {
     }
     reduction(&mut module, kernel);
     module.include(fragment!("common/store"));
+    let has_rest = recipe.reduction.layers() > 1 && recipe.sink.is_none();
+    module.include(if has_rest { fragment!("sink/rest") } else { fragment!("sink/no_rest") });
     traversal(&mut module, recipe);
     module
 }
@@ -104,7 +107,11 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
             module.flag("LOWEST_WINS", lowest);
             module.flag("POSITIONS", positions);
             module.flag("USES_EVERY_RANK", recipe.input.is_wide());
-            (fragment!("accumulator/extreme"), fragment!("sink/extreme"))
+            let is_between = recipe.traversal.order() == Some(Order::Quantile);
+            (
+                fragment!("accumulator/extreme"),
+                if is_between { fragment!("sink/quantile") } else { fragment!("sink/extreme") },
+            )
         }
         Reduction::Key { lowest } => {
             module.flag("LOWEST_WINS", lowest);
@@ -135,6 +142,14 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
             };
             (fragment!("accumulator/integer_sum"), result)
         }
+        Reduction::Spread { root, .. } => {
+            module.flag("ROOT", root);
+            (fragment!("accumulator/spread"), fragment!("sink/spread"))
+        }
+        Reduction::Difference { reversed, .. } => {
+            module.flag("REVERSED", reversed);
+            (fragment!("accumulator/element"), fragment!("sink/difference"))
+        }
         Reduction::Tally { .. } => (fragment!("accumulator/tally"), ""),
         Reduction::Norm { .. } => (fragment!("accumulator/norm"), fragment!("sink/norm")),
         Reduction::Gradient { .. } | Reduction::Unpool => return going_back(module, recipe),
@@ -142,11 +157,17 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
     module.include(accumulator);
     if !matches!(recipe.reduction, Reduction::Key { .. }) {
         module.include(fragment!("accumulator/missing"));
+    }
+    if !matches!(recipe.reduction, Reduction::Key { .. } | Reduction::Spread { .. }) {
         module.include(fragment!("accumulator/pair"));
     }
     module.include(fragment!("common/masks"));
     if recipe.from_scratch {
-        module.include(fragment!("source/scratch"));
+        module.include(if recipe.reduction.layers() > 1 {
+            fragment!("source/long_scratch")
+        } else {
+            fragment!("source/scratch")
+        });
     } else {
         ports::frame(module, kernel);
         weights::include(module, recipe);
@@ -167,6 +188,7 @@ fn reduction(module: &mut Module, kernel: &Kernel) {
     }
     module.flag("CONVERTS", sink.converts);
     module.flag("CLAMPED", sink.clamped);
+    module.flag("NEEDS_COUNT", sink.needs_count);
     module.flag("AVOIDS_NODATA", sink.avoids_nodata);
     module.include(result);
     module.include(fragment!("sink/tensor"));
@@ -232,17 +254,23 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             strips(module, recipe, tile);
             module.flag("ALL_COUNT", tile.padded == [false; 3] && !recipe.reduction.skips().any());
             module.number("LEVELS", (tile.taps[0] * tile.taps[1]).next_power_of_two().ilog2());
-            module.include(fragment!("order/taps"));
+            ordered_taps(module, recipe);
             module.include(fragment!("order/columns"));
             module.include(fragment!("traversal/sorting"));
         }
-        Traversal::Sliced(slicing) => {
+        Traversal::Chords { .. } => {
+            module.flag("CLIPPED", recipe.clipped);
+            module.include(fragment!("common/table"));
+            module.include(fragment!("common/line"));
+            module.include(fragment!("traversal/chords"));
+        }
+        Traversal::Sliced(_, slicing) => {
             module.vector("PATCH", [slicing.columns, slicing.rows(), 1, 1]);
             module.vector("REACH", with_channel(slicing.reach, 1));
             module.number("STEP", slicing.step);
             module.number("ROOM", slicing.room);
             module.number("LEVELS", (8 * recipe.input.size()).ilog2());
-            module.include(fragment!("order/taps"));
+            ordered_taps(module, recipe);
             module.include(fragment!("order/slices"));
             module.include(fragment!("order/one_by_one"));
             module.include(fragment!("traversal/sliced"));
@@ -282,6 +310,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
         }
         Traversal::Singly { order, sorted } => {
             module.flag("MEDIAN", order == Order::Median);
+            module.flag("MODE", order == Order::Mode);
             spans(module, recipe);
             if let Some(taps) = sorted {
                 module.vector("TAPS", with_channel(taps, 1));
@@ -292,7 +321,8 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
             } else {
                 fragment!("order/counting")
             });
-            module.include(fragment!("order/taps"));
+            ordered_taps(module, recipe);
+            module.include(fragment!("order/box"));
             module.include(fragment!("order/one_by_one"));
             module.include(fragment!("traversal/singly"));
         }
@@ -313,6 +343,14 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
         }
         Traversal::Peaks { .. } => unreachable!("it has no accumulators"),
     }
+}
+
+fn ordered_taps(module: &mut Module, recipe: &Recipe) {
+    module.flag("STENCILLED", recipe.stencilled);
+    module.include(fragment!("common/table"));
+    module.include(fragment!("order/taps"));
+    let is_between = recipe.traversal.order() == Some(Order::Quantile);
+    module.include(if is_between { fragment!("order/quantile") } else { fragment!("order/one_tap") });
 }
 
 fn strips(module: &mut Module, recipe: &Recipe, Tile { taps, stride, dilation, padded, margins }: Tile) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::runner::{Runner, dense};
-use super::store::Store;
+use super::store::{Store, paste};
 use super::stream::stream;
 use crate::call::{Call, OutputMut};
 use crate::geometry::{Cuts, Piece, Pooling};
@@ -99,18 +99,5 @@ impl Store for Memory<'_, '_> {
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<()> {
         paste(&mut self.output, &self.job.output().crop(region)?, &output);
         Ok(())
-    }
-}
-
-fn paste(whole: &mut OutputMut<'_>, place: &TensorInfo, part: &Output) {
-    fn scatter<T: Copy>(into: &mut [T], place: &TensorInfo, size: usize, mut from: &[T]) {
-        for run in place.runs() {
-            let into = &mut into[run.start as usize * size..run.end as usize * size];
-            into.copy_from_slice(from.split_off(..into.len()).expect("the part fills its region"));
-        }
-    }
-    scatter(whole.values, place, place.dtype().size(), part.values.as_bytes());
-    if let (Some(into), Some(from)) = (&mut whole.indices, &part.indices) {
-        scatter(into, place, 1, from);
     }
 }

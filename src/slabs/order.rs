@@ -1,4 +1,4 @@
-//! The median or the mode of a window that is larger than a slab. No summary of a part would do, so
+//! The median, the quantile or the mode of a window that is larger than a slab. No summary of a part would do, so
 //! the taps are counted here.
 
 use std::collections::BTreeMap;
@@ -8,15 +8,28 @@ use super::window::{Pooled, Window};
 use crate::descriptor::Order;
 
 pub fn pick<S: Store>(window: &mut Window<'_, S>, order: Order) -> Result<Vec<Pooled>, S::Error> {
-    let picked = match order {
-        Order::Median => medians(window)?,
-        Order::Mode => modes(window)?,
+    let (dtype, finish, place) = (window.job.unpooled.dtype(), window.job.finish(), window.job.place());
+    let value = |key: u64| dtype.value(dtype.keys().bits(key));
+    let picked: Vec<_> = match order {
+        Order::Mode => modes(window)?.into_iter().map(|key| Some(finish.stored(value(key?)))).collect(),
+        Order::Median | Order::Quantile => {
+            let lows = select(window, &|count| place.among(count).0)?;
+            let has_shares = lows.iter().flatten().any(|&(_, count)| place.among(count).1 > 0.0);
+            let highs = if has_shares {
+                select(window, &|count| (place.among(count).0 + 1).min(count - 1))?
+            } else {
+                lows.clone()
+            };
+            let between = |(low, high): (Option<_>, Option<_>)| {
+                let ((low, count), (high, _)) = (low?, high?);
+                Some(finish.between([low, high].map(value), place.among(count).1))
+            };
+            lows.into_iter().zip(highs).map(between).collect()
+        }
     };
-    let (dtype, finish) = (window.job.unpooled.dtype(), window.job.finish());
-    let element = |key: u64| finish.stored(dtype.value(dtype.keys().bits(key)));
-    let mut pooled: Vec<_> = picked.into_iter().map(|key| (key.map(element), 0)).collect();
+    let mut pooled: Vec<_> = picked.into_iter().map(|bits| (bits, 0)).collect();
     // A window with no weight is empty, which isn't the same as having only missing taps.
-    if window.job.has_weights() && pooled.iter().any(|(bits, _)| bits.is_none()) {
+    if window.job.hides_empty_windows() && pooled.iter().any(|(bits, _)| bits.is_none()) {
         let mut is_empty = vec![true; pooled.len()];
         window.scan_weighed(&mut |tap| is_empty[tap.owner] = false)?;
         pooled
@@ -28,16 +41,21 @@ pub fn pick<S: Store>(window: &mut Window<'_, S>, order: Order) -> Result<Vec<Po
     Ok(pooled)
 }
 
-/// What is known of one channel's median: its key's leading bytes, and its place among the taps that have those.
+/// What is known of the tap that one channel wants: its key's leading bytes, and its place among the taps that have those.
 #[derive(Clone, Copy, Default)]
 struct Search {
     prefix: u64,
     place: Option<u64>,
     nan: Option<u64>,
+    count: u64,
 }
 
-/// Each reading of the window finds one more byte of each median's key, so memory doesn't grow with it.
-fn medians<S: Store>(window: &mut Window<'_, S>) -> Result<Vec<Option<u64>>, S::Error> {
+/// For each channel with any taps, the key at this `place` among their number, and that number. Each reading of the
+/// window finds one more byte of each key, so memory doesn't grow with it.
+fn select<S: Store>(
+    window: &mut Window<'_, S>,
+    place: &dyn Fn(u64) -> u64,
+) -> Result<Vec<Option<(u64, u64)>>, S::Error> {
     let dtype = window.job.unpooled.dtype();
     let (keys, mut searches) = (dtype.keys(), vec![Search::default(); window.count()]);
     for shift in (0..dtype.size()).rev().map(|byte| 8 * byte) {
@@ -51,14 +69,18 @@ fn medians<S: Store>(window: &mut Window<'_, S>) -> Result<Vec<Option<u64>>, S::
                 u64::from(key >> shift >> 8 == searches[owner].prefix);
         })?;
         for (search, counts) in searches.iter_mut().zip(counts) {
-            let mut place = search.place.unwrap_or(counts.iter().sum::<u64>() / 2);
+            search.count = search.count.max(counts.iter().sum());
+            let mut place = search.place.unwrap_or_else(|| place(search.count.max(1)));
             let byte =
                 counts.iter().position(|&count| place.checked_sub(count).map(|rest| place = rest).is_none());
             search.place = byte.map(|_| place);
             search.prefix = search.prefix << 8 | byte.unwrap_or(0) as u64;
         }
     }
-    Ok(searches.iter().map(|search| search.nan.or(search.place.map(|_| search.prefix))).collect())
+    Ok(searches
+        .iter()
+        .map(|search| Some((search.nan.or(search.place.map(|_| search.prefix))?, search.count)))
+        .collect())
 }
 
 /// It holds a count for each different value, of which labels have few.

@@ -33,6 +33,7 @@ pub fn undivided(job: &Pooling, blocks: Blocks, term: Term) -> Pooling {
         clamp: None,
         output_quantization: None,
         output_type: None,
+        min_count: None,
         ..job.op.clone()
     };
     part.giving(op, job.real_type())

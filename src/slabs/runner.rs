@@ -37,7 +37,8 @@ impl<'a> Runner<'a> {
     }
 
     pub fn check_size(self, slab: &Job) -> Result<()> {
-        let bytes = Slot::ALL.iter().filter_map(|&slot| slab.buffer_size(slot)).sum();
+        let bytes = Slot::ALL.iter().filter_map(|&slot| slab.buffer_size(slot)).sum::<u64>()
+            + slab.kind.bytes_between();
         Error::check_limit("the size in bytes of the smallest slab", bytes, self.slab_size)
     }
 

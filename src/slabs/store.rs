@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{Error, Output, Result, TensorView};
+use crate::call::OutputMut;
+use crate::{Error, Output, Result, TensorInfo, TensorView};
 
 /// A tensor that is read and written a region at a time, such as a file or a chunked array. See
 /// [`Pooler::stream`](crate::Pooler::stream).
@@ -18,4 +19,18 @@ pub trait Store {
 
     /// Takes this region of the output. Each element is written once.
     fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Self::Error>;
+}
+
+/// Copies a dense `part` to its `place` in a whole output.
+pub(crate) fn paste(whole: &mut OutputMut<'_>, place: &TensorInfo, part: &Output) {
+    fn scatter<T: Copy>(into: &mut [T], place: &TensorInfo, size: usize, mut from: &[T]) {
+        for run in place.runs() {
+            let into = &mut into[run.start as usize * size..run.end as usize * size];
+            into.copy_from_slice(from.split_off(..into.len()).expect("the part fills its region"));
+        }
+    }
+    scatter(whole.values, place, place.dtype().size(), part.values.as_bytes());
+    if let (Some(into), Some(from)) = (&mut whole.indices, &part.indices) {
+        scatter(into, place, 1, from);
+    }
 }

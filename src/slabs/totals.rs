@@ -1,4 +1,4 @@
-//! The winner, the sum or the norm of a window that is larger than a slab. The back end pools each
+//! The winner, the sum, the norm or the variance of a window that is larger than a slab. The back end pools each
 //! part, and the results are combined here.
 
 use std::cmp::Ordering;
@@ -9,6 +9,7 @@ use super::store::Store;
 use super::window::{Pooled, Window, has_taps, part_of, places, visit_taps, visit_weighed};
 use crate::descriptor::Term;
 use crate::geometry::{Blocks, Pooling, WindowParts, normalize};
+use crate::spread::{Spread, Spreading};
 use crate::total::{self, Adding};
 use crate::{DType, Divisor, Indices, Job, NO_INDEX, Output, Pool, Result, Rounding, TensorInfo};
 
@@ -18,7 +19,9 @@ const EXACT_TERMS: usize = 64;
 pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Result<Vec<Pooled>, S::Error> {
     let (job, runner) = (window.job, window.runner);
     let (dtype, missing) = (job.unpooled.dtype(), job.missing());
-    let op = Pool { clamp: None, output_quantization: None, output_type: None, ..job.op.clone() };
+    let op =
+        Pool { clamp: None, output_quantization: None, output_type: None, min_count: None, ..job.op.clone() };
+    let is_sparse = job.has_weights() || job.stencil.is_some();
     let unconverted = |blocks| {
         let mut part = part_of(job, blocks).giving(op.clone(), dtype);
         let plain = TensorInfo::new(dtype, part.unpooled.shape());
@@ -38,8 +41,8 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
     while let Some(next) = parts.next(unconverted) {
         let (blocks, part) = next?;
         let input = window.read(blocks)?;
-        let mut present: Vec<_> = has_taps(&part).map(|has| has && !job.has_weights()).collect();
-        if job.has_weights() {
+        let mut present: Vec<_> = has_taps(&part).map(|has| has && !is_sparse).collect();
+        if is_sparse {
             visit_weighed(job, blocks, &input, &mut |tap| present[tap.owner] = true)?;
         }
         let Output { values, indices } = runner.forward(part.clone(), input).await?;
@@ -65,7 +68,7 @@ pub async fn extremes<S: Store>(window: &mut Window<'_, S>, lowest: bool) -> Res
         .collect())
 }
 
-/// For a job with one window to a channel, whose taps have weights or shares.
+/// For a job with one window to a channel, whose taps have weights, shares or a footprint.
 pub fn weighted_sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {
     let job = window.job;
     let (adding, dtype, missing) = (Adding::new(job, term), job.unpooled.dtype(), job.missing());
@@ -79,6 +82,17 @@ pub fn weighted_sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result
     })?;
     let finish = job.finish();
     Ok(totals.into_iter().map(|total| (Some(adding.element(total, &finish)), 0)).collect())
+}
+
+/// For a job with one window to a channel.
+pub fn spreads<S: Store>(window: &mut Window<'_, S>) -> Result<Vec<Pooled>, S::Error> {
+    let (job, mut spreads) = (window.job, vec![Spread::default(); window.count()]);
+    let (dtype, spreading, finish) = (job.unpooled.dtype(), Spreading::of(job), job.finish());
+    window.scan(&mut |owner, bits| {
+        spreads[owner] = spreads[owner].join(Spread::of(dtype.value(bits).to_f64()))
+    })?;
+    let element = |spread: Spread| (spread.count > 0.0).then(|| finish.steps(spreading.steps(spread, 0.0)));
+    Ok(spreads.into_iter().map(|spread| (element(spread), 0)).collect())
 }
 
 pub async fn sums<S: Store>(window: &mut Window<'_, S>, term: Term) -> Result<Vec<Pooled>, S::Error> {

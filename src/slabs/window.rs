@@ -95,6 +95,7 @@ pub fn part_of(job: &Pooling, blocks: Blocks) -> Pooling {
     let part = job.part(blocks);
     match job.op.indices {
         Some(Indices::Window | Indices::WindowColumnMajor) => part,
+        _ if job.stencil.is_some() => part,
         _ => Pooling { axes: part.axes.map(Axis::shortened), ..part },
     }
 }
@@ -115,16 +116,19 @@ pub fn visit_taps(
     })
 }
 
-/// The same for each tap that has any weight, even if it is missing.
+/// The same for each tap that is kept and has any weight, even if it is missing.
 pub fn visit_weighed(
     job: &Pooling,
     blocks: Blocks,
     input: &TensorView<'_>,
     visit: &mut dyn FnMut(Tap),
 ) -> Result<()> {
+    let number = |along: usize, tap: Tap| job.axes[along].window(0).taps_before(tap.at[along] as i64);
+    let is_kept =
+        |tap| job.stencil.as_ref().is_none_or(|it| it.keeps([0, 1, 2].map(|along| number(along, tap))));
     // Such a part begins and ends on a tap.
     visit_elements(job, blocks, input, job.axes.map(|axis| axis.dilation as usize), |tap| {
-        if tap.weight > 0.0 {
+        if tap.weight > 0.0 && is_kept(tap) {
             visit(tap);
         }
     })

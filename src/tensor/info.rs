@@ -87,6 +87,11 @@ impl TensorInfo {
         Ok(view)
     }
 
+    /// The same bits as another type of their size.
+    pub(crate) fn with_dtype(self, dtype: DType) -> Self {
+        Self { dtype, ..self }
+    }
+
     /// Makes the same change to the tensor and to its weights.
     fn change(&mut self, change: &dyn Fn(&mut Self)) {
         change(self);

@@ -16,4 +16,4 @@ pub use host::{Tensor, TensorView};
 pub use info::TensorInfo;
 pub use scalar::Scalar;
 pub use texture::{Paint, TexelFormat, TextureInfo};
-pub(crate) use {bits::Keys, host::zeroed, overlap::Footprint};
+pub(crate) use {bits::Keys, host::zeroed, overlap::Occupancy};

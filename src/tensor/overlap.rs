@@ -7,7 +7,7 @@ use crate::TensorInfo;
 
 /// The bytes that a view covers: `start` plus, for each axis, any multiple of its stride below
 /// its size. The bytes of one element are an axis too.
-pub(crate) struct Footprint {
+pub(crate) struct Occupancy {
     start: u64,
     axes: Vec<(u64, u64)>,
 }
@@ -16,8 +16,8 @@ pub(crate) struct Footprint {
 /// the views are taken to overlap.
 const MAX_STEPS: u32 = 1 << 22;
 
-impl Footprint {
-    /// The footprint of a non-empty view whose buffer starts at byte `base`.
+impl Occupancy {
+    /// The occupancy of a non-empty view whose buffer starts at byte `base`.
     pub fn new(info: &TensorInfo, base: u64) -> Self {
         let bytes = info.dtype().size() as u64;
         let axes = info.axes().filter(|&(size, stride)| size > 1 && stride > 0);
@@ -59,8 +59,8 @@ mod tests {
     use super::*;
     use crate::DType;
 
-    fn bytes(footprint: &Footprint) -> HashSet<u64> {
-        footprint.axes.iter().fold([footprint.start].into(), |so_far, &(size, stride)| {
+    fn bytes(occupancy: &Occupancy) -> HashSet<u64> {
+        occupancy.axes.iter().fold([occupancy.start].into(), |so_far, &(size, stride)| {
             so_far.iter().flat_map(|at| (0..size).map(move |step| at + step * stride)).collect()
         })
     }
@@ -75,7 +75,7 @@ mod tests {
                 rng.u64(0..15),
                 rng.u64(0..4),
             ]);
-            Footprint::new(&info, rng.u64(0..40))
+            Occupancy::new(&info, rng.u64(0..40))
         };
         let mut overlapping = 0;
         for _ in 0..4000 {
@@ -89,7 +89,7 @@ mod tests {
     #[test]
     fn channel_slices_of_a_large_tensor_are_disjoint() {
         let all = TensorInfo::new(DType::U8, [64, 2160, 3840, 6]);
-        let slice = |range| Footprint::new(&all.slice(3, range).unwrap(), 0);
+        let slice = |range| Occupancy::new(&all.slice(3, range).unwrap(), 0);
         assert!(!slice(0..3).overlaps(&slice(3..6)));
         assert!(slice(0..4).overlaps(&slice(3..6)));
     }

@@ -33,6 +33,12 @@ impl TensorInfo {
         Ok(self)
     }
 
+    /// Puts any tensor of its shape in the place of its weights, to be sliced, cut and streamed along with it.
+    pub(crate) fn with_companion(mut self, companion: Option<Self>) -> Self {
+        self.weights = companion.map(|info| info.without_weights().into());
+        self
+    }
+
     /// The weights, as a view of this tensor's shape. Along an axis that shares them, their stride is 0.
     pub fn weights(&self) -> Option<&Self> {
         self.weights.as_deref()
@@ -95,6 +101,12 @@ impl<'a> TensorView<'a> {
             }
         }
         Ok(Self { info, weights: weights.bytes, ..self })
+    }
+
+    /// As [`TensorInfo::with_companion`].
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn with_companion(self, companion: Self) -> Self {
+        Self { info: self.info.with_companion(Some(companion.info)), weights: companion.bytes, ..self }
     }
 
     /// The weights, as a view of this tensor's shape.

@@ -8,6 +8,7 @@ mod float_sums;
 mod integer_sums;
 mod key_extremes;
 mod long_extremes;
+mod spreads;
 mod weighted;
 
 pub use float_extremes::{FloatMax, FloatRank, FloatWinner};
@@ -15,6 +16,7 @@ pub use float_sums::{DeepSum, FloatSum, LongSum, Norm, TalliedSum, WideSum};
 pub use integer_sums::{ByteSum, ExactSum, ShortSum, SplitSum};
 pub use key_extremes::{ByteWinner, KeyMax};
 pub use long_extremes::{LongMax, LongWinner};
+pub use spreads::{Moments, Pivoted};
 pub use weighted::{PreciseSum, PresentWinner, ProductSum};
 
 use bytemuck::{Pod, cast};
@@ -211,7 +213,7 @@ impl Skipped {
     }
 
     #[inline(always)]
-    fn has(self, value: f64) -> bool {
+    pub fn has(self, value: f64) -> bool {
         (self.nan & value.is_nan()) | (value == self.nodata)
     }
 }

@@ -66,6 +66,7 @@ fn suits(job: &Pooling) -> bool {
         && job.axes.iter().all(tiles)
         && job.op.indices.is_none()
         && job.frame().is_none()
+        && job.stencil.is_none()
         && !job.finish().converts
         && is_run(Slot::Input)
         && is_run(Slot::Output)

@@ -1,4 +1,4 @@
-//! Any window: its taps are copied out, and the median is selected or the mode counted.
+//! Any window: its taps are copied out, and a median or a quantile is selected or the mode counted.
 
 use super::padded::Padded;
 use super::{Method, Tile, Void, Writer};
@@ -7,7 +7,7 @@ use crate::cpu::tensors::Planes;
 use crate::cpu::weights::Data;
 use crate::cpu::windows::Windows;
 use crate::descriptor::Order;
-use crate::geometry::{Missing, Pooling};
+use crate::geometry::{Chord, Missing, Place, Pooling, Stencil};
 use crate::tensor::zeroed;
 
 /// A row of outputs is cut into tiles of about this many taps, so that threads can share a long line.
@@ -17,6 +17,8 @@ const PIECE: usize = 1024;
 
 pub struct Gather {
     order: Order,
+    place: Place,
+    stencil: Option<Stencil>,
     padded: Padded,
     weights: Option<Padded>,
     windows: Windows,
@@ -30,6 +32,8 @@ impl Gather {
         let (padded, windows, inner) = (Padded::of(job), Windows::of(job), Planes::of(job).inner);
         Self {
             order,
+            place: job.place(),
+            stencil: job.stencil.clone(),
             padded,
             weights: Padded::weights(job),
             windows,
@@ -39,25 +43,44 @@ impl Gather {
         }
     }
 
-    /// The key that a window of one channel gives.
+    /// Calls `visit` with the first x, the y and the z of each run of a window's taps inside the input, and their number.
+    fn each_run(&self, output: [usize; 3], mut visit: impl FnMut([usize; 3], usize)) {
+        let (windows, [wide, tall, deep]) =
+            (&self.windows, [0, 1, 2].map(|along| self.windows.side(along, output[along])));
+        let Some(stencil) = &self.stencil else {
+            let rows = windows.taps(2, deep).flat_map(|z| windows.taps(1, tall).map(move |y| (y, z)));
+            return rows.for_each(|(y, z)| visit([wide.first, y, z], wide.count));
+        };
+        let sides = [0, 1, 2].map(|along| windows.axes[along].window(output[along] as u32));
+        let [xs, ys, zs] = [0, 1, 2].map(|along| {
+            sides[along].taps_before(0)..sides[along].taps_before(windows.axes[along].size.into())
+        });
+        for &Chord { at: [x, y, z], length } in
+            stencil.chords.iter().filter(|it| ys.contains(&it.at[1]) && zs.contains(&it.at[2]))
+        {
+            let first = [x.max(xs.start), y, z];
+            let position = |along: usize| {
+                (sides[along].start + i64::from(first[along] * sides[along].dilation)) as usize
+            };
+            visit([0, 1, 2].map(position), (x + length).min(xs.end).saturating_sub(first[0]) as usize);
+        }
+    }
+
+    /// The key that a window of one channel gives. A quantile also has the next key, and a share of the way to it.
     fn pick(
         &self,
         data: Data<'_>,
         [x, y, z, channel, batch]: [usize; 5],
         keys: &mut [u64],
         row: &mut [u8],
-    ) -> Result<u64, Void> {
-        let (windows, dtype, missing) = (&self.windows, self.padded.input.dtype, self.missing);
-        let (wide, tall, deep) = (windows.side(0, x), windows.side(1, y), windows.side(2, z));
-        if wide.count * tall.count * deep.count == 0 {
-            return Err(Void::Empty);
-        }
-        let (dilation, mut count) = (windows.axes[0].dilation as usize, 0);
-        let (piece, mut is_empty) = (PIECE.div_ceil(dilation), true);
+    ) -> Result<(u64, (u64, f64)), Void> {
+        let (dtype, missing, dilation) =
+            (self.padded.input.dtype, self.missing, self.windows.axes[0].dilation as usize);
+        let (piece, mut count, mut is_empty, mut nan) = (PIECE.div_ceil(dilation), 0, true, None);
         let (row, weights) = row.split_at_mut(row.len() / 2);
-        for (y, z) in windows.taps(2, deep).flat_map(|z| windows.taps(1, tall).map(move |y| (y, z))) {
-            for first in (0..wide.count).step_by(piece) {
-                let (start, taps) = (wide.first + first * dilation, piece.min(wide.count - first));
+        self.each_run([x, y, z], |[x, y, z], length| {
+            for first in (0..length).step_by(piece) {
+                let (start, taps) = (x + first * dilation, piece.min(length - first));
                 let (at, pixels) = ([0, y, z, channel, batch], start..start + (taps - 1) * dilation + 1);
                 self.weights
                     .iter()
@@ -69,27 +92,28 @@ impl Gather {
                 let present =
                     (0..taps).map(|tap| tap * dilation).filter(has_weight).inspect(|_| is_empty = false);
                 for bits in present.map(|at| dtype.load(row, at)).filter(|&bits| !missing.has(bits)) {
-                    if missing.keys.is_nan(bits) {
-                        return Ok(missing.keys.key(bits));
-                    }
                     keys[count] = missing.keys.key(bits);
+                    nan = if missing.keys.is_nan(bits) { Some(keys[count]) } else { nan };
                     count += 1;
                 }
             }
-        }
+        });
         let keys = &mut keys[..count];
-        match self.order {
+        match (nan, self.order) {
             _ if is_empty => Err(Void::Empty),
             _ if count == 0 => Err(Void::Missing),
-            Order::Median => Ok(*keys.select_nth_unstable(count / 2).1),
-            Order::Mode => {
+            (Some(nan), _) => Ok((nan, (0, 0.0))),
+            (None, Order::Median | Order::Quantile) => {
+                let (place, share) = self.place.among(count as u64);
+                let (_, &mut key, above) = keys.select_nth_unstable(place as usize);
+                let next = if share > 0.0 { above.iter().min().copied() } else { None };
+                Ok((key, (next.unwrap_or(key), share)))
+            }
+            (None, Order::Mode) => {
                 keys.sort_unstable();
                 // Of equal maxima the last is kept, which is the lowest key.
-                keys.chunk_by(u64::eq)
-                    .rev()
-                    .max_by_key(|run| run.len())
-                    .map(|run| run[0])
-                    .ok_or(Void::Missing)
+                let longest = keys.chunk_by(u64::eq).rev().max_by_key(|run| run.len());
+                longest.map(|run| (run[0], (0, 0.0))).ok_or(Void::Missing)
             }
         }
     }
@@ -116,7 +140,10 @@ impl Method for Gather {
                 keys,
                 row,
             ) {
-                Ok(key) => self.padded.input.dtype.store(out.results.keys.get(), lane, key),
+                Ok((key, next)) => {
+                    self.padded.input.dtype.store(out.results.keys.get(), lane, key);
+                    out.results.nexts.get_mut(lane).into_iter().for_each(|place| *place = next);
+                }
                 Err(void) => out.results.set_void(lane, void),
             }
         }

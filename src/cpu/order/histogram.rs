@@ -61,7 +61,7 @@ impl Histogram {
         let is_worthwhile = column >= LEAST_COLUMN.into() || x.taps_inside() / 32 >= x.stride;
         let fits =
             column <= u16::MAX.into() && x.taps_inside() <= WIDEST && x.dilation == 1 && y.dilation == 1;
-        if job.unpooled.dtype().size() > 1 || !fits || !is_worthwhile {
+        if job.unpooled.dtype().size() > 1 || job.stencil.is_some() || !fits || !is_worthwhile {
             return None;
         }
         let outputs = |axis: &crate::geometry::Axis, least: usize| {
@@ -140,6 +140,7 @@ impl Histogram {
                     16 * bucket
                         + count_up_to(running_sums(values[bucket].move_to(span, values_in(bucket))), place)
                 }
+                Order::Quantile => unreachable!("its taps are gathered"),
                 Order::Mode => {
                     let mut best = (0, 0);
                     for (bucket, values) in values.iter_mut().enumerate() {

@@ -289,6 +289,7 @@ fn in_memory<S: Simd, T: Unsigned>(
         }
         let picked = match order {
             Order::Median => vector!(spare, taps / 2 * width),
+            Order::Quantile => unreachable!("its taps are gathered"),
             Order::Mode => {
                 let mut mode =
                     Mode::new(vector!(spare, 0), counts_at(simd, counts, at, taps), splat::<S, T>(simd, 1));

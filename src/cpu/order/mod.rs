@@ -1,4 +1,4 @@
-//! Medians and modes. Each needs all of a window's taps at once, so they aren't folds. They work on
+//! Medians, quantiles and modes. Each needs all of a window's taps at once, so they aren't folds. They work on
 //! keys, which are unsigned integers in the elements' order.
 
 mod gather;
@@ -22,7 +22,7 @@ use crate::{DType, Result, Slot};
 use keys::KeyLoops;
 
 pub fn engine(job: &Pooling, order: Order) -> Result<Box<dyn Engine>> {
-    if job.has_weights() {
+    if job.has_weights() || order == Order::Quantile {
         Picking::boxed(job, gather::Gather::new(job, order))
     } else if let Some(method) = sorted::Sorted::new(job, order) {
         Picking::boxed(job, method)
@@ -67,6 +67,8 @@ struct Results {
     /// For each key, 0 or a [`Void`]. They are all 0 unless `has_voids`.
     voids: Vec<u8>,
     has_voids: bool,
+    /// For each key of a quantile, the next key and the share of the way to it. It is empty for the others.
+    nexts: Vec<(u64, f64)>,
 }
 
 impl Results {
@@ -96,10 +98,11 @@ impl Writer<'_, '_> {
         let (count, size) = (pixels * channels, output.dtype.size());
         let bytes = self.output.from(output.address(at) * size).expect("a job with no indices has an output");
         let keys = &mut self.results.keys.get()[..count * input.size()];
-        if finish.converts || finish.avoids_nodata {
+        if finish.converts || finish.avoids_nodata || !self.results.nexts.is_empty() {
             for lane in 0..count {
-                let value = input.value(input.keys().bits(input.load(keys, lane)));
-                output.dtype.store(bytes, output.offset(lane, channels), finish.stored(value));
+                let (next, share) = self.results.nexts.get(lane).copied().unwrap_or_default();
+                let ends = [input.load(keys, lane), next].map(|key| input.value(input.keys().bits(key)));
+                output.dtype.store(bytes, output.offset(lane, channels), finish.between(ends, share));
             }
         } else {
             loops.to_elements(keys);
@@ -133,7 +136,8 @@ impl<M: Method> Picking<M> {
         let lanes = (tiles.tile[0] * planes.inner) as u64;
         let workspace = || {
             let keys = Aligned::new(lanes * input.size() as u64 + keys::SLACK as u64)?;
-            Ok((method.workspace()?, Results { keys, voids: zeroed(lanes)?, has_voids: false }))
+            let nexts = zeroed(if job.op.reduce.picks_a_tap() { 0 } else { lanes })?;
+            Ok((method.workspace()?, Results { keys, voids: zeroed(lanes)?, has_voids: false, nexts }))
         };
         let team =
             Team::new(tiles.units(), job.pooled.element_count().saturating_mul(job.most_taps()), workspace)?;

@@ -17,7 +17,7 @@ use crate::cpu::weights::Data;
 use crate::descriptor::Order;
 use crate::geometry::{Axis, Pooling};
 
-/// The most taps of a window. Bytes take fewer, because a histogram then does better.
+/// The most taps of a window. Boxes of bytes take fewer, because a histogram then does better.
 const MOST_TAPS: u64 = 1024;
 const MOST_BYTE_TAPS: u64 = 127;
 /// Most of what is copied would go unused if windows, or their taps, were further apart than this.
@@ -47,6 +47,8 @@ pub struct Sorted {
     /// The first key of each tap along x among the strands of a row, and of every tap in the copy.
     row_taps: Vec<usize>,
     copied_taps: Vec<usize>,
+    /// Whether each tap of the whole window counts.
+    kept: Vec<bool>,
 }
 
 pub struct Workspace {
@@ -68,8 +70,10 @@ pub struct Workspace {
 impl Sorted {
     pub fn new(job: &Pooling, order: Order) -> Option<Self> {
         let (axes @ [x, y, z], size, inner) = (job.axes, job.unpooled.dtype().size(), Planes::of(job).inner);
-        let count = axes.iter().map(|axis| axis.taps.into()).fold(1, u64::saturating_mul);
-        let suits = count <= if size == 1 { MOST_BYTE_TAPS } else { MOST_TAPS }
+        let all = axes.iter().map(|axis| axis.taps.into()).fold(1, u64::saturating_mul);
+        let count = job.stencil.as_ref().map_or(all, |stencil| stencil.count);
+        let suits = count <= if size == 1 && count == all { MOST_BYTE_TAPS } else { MOST_TAPS }
+            && all <= 4 * MOST_TAPS
             && axes.iter().all(|axis| !axis.adaptive)
             && x.stride.max(x.dilation) <= WIDEST_STEP
             && x.outputs as usize * inner >= LEAST_LANES;
@@ -98,6 +102,13 @@ impl Sorted {
             width,
             pitch,
             row_taps: (0..x.taps as usize).map(first).collect(),
+            kept: (0..all as u32)
+                .map(|tap| {
+                    job.stencil.as_ref().is_none_or(|it| {
+                        it.keeps([tap % x.taps, tap / x.taps % y.taps, tap / x.taps / y.taps])
+                    })
+                })
+                .collect(),
             copied_taps: (0..count as usize).map(|tap| tap * CHUNK / size).collect(),
         })
     }
@@ -149,7 +160,10 @@ impl Sorted {
                 workspace.held[place] = Some((at_y, is_odd));
             }
             is_plain &= exists && workspace.held[place] == Some((at_y, false));
-            for (first, inside) in self.row_taps.iter().zip(&workspace.along_x) {
+            let kept = &self.kept[((deep * y.taps + tall) * x.taps) as usize..];
+            for ((first, inside), _) in
+                self.row_taps.iter().zip(&workspace.along_x).zip(kept).filter(|(_, kept)| **kept)
+            {
                 workspace.firsts[0][tap] = place * x.stride as usize * self.pitch + first;
                 workspace.inside[0][tap] = if exists { inside.clone() } else { 0..0 };
                 tap += 1;
