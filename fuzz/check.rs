@@ -173,6 +173,10 @@ impl Draw<'_> {
             "median".into(),
             "mode".into(),
             json!({"lp": 3}),
+            "std".into(),
+            json!({"quantile": 0.3}),
+            "open".into(),
+            "tophat".into(),
         ]);
         let mut op = json!({"reduce": reduce, "layout": self.pick(Layout::ALL).name(), "nan": self.pick(&["propagate", "ignore"])});
         let each = |draw: &mut Self| (0..rank).map(|_| draw.number()).collect::<Value>();
@@ -198,6 +202,15 @@ impl Draw<'_> {
                 op["divisor"] = self.pick(&["valid".into(), "padded".into(), "full".into(), fixed]);
             }
             _ => {}
+        }
+        if matches!(reduce.as_str(), Some("open" | "tophat")) {
+            ["stride", "padding", "rounding"].iter().for_each(|&key| op[key] = Value::Null);
+        }
+        if self.below(8) == 7 {
+            op["footprint"] = self.pick(&["disc", "diamond", "cross"]).into();
+        }
+        if self.below(8) == 7 {
+            op["minCount"] = self.number().into();
         }
         if self.below(5) == 4 {
             op["nodata"] = 0x30.into();

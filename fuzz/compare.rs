@@ -7,14 +7,19 @@ use wgpu_pooling::{
 
 pub fn has_gradient(op: &Pool, input: &TensorInfo) -> bool {
     let is_plain = op.get_border().is_none() && op.get_nodata().is_none();
-    input.dtype().is_float() && is_plain && op.get_reduce() != Reduce::Median
+    let takes_every_tap = op.get_footprint().is_none() && op.get_min_count().is_none();
+    let has_one = matches!(
+        op.get_reduce(),
+        Reduce::Max | Reduce::Min | Reduce::Avg | Reduce::Sum | Reduce::Rms | Reduce::Lp(_)
+    );
+    input.dtype().is_float() && is_plain && takes_every_tap && has_one
 }
 
 pub fn cpu_with_reference(op: &Pool, info: &TensorInfo) {
     let (bytes, is_float) = (elements(info), info.dtype().is_float());
     let input = TensorView::from_bytes(&bytes, info.clone()).unwrap();
     let is_exact = match json!(op)["reduce"].as_str() {
-        Some("max" | "min" | "median" | "mode") => true,
+        Some("max" | "min" | "median" | "mode" | "open" | "tophat") => true,
         Some("avg" | "sum") => !is_float,
         _ => false,
     };
@@ -44,7 +49,10 @@ fn agree(op: &Pool, is_exact: bool, call: impl Fn(&Pooler) -> Result<Output>) ->
         assert_eq!(got.values, want.values, "{json}");
     } else if got.values != want.values {
         for (got, want) in numbers(&got.values).into_iter().zip(numbers(&want.values)) {
-            assert!((got - want).abs() <= slack(info.dtype(), want), "{got}, not {want}: {json} on {info:?}");
+            assert!(
+                got.total_cmp(&want).is_eq() || (got - want).abs() <= slack(info.dtype(), want),
+                "{got}, not {want}: {json} on {info:?}"
+            );
         }
     }
     want

@@ -7,7 +7,7 @@ use wgpu_pooling::{ErrorKind, Job, Layout, TensorInfo};
 use crate::meta::Meta;
 use crate::options::Sizes;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct AxesFlag {
     /// The one to three axes to pool, such as 0,1 for an array of RGB pixels. Negative ones count from the end.
     #[arg(long, allow_hyphen_values = true)]

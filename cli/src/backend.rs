@@ -1,6 +1,6 @@
 //! The `--backend` flag. Without it, the library chooses.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use clap::Args;
@@ -9,17 +9,17 @@ use wgpu_pooling::{Backend, Job, Pooler};
 use crate::messages::{say, without_chatter};
 use crate::options::one_of;
 
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub struct BackendFlag {
     /// What to compute on, with no falling back. The default is the CPU, or a real GPU where that is sooner done.
     #[arg(long, value_parser = one_of(Backend::ALL))]
     backend: Option<Backend>,
     /// The pooler for files, once it is open.
     #[arg(skip)]
-    opened: Mutex<Option<Pooler>>,
+    opened: Arc<Mutex<Option<Pooler>>>,
     /// The back ends that have been named to the user.
     #[arg(skip)]
-    named: Mutex<Vec<Backend>>,
+    named: Arc<Mutex<Vec<Backend>>>,
 }
 
 impl BackendFlag {

@@ -14,7 +14,7 @@ use crate::messages::{AlreadyReported, in_batch, note, say};
 /// Each file in hand is held in memory, so no more than this many are.
 const MOST_AT_ONCE: usize = 8;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Paths {
     /// The input and then the output, where - is standard input or output. Or several inputs, or a folder
     /// of them, and then a folder for the results.

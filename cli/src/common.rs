@@ -12,7 +12,7 @@ use crate::npy::{Reader, Reading};
 use crate::options::{Operation, ViewFlags};
 use crate::rounding::RoundingFlag;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Common {
     #[command(flatten)]
     pub operation: Operation,
@@ -33,6 +33,11 @@ pub struct Common {
 }
 
 impl Common {
+    /// It has no flags but these.
+    pub fn of(axes: AxesFlag, backend: BackendFlag) -> Self {
+        Self { axes, backend, ..Self::default() }
+    }
+
     /// An input file, and the view of it that the flags ask for.
     pub fn open(&self, path: &Path) -> Result<(Reader, TensorInfo)> {
         let reader = self.open_whole(path)?;

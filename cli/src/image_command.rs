@@ -40,13 +40,13 @@ pub struct Image {
     #[arg(long)]
     linear: bool,
     /// Pool the labels of a PNG or a TIFF that has a palette, and keep the palette. --mode and --size do so by themselves.
-    #[arg(long, conflicts_with_all = ["avg", "sheet", "linear"])]
+    #[arg(long, conflicts_with_all = ["sheet", "linear"])]
     labels: bool,
     /// Also write a labelled sheet: the input, its max, min and average, and where the argmax fell.
-    #[arg(long, value_name = "SHEET.png", conflicts_with_all = ["border", "open", "close"])]
+    #[arg(long, value_name = "SHEET.png", conflicts_with_all = ["border", "footprint", "open", "close", "gradient", "tophat", "blackhat"])]
     sheet: Option<PathBuf>,
     /// Where to write the last step's winners, y * width + x, as uint32 [pages, height, width, channels].
-    #[arg(long, value_name = "IDX.npy")]
+    #[arg(long, value_name = "IDX.npy", conflicts_with = "border")]
     indices_out: Option<PathBuf>,
     #[command(flatten)]
     backend: BackendFlag,
@@ -56,12 +56,22 @@ pub struct Image {
 type Pooling = (Step, bool);
 
 impl Image {
+    /// It has no flags but these.
+    pub fn of(paths: Paths, steps: Steps, backend: BackendFlag) -> Self {
+        let (size, rounding, sheet, indices_out) = Default::default();
+        Self { paths, steps, backend, size, rounding, sheet, indices_out, linear: false, labels: false }
+    }
+
     pub fn run(self) -> Result<()> {
         if self.size.is_none() || self.steps.has_windows() {
             self.steps.check(self.sheet.is_some())?;
         }
         let averages = self.steps.has(Reduce::Avg) || self.sheet.is_some() || self.size.is_some();
         ensure!(averages || !self.linear, "--linear is for --avg and --size");
+        ensure!(
+            !(self.labels && self.steps.makes_new_values()),
+            "--labels cannot be used with --avg, or another step that makes new values"
+        );
         ensure!(self.sheet.is_none() || self.steps.given().len() == 1, "--sheet shows one step");
         let selects =
             matches!(self.steps.given(), [.., (Kind::Argmax | Kind::Plain(Reduce::Max | Reduce::Min), _)]);
@@ -86,8 +96,11 @@ impl Image {
     }
 
     fn pool_file(&self, input: &Path, output: Option<&Path>) -> Result<()> {
-        let mut source = Source::open(input, Samples::Shown, None)?;
-        let averages = self.steps.has(Reduce::Avg) || self.sheet.is_some() || self.linear;
+        self.pool_source(Source::open(input, Samples::Shown, None)?, input, output)
+    }
+
+    pub fn pool_source(&self, mut source: Source, input: &Path, output: Option<&Path>) -> Result<()> {
+        let averages = self.steps.makes_new_values() || self.sheet.is_some() || self.linear;
         let keeps_labels =
             self.labels || (!averages && (self.steps.has(Reduce::Mode) || self.size.is_some()));
         let has_labels = self.labels || (keeps_labels && source.meta.has_labels());
@@ -116,7 +129,8 @@ impl Image {
         let (mut files, (last, unpools)) = (Outputs::default(), steps.last().expect("there is a step"));
         let of_all_pages =
             |dtype, page: &TensorInfo| TensorInfo::new(dtype, [&[count], &page.shape()[1..]].concat());
-        let result = of_all_pages(page.dtype(), if *unpools { last.job.input() } else { last.job.output() });
+        let result = if *unpools { last.job.input() } else { last.job.output() };
+        let result = of_all_pages(result.dtype(), result);
         let usual = self.paths.format.as_deref().unwrap_or(source.extension);
         let mut values = output
             .map(|path| Sink::new(&mut files, (path, Format::of(path, usual)?), &result, axes, meta))
@@ -174,7 +188,7 @@ impl Image {
     /// Checks each step against what the one before it gives, and makes `meta` describe the last one's result.
     fn plan(&self, page: &TensorInfo, meta: &mut Meta, has_labels: bool) -> Result<Vec<Pooling>> {
         let (pools, mut steps, mut info) =
-            (self.steps.pools(), Vec::new(), TensorInfo::new(page.dtype(), page.shape()));
+            (self.steps.pools()?, Vec::<Pooling>::new(), TensorInfo::new(page.dtype(), page.shape()));
         for (number, op) in (1..).zip(&pools) {
             let (unpools, op) = (op.get_indices().is_some(), self.complete(op.clone()));
             let op = if number == pools.len() && self.indices_out.is_some() {
@@ -182,13 +196,19 @@ impl Image {
             } else {
                 op
             };
+            // A deviation is within the samples' range, so the result can be a picture like this one.
+            let op = if op.get_reduce() == Reduce::Std { op.output_type(info.dtype()) } else { op };
             let mut pooled = meta.clone();
             let step = Step::new(op, &info, &mut pooled, &self.backend)?;
             note_left_out(&step.job);
             if !unpools {
                 (info, *meta) = (step.job.output().clone(), pooled);
             }
-            steps.push((step, unpools));
+            let apart = match steps.last_mut() {
+                Some((last, false)) if !unpools && !self.linear => last.join(step, &self.backend)?,
+                _ => Some(step),
+            };
+            steps.extend(apart.map(|step| (step, unpools)));
         }
         if let Some(Sizes(size)) = &self.size {
             let op = Pool::new(if has_labels { Reduce::Mode } else { Reduce::Avg }, thumbnail(size, &info)?);

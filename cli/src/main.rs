@@ -11,6 +11,7 @@ mod check;
 mod common;
 mod devices;
 mod files;
+mod filter;
 mod format;
 mod image_command;
 mod messages;
@@ -45,6 +46,7 @@ use messages::{AlreadyReported, say};
 enum Command {
     Image(image_command::Image),
     Run(run::Run),
+    Filter(filter::Filter),
     Pyramid(pyramid::Pyramid),
     Peaks(peaks::Peaks),
     Backward(back::Backward),
@@ -65,6 +67,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Image(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Filter(command) => command.run(),
         Command::Pyramid(command) => command.run(),
         Command::Peaks(command) => command.run(),
         Command::Backward(command) => command.run(),

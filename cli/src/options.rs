@@ -11,14 +11,14 @@ use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
 use wgpu_pooling::{PerAxis, Pool, Quantization, Scalar, TensorInfo};
 
 /// Parses one of an enum's names, and lists them in the help.
-pub fn one_of<T>(all: &'static [T]) -> impl TypedValueParser<Value = T>
+pub fn one_of<T>(all: impl IntoIterator<Item = &'static T>) -> impl TypedValueParser<Value = T>
 where
-    T: FromStr<Err = wgpu_pooling::Error> + Display + Clone + Send + Sync,
+    T: FromStr<Err = wgpu_pooling::Error> + Display + Clone + Send + Sync + 'static,
 {
-    PossibleValuesParser::new(all.iter().map(T::to_string)).try_map(|name| name.parse())
+    PossibleValuesParser::new(all.into_iter().map(T::to_string)).try_map(|name| name.parse())
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[group(required = true, multiple = false)]
 pub struct Operation {
     /// The descriptor, such as '{"reduce":"max","window":3,"stride":2}'.
@@ -52,7 +52,7 @@ impl Operation {
 }
 
 /// What a `.npy` file can't say about its tensor.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ViewFlags {
     /// An integer input's scale: each element stands for (element - zero point) * scale.
     #[arg(long)]

@@ -38,7 +38,7 @@ pub struct Pyramid {
     #[arg(long, default_value = "2")]
     factor: Sizes<u32>,
     /// How each window becomes one value. The default is avg, or mode for a picture that has a palette.
-    #[arg(long, value_parser = one_of(Reduce::PLAIN))]
+    #[arg(long, value_parser = one_of(Reduce::PLAIN.iter().filter(|reduce| !reduce.is_morphology())))]
     reduce: Option<Reduce>,
     /// A value that is left out of each window. The default is a TIFF's own.
     #[arg(long, value_name = "VALUE", value_parser = scalar, allow_hyphen_values = true)]

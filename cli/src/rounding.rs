@@ -6,7 +6,7 @@ use wgpu_pooling::{Job, Padding, Pool, Rounding};
 use crate::messages::note;
 use crate::options::one_of;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RoundingFlag {
     /// What happens to a partial window at the edge. floor leaves it out, and ceil keeps it.
     #[arg(long, value_parser = one_of(Rounding::ALL))]

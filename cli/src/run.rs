@@ -34,7 +34,7 @@ pub struct Run {
     #[command(flatten)]
     paths: Paths,
     /// Where to write the last step's indices, as uint32. A descriptor must have "indices".
-    #[arg(long, value_name = "IDX.npy")]
+    #[arg(long, value_name = "IDX.npy", conflicts_with = "border")]
     indices_out: Option<PathBuf>,
     #[command(flatten)]
     slab: SlabFlag,
@@ -52,6 +52,19 @@ pub struct Run {
 }
 
 impl Run {
+    /// It has no flags but these.
+    pub fn of(paths: Paths, steps: Steps, output_type: Option<DType>, common: Common) -> Self {
+        Self {
+            paths,
+            steps,
+            output_type,
+            common,
+            indices_out: None,
+            slab: SlabFlag::default(),
+            channels_last: false,
+        }
+    }
+
     pub fn run(self) -> Result<()> {
         if self.common.operation.is_given() {
             ensure!(
@@ -82,9 +95,16 @@ impl Run {
     }
 
     fn pool_file(&self, input: &Path, output: &Path) -> Result<()> {
-        let mut source = Source::open(input, Samples::Stored, Some(self.common.reading()))?;
+        self.pool_source(self.open(input)?, output)
+    }
+
+    pub fn open(&self, input: &Path) -> Result<Source> {
+        Source::open(input, Samples::Stored, Some(self.common.reading()))
+    }
+
+    pub fn pool_source(&self, mut source: Source, output: &Path) -> Result<()> {
         let (.., first) = self.view(&source, &mut source.meta.clone())?;
-        if !self.steps.pools().iter().chain([&first]).all(|op| op.get_reduce().picks_a_tap()) {
+        if self.steps.makes_new_values() || !first.get_reduce().picks_a_tap() {
             source.expand_palette();
         }
         let mut meta = source.meta.clone();
@@ -137,7 +157,7 @@ impl Run {
     /// The first pooling, for a tensor of this shape.
     fn first(&self, shape: &[usize]) -> Result<Pool> {
         let layout = self.channels_last.then_some(Layout::ChannelsLast);
-        match self.steps.pools().into_iter().next() {
+        match self.steps.pools()?.into_iter().next() {
             Some(op) => Ok(layout.into_iter().fold(op, Pool::layout)),
             None => self.common.operation.pool(shape),
         }
@@ -189,8 +209,12 @@ impl Run {
             Some(layout) => op.layout(layout),
             None => op.axes(job.axes().iter().map(|&axis| axis as isize).collect::<Vec<_>>()),
         };
-        let later =
-            self.steps.pools().into_iter().skip(1).map(|op| on_the_same_axes(self.common.rounding.apply(op)));
+        let later = self
+            .steps
+            .pools()?
+            .into_iter()
+            .skip(1)
+            .map(|op| on_the_same_axes(self.common.rounding.apply(op)));
         let mut pools: Vec<_> = [first].into_iter().chain(later).collect();
         let last = pools.last_mut().expect("there is a step");
         *last = self.output_type.into_iter().fold(last.clone(), Pool::output_type);
@@ -203,6 +227,10 @@ impl Run {
         );
         let mut steps: Vec<Step> = Vec::new();
         for op in pools {
+            // A stream pools every band alike.
+            if op.get_reduce().measures_contrast() {
+                meta.forget_alpha();
+            }
             let step = Step::new(
                 op,
                 steps.last().map_or(view, |step| step.job.output()),
@@ -210,7 +238,11 @@ impl Run {
                 &self.common.backend,
             )?;
             note_left_out(&step.job);
-            steps.push(step);
+            let apart = match steps.last_mut() {
+                Some(last) => last.join(step, &self.common.backend)?,
+                None => Some(step),
+            };
+            steps.extend(apart);
         }
         Ok(steps)
     }

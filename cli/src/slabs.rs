@@ -11,8 +11,14 @@ use crate::raster::Raster;
 #[derive(Args)]
 pub struct SlabFlag {
     /// How much of the input and output to hold at a time.
-    #[arg(long, default_value_t = 32, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = Self::default().slab_mib, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     slab_mib: u32,
+}
+
+impl Default for SlabFlag {
+    fn default() -> Self {
+        Self { slab_mib: 32 }
+    }
 }
 
 impl SlabFlag {

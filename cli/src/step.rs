@@ -1,4 +1,4 @@
-//! One pooling of a file's samples, by what the file says of them. Every command that pools goes through this.
+//! One pooling, or a chain of them, of a file's samples, by what the file says of them. Every command that pools goes through this.
 
 use std::ops::Range;
 
@@ -36,6 +36,28 @@ impl Step {
         Ok(Self { job, bands, mask, pooler })
     }
 
+    /// Whether its job is run on the samples as they are, and gives nothing but samples.
+    pub fn is_plain(&self) -> bool {
+        let keeps_alpha = self.job.op().get_reduce().measures_contrast() && self.bands.alpha().is_some();
+        self.banded().is_ok_and(|job| job == self.job) && !keeps_alpha
+    }
+
+    /// Makes it a chain that ends with `next`, if the library can do both at once. Otherwise it gives `next` back.
+    pub fn join(&mut self, next: Self, backend: &BackendFlag) -> Result<Option<Self>> {
+        if !self.is_plain() || !next.is_plain() || self.job.op().get_indices().is_some() {
+            return Ok(Some(next));
+        }
+        let mask = self.mask.as_ref().zip(next.mask).map(|(mask, next)| mask.followed_by(next.op()));
+        let job = self.job.followed_by(next.job.op())?;
+        *self = Self { pooler: backend.for_job(&job)?, job, bands: Bands::new(1), mask: mask.transpose()? };
+        Ok(None)
+    }
+
+    /// The job that the library runs, for the sake of what the bands mean.
+    fn banded(&self) -> Result<Job> {
+        Ok(if let [op] = self.job.ops() { self.bands.job(op, self.job.input())? } else { self.job.clone() })
+    }
+
     pub fn pooler(&self) -> &Pooler {
         &self.pooler
     }
@@ -46,12 +68,15 @@ impl Step {
         let (values, indices) = match light.filter(|_| op.get_reduce() == Reduce::Avg) {
             Some(light) => (light.average(&self.pooler, op, raster)?, None),
             None => {
-                let pooled = self.pooler.run_picture_blocking(op, raster.view()?, self.bands)?;
+                let pooled = match self.job.ops() {
+                    [op] => self.pooler.run_picture_blocking(op, raster.view()?, self.bands)?,
+                    ops => self.pooler.run_chain_blocking(ops, raster.view()?)?,
+                };
                 (pooled.values.into(), pooled.indices)
             }
         };
         let mask = self.mask.as_ref().zip(raster.mask_view()?);
-        let mask = mask.map(|(job, mask)| self.pooler.run_blocking(job.op(), mask)?.values.into_vec());
+        let mask = mask.map(|(job, mask)| self.pooler.run_chain_blocking(job.ops(), mask)?.values.into_vec());
         Ok((Raster { values, mask: mask.transpose()? }, indices))
     }
 
@@ -63,7 +88,7 @@ impl Step {
         write: &mut Writer<'_>,
     ) -> Result<()> {
         let (op, input) = (self.job.op(), self.job.input());
-        let (job, last) = (self.bands.job(op, input)?, input.shape().len() - 1);
+        let (job, last) = (self.banded()?, input.shape().len() - 1);
         let is_plain = job == self.job;
         let whole = |region: &[Range<usize>]| {
             if is_plain { region.into() } else { with_all_bands(region, input.shape()[last]) }

@@ -3,8 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use wgpu_pooling::{Border, Divisor, Indices, Padding, Pool, Reduce, Scalar, Window};
+use wgpu_pooling::{Border, Divisor, Footprint, Indices, Padding, Pool, Reduce, Scalar, Window};
 
 use crate::options::{Sizes, per_axis, scalar};
 
@@ -12,11 +13,9 @@ use crate::options::{Sizes, per_axis, scalar};
 pub enum Kind {
     Plain(Reduce),
     Argmax,
-    /// One extreme and then the other, at a stride of 1 that keeps the size.
-    Both([Reduce; 2]),
 }
 
-const FLAGS: [(&str, Kind, &str); 8] = [
+const FLAGS: [(&str, Kind, &str); 13] = [
     (
         "max",
         Kind::Plain(Reduce::Max),
@@ -34,6 +33,8 @@ const FLAGS: [(&str, Kind, &str); 8] = [
         Kind::Plain(Reduce::Mode),
         "The most frequent value in each window, for labels. A colour counts as a whole",
     ),
+    ("std", Kind::Plain(Reduce::Std), "The standard deviation of each window"),
+    ("var", Kind::Plain(Reduce::Var), "The variance of each window"),
     (
         "argmax",
         Kind::Argmax,
@@ -41,17 +42,17 @@ const FLAGS: [(&str, Kind, &str); 8] = [
     ),
     (
         "open",
-        Kind::Both([Reduce::Min, Reduce::Max]),
-        "A minimum and then a maximum, which removes bright specks and keeps the size",
+        Kind::Plain(Reduce::Open),
+        "A minimum and then a maximum, which removes bright specks. This and the next four keep the size",
     ),
-    (
-        "close",
-        Kind::Both([Reduce::Max, Reduce::Min]),
-        "A maximum and then a minimum, which fills dark holes and keeps the size",
-    ),
+    ("close", Kind::Plain(Reduce::Close), "A maximum and then a minimum, which fills dark holes"),
+    ("gradient", Kind::Plain(Reduce::Gradient), "The maximum less the minimum, which outlines edges"),
+    ("tophat", Kind::Plain(Reduce::Tophat), "The input less its opening, which leaves bright details"),
+    ("blackhat", Kind::Plain(Reduce::Blackhat), "The closing less the input, which leaves dark details"),
 ];
 
 /// The flags that were given, in their order. clap's derived parsers keep no order between flags.
+#[derive(Clone)]
 struct Given(Vec<(Kind, Window)>);
 
 impl Args for Given {
@@ -64,7 +65,12 @@ impl Args for Given {
                 .value_parser(window)
                 .action(ArgAction::Append)
         };
-        command.args(FLAGS.map(flag))
+        let quantile = Arg::new("quantile")
+            .long("quantile")
+            .help("The value at a share from 0 to 1 of the way through each window's sorted values, as in --quantile 0.9 5")
+            .value_names(["SHARE", "WINDOW"])
+            .action(ArgAction::Append);
+        command.args(FLAGS.map(flag)).arg(quantile)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -80,6 +86,13 @@ impl FromArgMatches for Given {
             let places = matches.indices_of(name).into_iter().flatten();
             steps.extend(places.zip(windows).map(|(place, window)| (place, (kind, window.clone()))));
         }
+        let quantiles = matches.get_occurrences::<String>("quantile").into_iter().flatten();
+        for (place, values) in matches.indices_of("quantile").into_iter().flatten().step_by(2).zip(quantiles)
+        {
+            let step = quantile(&values.collect::<Vec<_>>());
+            let invalid = |error| clap::Error::raw(ErrorKind::InvalidValue, format!("--quantile: {error:#}"));
+            steps.push((place, step.map_err(invalid)?));
+        }
         steps.sort_by_key(|(place, _)| *place);
         Ok(Self(steps.into_iter().map(|(_, step)| step).collect()))
     }
@@ -89,7 +102,7 @@ impl FromArgMatches for Given {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Steps {
     #[command(flatten)]
     given: Given,
@@ -100,7 +113,7 @@ pub struct Steps {
     #[arg(long, value_parser = padding)]
     padding: Option<Padding>,
     /// What fills the padding: edge, reflect, symmetric or a number. With it, the padding is "same" by default.
-    #[arg(long, value_parser = border, allow_negative_numbers = true, conflicts_with_all = ["argmax", "indices_out"])]
+    #[arg(long, value_parser = border, allow_negative_numbers = true, conflicts_with = "argmax")]
     border: Option<Border>,
     /// A value that is left out of each window, in each channel by itself. The default is a TIFF's own.
     #[arg(long, value_name = "VALUE", value_parser = scalar, allow_hyphen_values = true)]
@@ -111,18 +124,40 @@ pub struct Steps {
     /// What an average divides by: valid, padded, full or a number.
     #[arg(long, value_parser = divisor)]
     divisor: Option<Divisor>,
+    /// Which of a window's taps count: disc, diamond, cross, or rows of 0 and 1 such as '[[0,1,0],[1,1,1],[0,1,0]]'.
+    #[arg(long, value_parser = footprint, conflicts_with = "argmax")]
+    footprint: Option<Footprint>,
+    /// What --std and --var take from the number of taps before they divide by it: 0, or 1 for a sample.
+    #[arg(long)]
+    ddof: Option<u32>,
+    /// A window with fewer taps than this that aren't missing gives nodata, or else NaN.
+    #[arg(long, value_name = "TAPS")]
+    min_count: Option<u32>,
+    /// Whether every step keeps the size.
+    #[arg(skip)]
+    pub are_filters: bool,
 }
 
 impl Steps {
-    pub const NEEDED: &str =
-        "say how to pool, with --max, --min, --avg, --median, --mode, --argmax, --open or --close";
+    pub const NEEDED: &str = "say how to pool, with --max, --min, --avg, --median, --mode, --std, --quantile, --open or another step that --help lists";
 
     pub fn given(&self) -> &[(Kind, Window)] {
         &self.given.0
     }
 
     pub fn has(&self, reduce: Reduce) -> bool {
-        self.given().iter().any(|(kind, _)| *kind == Kind::Plain(reduce))
+        self.reductions().any(|own| own == reduce)
+    }
+
+    /// Whether any step makes values that its input may not have, which labels can't be.
+    pub fn makes_new_values(&self) -> bool {
+        !self.reductions().all(Reduce::picks_a_tap)
+    }
+
+    fn reductions(&self) -> impl Iterator<Item = Reduce> {
+        self.given()
+            .iter()
+            .map(|(kind, _)| if let Kind::Plain(reduce) = *kind { reduce } else { Reduce::Max })
     }
 
     /// Whether any flag here was given.
@@ -132,50 +167,75 @@ impl Steps {
 
     /// Whether any flag was given that names a window or says something of one.
     pub fn has_windows(&self) -> bool {
-        let Self { given, stride, padding, border, nodata: _, dilation, divisor } = self;
-        let options =
-            [stride.is_some(), padding.is_some(), border.is_some(), dilation.is_some(), divisor.is_some()];
-        !given.0.is_empty() || options.contains(&true)
+        let Self { given, stride, padding, border, dilation, divisor, footprint, ddof, min_count, .. } = self;
+        let shapes =
+            [stride.is_some(), padding.is_some(), border.is_some(), dilation.is_some(), footprint.is_some()];
+        !given.0.is_empty() || shapes.contains(&true) || divisor.is_some() || ddof.or(*min_count).is_some()
     }
 
     /// Refuses the flags that no step would use. An average may also be made for another purpose.
     pub fn check(&self, also_averages: bool) -> Result<()> {
         ensure!(!self.given().is_empty(), Self::NEEDED);
         ensure!(also_averages || self.has(Reduce::Avg) || self.divisor.is_none(), "--divisor is for --avg");
-        let moves = self.given().iter().any(|(kind, _)| !matches!(kind, Kind::Both(_)));
         ensure!(
-            moves || (self.stride.is_none() && self.padding.is_none()),
-            "--open and --close keep the size, so they take no --stride or --padding"
+            self.has(Reduce::Std) || self.has(Reduce::Var) || self.ddof.is_none(),
+            "--ddof is for --std and --var"
         );
-        Ok(())
+        ensure!(
+            !self.reductions().all(Reduce::is_morphology)
+                || (self.stride.is_none() && self.padding.is_none() && self.min_count.is_none()),
+            "--open, --close and their like keep the size, so they take no --stride, --padding or --min-count"
+        );
+        self.pools().map(drop)
     }
 
     /// Each pooling in turn.
-    pub fn pools(&self) -> Vec<Pool> {
-        let pools = |(kind, window): &(Kind, Window)| match *kind {
-            Kind::Plain(reduce) => vec![self.pool(reduce, window)],
-            Kind::Argmax => vec![self.pool(Reduce::Max, window).indices(Indices::Plane)],
-            // The second window mirrors the first, so that an even one doesn't shift the picture.
-            Kind::Both(reductions) => {
-                let pool = |(reduce, padding)| self.pool(reduce, window).stride(1).padding(padding);
-                reductions.into_iter().zip([Padding::SameLower, Padding::Same]).map(pool).collect()
-            }
+    pub fn pools(&self) -> Result<Vec<Pool>> {
+        let pool = |(kind, window): &(Kind, Window)| {
+            let op = match *kind {
+                Kind::Plain(reduce) => self.pool(reduce, window),
+                Kind::Argmax => self.pool(Reduce::Max, window).indices(Indices::Plane),
+            };
+            Ok(if self.are_filters { op.as_filter()? } else { op })
         };
-        self.given().iter().flat_map(pools).collect()
+        self.given().iter().map(pool).collect()
     }
 
     pub fn pool(&self, reduce: Reduce, window: &Window) -> Pool {
         let pool = Pool::new(reduce, window.clone());
-        let pool = self.stride.clone().map(per_axis).into_iter().fold(pool, Pool::stride);
         let pool = self.dilation.clone().map(per_axis).into_iter().fold(pool, Pool::dilation);
-        // A border with no padding to fill would do nothing.
-        let is_sliding = matches!(window, Window::Sliding(_));
-        let padding = self.padding.clone().or((self.border.is_some() && is_sliding).then_some(Padding::Same));
-        let pool = padding.into_iter().fold(pool, Pool::padding);
+        let pool = self.footprint.clone().into_iter().fold(pool, Pool::footprint);
         let pool = self.border.into_iter().fold(pool, Pool::border);
         let pool = self.nodata.into_iter().fold(pool, Pool::nodata);
-        self.divisor.filter(|_| reduce == Reduce::Avg).into_iter().fold(pool, Pool::divisor)
+        if reduce.is_morphology() {
+            return pool;
+        }
+        let pool = self.stride.clone().map(per_axis).into_iter().fold(pool, Pool::stride);
+        // A border with no padding to fill would do nothing.
+        let needs_padding =
+            self.border.is_some() && matches!(window, Window::Sliding(_)) && !self.are_filters;
+        let padding = self.padding.clone().or(needs_padding.then_some(Padding::Same));
+        let pool =
+            self.min_count.into_iter().fold(padding.into_iter().fold(pool, Pool::padding), Pool::min_count);
+        match reduce {
+            Reduce::Avg => self.divisor.into_iter().fold(pool, Pool::divisor),
+            Reduce::Std | Reduce::Var => self.ddof.into_iter().fold(pool, Pool::ddof),
+            _ => pool,
+        }
     }
+}
+
+fn quantile(values: &[&String]) -> Result<(Kind, Window)> {
+    let share = values[0].parse().context("expected a share from 0 to 1, and then a window")?;
+    Ok((Kind::Plain(Reduce::Quantile(share)), window(values[1])?))
+}
+
+fn footprint(text: &str) -> Result<Footprint> {
+    Ok(Footprint::try_from(if text.starts_with('[') {
+        serde_json::from_str(text)?
+    } else {
+        serde_json::json!(text)
+    })?)
 }
 
 fn window(text: &str) -> Result<Window> {

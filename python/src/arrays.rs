@@ -23,7 +23,11 @@ pub struct Arrays<'a> {
 impl Arrays<'_> {
     pub fn pool(mut self, pooler: &Pooler, job: &Job) -> Result<(), Error> {
         let pooler = pooler.for_job(job)?;
-        match (pooler.backend() == Backend::Cpu).then(|| self.prepare_in_place(job)).flatten() {
+        // In place, a chain would hold the whole of what lies between its steps.
+        match (pooler.backend() == Backend::Cpu && !job.is_chain())
+            .then(|| self.prepare_in_place(job))
+            .flatten()
+        {
             Some(mut prepared) => prepared.run(self.slices()),
             None => {
                 let slab = if pooler.backend() == Backend::Gpu { GPU_SLAB } else { CPU_SLAB };

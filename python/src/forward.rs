@@ -6,12 +6,12 @@ use numpy::prelude::*;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use wgpu_pooling::{Error, Job, TensorInfo};
+use wgpu_pooling::{Error, Job, Pool, TensorInfo};
 
 use crate::arrays::Arrays;
 use crate::backend;
 use crate::memory::{Array, NumPy};
-use crate::request::Request;
+use crate::request::{Request, names_a_type};
 use crate::strided::in_order;
 
 /// The shape of a whole array, and the start and end on each axis of the part of its result to make.
@@ -39,8 +39,8 @@ pub fn pool<'py>(
         None => job.output().shape().to_vec(),
     };
 
-    let order =
-        if job.layout().is_some() { (0..shape.len()).collect() } else { input.elements.memory_order() };
+    let has_a_layout = job.layout().is_some() || job.ops()[1..].iter().any(|op| op.get_axes().is_none());
+    let order = if has_a_layout { (0..shape.len()).collect() } else { input.elements.memory_order() };
     let descr = output_descr(&input, &job)?;
     let mut values = match out {
         Some(out) => checked(out, &descr, &shape)?,
@@ -71,17 +71,25 @@ pub fn pool<'py>(
 
 /// The same job on the array with its axes in this `order`, which is the one that they have in memory.
 fn transposed(job: &Job, order: &[usize]) -> Result<Job, Error> {
-    let place = |axis| order.iter().position(|other| other == axis).map(|place| place as isize);
-    let op = job.op().clone().axes(job.axes().iter().filter_map(place).collect::<Vec<_>>());
+    let place = |axis: &isize| {
+        let axis = axis.rem_euclid(order.len() as isize) as usize;
+        order.iter().position(|&other| other == axis).map(|place| place as isize)
+    };
+    let first: Vec<_> = job.axes().iter().map(|&axis| axis as isize).collect();
+    let moved = |op: &Pool| {
+        let axes = op.get_axes().unwrap_or(&first);
+        op.clone().axes(axes.iter().filter_map(place).collect::<Vec<_>>())
+    };
+    let ops: Vec<_> = job.ops().iter().map(moved).collect();
     let (input, shape) = (job.input(), in_order(job.input().shape(), order));
     let weights = input.weights().map(|weights| weights.dense(&shape));
-    Job::forward(&op, &weights.iter().try_fold(input.dense(&shape), TensorInfo::with_weights)?)
+    Job::chain(&ops, &weights.iter().try_fold(input.dense(&shape), TensorInfo::with_weights)?)
 }
 
 /// A result of the input's type keeps its byte order, and is of booleans if the input is and no type was named.
 pub fn output_descr<'py>(input: &Array<'py>, job: &Job) -> PyResult<Bound<'py, numpy::PyArrayDescr>> {
     let (dtype, own) = (job.output().dtype(), input.object.dtype());
-    if dtype == input.elements.dtype && !(own.kind() == b'b' && job.op().get_output_type().is_some()) {
+    if dtype == input.elements.dtype && !(own.kind() == b'b' && names_a_type(job)) {
         return Ok(own);
     }
     numpy::PyArrayDescr::new(own.py(), format!("{}{}", &dtype.name()[..1], dtype.size()))

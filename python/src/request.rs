@@ -4,7 +4,7 @@ use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::Value;
-use wgpu_pooling::{Convention, DType, Error, Job, Pool, Quantization, Scalar, TensorInfo};
+use wgpu_pooling::{Border, Convention, DType, Error, Job, Pool, Quantization, Scalar, TensorInfo};
 
 use crate::errors::exception;
 use crate::keywords::{self, Keys};
@@ -39,25 +39,44 @@ impl Request {
         T::try_from(self.keys.clone().into()).map_err(exception)
     }
 
-    /// Checks a pooling, and gives its job on the whole array.
+    /// Checks a pooling or a chain, and gives its job on the whole array.
     pub fn job(&self) -> PyResult<Job> {
-        let op: Pool = self.descriptor()?;
-        let job = Job::forward(&op, &self.input).map_err(exception)?;
+        let mut ops = steps(self.keys.clone()).map_err(exception)?;
+        let job = Job::chain(&ops, &self.input).map_err(exception)?;
         // Any byte but 0 and 1 would be no boolean.
-        let picks = op.get_reduce().picks_a_tap() && op.get_border().is_none() && op.get_clamp().is_none();
-        if !self.is_bool || op.get_output_type().is_some() || job.output().dtype() != DType::U8 || picks {
+        let picks = |op: &Pool| {
+            let adds_a_value =
+                matches!(op.get_border(), Some(Border::Constant(_))) || op.get_clamp().is_some();
+            op.get_reduce().picks_a_tap() && !adds_a_value
+        };
+        if !self.is_bool || names_a_type(&job) || job.output().dtype() != DType::U8 || ops.iter().all(picks) {
             return Ok(job);
         }
-        let within = |bound: Scalar| bound.to_f64().clamp(0.0, 1.0);
-        let (low, high) = op.get_clamp().map_or((0.0, 1.0), |(low, high)| (within(low), within(high)));
-        Job::forward(&op.clamp(low, high), &self.input).map_err(exception)
+        let (last, within) = (ops.len() - 1, |bound: Scalar| bound.to_f64().clamp(0.0, 1.0));
+        let (low, high) = ops[last].get_clamp().map_or((0.0, 1.0), |(low, high)| (within(low), within(high)));
+        ops[last] = ops[last].clone().clamp(low, high);
+        Job::chain(&ops, &self.input).map_err(exception)
     }
 }
 
-/// The JSON descriptor that pools a mask as these keywords pool its array.
+pub fn names_a_type(job: &Job) -> bool {
+    job.ops().iter().any(|op| op.get_output_type().is_some())
+}
+
+/// The step that has these keys, and then those that are `following` it. Each may be a `filter`.
+fn steps(mut first: Keys) -> Result<Vec<Pool>, Error> {
+    let following = first.remove("following").and_then(|steps| steps.as_array().cloned());
+    let step = |mut keys: Value| {
+        let is_filter = keys.as_object_mut().and_then(|keys| keys.remove("filter")) == Some(true.into());
+        Pool::try_from(keys).and_then(|op| if is_filter { op.as_filter() } else { Ok(op) })
+    };
+    [first.into()].into_iter().chain(following.into_iter().flatten()).map(step).collect()
+}
+
+/// The JSON descriptors that pool a mask as these keywords pool its array.
 #[pyfunction]
-pub fn for_mask(keywords: &Bound<'_, PyDict>) -> PyResult<String> {
+pub fn for_mask(keywords: &Bound<'_, PyDict>) -> PyResult<Vec<String>> {
     let mut keys = keywords::descriptor(keywords)?;
     keys.remove("quantization");
-    Ok(Pool::try_from(Value::from(keys)).map_err(exception)?.for_mask().to_json())
+    Ok(steps(keys).map_err(exception)?.iter().map(|op| op.for_mask().to_json()).collect())
 }

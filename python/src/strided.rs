@@ -103,6 +103,10 @@ fn copy<const SIZE: usize>(
     if !inner.is_empty() {
         return places.for_each(|place| copy::<SIZE>(source, target, place, inner, swaps));
     }
+    if strides == [SIZE as isize; 2] && !swaps {
+        let [from, to] = first.map(|start| start as usize..start as usize + length * SIZE);
+        return target[to].copy_from_slice(&source[from]);
+    }
     for [from, to] in places {
         let element = &mut target[to as usize..][..SIZE];
         element.copy_from_slice(&source[from as usize..][..SIZE]);

@@ -1,9 +1,9 @@
-"""Max, average, median and mode pooling in 1D to 3D, for NumPy, Dask and Zarr arrays.
+"""Pooling, filters and morphology in 1D to 3D, for NumPy, Dask and Zarr arrays.
 
 `wgpu_pooling.torch` has PyTorch's pooling functions and modules, and `wgpu_pooling.ome_zarr` writes pyramids.
 """
 
-from ._calls import device_name, peaks, pool, pyramid
-from ._types import Backend, Options, Reduce, Window
+from ._calls import chain, device_name, filter, peaks, pool, pyramid
+from ._types import Backend, Options, Reduce, Step, Window
 
-__all__ = ["Backend", "Options", "Reduce", "Window", "device_name", "peaks", "pool", "pyramid"]
+__all__ = ["Backend", "Options", "Reduce", "Step", "Window", "chain", "device_name", "filter", "peaks", "pool", "pyramid"]

@@ -1,8 +1,9 @@
-"""`pool`, `pyramid` and `peaks`."""
+"""`pool`, `filter`, `chain`, `pyramid` and `peaks`."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _weighted
 from ._arrays import axis_names, in_memory, is_chunked, label_metadata, stand_in
-from ._types import Backend, Chunked, Indices, Layout, LevelOptions, Options, PerAxis, Quantization, Reduce, Window
+from ._types import (Backend, Chunked, FilterOptions, Indices, Layout, LevelOptions, Options, PerAxis, Quantization, Reduce, Step, Window)
 
 if TYPE_CHECKING:
     from dask.array import Array as Lazy
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 def pool(
     array: Chunked,
     reduce: Reduce,
-    window: Window,
+    window: Window | None = None,
     *,
     indices: None = None,
     backend: Backend | None = None,
@@ -30,7 +31,7 @@ def pool(
 def pool(
     array: Chunked,
     reduce: Reduce,
-    window: Window,
+    window: Window | None = None,
     *,
     indices: Indices,
     backend: Backend | None = None,
@@ -40,7 +41,7 @@ def pool(
 def pool(
     array: ArrayLike,
     reduce: Reduce,
-    window: Window,
+    window: Window | None = None,
     *,
     indices: None = None,
     out: NDArray[Any] | None = None,
@@ -51,7 +52,7 @@ def pool(
 def pool(
     array: ArrayLike,
     reduce: Reduce,
-    window: Window,
+    window: Window | None = None,
     *,
     indices: Indices,
     out: NDArray[Any] | None = None,
@@ -61,19 +62,20 @@ def pool(
 def pool(
     array: Chunked | ArrayLike,
     reduce: Reduce,
-    window: Window,
+    window: Window | None = None,
     *,
     indices: Indices | None = None,
     out: NDArray[Any] | None = None,
     backend: Backend | None = None,
     **options: Unpack[Options],
 ) -> Any:
-    """Reduces each window of `array` to one element, which has the same type unless a sum or a norm would outgrow it.
+    """Reduces each window of `array` to one element, which has the same type unless the result would outgrow that.
 
     `axes` names one to three axes to pool. The default is all of them, or the spatial ones of a Zarr array that names
     its axes, and is refused where it might mix colours. `window`, `stride`, `dilation` and `padding` are one value for
-    all of those, or one for each in the order of `axes`. The stride is the window unless it is given. `Options` lists
-    the other keywords.
+    all of those, or one for each in the order of `axes`. The stride is the window unless it is given. A `footprint` keeps
+    only some of a window's taps. It is "disc", "diamond" or "cross", or an array, which needs no `window`. `Options`
+    lists the other keywords.
 
     `weights` are broadcast to the array's shape. An element whose weight is 0 is left out, and "avg" and "sum" multiply
     the others by theirs. A masked array leaves out what is masked, and gives a masked array.
@@ -81,16 +83,108 @@ def pool(
     With `indices`, the result is the values and where each came from. The values are written into `out` if it is
     given. `backend` demands "cpu" or "gpu". A Dask or Zarr array gives a lazy Dask array.
     """
-    weights = options.pop("weights", None)
-    keywords = {"reduce": reduce, "window": window, "indices": indices, **options}
+    return _run(array, _keys({"reduce": reduce, "window": window, "indices": indices, **options}), out, backend)
+
+
+def _keys(step: Mapping[str, Any]) -> dict[str, Any]:
+    """A step's keywords, without the spellings that are NumPy's own."""
+    keys, reduce, footprint = dict(step), step.get("reduce"), step.get("footprint")
+    if isinstance(reduce, str) and reduce == "mean":
+        keys["reduce"] = "avg"
+    if isinstance(footprint, np.ndarray) and footprint.dtype.kind in "biuf":
+        keys["footprint"] = (footprint != 0).view(np.uint8)
+    return keys
+
+
+def _run(array: Any, keywords: dict[str, Any], out: NDArray[Any] | None, backend: Backend | None) -> Any:
+    weights = keywords.pop("weights", None)
     if is_chunked(array):
         from . import _chunked
 
         if out is not None:
             raise TypeError("invalid out: the result is lazy; write it with dask.array.store")
         return _chunked.pool(_chunked.as_dask(array), weights, keywords, backend, axis_names(array))
-    pooled = _weighted.pool(in_memory(array), weights, keywords, out, backend)
-    return pooled[0] if indices is None else pooled
+    values, indices = _weighted.pool(in_memory(array), weights, keywords, out, backend)
+    return values if indices is None else (values, indices)
+
+
+@overload
+def filter(
+    array: Chunked,
+    reduce: Reduce,
+    window: PerAxis | None = None,
+    *,
+    backend: Backend | None = None,
+    **options: Unpack[FilterOptions],
+) -> Lazy: ...
+@overload
+def filter(
+    array: ArrayLike,
+    reduce: Reduce,
+    window: PerAxis | None = None,
+    *,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+    **options: Unpack[FilterOptions],
+) -> NDArray[Any]: ...
+def filter(
+    array: Chunked | ArrayLike,
+    reduce: Reduce,
+    window: PerAxis | None = None,
+    *,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+    **options: Unpack[FilterOptions],
+) -> Any:
+    """Reduces the window around each element of `array`, so that the result has the same shape.
+
+    It is `pool` with a stride of 1, a window that is centred as SciPy's is, and a `border` that is "symmetric" unless
+    another is given. `reduce` may also be "open", "close", "gradient", "tophat" or "blackhat".
+    """
+    return _run(array, _keys({"reduce": reduce, "window": window, "filter": True, **options}), out, backend)
+
+
+@overload
+def chain(
+    array: Chunked,
+    steps: Sequence[Step],
+    *,
+    axes: PerAxis | None = None,
+    weights: ArrayLike | None = None,
+    quantization: Quantization | None = None,
+    backend: Backend | None = None,
+) -> Lazy: ...
+@overload
+def chain(
+    array: ArrayLike,
+    steps: Sequence[Step],
+    *,
+    axes: PerAxis | None = None,
+    weights: ArrayLike | None = None,
+    quantization: Quantization | None = None,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+) -> NDArray[Any]: ...
+def chain(
+    array: Chunked | ArrayLike,
+    steps: Sequence[Step],
+    *,
+    axes: PerAxis | None = None,
+    weights: ArrayLike | None = None,
+    quantization: Quantization | None = None,
+    out: NDArray[Any] | None = None,
+    backend: Backend | None = None,
+) -> Any:
+    """Takes `array` through each of `steps` in turn, a slab at a time, so that no whole result between them is held.
+
+    A step is a dict with "reduce", "window" and any of `pool`'s options. With `"filter": True` it is what `filter`
+    would do. One that names no axes or no nodata has those of the step before it.
+    """
+    if not steps or not all(isinstance(step, Mapping) and "indices" not in step for step in steps):
+        raise ValueError("invalid steps: they must be one or more dicts of keywords, with no indices")
+    first, *following = map(_keys, steps)
+    shared = {"axes": axes, "weights": weights, "quantization": quantization, "following": following}
+    return _run(array, shared | first, out, backend)
 
 
 @overload
@@ -131,7 +225,7 @@ def pyramid(
     weights, reduce = options.pop("weights", None), reduce or usual_reduction(array)
     if not is_chunked(array):
         array = in_memory(array)
-    keywords = {"reduce": reduce, "levels": levels, "factor": factor, **options}
+    keywords = _keys({"reduce": reduce, "levels": levels, "factor": factor, **options})
     planned = _native.levels(stand_in(array), keywords, axis_names(array))
     if is_chunked(array):
         from . import _chunked

@@ -1,13 +1,19 @@
 """The types of the arguments. Rust checks their values."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, Required, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike, DTypeLike
 
 PerAxis: TypeAlias = int | Sequence[int]
 Backend: TypeAlias = Literal["cpu", "gpu", "reference"]
-Reduce: TypeAlias = Literal["max", "min", "avg", "sum", "l2", "rms", "median", "mode"] | Mapping[Literal["lp"], float]
+Reduce: TypeAlias = (
+    Literal["max", "min", "avg", "mean", "sum", "l2", "rms", "median", "mode", "var", "std"]
+    | Literal["open", "close", "gradient", "tophat", "blackhat"]
+    | Mapping[Literal["lp", "quantile"], float]
+)
+Footprint: TypeAlias = Literal["disc", "diamond", "cross"] | ArrayLike
+Border: TypeAlias = Literal["edge", "reflect", "symmetric"] | Mapping[Literal["constant"], float]
 Window: TypeAlias = PerAxis | Literal["global"] | Mapping[Literal["adaptive", "area"], PerAxis]
 Layout: TypeAlias = Literal["channels_first", "channels_last"]
 Indices: TypeAlias = Literal["plane", "image", "tensor", "tensor_column_major", "window", "window_column_major"]
@@ -27,26 +33,49 @@ class Quantization(TypedDict):
     zero_point: int
 
 
-class LevelOptions(TypedDict, total=False):
-    """The keywords that `pool` and `pyramid` share."""
-
+class _Values(TypedDict, total=False):
     axes: PerAxis | None
     layout: Layout | None
     nan: Literal["propagate", "ignore"] | None
     nodata: float | None
-    weights: ArrayLike | None
+    min_count: int | None
+    ddof: int | None
     clamp: tuple[float | None, float | None] | None
-    quantization: Quantization | None
     output_quantization: Quantization | None
     output_type: DTypeLike | None
 
 
-class Options(LevelOptions, total=False):
-    """The keywords of `pool`. All but `weights` and `quantization` are the descriptor's keys, and `None` is a default."""
-
-    stride: PerAxis | None
+class _Taps(TypedDict, total=False):
+    footprint: Footprint | None
     dilation: PerAxis | None
+    border: Border | None
+
+
+class _Moves(TypedDict, total=False):
+    stride: PerAxis | None
     padding: int | Sequence[int | Sequence[int]] | Literal["valid", "same", "same_lower"] | None
-    border: Literal["edge", "reflect", "symmetric"] | Mapping[Literal["constant"], float] | None
     rounding: Literal["floor", "ceil", "ceil_keep_last", "floor_drop_last"] | None
     divisor: Literal["valid", "padded", "full"] | int | None
+
+
+class LevelOptions(_Values, total=False):
+    """The keywords that `pool` and `pyramid` share."""
+
+    weights: ArrayLike | None
+    quantization: Quantization | None
+
+
+class FilterOptions(LevelOptions, _Taps):
+    """The keywords of `filter`."""
+
+
+class Options(FilterOptions, _Moves):
+    """The keywords of `pool`. All but `weights` and `quantization` are the descriptor's keys, and `None` is a default."""
+
+
+class Step(_Values, _Taps, _Moves, total=False):
+    """One step of `chain`: a descriptor's keys. With `filter`, it keeps the size as that function does."""
+
+    reduce: Required[Reduce]
+    window: Window | None
+    filter: bool

@@ -52,7 +52,8 @@ def pool(
     if not (is_masked(array) or is_masked(out)):
         return values, indices
     has_weight = np.broadcast_to(True, array.shape) if all_weights is None else all_weights != 0
-    is_there, _ = _native.pool(has_weight, None, json.loads(_native.for_mask(keywords)), None, backend, part)
+    first, *following = map(json.loads, _native.for_mask(keywords))
+    is_there, _ = _native.pool(has_weight, None, {**first, "following": following}, None, backend, part)
     fill_value = getattr(array, "fill_value", None) if values.dtype == array.dtype else None
     masked: Any = values if is_masked(values) else np.ma.masked_array(values, fill_value=fill_value)
     masked.mask = ~is_there

@@ -2,7 +2,15 @@
 // of the input. Or it is a run of taps in one of the tables that earlier passes have left, one behind another along z.
 //
 // It needs these, from a file, from one file of a folder, or from the prelude:
-//   x
+//   common/grid: anchor locate
+//   common/lanes: Lanes as_lanes as_results
+//   common/line: fold_line
+//   common/masks: keep_all keep_row
+//   common/numbers: nearest
+//   common/store: store
+//   common/table: table_word
+//   source/: load
+//   src/shader/: CHANNELS CLIPPED GROUP_SIZE INPUT_LANES TILE
 
 // The first tap of the thread's first window.
 var<private> corner: vec4<u32>;

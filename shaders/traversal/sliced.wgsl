@@ -3,13 +3,14 @@
 // is in few of them.
 //
 // It needs these, from a file, from one file of a folder, or from the prelude:
+//   accumulator/ or back/: Acc
 //   common/grid: locate
 //   common/params: Divider
 //   common/row: in_tensor
+//   order/: BETWEEN picked place_among rank_at
 //   order/one_by_one: store_picks
-//   order/slices: median_at number_of sliced_patch
-//   src/shader/: GROUP_SIZE INTERLEAVED PATCH TILE
-//   traversal/sorting: STEP
+//   order/slices: number_of sliced_patch
+//   src/shader/: GROUP_SIZE INTERLEAVED PATCH STEP TILE
 
 // The workgroup's first output.
 var<private> piece: vec4<u32>;

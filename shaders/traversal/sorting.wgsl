@@ -13,7 +13,7 @@
 //   src/shader/: ALL_COUNT CHANNELS DILATION GROUP_SIZE LANES TAPS
 
 const COLUMNS = SPAN * CHANNELS;
-const STEP = DILATION.x * CHANNELS;
+const TAP_STEP = DILATION.x * CHANNELS;
 // A tally counts taps in its low bits, and NaNs above them.
 const ONE_NAN = 0x100u;
 
@@ -35,7 +35,7 @@ fn row_of(accs: Spanned) -> Row {
     }
     for (var lane = 0u; lane < LANES; lane++) { // unrolled
         for (var tap = 0u; tap < TAPS.x; tap++) { // unrolled
-            row.tallies[lane] += tallies[lane + tap * STEP];
+            row.tallies[lane] += tallies[lane + tap * TAP_STEP];
         }
     }
     return row;
@@ -53,11 +53,11 @@ fn medians(rows: Rows) -> Lanes {
     var results: Lanes;
     var pairs: array<array<Ranks, 2>, LANES>;
     for (var lane = 0u; lane < LANES; lane++) { // unrolled
-        let side = lane / STEP % 2u;
+        let side = lane / TAP_STEP % 2u;
         if side == 0u {
             var under: array<Stack, TAPS.x + 1u>;
             for (var tap = 0u; tap < TAPS.x + 1u; tap++) { // unrolled
-                under[tap] = columns[min(lane + tap * STEP, COLUMNS - 1u)];
+                under[tap] = columns[min(lane + tap * TAP_STEP, COLUMNS - 1u)];
             }
             pairs[lane] = sorted_pair(under);
         }
@@ -66,7 +66,7 @@ fn medians(rows: Rows) -> Lanes {
             tally += rows[y].tallies[lane];
         }
         let count = select(select(tally, tally % ONE_NAN, INPUT_IS_FLOAT), COUNT, ALL_COUNT);
-        let median = middle_of(pairs[lane - side * STEP][1u - side], count);
+        let median = middle_of(pairs[lane - side * TAP_STEP][1u - side], count);
         results[lane] = Acc(settled(median, count, INPUT_IS_FLOAT & (tally >= ONE_NAN)), 0);
     }
     return results;

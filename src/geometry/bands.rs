@@ -36,6 +36,11 @@ impl Bands {
         Self { alpha: Some(band), ..self }
     }
 
+    /// The band that is straight alpha, if one is.
+    pub fn alpha(self) -> Option<usize> {
+        self.alpha
+    }
+
     /// The job that pools the prepared form of `picture`. Its last axis has one element if it counts whole colours.
     pub fn job(self, op: &Pool, picture: &TensorInfo) -> Result<Job> {
         let (plain, shape) = (Job::forward(op, picture)?, picture.shape());

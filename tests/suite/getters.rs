@@ -1,8 +1,8 @@
 //! Whatever can be set on a `Pool`, a `Job` or a `Target` can be read back.
 
 use wgpu_pooling::{
-    DType, DeviceClass, Direction, Divisor, Family, Indices, Job, Layout, Nan, Padding, PerAxis, Pool,
-    Quantization, Reduce, Rounding, Target, TensorInfo, TexelFormat, TextureInfo, Window,
+    DType, DeviceClass, Direction, Divisor, Family, Footprint, Indices, Job, Layout, Nan, Padding, PerAxis,
+    Pool, Quantization, Reduce, Rounding, Target, TensorInfo, TexelFormat, TextureInfo, Window,
 };
 
 #[test]
@@ -27,6 +27,12 @@ fn a_pool_gives_back_each_option_that_was_set() {
     assert_eq!(op.get_clamp(), Some((0.5.into(), f64::INFINITY.into())));
     assert_eq!(op.get_output_quantization(), Some(Quantization::new(0.25, 8)));
     assert_eq!(op.get_output_type(), Some(DType::F32));
+
+    let op = Pool::std(3).footprint(Footprint::Cross).ddof(1).min_count(2);
+    assert_eq!(
+        (op.get_footprint(), op.get_ddof(), op.get_min_count()),
+        (Some(&Footprint::Cross), Some(1), Some(2))
+    );
 
     let plain = Pool::max(2);
     assert_eq!((plain.get_stride(), plain.get_dilation(), plain.get_padding()), (None, None, None));

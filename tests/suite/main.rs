@@ -6,6 +6,7 @@ mod axes;
 mod back;
 mod binding;
 mod cache;
+mod chains;
 mod choice;
 mod compiling;
 mod coverage;
@@ -15,6 +16,7 @@ mod errors;
 mod examples;
 mod families;
 mod faults;
+mod footprints;
 mod fragments;
 mod frameworks;
 mod fuzz;
@@ -35,6 +37,7 @@ mod result_types;
 mod shaders;
 mod shapes;
 mod slabs;
+mod statistics;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the CPU's tests")]
 mod support;

@@ -32,6 +32,7 @@ fn every_family_pools_random_tensors_of_either_layout_into_textures() {
         let (op, size) = std::iter::repeat_with(|| draw::texture_problem(&mut rng, family, format))
             .find(|(op, _)| {
                 op.get_indices().is_none()
+                    && op.get_min_count().is_none()
                     && op.get_output_type().is_none()
                     && op.get_output_quantization().is_none()
             })

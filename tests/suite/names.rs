@@ -52,9 +52,10 @@ fn keys_of<T: Debug>(read: fn(&str) -> Result<T>) -> Names {
     between(&message, "the keys are ", ";").split(", ").map(str::to_owned).collect()
 }
 
-const NAMED_VALUES: [(&str, &str); 9] = [
+const NAMED_VALUES: [(&str, &str); 10] = [
     ("reduce", "Reduce"),
     ("window", "PoolWindow"),
+    ("footprint", "Footprint"),
     ("padding", "Padding"),
     ("border", "Border"),
     ("rounding", "Rounding"),
@@ -91,24 +92,27 @@ fn typescript_has_the_librarys_names() {
 #[test]
 fn python_has_the_librarys_names_in_its_own_case() {
     let text = source("python/wgpu_pooling/_types.py");
-    let literals = |start: &str| camel_case(quoted(between(&text, start, "\n")));
+    let literals = |start: &str| {
+        let is_wrapped = between(&text, start, "\n").ends_with('(');
+        camel_case(quoted(between(&text, start, if is_wrapped { "\n)" } else { "\n" })))
+    };
     for (key, name) in NAMED_VALUES {
         let alias = format!("\n{}: TypeAlias", name.trim_start_matches("Pool"));
         let start = if text.contains(&alias) { alias } else { format!("    {key}: ") };
-        assert_eq!(literals(&start), values_of(key), "{key}");
+        assert_eq!(&literals(&start) - &Names::from(["mean".into()]), values_of(key), "{key}");
     }
     assert_eq!(literals("\nBackend: "), all(Backend::ALL));
 
-    // The others are arguments of their own, and the quantisation and the weights are the input's.
+    // The others are arguments of their own.
     let options = |classes: &[&str], others: &[&str]| {
         let class =
             |name: &&str| keys(between(between(&text, &format!("class {name}("), "\n\n\n"), "\n", "\0"));
-        let given = classes.iter().flat_map(class).filter(|key| key != "quantization" && key != "weights");
+        let given = classes.iter().flat_map(class);
         camel_case(given.chain(others.iter().map(|&key| key.to_owned())).collect())
     };
     assert_eq!(
-        options(&["LevelOptions", "Options"], &["reduce", "window", "indices"]),
+        options(&["_Values", "_Taps", "_Moves"], &["reduce", "window", "indices"]),
         keys_of(Pool::from_json)
     );
-    assert_eq!(options(&["LevelOptions"], &["reduce", "levels", "factor"]), keys_of(Pyramid::from_json));
+    assert_eq!(options(&["_Values"], &["reduce", "levels", "factor"]), keys_of(Pyramid::from_json));
 }

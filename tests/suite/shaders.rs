@@ -121,6 +121,9 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
     for dtype in data::gpu_types() {
         let input = TensorInfo::new(dtype, [1, 3, 90, 90]);
         add(&Job::peaks(&Peaks::new(3, 5), &input).unwrap(), Target::default().with_width(0));
+        for op in [Pool::median(3).as_filter().unwrap(), Pool::new(Reduce::Tophat, 3)] {
+            add(&Job::forward(&op, &input).unwrap(), Target::default());
+        }
         let masked =
             input.clone().with_weights(&TensorInfo::new(wgpu_pooling::DType::U8, [1, 1, 90, 90])).unwrap();
         add(&Job::peaks(&Peaks::new(3, 5).nodata(1), &masked).unwrap(), Target::default());

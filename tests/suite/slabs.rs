@@ -8,8 +8,9 @@ use wgpu_pooling::{
     Store, Target, TensorInfo, TensorView, Window,
 };
 
+use crate::support::chunks::Chunks;
 use crate::support::draw::{self, setting};
-use crate::support::harness::{Direction, Instance, Problem};
+use crate::support::harness::{Direction, Problem};
 use crate::support::{depth, gpu, poolers};
 
 const DIRECTIONS: [Direction; 6] = [
@@ -72,64 +73,6 @@ fn uses_gpu(number: usize) -> bool {
     number.is_multiple_of(16) && depth::takes(number / 16, 7)
 }
 
-/// A store in memory, which knows the largest read and how often each element was written.
-struct Chunks<'a> {
-    input: TensorView<'a>,
-    output: TensorInfo,
-    values: Vec<u8>,
-    indices: Option<Vec<u32>>,
-    writes: Vec<u8>,
-    largest_read: u64,
-    elements_read: u64,
-}
-
-impl<'a> Chunks<'a> {
-    fn new(instance: &'a Instance<'_>) -> Self {
-        let output = TensorInfo::new(DType::F32, instance.job.output().shape());
-        let count = output.element_count() as usize;
-        Self {
-            input: instance.input(),
-            output,
-            values: vec![0; count * instance.job.output().dtype().size()],
-            indices: None,
-            writes: vec![0; count],
-            largest_read: 0,
-            elements_read: 0,
-        }
-    }
-
-    fn check(&self, instance: &Instance<'_>, pooler: &Pooler) {
-        assert!(self.writes.iter().all(|&writes| writes == 1));
-        instance.compare_bytes(&self.values, self.indices.as_deref(), pooler.backend().name());
-    }
-}
-
-impl Store for Chunks<'_> {
-    type Error = Error;
-
-    fn read(&mut self, region: &[Range<usize>]) -> Result<TensorView<'_>, Error> {
-        let view = self.input.crop(region)?;
-        self.largest_read =
-            self.largest_read.max(view.info().element_count() * view.info().dtype().size() as u64);
-        self.elements_read += view.info().element_count();
-        Ok(view)
-    }
-
-    fn write(&mut self, region: &[Range<usize>], output: Output) -> Result<(), Error> {
-        let (bytes, size) = (output.values.as_bytes(), output.values.info().dtype().size());
-        for (number, place) in
-            self.output.crop(region)?.runs().flatten().map(|place| place as usize).enumerate()
-        {
-            self.values[place * size..][..size].copy_from_slice(&bytes[number * size..][..size]);
-            self.writes[place] += 1;
-            if let Some(indices) = &output.indices {
-                self.indices.get_or_insert_with(|| vec![0; self.writes.len()])[place] = indices[number];
-            }
-        }
-        Ok(())
-    }
-}
-
 #[test]
 fn regions_add_up_to_the_whole_on_every_back_end() {
     for (number, (problem, _, mut rng)) in problems_of_any_type(1, 600, 0).into_iter().enumerate() {
@@ -144,7 +87,7 @@ fn regions_add_up_to_the_whole_on_every_back_end() {
         }
         let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
         for pooler in poolers()[1..].iter().chain(uses_gpu(number).then_some(&on_gpu)) {
-            let mut chunks = Chunks::new(&instance);
+            let mut chunks = Chunks::new(&instance.job, instance.input());
             for ranges in &regions {
                 let region = instance.job.region(ranges).unwrap();
                 let output =
@@ -179,7 +122,7 @@ fn streamed_slabs_stay_within_their_size_and_add_up_to_the_whole() {
     for (number, (problem, size, mut rng)) in problems_of_any_type(2, 800, 1500).into_iter().enumerate() {
         let (instance, slab_size) = (problem.instance(&mut rng), (size / rng.u64(2..12)).max(600));
         let on_gpu = Pooler::from(gpu().with_target(target(&mut rng)));
-        let mut chunks = Chunks::new(&instance);
+        let mut chunks = Chunks::new(&instance.job, instance.input());
         let pooler = if uses_gpu(number) { on_gpu } else { poolers()[1 + number % 2].clone() };
         pooler.stream_blocking(&instance.job, slab_size, &mut chunks).unwrap();
         assert!(chunks.largest_read <= slab_size);
@@ -318,7 +261,7 @@ fn a_window_that_is_larger_than_a_slab_is_exact_in_every_reduction_and_type() {
                 let problem = Problem::new(op, TensorInfo::new(dtype, [1, 2, 20, 31]));
                 if problem.is_valid() {
                     let instance = problem.instance(&mut rng);
-                    let mut chunks = Chunks::new(&instance);
+                    let mut chunks = Chunks::new(&instance.job, instance.input());
                     pooler.stream_blocking(&instance.job, 300, &mut chunks).unwrap();
                     assert!(chunks.largest_read <= 300);
                     chunks.check(&instance, pooler);
@@ -348,7 +291,7 @@ fn overlapping_windows_that_nearly_fill_a_slab_are_pooled_together() {
                 if problem.is_valid() {
                     let (instance, slab_size) =
                         (problem.instance(&mut rng), 1100 + 250 * dtype.size() as u64);
-                    let mut chunks = Chunks::new(&instance);
+                    let mut chunks = Chunks::new(&instance.job, instance.input());
                     pooler.stream_blocking(&instance.job, slab_size, &mut chunks).unwrap();
                     chunks.check(&instance, pooler);
                     // Alone, each window would read some 600 elements.

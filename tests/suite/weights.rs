@@ -1,24 +1,10 @@
 //! Weights and area windows, worked by hand. The random problems of the other files draw them too.
 
-use wgpu_pooling::{
-    Border, DType, Divisor, Element, Job, Peaks, Pool, Reduce, Saved, TensorInfo, TensorView, Window,
-};
+use wgpu_pooling::{Border, DType, Divisor, Job, Peaks, Pool, Reduce, Saved, TensorInfo, TensorView, Window};
 
+use crate::support::lines::{gives, line};
+use crate::support::poolers;
 use crate::support::textures::refused;
-use crate::support::{data, poolers};
-
-fn line<T: Element>(elements: &[T]) -> TensorView<'_> {
-    TensorView::new(elements, [1, 1, elements.len()]).unwrap()
-}
-
-#[track_caller]
-fn gives(op: &Pool, input: &TensorView<'_>, want: &[f64]) {
-    for pooler in poolers() {
-        let got = data::values(&pooler.run_blocking(op, input.clone()).unwrap().values);
-        let agrees = |(got, want): (&f64, &f64)| got == want || (got - want).abs() <= 1e-6 * want.abs();
-        assert!(got.len() == want.len() && got.iter().zip(want).all(agrees), "{}: {got:?}", pooler.backend());
-    }
-}
 
 #[test]
 fn a_tap_of_no_weight_is_missing_whatever_its_value() {

@@ -197,9 +197,20 @@ fn shape(rng: &mut Rng, op: &mut Value, sizes: &[usize]) -> Vec<usize> {
 
 fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
     let lp = json!({ "lp": pick(rng, &[1.0, 1.5, 3.0, 11.0]) });
+    let quantile = json!({ "quantile": pick(rng, &[0.0, 0.1, 0.5, 0.5, 0.77, 1.0]) });
     let reductions = ["max", "min", "avg", "avg", "sum", "l2", "rms", "median", "mode"].map(Value::from);
-    op["reduce"] = pick(rng, &[&reductions[..], &[lp]].concat());
+    let spread = json!(pick(rng, &["var", "std"]));
+    op["reduce"] = pick(rng, &[&reductions[..], &[lp, quantile, spread]].concat());
+    let has_footprint = direction == Direction::Forward && op["window"].is_array() && rng.u8(0..6) == 0;
+    if has_footprint {
+        op["footprint"] = footprint(rng, &serde_json::from_value::<Vec<u32>>(op["window"].clone()).unwrap());
+    }
+    if direction == Direction::Forward && rng.u8(0..8) == 0 {
+        op["minCount"] = json!(pick(rng, &[1, 2, 3, 8, 40]));
+    }
     match op["reduce"].as_str() {
+        Some("var" | "std") if rng.bool() => op["ddof"] = json!(rng.u8(0..2)),
+        _ if has_footprint => {}
         Some("max" | "min") if rng.u8(0..4) > 0 => op["indices"] = json!(pick(rng, Indices::ALL).name()),
         Some("avg" | "rms") => {
             op["divisor"] =
@@ -232,6 +243,21 @@ fn options(rng: &mut Rng, op: &mut Value, dtype: DType, direction: Direction) {
         1 if takes_quantization(dtype) => op["outputQuantization"] = json!(quantization(rng, dtype)),
         _ => {}
     }
+}
+
+/// A named shape if the window can have one, or else taps that are scattered, in long runs, or all kept.
+pub fn footprint(rng: &mut Rng, window: &[u32]) -> Value {
+    fn taps(rng: &mut Rng, window: &[u32], share: f64) -> Value {
+        match window.split_first() {
+            Some((&count, rest)) => (0..count).map(|_| taps(rng, rest, share)).collect(),
+            None => json!(u8::from(rng.f64() < share)),
+        }
+    }
+    if window.iter().all(|taps| taps % 2 == 1) && rng.u8(0..4) > 0 {
+        return json!(pick(rng, &["disc", "diamond", "cross"]));
+    }
+    let share = pick(rng, &[0.1, 0.5, 0.9, 0.97, 1.0]);
+    taps(rng, window, share)
 }
 
 /// The ends of a type's range, and values that tied data has too.

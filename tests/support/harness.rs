@@ -77,6 +77,14 @@ impl Problem {
         matches!(self.op.get_reduce(), Reduce::L2 | Reduce::Rms | Reduce::Lp(_))
     }
 
+    fn is_spread(&self) -> bool {
+        matches!(self.op.get_reduce(), Reduce::Var | Reduce::Std)
+    }
+
+    fn is_quantile(&self) -> bool {
+        matches!(self.op.get_reduce(), Reduce::Quantile(_))
+    }
+
     /// The job, and its tensors before and after pooling.
     pub fn lay_out(&self, rng: &mut Rng) -> (Job, TensorInfo, TensorInfo) {
         let mut lay_out =
@@ -326,7 +334,7 @@ impl Instance<'_> {
     pub fn compare_bytes(&self, bytes: &[u8], indices: Option<&[u32]>, kernels: &str) {
         let dtype = self.job.output().dtype();
         let values: Vec<_> = bytes.chunks(dtype.size()).map(|bytes| data::decode(dtype, bytes)).collect();
-        if !matches!(dtype, DType::U64 | DType::I64) || self.problem.is_norm() {
+        if !matches!(dtype, DType::U64 | DType::I64) || self.problem.is_norm() || self.problem.is_spread() {
             return self.compare(&values, indices, kernels);
         }
         let want = self.run_on(&reference());
@@ -340,7 +348,7 @@ impl Instance<'_> {
             "{}",
             self.describe()
         );
-        let steps = u64::from(self.has_fractions());
+        let steps = u64::from(self.has_fractions() || self.problem.is_quantile());
         for (got, want) in in_order(bytes).zip(in_order(want.values.as_bytes())) {
             let is_astride = nodata.is_some_and(|value| got.min(want) < value && value < got.max(want));
             assert!(
@@ -355,8 +363,11 @@ impl Instance<'_> {
         let oracle = reference();
         let want = self.run_on(&oracle);
         let (wanted, dtype) = (data::values(&want.values), want.values.info().dtype());
-        let scales = self.error_scales(&oracle, &wanted);
         let bound = if dtype.size() == 8 { 1e-13 } else { 1e-5 };
+        let (bound, scales) = match self.problem.is_spread() {
+            true => (1.0, Some(self.spread_errors(&oracle))),
+            false => (bound, self.error_scales(&oracle, &wanted)),
+        };
         assert_eq!(values.len(), wanted.len());
         for (number, (&got, &want)) in values.iter().zip(&wanted).enumerate() {
             let slack = scales
@@ -385,9 +396,35 @@ impl Instance<'_> {
         );
     }
 
-    /// The same pooling of the magnitudes of an integer input's real values.
-    fn sums_of_magnitudes(&self, oracle: &Pooler) -> Vec<f64> {
+    /// How far each variance or deviation may be out, in the output's own units.
+    fn spread_errors(&self, oracle: &Pooler) -> Vec<f64> {
+        let mut plain = json!(self.problem.op);
+        (plain["reduce"], plain["outputType"]) = (json!("std"), json!("f64"));
+        (plain["clamp"], plain["outputQuantization"]) = (Value::Null, Value::Null);
+        let deviations =
+            self.run(oracle, &serde_json::from_value(plain).unwrap(), &self.unpooled.1, &self.pooled.1);
+        let (output, is_wide) = (self.job.output(), self.unpooled.0.dtype().size() == 8);
+        let (share, floats) = if is_wide { (1e-9, DType::F64) } else { (1e-4, DType::F32) };
+        let step = output.quantization().map_or(1.0, |it| it.scale().into());
+        let error = |(deviation, largest): (f64, f64)| {
+            let error = share * deviation + 4.0 * data::last_place(floats, largest);
+            let is_root = self.problem.op.get_reduce() == Reduce::Std;
+            (if is_root { error } else { error * (2.0 * deviation + error) }).max(0.0) / step
+        };
+        data::values(&deviations.values)
+            .into_iter()
+            .zip(self.of_magnitudes(oracle, "max"))
+            .map(error)
+            .collect()
+    }
+
+    /// This reduction of the magnitudes of the input's real values, in the same windows.
+    fn of_magnitudes(&self, oracle: &Pooler, reduce: &str) -> Vec<f64> {
         let (info, mut plain) = (&self.unpooled.0, json!(self.problem.op));
+        plain["reduce"] = json!(reduce);
+        ["ddof", "minCount", "outputType", "outputQuantization"]
+            .iter()
+            .for_each(|&key| plain[key] = Value::Null);
         let (scale, zero) =
             info.quantization().map_or((1.0, 0.0), |it| (it.scale().into(), it.zero_point().into()));
         let nodata = self.problem.op.get_nodata().map(|value| value.to_f64());
@@ -416,10 +453,14 @@ impl Instance<'_> {
         let unchanged = input.quantization() == output.quantization();
         match direction {
             Direction::Unpool => None,
+            Direction::Forward if self.problem.is_quantile() => match output.dtype().is_float() {
+                true => Some(self.of_magnitudes(oracle, "max")),
+                false => Some(vec![0.0; wanted.len()]),
+            },
             Direction::Forward if !input.dtype().is_float() => match output.dtype() {
                 // Products are rounded, so their sum has a float's bound.
                 DType::F32 | DType::F64 if adds && self.has_fractions() => {
-                    Some(self.sums_of_magnitudes(oracle))
+                    Some(self.of_magnitudes(oracle, &op.get_reduce().to_string()))
                 }
                 DType::F32 | DType::F64 => Some(wanted.iter().map(|value| value.abs()).collect()),
                 _ if adds && self.has_fractions() => Some(vec![0.0; wanted.len()]),

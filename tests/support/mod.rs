@@ -1,9 +1,11 @@
 //! What the tests share: the device, test data, random problems and a harness that checks them.
 
+pub mod chunks;
 pub mod data;
 pub mod depth;
 pub mod draw;
 pub mod harness;
+pub mod lines;
 pub mod textures;
 
 use std::sync::{LazyLock, Mutex, PoisonError};

@@ -29,6 +29,8 @@ export function working(
   };
   const added = `The sum of ${its} is`;
   const squared = `The squares of ${its} add up to ${squares}.`;
+  const mean = sum / count;
+  const distances = total(numbers.map((number) => (number - mean) ** 2));
   const times = numbers.filter((number) => number === value).length;
   return {
     max: `That is the largest of ${its}.`,
@@ -37,6 +39,7 @@ export function working(
     avg: `${added} ${sum}, and the divisor is ${divisor}. ${sum} ÷ ${divisor} = ${stored(sum / divisor)}`,
     l2: `${squared} √${squares} = ${stored(Math.sqrt(squares))}`,
     rms: `${squared} √(${squares} ÷ ${divisor}) = ${stored(Math.sqrt(squares / divisor))}`,
+    std: `The mean of ${its} is ${decimal(mean)}, and their squared distances from it add up to ${decimal(distances)}. √(${decimal(distances)} ÷ ${count}) = ${stored(Math.sqrt(distances / count))}`,
     median: `Counted from the smallest, that is number ${(count >> 1) + 1} of ${its}.`,
     mode: `That is ${times} of ${its}. None is more common, and a tie goes to the smallest.`,
   }[reduce];

@@ -1,5 +1,6 @@
 // One window, tap by tap.
 
+import { keptTaps } from "wgpu-pooling";
 import { working } from "./arithmetic.js";
 import type { Result } from "./compute.js";
 import { control } from "./form.js";
@@ -9,7 +10,7 @@ import { outline } from "./stage.js";
 import { type Place, pixelAt, placesAt, pooledSlice, sidesAt, sourceSlice, type Three, windowFor } from "./windows.js";
 
 interface Tap {
-  readonly region: Place["region"];
+  readonly region: Place["region"] | "unused";
   /** Its pixel of the source, and its number, if it is inside the input. */
   readonly pixel?: number;
   readonly number?: number;
@@ -39,6 +40,7 @@ export function magnify(result: Result, x: number, y: number, layer?: number): v
   const shown = layer ?? (winners[0] ? Math.floor(taps.indexOf(winners[0]) / area) : (slice.tap ?? 0));
   element("layer-row", HTMLElement).hidden = layers === 1;
   Object.assign(layerInput, { max: layers, value: shown + 1 });
+  element("left-out", HTMLElement).hidden = !settings.op.footprint;
   say("layer-name", `${shown + 1} of ${layers}`);
   drawTaps(result, taps.slice(shown * area, (shown + 1) * area), sides[0].taps, new Set(winners), focus);
   // Unpooling and peaks are as large as the input, and show the pixel itself rather than what its window gave.
@@ -63,7 +65,7 @@ export function watchLayers(onChoice: (layer: number) => void): void {
 }
 
 /** The window's taps, in row-major order. */
-function tapsOf({ source }: Result, [columns, rows, layers]: Three<Place[]>, channel: number): Tap[] {
+function tapsOf({ source, settings }: Result, [columns, rows, layers]: Three<Place[]>, channel: number): Tap[] {
   const { channels } = sizesOf(source);
   const tap = (places: Three<Place>): Tap => {
     if (places.some(({ region }) => region === "beyond")) return { region: "beyond" };
@@ -71,7 +73,10 @@ function tapsOf({ source }: Result, [columns, rows, layers]: Three<Place[]>, cha
     const pixel = pixelAt(source, [places[0].position, places[1].position, places[2].position]);
     return { region: "input", pixel, number: source.data[pixel * channels + channel] ?? 0 };
   };
-  return layers.flatMap((layer) => rows.flatMap((row) => columns.map((column) => tap([column, row, layer]))));
+  const taps = layers.flatMap((layer) => rows.flatMap((row) => columns.map((column) => tap([column, row, layer]))));
+  const { footprint } = settings.op;
+  const kept = footprint && keptTaps(footprint, [layers.length, rows.length, columns.length]);
+  return taps.map((tap, number) => (kept?.[number] === false ? { region: "unused" } : tap));
 }
 
 /** What became of the pixel that is pointed at. */

@@ -27,6 +27,16 @@ export const PRESETS: readonly Preset[] = [
     look: "Each pixel takes the darkest value near it, so the whiskers vanish and the pupils grow.",
   },
   {
+    name: "Round dilate",
+    values: { window: "9", footprint: "disc", ...EVERY_PIXEL },
+    look: "Bright spots grow into discs and not squares, because the window's corners are left out.",
+  },
+  {
+    name: "Texture",
+    values: { reduce: "std", window: "5", ...EVERY_PIXEL },
+    look: "Each pixel is the deviation of those around it, so fur and edges are bright and smooth parts are dark.",
+  },
+  {
     name: "Box blur",
     values: { reduce: "avg", window: "9", ...EVERY_PIXEL },
     look: "Each pixel is the mean of 81. Point at an edge, where there are fewer to divide by.",

@@ -1,6 +1,6 @@
 // What the form's controls mean, and which of them apply.
 
-import type { Backend, Divisor, Padding, Pool, Reduce, Rounding } from "wgpu-pooling";
+import type { Backend, Divisor, Footprint, Padding, Pool, Reduce, Rounding } from "wgpu-pooling";
 import { control, controls, currentPreset, isDefault } from "./form.js";
 import { element, say } from "./page.js";
 
@@ -10,7 +10,7 @@ export interface Settings {
   readonly slice: number;
   readonly backend: Backend | undefined;
   readonly op: Omit<Pool, "reduce"> & {
-    readonly reduce: Extract<Reduce, string>;
+    readonly reduce: Extract<Reduce, "max" | "min" | "avg" | "sum" | "l2" | "rms" | "median" | "mode" | "std">;
     readonly window: number;
     readonly stride: number;
   };
@@ -27,13 +27,15 @@ export function readSettings(): Settings {
   const show = (hasWinners ? value("show") : "values") as Settings["show"];
   const slides = show !== "peaks";
   const fixed = slides && value("border") === "fixed";
+  const isShaped = show === "values" && !isDefault("footprint");
   const applies: Record<string, boolean> = {
+    footprint: show === "values",
     stride: slides,
     dilation: slides,
     border: slides,
     padding: fixed,
     rounding: fixed,
-    divisor: reduce === "avg" || reduce === "rms",
+    divisor: (reduce === "avg" || reduce === "rms") && !isShaped,
     show: hasWinners,
   };
   for (const input of controls) input.disabled = applies[input.name] === false;
@@ -43,7 +45,8 @@ export function readSettings(): Settings {
   const number = (name: string): number | undefined => (chosen(name) === undefined ? undefined : Number(value(name)));
   const window = Number(value("window"));
   const sliding = {
-    window,
+    window: isShaped ? window | 1 : window,
+    footprint: chosen("footprint") as Footprint | undefined,
     stride: Number(value("stride")),
     dilation: number("dilation"),
     padding: fixed ? number("padding") : (value("border") as Padding),
@@ -60,6 +63,8 @@ export function readSettings(): Settings {
       reduce,
       ...(slides ? sliding : centred),
       layout: "channelsLast",
+      // The result is shown as a picture of bytes, which a camera's is anyway.
+      outputType: ["sum", "l2", "std"].includes(reduce) && value("source") !== "camera" ? "u8" : undefined,
       indices: show === "unpool" ? "window" : undefined,
     },
   };
@@ -80,5 +85,8 @@ function explain({ source, show, op }: Settings): void {
   }
   const widened = String(op.window) === value("window") ? "" : `, so ${value("window")} is taken as ${op.window}`;
   const peaks = `A peak wins the odd window that is centred on it${widened}. Every pixel is tried, whatever the stride, and the best ${MOST_PEAKS.toLocaleString("en")} are shown.`;
-  say("look", preset?.look ?? (show === "peaks" ? peaks : "Point at the output to see the numbers behind a pixel."));
+  const usual = widened
+    ? `A ${op.footprint} has a centre${widened}.`
+    : "Point at the output to see the numbers behind a pixel.";
+  say("look", preset?.look ?? (show === "peaks" ? peaks : usual));
 }

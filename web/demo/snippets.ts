@@ -84,12 +84,13 @@ await frame();`;
 
 export function rust(subject: Subject): string {
   const { settings, source } = subject;
-  const { reduce, window, ...options } = settings.op;
+  const { reduce, window, outputType, ...options } = settings.op;
   const capital = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1);
   // Each key is a method, and each of its names a variant of the enum that is named after the key.
   const calls = given(options).map(
     ([key, value]) => `    .${key}(${typeof value === "string" ? `${capital(key)}::${capital(value)}` : value})`,
   );
+  if (outputType) calls.push(`    .output_type(DType::${capital(outputType)})`);
   const pool = `let op = Pool::new(Reduce::${capital(reduce)}, ${window})
 ${calls.join("\n")};
 let pooled = pooler.run_blocking(&op, input)?;`;

@@ -9,9 +9,33 @@ export type Scalar = number | bigint;
 
 /**
  * `l2` is the root of the sum of squares, and `rms` the root of their mean. Of an even number of taps, `median` is the
- * upper middle one. `mode` is the most frequent integer, and the smallest of those that tie.
+ * upper middle one, and `{ quantile: 0.5 }` is between the two. `mode` is the most frequent integer, and the smallest of
+ * those that tie. `open` and the four after it are morphology, which keeps the size.
  */
-export type Reduce = "max" | "min" | "avg" | "sum" | "l2" | "rms" | "median" | "mode" | { readonly lp: number };
+export type Reduce =
+  | "max"
+  | "min"
+  | "avg"
+  | "sum"
+  | "l2"
+  | "rms"
+  | "median"
+  | "mode"
+  | "var"
+  | "std"
+  | "open"
+  | "close"
+  | "gradient"
+  | "tophat"
+  | "blackhat"
+  | { readonly lp: number }
+  | { readonly quantile: number };
+
+/** Nested arrays in a window's shape, with 1 for each tap that is kept and 0 for the others. */
+export type Taps = readonly (number | boolean | Taps)[];
+
+/** Which of a sliding window's taps count. The named shapes are for odd windows. */
+export type Footprint = "disc" | "diamond" | "cross" | Taps;
 
 /** What fills the padding, with the meanings of `numpy.pad`. A constant is a real value. */
 export type Border = "edge" | "reflect" | "symmetric" | { readonly constant: Scalar };
@@ -50,7 +74,10 @@ export interface Quantization {
 /** The descriptor of a pooling operation. Unknown keys are errors. */
 export interface Pool {
   readonly reduce: Reduce;
-  readonly window: PoolWindow;
+  /** It may be left out only beside a `footprint` whose taps are written out. */
+  readonly window?: PoolWindow | undefined;
+  /** The default is every tap. */
+  readonly footprint?: Footprint | undefined;
   /** The default is the window. */
   readonly stride?: PerAxis | undefined;
   /** The default is 1. */
@@ -73,20 +100,36 @@ export interface Pool {
   readonly nan?: Nan | undefined;
   /** A stored value that marks missing elements. They are left out, and a window with no others gives it. */
   readonly nodata?: Scalar | undefined;
+  /** A window with fewer taps than this that aren't missing gives `nodata`, or else NaN. */
+  readonly minCount?: number | undefined;
+  /** What `var` and `std` take from the number of taps before they divide by it: 0, the default, or 1. */
+  readonly ddof?: number | undefined;
   /** In real values, applied last. `[0, null]` is a fused ReLU. */
   readonly clamp?: readonly [low: Scalar | null, high: Scalar | null] | undefined;
   /** The default is the input's. */
   readonly outputQuantization?: Quantization | undefined;
   /**
    * `f32` and `f64` give real values, dequantised and unrounded. The input's own type, or a wider integer of its sign,
-   * saturates. The default is the input's, unless a sum or a norm of integers would outgrow that.
+   * saturates. The default is the input's, unless a result of integers would outgrow that.
    */
   readonly outputType?: DType | undefined;
 }
 
 /** Ever smaller copies of an array. Each is pooled from the array itself, and keeps a partial window at the edge. */
 export interface Pyramid
-  extends Pick<Pool, "reduce" | "axes" | "layout" | "nan" | "nodata" | "clamp" | "outputQuantization" | "outputType"> {
+  extends Pick<
+    Pool,
+    | "reduce"
+    | "axes"
+    | "layout"
+    | "nan"
+    | "nodata"
+    | "minCount"
+    | "ddof"
+    | "clamp"
+    | "outputQuantization"
+    | "outputType"
+  > {
   /** From 1 to 31. The array itself isn't one of them. */
   readonly levels: number;
   /** How many times smaller each level is than the one before. The default is 2. */

@@ -7,8 +7,12 @@ type Run = (call: "pool" | "rgba", op: Pool, input: Tensor) => Promise<Output>;
 /** @internal Pools a picture as the tensor that it stands for: one batch item, with its channels last. */
 export async function poolImage(op: Pool, image: ImageData | Tensor, run: Run): Promise<ImageData | Output> {
   const channelsLast: Pool = { ...op, layout: "channelsLast", axes: undefined };
-  const isImageData = typeof image === "object" && image !== null && "width" in image && !("shape" in image);
-  return isImageData ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image as Tensor, run);
+  return isImageData(image) ? poolImageData(channelsLast, image, run) : poolPlane(channelsLast, image, run);
+}
+
+/** @internal */
+export function isImageData(image: ImageData | Tensor): image is ImageData {
+  return typeof image === "object" && image !== null && "width" in image && !("shape" in image);
 }
 
 async function poolImageData(op: Pool, image: ImageData, run: Run): Promise<ImageData> {

@@ -9,7 +9,9 @@ export type { Bindings, Prepared, Resource } from "./gpu/prepared.js";
 export type { GpuIndices, GpuTensor } from "./gpu/tensor.js";
 export type { Texels } from "./gpu/textures.js";
 export {
+  asFilter,
   Job,
+  keptTaps,
   NO_INDEX,
   outputShape,
   type PeaksJob,

@@ -1,4 +1,4 @@
-import type { Pool, Reduce } from "./descriptor.js";
+import type { Footprint, Pool, Reduce } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import { type Described, infoOf, type Tensor, type TensorInfo } from "./tensor.js";
@@ -44,6 +44,7 @@ export interface Region {
 export interface JobRequest {
   readonly call:
     | "pool"
+    | "array"
     | "rgba"
     | "backward"
     | "unpool"
@@ -54,6 +55,8 @@ export interface JobRequest {
     | "peaks"
     | "levels";
   readonly op: string;
+  /** The steps of a chain after its first, likewise. */
+  readonly following?: readonly string[];
   readonly input?: TensorInfo;
   readonly texture?: TextureInfo;
   readonly firstLevel?: TextureInfo;
@@ -71,6 +74,26 @@ export interface JobRequest {
 /** The shape of the result for an input of this shape. It throws the reason if there is none. */
 export function outputShape(op: Pool, inputShape: readonly number[]): number[] {
   return ask((wasm) => wasm.outputShape(toJson(op), toJson(inputShape)));
+}
+
+/**
+ * The same descriptor as a filter, whose result has the size of its input. The stride is 1, the window is centred as
+ * SciPy's is, and the border is `symmetric` unless it has another.
+ */
+export function asFilter<const O extends Pool>(op: O): O {
+  return ask((wasm) => wasm.asFilter(toJson(op)));
+}
+
+/** Whether a footprint keeps each tap of a window with these sides, in row-major order. */
+export function keptTaps(footprint: Footprint, window: readonly number[]): boolean[] {
+  return ask((wasm) => wasm.keptTaps(toJson(footprint), toJson(window)));
+}
+
+/** @internal The part of a request that has a chain's steps. */
+export function stepsOf(ops: readonly Pool[]): Pick<JobRequest, "op" | "following"> {
+  const [op, ...following] = Array.isArray(ops) ? ops.map(toJson) : [];
+  if (op === undefined) throw new PoolingError("descriptor", "invalid steps: a chain is an array of at least one");
+  return { op, following };
 }
 
 /** @internal A job's request, as JSON. Passing a descriptor for a job is an easy mistake. */
@@ -119,6 +142,14 @@ export class Job {
     return new Job({ call: "pool", op: toJson(op), input: infoOf(input) });
   }
 
+  /**
+   * Pools `input` by each of `ops` in turn, as one job, which owns what lies between them. A step that names no axes or
+   * layout, or no nodata, has those of the step before it.
+   */
+  static chain(ops: readonly Pool[], input: Described): Job {
+    return new Job({ call: "pool", ...stepsOf(ops), input: infoOf(input) });
+  }
+
   /** Turns the `gradient` of the pooled output into the gradient of `input`. */
   static backward(op: Pool, input: Described, gradient: Described): Job {
     return new Job({ call: "backward", op: toJson(op), input: infoOf(input), gradient: infoOf(gradient) });
@@ -162,6 +193,11 @@ export class Job {
   static #pyramid(call: JobRequest["call"], reduce: Reduce, input: TextureInfo, output: TextureInfo): TextureJob {
     const op = toJson({ reduce, window: 2 });
     return new Job({ call, op, texture: textureInfoOf(input), firstLevel: textureInfoOf(output) }) as TextureJob;
+  }
+
+  /** Makes a chain of a forward job, which may be from a texture, and one more step. */
+  followedBy(op: Pool): Job {
+    return new Job({ ...this.request, following: [...(this.request.following ?? []), toJson(op)] });
   }
 
   /** Makes a pyramid stop after this many levels, for a texture whose levels don't reach 1x1. */

@@ -2,8 +2,8 @@ import type { Pool, Pyramid } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
-import { poolImage } from "./image.js";
-import { type Job, type JobRequest, type Region, requestOf } from "./job.js";
+import { isImageData, poolImage } from "./image.js";
+import { asFilter, type Job, type JobRequest, type Region, requestOf, stepsOf } from "./job.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
 import type { Choice, Runner } from "./runner.js";
 import {
@@ -32,8 +32,10 @@ export interface Saved {
 /** The same kind of array, over memory of its own. */
 type Fresh<D extends TensorData> = D extends { slice(): infer Copy extends TensorData } ? Copy : never;
 
-/** Those arrays, or these if they are of integers, whose sums and norms have another type. */
+/** Those arrays, or these if they are of integers, whose sums, norms, spreads and differences have another type. */
 type Grown<D extends TensorData, These> = D extends Float32Array | Float64Array ? Fresh<D> : These;
+
+type Growing = "sum" | "l2" | "var" | "std" | "gradient" | "tophat" | "blackhat" | { readonly lp: number };
 
 /** A result comes in its input's kind of array, unless it has another type. */
 type Pooled<O, D extends TensorData> = Output<
@@ -41,7 +43,7 @@ type Pooled<O, D extends TensorData> = Output<
     ? Float32Array<ArrayBuffer>
     : O extends { readonly outputType: string }
       ? Fresh<TensorData>
-      : O extends { readonly reduce: "sum" | "l2" | { readonly lp: number } }
+      : O extends { readonly reduce: Growing }
         ? Grown<D, Fresh<TensorData>>
         : "outputType" extends keyof O
           ? Grown<D, Fresh<D | NumberData>> | Float32Array<ArrayBuffer>
@@ -96,6 +98,21 @@ export class Pooler {
   /** Pools `input`. */
   async run<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>> {
     return (await this.#pool("pool", op, input)) as Pooled<O, D>;
+  }
+
+  /** Pools `input` by each of `ops` in turn, as `Job.chain` says. No result between them comes back to JavaScript. */
+  async runChain(ops: readonly Pool[], input: Tensor): Promise<Output> {
+    return (await this.#execute({ call: "pool", ...stepsOf(ops), input: withData(input) }, input))[0] as Output;
+  }
+
+  /**
+   * Reduces the window around each element, so that the result has the input's size, as `asFilter` says. An input of
+   * up to three axes is taken for a line, a picture or a volume, and one with more for a tensor.
+   */
+  filter(op: Omit<Pool, "indices" | "outputType">, image: ImageData): Promise<ImageData>;
+  filter<const O extends Pool, D extends TensorData>(op: Exactly<O>, input: Tensor<D>): Promise<Pooled<O, D>>;
+  async filter(op: Pool, input: ImageData | Tensor): Promise<ImageData | Output> {
+    return isImageData(input) ? this.runImage(asFilter(op), input) : this.#pool("array", asFilter(op), input);
   }
 
   /**

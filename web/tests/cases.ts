@@ -1,28 +1,19 @@
 // Finds the repository's conformance cases, and those under the folders that POOLING_CASES names, and runs them in a page.
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { WEB } from "./support.js";
 
 export const folders = [{ title: "tests/cases", folder: join(WEB, "../tests/cases"), recursive: false }];
 for (const folder of process.env.POOLING_CASES?.split(":") ?? []) {
-  if (folder && !folder.endsWith(".jsonl")) folders.push({ title: basename(folder), folder, recursive: true });
+  if (folder) folders.push({ title: basename(folder), folder, recursive: true });
 }
-// Single files are taken together, as one more folder.
-const singles = process.env.POOLING_CASES?.split(":").filter((path) => path.endsWith(".jsonl")) ?? [];
-if (singles.length > 0) folders.push({ title: "single files", folder: singles, recursive: true });
 
 /** Those of the files that a back end can run. */
 export const runnableOn = (backend, files) => files.filter(({ name }) => backend !== "gpu" || !/cpu-only/.test(name));
 
-/** The name and the lines of each case file in a folder, or in a list of paths. */
+/** The name and the lines of each case file in a folder. */
 export function filesIn(folder, recursive) {
-  if (Array.isArray(folder))
-    return folder.flatMap((path) =>
-      filesIn(dirname(path), false)
-        .filter(({ name }) => name === basename(path))
-        .map(({ name, lines }) => ({ name: join(basename(dirname(path)), name), lines })),
-    );
   const names = existsSync(folder) ? readdirSync(folder, { recursive }) : [];
   const linesOf = (name) => readFileSync(join(folder, name), "utf8").split("\n");
   return names

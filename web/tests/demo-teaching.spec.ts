@@ -52,6 +52,21 @@ test("a large window has all its numbers, and each divisor gives the result", as
   }
 });
 
+test("a footprint shows which taps count, and a deviation is worked from just those", async ({ page }) => {
+  await visit(page, "?reduce=std&window=4&stride=5&pixel=40,30");
+  for (const [footprint, kept] of Object.entries({ disc: 13, cross: 9, diamond: 13 })) {
+    await control(page, "footprint").selectOption(footprint);
+    await settled(page);
+    await expect(page.locator("#taps .unused")).toHaveCount(25 - kept);
+    const taps = await numbers(page);
+    const deviation = Math.sqrt(total(taps.map((tap) => (tap - total(taps) / kept) ** 2)) / kept);
+    await expect(page.locator("#result")).toHaveText(`${Math.round(deviation)}`);
+    await expect(page.locator("#explanation")).toContainText(`The mean of its ${kept} numbers`);
+  }
+  await expect(page.locator("#look")).toContainText("4 is taken as 5");
+  await expect(page.locator("#left-out")).toBeVisible();
+});
+
 test("each unpooled dot is explained by a window that it won", async ({ page }) => {
   for (const stride of [7, 4]) {
     await visit(page, `?source=heat&show=unpool&window=7&stride=${stride}`);
@@ -92,5 +107,5 @@ slow(test)("each preset says what to look at, and each rounding is explained", a
     await settled(page);
     looks.add(await page.locator("#look").innerText());
   }
-  expect([meanings.size, looks.size]).toEqual([4, 10]);
+  expect([meanings.size, looks.size]).toEqual([4, 12]);
 });

@@ -12,7 +12,7 @@ for (const family of ["general", "tiled", "separable", "reduce"]) {
           { reduce: "max", indices: "windowColumnMajor" },
           { reduce: "min", indices: "tensor" },
           { reduce: "avg", nan: "ignore" },
-          { reduce: "sum" },
+          { reduce: "sum", outputType: "f32" },
           { reduce: "l2" },
           { reduce: "rms", divisor: "padded" },
           { reduce: { lp: 3 }, nan: "ignore" },

@@ -96,10 +96,12 @@ test("every level of a pyramid agrees with the reference, at odd sizes", async (
         .submit();
       for (let level = 0; level < output.mipLevelCount; level++) {
         const { width, height } = pooling.mipLevel(output, level);
-        const op = { reduce, window: { adaptive: [height, width] }, layout: "channelsLast" };
+        const op = { reduce, window: { area: [height, width] }, layout: "channelsLast" };
         const want = await reference.run(op, { data: above.data, shape: [1, above.height, above.width, 4] });
         above = { data: await read(output, level), width, height };
-        levels.push(String(above.data) === String(want.data) ? `${width}x${height}` : "wrong");
+        // A mean of areas may be a step out.
+        const isRight = above.data.every((got, at) => Math.abs(got - want.data[at]) <= Number(reduce === "avg"));
+        levels.push(isRight ? `${width}x${height}` : "wrong");
       }
     }
     return levels;

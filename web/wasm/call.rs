@@ -10,7 +10,9 @@ use wgpu_pooling::{Bands, Output, Pooler, Saved, Tensor, TensorView};
 
 use crate::error::{Failure, Result};
 use crate::json::parse;
-use crate::request::{describe, descriptor, info_of_data, region, tensor_info, wholes};
+use crate::request::{
+    describe, descriptor, following, info_of_data, input_convention, region, tensor_info, wholes,
+};
 
 /// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
 #[wasm_bindgen]
@@ -122,9 +124,13 @@ async fn execute(
         Some("region") => {
             pooler.run_region(&region(&request["whole"], &request["region"])?, given("input", input)?).await?
         }
-        call => {
-            let bands = if call == Some("rgba") { Bands::new(3).with_alpha(3) } else { Bands::new(1) };
-            pooler.run_picture(&op, given("input", input)?, bands).await?
+        Some("rgba") => pooler.run_picture(&op, given("input", input)?, Bands::new(3).with_alpha(3)).await?,
+        _ => {
+            let input = given("input", input)?;
+            let convention = input_convention(request, input.info().shape().len())?;
+            pooler
+                .run_chain(&[vec![op], following(request)?].concat(), input.with_convention(convention))
+                .await?
         }
     };
     Ok(vec![(values, indices)])

@@ -3,7 +3,9 @@
 use serde_json::Value;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{BufferBinding, Dispatch, Job, Placement, Pool, Program, Slot, Target, TextureInfo};
+use wgpu_pooling::{
+    BufferBinding, Dispatch, Footprint, Job, Placement, Pool, Program, Slot, Target, TextureInfo,
+};
 
 use crate::error::Result;
 use crate::json::{object, parse};
@@ -14,6 +16,17 @@ use crate::request::{
 #[wasm_bindgen(js_name = outputShape)]
 pub fn output_shape(op: &str, shape: &str) -> Result<String> {
     Ok(Value::from(Pool::try_from(parse(op)?)?.output_shape(&wholes("shape", &parse(shape)?)?)?).to_string())
+}
+
+#[wasm_bindgen(js_name = asFilter)]
+pub fn as_filter(op: &str) -> Result<String> {
+    Ok(Pool::try_from(parse(op)?)?.as_filter()?.to_json())
+}
+
+#[wasm_bindgen(js_name = keptTaps)]
+pub fn kept_taps(footprint: &str, window: &str) -> Result<String> {
+    let kept = Footprint::try_from(parse(footprint)?)?.kept(&wholes("window", &parse(window)?)?)?;
+    Ok(Value::from(kept).to_string())
 }
 
 #[wasm_bindgen(js_name = fromFramework)]

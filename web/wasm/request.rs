@@ -139,10 +139,27 @@ pub fn check_layout_of(op: &Value, tensor: &Value) -> Result<()> {
     Err(Failure::new("tensor", reason))
 }
 
+/// The steps of a chain that come after a `JobRequest`'s own.
+pub fn following(request: &Value) -> Result<Vec<Pool>> {
+    let step = |text: &Value| Ok(Pool::try_from(parse(text.as_str().unwrap_or_default())?)?);
+    request["following"].as_array().into_iter().flatten().map(step).collect()
+}
+
+/// What a `JobRequest` takes an input of this rank for.
+pub fn input_convention(request: &Value, rank: usize) -> Result<Convention> {
+    match &request["input"]["convention"] {
+        Value::Null if request["call"] == "array" => Ok(Convention::unnamed(rank)),
+        stated => convention(stated),
+    }
+}
+
 /// A `JobRequest` of `src/job.ts`.
 pub fn job(request: &Value) -> Result<Job> {
-    let op = || descriptor::<Pool>(request);
-    let (input, texture) = (|| tensor_info(&request["input"]), |key: &str| texture_info(&request[key]));
+    let (op, texture) = (|| descriptor::<Pool>(request), |key: &str| texture_info(&request[key]));
+    let input = || -> Result<_> {
+        let info = tensor_info(&request["input"])?;
+        Ok(info.clone().with_convention(input_convention(request, info.shape().len())?))
+    };
     let mut job = match request["call"].as_str() {
         Some("backward") => Job::backward(&op()?, &input()?, &tensor_info(&request["gradient"])?)?,
         Some("unpool") => Job::unpool(&op()?, &input()?, &wholes("shape", &request["shape"])?)?,
@@ -152,6 +169,7 @@ pub fn job(request: &Value) -> Result<Job> {
         Some("peaks") => Job::peaks(&descriptor(request)?, &input()?)?,
         _ => Job::forward(&op()?, &input()?)?,
     };
+    job = following(request)?.iter().try_fold(job, |job, step| job.followed_by(step))?;
     if !request["outputFormat"].is_null() {
         let format = named(&request["outputFormat"])?;
         job = match &request["paint"] {

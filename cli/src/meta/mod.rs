@@ -157,6 +157,14 @@ impl Meta {
         self.gdal.forget(&["colorinterp"]);
     }
 
+    /// Makes any alpha a band like the others.
+    pub fn forget_alpha(&mut self) {
+        if self.alpha().is_some() {
+            self.extra.fill(ExtraSample::Unspecified);
+            self.gdal.forget(&["colorinterp"]);
+        }
+    }
+
     /// Makes it describe pixels of this many bands. If it was of others, these mean nothing in particular.
     pub fn with_bands(mut self, bands: usize) -> Self {
         if self.band_count() != bands {
@@ -200,6 +208,12 @@ impl Meta {
         self.keep_scale(job)?;
         self.resample(&job.sampling()?);
         self.nodata = job.op().get_nodata();
+        // The library keeps a straight alpha, which means as much only in the same type.
+        let keeps_alpha =
+            matches!(self.alpha(), Some((_, false))) && job.input().dtype() == job.output().dtype();
+        if job.op().get_reduce().measures_contrast() && !keeps_alpha {
+            self.forget_alpha();
+        }
         if pools_bands(job) {
             self.gdal.forget(&["description"]);
             self.forget_bands(job.output().shape()[job.output().shape().len() - 1]);
@@ -215,9 +229,14 @@ impl Meta {
             self.gdal.forget(&["scale", "offset"]);
         }
         let is_mean = reduce == Reduce::Avg && !matches!(job.op().get_divisor(), Some(Divisor::Fixed(_)));
-        let stays_in_range = is_mean || reduce.picks_a_tap();
+        let stays_in_range = is_mean || reduce.picks_a_tap() || matches!(reduce, Reduce::Quantile(_));
         let takes_any_sign = matches!(reduce, Reduce::Avg | Reduce::Sum | Reduce::Median | Reduce::Mode);
+        if reduce.measures_contrast() {
+            // An offset cancels in a difference.
+            self.gdal.forget(&["offset"]);
+        }
         let is_true = (stays_in_range || !self.gdal.has_offset())
+            && (reduce != Reduce::Var || self.gdal.scaling().is_none())
             && (takes_any_sign || !self.gdal.has_negative_scale());
         ensure!(
             is_true,

@@ -5,6 +5,7 @@ mod batches;
 mod cases;
 #[cfg(target_os = "linux")]
 mod devices;
+mod filters;
 mod folder;
 mod meanings;
 mod peaks;

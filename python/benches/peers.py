@@ -1,0 +1,83 @@
+"""Times calls beside OpenCV's, Bottleneck's and scikit-image's, in one process and as a user would make them.
+
+It needs a release build of the package, and those three. Its arguments are words that a row's name must have.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import bottleneck as bn
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage import morphology
+
+import wgpu_pooling as wp
+
+Call = Callable[[], object]
+SECONDS = 1.5
+
+
+def noise(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    return np.random.default_rng(0).uniform(0, 65535 if dtype == "u2" else 255, shape).astype(dtype)
+
+
+def opencv_std(picture: NDArray[Any], side: int) -> object:
+    """The usual recipe, which loses a small spread on a large mean."""
+    mean, squares = (box(picture, cv2.CV_32F, (side, side)) for box in (cv2.boxFilter, cv2.sqrBoxFilter))
+    return cv2.sqrt(cv2.subtract(squares, cv2.multiply(mean, mean)))
+
+
+def rolling(series: NDArray[Any], reduce: wp.Reduce, taps: int) -> Call:
+    return partial(wp.pool, series, reduce, taps, stride=1, padding=[(taps - 1, 0)])
+
+
+def shaped() -> dict[str, tuple[Call, Call]]:
+    grey, floats, series = noise((1080, 1920), "u1"), noise((1080, 1920), "f4"), noise((400_000,), "f8")
+    rows: dict[str, tuple[Call, Call]] = {}
+    for side in (5, 15, 41):
+        ellipse = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+        ours = partial(wp.filter, grey, "min", footprint=ellipse)
+        rows[f"erosion of u8 by an ellipse of {side}"] = ours, partial(cv2.erode, grey, ellipse)
+    for name, picture in {"u8": grey, "f32": floats}.items():
+        rows[f"25x25 std of {name}"] = partial(wp.filter, picture, "std", 25), partial(opencv_std, picture, 25)
+    rows["rolling f64 std of 200"] = rolling(series, "std", 200), partial(bn.move_std, series, 200, min_count=1)
+    return rows
+
+
+def volumes() -> dict[str, tuple[Call, Call]]:
+    volume, ball = noise((64, 128, 128), "u2"), morphology.ball(5)
+    ours = partial(wp.filter, volume, "min", footprint=ball)
+    return {"erosion of u16 by a ball of radius 5": (ours, partial(morphology.erosion, volume, ball))}
+
+
+def medians_of(calls: tuple[Call, Call]) -> list[float]:
+    """They take turns, so that both meet the same machine."""
+    times: list[list[float]] = [[], []]
+    end = time.perf_counter() + SECONDS
+    while time.perf_counter() < end or len(times[0]) < 3:
+        for call, own in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - start)
+    return [float(np.median(own)) for own in times]
+
+
+def main() -> None:
+    print(f"{wp.device_name()}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads")
+    for group in (shaped, volumes):
+        ratios = []
+        for name, calls in group().items():
+            if all(word in f"{group.__name__} {name}" for word in sys.argv[1:]):
+                ours, theirs = medians_of(calls)
+                ratios.append(theirs / ours)
+                print(f"| {name} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {ratios[-1]:.2f} |")
+        if len(ratios) > 1:
+            print(f"{group.__name__}: the geometric mean is {np.exp(np.log(ratios).mean()):.2f}")
+
+
+if __name__ == "__main__":
+    main()
