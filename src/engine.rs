@@ -7,7 +7,9 @@ use crate::names::named_enum;
 use crate::plan::Plan;
 #[cfg(feature = "_gpu")]
 use crate::versions::{Gpu, Running};
-use crate::{DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, reference, runtime};
+use crate::{
+    DeviceClass, Error, Job, Output, Program, Result, Runtime, Slot, Target, progress, reference, runtime,
+};
 
 /// The most bytes that the host holds between the steps of a chain, unless its windows need more.
 pub(crate) const MOST_BETWEEN: u64 = 16 << 20;
@@ -119,6 +121,7 @@ impl Engine {
 
     /// Begins a call, which a back end that doesn't [overlap](Self::overlaps) ends too.
     pub async fn begin(&self, call: &Call<'_>, wait: Wait, budget: u64) -> Result<Begun<'_>> {
+        progress::check()?;
         let mut output = Output::zeroed(&call.job)?;
         #[cfg(feature = "_gpu")]
         if let Self::Gpu(gpu) = self
@@ -142,6 +145,7 @@ impl Engine {
         budget: u64,
         output: OutputMut<'_>,
     ) -> Result<()> {
+        progress::check()?;
         match self {
             _ if output.values.is_empty() => Ok(()),
             #[cfg(feature = "_gpu")]

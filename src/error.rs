@@ -29,6 +29,8 @@ named_enum! {
         NoComputeShaders = "noComputeShaders",
         /// The device failed.
         Device = "device",
+        /// The caller's [`Progress`](crate::Progress) stopped the call.
+        Cancelled = "cancelled",
     }
 }
 
@@ -124,6 +126,9 @@ pub enum Error {
         /// What the driver said.
         reason: String,
     },
+    /// The caller's [`Progress`](crate::Progress) stopped the call.
+    #[error("the call was cancelled")]
+    Cancelled,
 }
 
 impl Error {
@@ -137,6 +142,7 @@ impl Error {
             Self::Binding { .. } => "binding",
             Self::NoAdapter { .. } => "noAdapter",
             Self::Device { .. } => "device",
+            Self::Cancelled => "cancelled",
         }
     }
 
@@ -146,9 +152,11 @@ impl Error {
             Self::Descriptor { key, .. } => Some(key),
             Self::Tensor { field, .. } => Some(field),
             Self::Binding { slot, .. } => Some(slot.name()),
-            Self::Limit { .. } | Self::OutOfMemory { .. } | Self::NoAdapter { .. } | Self::Device { .. } => {
-                None
-            }
+            Self::Limit { .. }
+            | Self::OutOfMemory { .. }
+            | Self::NoAdapter { .. }
+            | Self::Device { .. }
+            | Self::Cancelled => None,
         }
     }
 
@@ -171,6 +179,7 @@ impl Error {
             }
             Self::Binding { .. } => Facts::of(ErrorKind::Invalid),
             Self::Device { .. } => Facts::of(ErrorKind::Device),
+            Self::Cancelled => Facts::of(ErrorKind::Cancelled),
         }
     }
 

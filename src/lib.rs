@@ -55,6 +55,7 @@ mod peaks;
 mod plan;
 mod pooler;
 mod program;
+mod progress;
 mod reference;
 mod runtime;
 mod shader;
@@ -80,6 +81,7 @@ pub use peaks::{Peak, PeakLists};
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::Pooler;
 pub use program::{BufferBinding, Dispatch, KernelKey, Program, TextureBinding};
+pub use progress::Progress;
 pub use runtime::Runtime;
 pub use slabs::Store;
 pub use tensor::{

@@ -128,7 +128,7 @@ impl Term {
         match self {
             Self::Value => value,
             Self::Square => value.sqrt(),
-            Self::Power(power) => value.powf(f64::from(power).recip()),
+            Self::Power(power) => value.powf(power.recip()),
         }
     }
 
@@ -136,12 +136,14 @@ impl Term {
     pub fn join(self, a: f64, b: f64) -> f64 {
         let (high, low) = (a.max(b), a.min(b));
         match self {
-            Self::Square => (a * a + b * b).sqrt(),
-            Self::Power(power) if low > 0.0 && (a + b).is_finite() => {
-                high * self.root(1.0 + (low / high).powf(power.into()))
+            Self::Square if low > 0.0 && a.is_finite() && b.is_finite() => {
+                high * (1.0 + (low / high).powi(2)).sqrt()
+            }
+            Self::Power(power) if low > 0.0 && a.is_finite() && b.is_finite() => {
+                high * self.root(1.0 + (low / high).powf(power))
             }
             // Where a norm is zero, infinite or NaN, adding gives what joining would.
-            Self::Value | Self::Power(_) => a + b,
+            Self::Value | Self::Square | Self::Power(_) => a + b,
         }
     }
 }

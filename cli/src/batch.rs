@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use crate::files::{extension, resolve};
+use crate::files::{Folders, extension, resolve};
 use crate::format::Format;
 use crate::messages::{AlreadyReported, in_batch, note, say};
 
@@ -73,7 +73,7 @@ impl Batch<'_> {
     ) -> Result<()> {
         let inputs = self.list(takes)?;
         ensure!(!inputs.is_empty(), "there are no files to pool; a folder's own folders aren't searched");
-        std::fs::create_dir_all(self.folder)
+        let _made = Folders::make(self.folder)
             .with_context(|| format!("cannot make the folder {}", self.folder.display()))?;
         let originals: BTreeSet<_> = inputs.iter().filter_map(|input| resolve(input).ok()).collect();
         let mut taken = BTreeSet::new();

@@ -10,7 +10,7 @@ use wgpu_pooling::{Convention, Job, Layout, Output, Pool, Reduce, Scalar, Tensor
 use crate::axes::{AxesFlag, FileAxes, explain};
 use crate::backend::BackendFlag;
 use crate::common::report;
-use crate::files::{Outputs, STANDARD, extension, resolve};
+use crate::files::{Folders, Outputs, STANDARD, extension, resolve};
 use crate::format::Format;
 use crate::messages::progress;
 use crate::npy::Reading;
@@ -60,6 +60,13 @@ struct Level {
     sink: Sink,
 }
 
+impl Level {
+    /// Levels are all the same once they have come to one element.
+    fn is_like(&self, other: &Self) -> bool {
+        self.step.job == other.step.job
+    }
+}
+
 impl Pyramid {
     pub fn run(self) -> Result<()> {
         let mut source = Source::open(&self.input, Samples::Shown, Some(Reading { bf16: false }))?;
@@ -71,6 +78,7 @@ impl Pyramid {
         let (jobs, axes) = self.jobs(&source, reduce)?;
         let tensor = jobs[0].input().clone();
 
+        let _made = self.has_a_folder().then(|| Folders::make(&self.output)).transpose()?;
         let (mut outputs, mut levels) = (Outputs::default(), Vec::new());
         for (number, job) in (1..).zip(jobs) {
             let (path, mut meta) = (self.path(number, source.extension)?, source.meta.clone());
@@ -134,13 +142,16 @@ impl Pyramid {
         Ok((jobs, file))
     }
 
+    fn has_a_folder(&self) -> bool {
+        self.output != Path::new(STANDARD) && (self.output.is_dir() || extension(&self.output).is_empty())
+    }
+
     fn path(&self, level: u32, usual: &str) -> Result<PathBuf> {
         ensure!(
             self.output != Path::new(STANDARD),
             "a pyramid is several files, so it can't go to standard output"
         );
-        if self.output.is_dir() || extension(&self.output).is_empty() {
-            std::fs::create_dir_all(&self.output)?;
+        if self.has_a_folder() {
             return Ok(self.output.join(format!("{level}.{usual}")));
         }
         // Programs know an OME-TIFF by both of its endings.
@@ -193,23 +204,26 @@ fn fill(source: &mut Source, tensor: &TensorInfo, levels: &mut [Level]) -> Resul
             let region: Vec<_> =
                 spans[0].iter().zip(&numbers).map(|(along, &at)| along[at].input.clone()).collect();
             let input = source.read(&tensor.crop(&region)?)?.into_dense()?;
-            for (Level { step, sink, .. }, spans) in together.iter_mut().zip(&spans) {
-                let pooled: Vec<_> =
-                    spans.iter().zip(&numbers).map(|(along, &at)| along[at].output.clone()).collect();
-                step.pool(&input, None)?
-                    .0
-                    .layers()
-                    .try_for_each(|(layer, bytes)| sink.write(layer, &pooled, bytes))?;
+            let mut spans = spans.iter();
+            for same in together.chunk_by_mut(Level::is_like) {
+                let made = same[0].step.pool(&input, None)?.0;
+                for (Level { sink, .. }, spans) in same.iter_mut().zip(&mut spans) {
+                    let pooled: Vec<_> =
+                        spans.iter().zip(&numbers).map(|(along, &at)| along[at].output.clone()).collect();
+                    made.layers().try_for_each(|(layer, bytes)| sink.write(layer, &pooled, bytes))?;
+                }
             }
             bar.inc(input.values.info.element_count());
         }
     }
-    for Level { step, sink, .. } in apart {
+    for same in apart.chunk_by_mut(Level::is_like) {
+        let (steps, mut sinks): (Vec<_>, Vec<_>) =
+            same.iter_mut().map(|level| (&level.step, &mut level.sink)).unzip();
         let mut read = |region: &[Range<usize>]| source.read(&tensor.crop(region)?);
         let mut write = |layer, region: &[Range<usize>], output: Output| {
-            sink.write(layer, region, output.values.as_bytes())
+            sinks.iter_mut().try_for_each(|sink| sink.write(layer, region, output.values.as_bytes()))
         };
-        step.stream((BLOCK_BYTES, &bar), &mut read, &mut write)?;
+        steps[0].stream((BLOCK_BYTES, &bar), &mut read, &mut write)?;
     }
     Ok(())
 }

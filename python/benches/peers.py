@@ -18,7 +18,7 @@ from skimage import morphology
 import wgpu_pooling as wp
 
 Call = Callable[[], object]
-SECONDS = 1.5
+SECONDS = 0.7
 
 
 def noise(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
@@ -48,6 +48,32 @@ def shaped() -> dict[str, tuple[Call, Call]]:
     return rows
 
 
+def boxes() -> dict[str, tuple[Call, Call]]:
+    rows: dict[str, tuple[Call, Call]] = {}
+    pictures = {
+        "u8": noise((2161, 3839), "u1"),
+        "RGB": noise((1079, 1921, 3), "u1"),
+        "u16": noise((1201, 1599), "u2"),
+        "f32": noise((1001, 1003), "f4"),
+    }
+    for name, picture in pictures.items():
+        ours = partial(wp.filter, picture, axes=(0, 1))
+        for side in (3, 5, 9, 15, 31):
+            box = np.ones((side, side), np.uint8)
+            rows[f"{side}x{side} erosion of {name}"] = partial(ours, "min", side), partial(cv2.erode, picture, box)
+            rows[f"{side}x{side} blur of {name}"] = partial(ours, "avg", side), partial(cv2.blur, picture, box.shape)
+            # OpenCV has larger medians only of bytes.
+            if side <= 5 or picture.itemsize == 1:
+                theirs = partial(cv2.medianBlur, picture, side)
+                rows[f"{side}x{side} median of {name}"] = partial(ours, "median", side, border="edge"), theirs
+    series = noise((400_001,), "f8")
+    moving: dict[wp.Reduce, Any] = {"avg": bn.move_mean, "max": bn.move_max, "median": bn.move_median}
+    for reduce, theirs in moving.items():
+        for taps in (11, 201, 1501):
+            rows[f"rolling f64 {reduce} of {taps}"] = rolling(series, reduce, taps), partial(theirs, series, taps, 1)
+    return rows
+
+
 def volumes() -> dict[str, tuple[Call, Call]]:
     volume, ball = noise((64, 128, 128), "u2"), morphology.ball(5)
     ours = partial(wp.filter, volume, "min", footprint=ball)
@@ -68,7 +94,7 @@ def medians_of(calls: tuple[Call, Call]) -> list[float]:
 
 def main() -> None:
     print(f"{wp.device_name()}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads")
-    for group in (shaped, volumes):
+    for group in (boxes, shaped, volumes):
         ratios = []
         for name, calls in group().items():
             if all(word in f"{group.__name__} {name}" for word in sys.argv[1:]):

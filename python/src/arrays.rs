@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wgpu_pooling::{Backend, CpuPrepared, Error, Job, Output, Pooler, Slices, Store, TensorView};
+use wgpu_pooling::{Backend, CpuPrepared, Error, Job, Output, Pooler, Progress, Slices, Store, TensorView};
 
 use crate::strided::Strided;
 
@@ -21,14 +21,14 @@ pub struct Arrays<'a> {
 }
 
 impl Arrays<'_> {
-    pub fn pool(mut self, pooler: &Pooler, job: &Job) -> Result<(), Error> {
-        let pooler = pooler.for_job(job)?;
+    pub fn pool(mut self, pooler: &Pooler, job: &Job, progress: Progress) -> Result<(), Error> {
+        let pooler = pooler.for_job(job)?.with_progress(progress.clone());
         // In place, a chain would hold the whole of what lies between its steps.
         match (pooler.backend() == Backend::Cpu && !job.is_chain())
             .then(|| self.prepare_in_place(job))
             .flatten()
         {
-            Some(mut prepared) => prepared.run(self.slices()),
+            Some(prepared) => prepared.with_progress(progress).run(self.slices()),
             None => {
                 let slab = if pooler.backend() == Backend::Gpu { GPU_SLAB } else { CPU_SLAB };
                 pooler.stream_blocking(job, slab, &mut Slabs { tensors: self, rooms: Default::default() })

@@ -61,5 +61,5 @@ fn like<'py>(array: &Array<'py>, job: &Job) -> PyResult<Array<'py>> {
 }
 
 fn run(py: Python<'_>, job: &Job, slices: Slices<'_>) -> PyResult<()> {
-    without_the_gil(py, || CpuPrepared::new(job)?.run(slices))
+    without_the_gil(py, |progress| CpuPrepared::new(job)?.with_progress(progress).run(slices))
 }

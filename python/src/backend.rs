@@ -1,13 +1,18 @@
 //! Keeps the back ends open, and runs work on threads that suit a process which may have been forked.
 
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::ops::ControlFlow;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use wgpu_pooling::{Backend, Error, Pooler};
+use wgpu_pooling::{Backend, Error, Pooler, Progress};
 
 use crate::errors::exception;
+
+/// Looking for signals takes the GIL, so it is done only this often.
+const BETWEEN_SIGNALS: Duration = Duration::from_millis(100);
 
 pub fn parse(name: Option<&str>) -> PyResult<Option<Backend>> {
     name.map(str::parse).transpose().map_err(exception)
@@ -34,15 +39,34 @@ pub fn pooler(demanded: Option<Backend>) -> Result<Pooler, Error> {
 #[pyfunction]
 pub fn device_name(py: Python<'_>, backend: Option<&str>) -> PyResult<String> {
     let backend = parse(backend)?;
-    without_the_gil(py, || Ok(pooler(backend)?.device_name()))
+    without_the_gil(py, |_| Ok(pooler(backend)?.device_name()))
 }
 
-/// Lets Python's other threads run during `work`. Rayon's own threads don't survive a fork, so a forked
-/// process works on a pool of its own.
+/// Lets Python's other threads run during `work`, which a signal's handler stops by raising, as Ctrl-C's does.
 pub fn without_the_gil<T: Send>(
     py: Python<'_>,
-    work: impl FnOnce() -> Result<T, Error> + Send,
+    work: impl FnOnce(Progress) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
+    let (raised, last) = (Arc::new(OnceLock::new()), Mutex::new(Instant::now()));
+    let kept = Arc::clone(&raised);
+    let progress = Progress::new(move |_| {
+        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.elapsed() > BETWEEN_SIGNALS {
+            if let Err(error) = Python::attach(|py| py.check_signals()) {
+                kept.get_or_init(|| error);
+                return ControlFlow::Break(());
+            }
+            *last = Instant::now();
+        }
+        ControlFlow::Continue(())
+    });
+    let result = on_live_threads(py, || work(progress));
+    raised.get().map_or(result, |error| Err(error.clone_ref(py)))
+}
+
+/// Rayon's own threads don't survive a fork, so a forked
+/// process works on a pool of its own.
+fn on_live_threads<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
     static RAYON_OWNER: OnceLock<u32> = OnceLock::new();
     // It is locked only under the GIL, and so never during a fork.
     static FORKED: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);

@@ -58,12 +58,12 @@ pub fn pool<'py>(
                 .as_mut()
                 .map(|indices| (indices.elements.transposed(&order), indices.bytes_mut())),
         };
-        backend::without_the_gil(py, || {
+        backend::without_the_gil(py, |progress| {
             let mut job = if order.is_sorted() { job } else { transposed(&job, &order)? };
             if let Some(part) = part {
                 job = job.region(&in_order(&part, &order))?.job().clone();
             }
-            arrays.pool(&backend::pooler(backend)?, &job)
+            arrays.pool(&backend::pooler(backend)?, &job, progress)
         })?;
     }
     Ok((values.object, indices.map(|indices| indices.object)))

@@ -28,12 +28,12 @@ pub fn peaks<'py>(
 
     let (elements, bytes) = (&input.elements, input.bytes());
     let weights = weights.as_ref().map(|weights| (weights.elements.clone(), weights.bytes()));
-    let places: Vec<_> = backend::without_the_gil(py, || {
+    let places: Vec<_> = backend::without_the_gil(py, |progress| {
         let mut rooms = Default::default();
         let view = arrays::view((elements.clone(), bytes), weights, &mut rooms)?
             .with_convention(info.convention().clone());
         let view = info.quantization().into_iter().fold(view, |view, scale| view.with_quantization(scale));
-        let found = backend::pooler(backend)?.peaks_blocking(&search, view)?;
+        let found = backend::pooler(backend)?.with_progress(progress).peaks_blocking(&search, view)?;
         Ok(found.iter().flat_map(|peak| found.position(&peak)).map(|at| at as isize).collect())
     })?;
     let shape = [places.len() / elements.shape.len(), elements.shape.len()];

@@ -45,7 +45,8 @@ def test_any_footprint_matches_scipy(given, reduce, data):
     footprint = noise(window, "u1", data.draw(st.integers(0, 99)), high=3) > 0
     footprint[tuple(side // 2 for side in window)] = True
     on_all_axes = np.expand_dims(footprint.transpose(np.argsort(axes)), tuple(set(range(array.ndim)) - set(axes)))
-    theirs = SCIPY[reduce](array.astype("f8"), footprint=on_all_axes)
+    # SciPy's median of a line ignores its footprint, so it is given one more axis.
+    theirs = SCIPY[reduce](array.astype("f8")[None], footprint=on_all_axes[None])[0]
     if array.dtype.kind != "f" and reduce in ("tophat", "blackhat"):
         # A border can put an opening by a lopsided footprint above its input, and SciPy's integers then wrap.
         theirs = np.maximum(theirs, 0)

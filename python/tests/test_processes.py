@@ -79,3 +79,19 @@ def test_other_threads_run_during_a_call():
     finally:
         sys.setswitchinterval(interval)
     assert is_unfinished and out.all()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a signal can't be sent to one process there")
+def test_ctrl_c_stops_a_call_that_would_take_hours():
+    script = """
+import os, signal, threading
+import numpy as np, wgpu_pooling as wp
+picture = np.random.default_rng(0).random((3000, 3000))
+threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    wp.filter(picture, "median", 301, dilation=2, backend="cpu")
+except KeyboardInterrupt:
+    print(wp.pool(np.arange(4), "max", 2))
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120, check=True)
+    assert ran.stdout == "[1 3]\n"

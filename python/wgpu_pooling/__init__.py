@@ -6,4 +6,16 @@
 from ._calls import chain, device_name, filter, peaks, pool, pyramid
 from ._types import Backend, Options, Reduce, Step, Window
 
-__all__ = ["Backend", "Options", "Reduce", "Step", "Window", "chain", "device_name", "filter", "peaks", "pool", "pyramid"]
+__all__ = [
+    "Backend",
+    "Options",
+    "Reduce",
+    "Step",
+    "Window",
+    "chain",
+    "device_name",
+    "filter",
+    "peaks",
+    "pool",
+    "pyramid",
+]

@@ -11,7 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _weighted
 from ._arrays import axis_names, in_memory, is_chunked, label_metadata, stand_in
-from ._types import (Backend, Chunked, FilterOptions, Indices, Layout, LevelOptions, Options, PerAxis, Quantization, Reduce, Step, Window)
+from ._types import (
+    Backend,
+    Chunked,
+    FilterOptions,
+    Indices,
+    Layout,
+    LevelOptions,
+    Options,
+    PerAxis,
+    Quantization,
+    Reduce,
+    Step,
+    Window,
+)
 
 if TYPE_CHECKING:
     from dask.array import Array as Lazy
@@ -232,7 +245,12 @@ def pyramid(
 
         array = _chunked.aligned(_chunked.as_dask(array), planned)
     shared = {"weights": weights, "quantization": options.get("quantization"), "backend": backend}
-    return [pool_level(array, level, **shared) for level in planned]
+    made: list[Any] = []
+    for number, level in enumerate(planned):
+        # The levels are all the same once they have come to one element.
+        is_same = number > 0 and planned[number - 1].descriptor == level.descriptor
+        made.append(made[-1].copy() if is_same else pool_level(array, level, **shared))
+    return made
 
 
 def usual_reduction(array: Any) -> Reduce:

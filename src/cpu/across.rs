@@ -3,12 +3,15 @@
 use fearless_simd::prelude::*;
 
 use super::folding::{Folding, Line, Stack};
-use super::loops::{BATCH, line_depth, rows_depth};
+use super::ladder::Ladder;
+use super::loops::{line_depth, rows_depth};
 use super::segment::Segment;
+use super::tensors::Planes;
 use super::vectors::{Aligned, vectorized};
 use super::windows::Windows;
 use crate::Result;
-use crate::geometry::Frame;
+use crate::descriptor::Combine;
+use crate::geometry::{Frame, Pooling};
 
 /// A segment's row takes about this many bytes, so that it stays in the nearest cache.
 const SEGMENT_BYTES: usize = 12 << 10;
@@ -20,21 +23,29 @@ pub struct Across {
     /// Whether the padded row is pooled whole at stride 1, as vectors along it, and then thinned
     /// out. Otherwise each window is folded alone, as vectors along the channels.
     whole_row: bool,
+    ladder: Ladder,
 }
 
 impl Across {
-    pub fn new(windows: Windows, inner: usize) -> Self {
-        let x = windows.axes[0];
+    pub fn new(job: &Pooling) -> Self {
+        let (windows, inner, x) = (Windows::of(job), Planes::of(job).inner, job.axes[0]);
         let modest_padding = u64::from(x.extent()) <= 4 * u64::from(x.size) + 64;
         let is_worthwhile = x.stride == 1 || (inner < 8 && x.stride <= 4) || x.taps / 8 > x.stride;
-        Self { windows, inner, whole_row: !x.adaptive && modest_padding && is_worthwhile }
+        let whole_row = !x.adaptive && modest_padding && is_worthwhile;
+        let may_overlap = matches!(job.op.reduce.combine(), Combine::Extreme { .. });
+        Self {
+            windows,
+            inner,
+            whole_row,
+            ladder: Ladder::new(if whole_row { x.taps } else { 1 }, may_overlap),
+        }
     }
 
     /// The most additions that any one tap goes through, which bounds a sum's rounding error.
     pub fn depth(&self) -> usize {
         let taps = self.windows.axes[0].taps_inside() as usize;
         match self.whole_row {
-            true => BATCH + 1 + 5 * self.windows.axes[0].taps.ilog2().div_ceil(2) as usize,
+            true => self.ladder.depth(),
             false => rows_depth(taps).max(line_depth(taps)),
         }
     }
@@ -76,8 +87,12 @@ impl Across {
             return (result, stack(length));
         }
         // The windows that run on from one row into the next are made too, and never used.
-        let result = &mut workspace.result.get()[..rows.len() - (x.extent() as usize - 1) * pixel];
-        slide(fold, rows, x.taps as usize, x.dilation as usize * pixel, result, workspace.spare.get());
+        let result = self.ladder.climb(
+            fold,
+            rows,
+            x.dilation as usize * pixel,
+            [workspace.result.get(), workspace.spare.get()],
+        );
         if x.stride == 1 || segment.outputs.len() == 1 {
             return (result, stack(pitch));
         }
@@ -121,32 +136,6 @@ pub struct Workspace {
     /// Where each window of a segment is in its row, and that segment's first output.
     lines: Vec<Line>,
     listed: Option<usize>,
-}
-
-/// Folds the window that begins at each accumulator of `row`. It has `taps` taps, `step` bytes apart.
-///
-/// A long window is put together from windows of 1, 4, 16 and more taps, taking as many of each as
-/// that digit of `taps` says in base 4. So the cost grows with the logarithm of `taps`.
-#[inline]
-fn slide<'a>(
-    fold: &Folding,
-    mut row: &'a mut [u8],
-    mut taps: usize,
-    mut step: usize,
-    result: &mut [u8],
-    mut spare: &'a mut [u8],
-) {
-    let mut covered = 0;
-    while taps > BATCH {
-        if !taps.is_multiple_of(4) {
-            fold.combine_rows(result, row, [covered, step, taps % 4], covered > 0);
-            covered += taps % 4 * step;
-        }
-        let fours = &mut spare[..row.len() - 3 * step];
-        fold.combine_rows(fours, row, [0, step, 4], false);
-        (row, spare, taps, step) = (fours, row, taps / 4, step * 4);
-    }
-    fold.combine_rows(result, row, [covered, step, taps], covered > 0);
 }
 
 /// Copies every other pixel, where a pixel is one lane of `V`. `from` ends on one that is kept, one short

@@ -4,6 +4,7 @@ use super::CpuPrepared;
 use super::engine::{Buffers, Engine};
 use super::vectors::Aligned;
 use crate::geometry::{Chain, Source};
+use crate::progress::{self, Watch};
 use crate::{Result, Slot};
 
 pub struct InTurn {
@@ -30,6 +31,7 @@ impl Engine for InTurn {
     }
 
     fn run(&mut self, mut buffers: Buffers<'_>) {
+        let (watch, count) = (Watch::current(), self.links.len() as f64);
         for (number, (engine, sources)) in self.links.iter_mut().enumerate() {
             let room = self.room_of.get(number).copied();
             let mut written = room.map(|room| std::mem::take(&mut self.rooms[room]));
@@ -43,7 +45,11 @@ impl Engine for InTurn {
                 Some(room) => (Some(room.get()), None),
                 None => (buffers.output.take(), buffers.indices_out.take()),
             };
-            engine.run(Buffers { input, weights, output, indices_out, ..Buffers::default() });
+            let part =
+                watch.as_ref().map(|it| it.part([number, number + 1].map(|done| done as f64 / count), true));
+            progress::under(part, || {
+                engine.run(Buffers { input, weights, output, indices_out, ..Buffers::default() })
+            });
             room.into_iter().zip(written).for_each(|(room, written)| self.rooms[room] = written);
         }
     }

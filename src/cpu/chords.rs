@@ -1,13 +1,14 @@
 //! Pools windows that have a footprint. Each row of the input is pooled once into a few tables, which stay in a ring
 //! while any window needs them. A row of outputs is then the combination of the stencil's lookups, as whole rows.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::across::thin_out;
 use super::down::{Down, Under};
 use super::engine::{Buffers, Engine};
 use super::folding::{Folding, Stack};
-use super::loops::rows_depth;
+use super::loops::{BATCH, Row, rows_depth};
 use super::reader::Reader;
 use super::segment::Segment;
 use super::sink::{Destination, Sink};
@@ -20,9 +21,11 @@ use crate::Result;
 use crate::geometry::{Axis, Chord, Pooling, Stencil};
 
 /// A segment's row takes about this many bytes, so that the ring stays in a near cache.
-const SEGMENT_BYTES: usize = 2560;
+const SEGMENT_BYTES: usize = 4096;
 /// A table is made from at most this many runs of the one before it.
-const WIDEST_STEP: u32 = 4;
+const WIDEST_STEP: u32 = 7;
+/// If a maximum's chords have no more lengths than this, each has a table, and a chord is one lookup.
+const MOST_LENGTHS: usize = 8;
 
 pub struct Chords {
     fold: Folding,
@@ -33,8 +36,8 @@ pub struct Chords {
     stencil: Stencil,
     /// The length of each table's runs, from 1 upwards.
     lengths: Vec<u32>,
-    /// Each lookup's first tap, and its table.
-    lookups: Vec<([u32; 3], usize)>,
+    /// For each row of the window that has taps: its y and z, and where each of its lookups is among a row's tables.
+    lookups: Vec<([u32; 2], Vec<usize>)>,
     segments: Vec<Segment>,
     /// The bytes from one table to the next, and the rows of a plane that the ring holds.
     pitch: usize,
@@ -42,6 +45,8 @@ pub struct Chords {
     /// Whether a result depends on how many of the taps are inside the input.
     counts_taps: bool,
     divides: bool,
+    /// How many lookups are combined in one go. A sum takes few, so that no tap goes through many additions.
+    batch: usize,
     team: Team<Workspace>,
 }
 
@@ -49,8 +54,8 @@ struct Workspace {
     ring: Aligned,
     /// The y of the row at each place in the ring.
     held: Vec<Option<usize>>,
-    /// The byte of the ring at which each lookup of a row of outputs begins.
-    found: Vec<usize>,
+    /// The lane of the ring at which each lookup of a row of outputs begins.
+    found: Vec<Row>,
     /// A row of outputs at a stride of 1, and the same thinned out.
     rows: [Aligned; 2],
     staging: Aligned,
@@ -64,23 +69,36 @@ pub fn depth(stencil: &Stencil) -> usize {
     rows_depth(stencil.lookups(false).len()) + 2 * stencil.taps[0].ilog2() as usize + 1
 }
 
+/// The runs that cover the chords, and the length of each table's. A table is made from the one before it.
+fn tables(stencil: &Stencil, may_overlap: bool) -> (Vec<Chord>, Vec<u32>) {
+    let distinct = |runs: &[Chord]| BTreeSet::from_iter(runs.iter().map(|run| run.length));
+    let is_few = may_overlap && distinct(&stencil.chords).len() <= MOST_LENGTHS;
+    let (runs, mut lengths) =
+        (if is_few { stencil.chords.to_vec() } else { stencil.lookups(may_overlap) }, vec![1]);
+    for length in distinct(&runs) {
+        while let Some(&last) = lengths.last().filter(|&&last| last < length) {
+            lengths.push(if length <= WIDEST_STEP * last { length } else { 4 * last });
+        }
+    }
+    (runs, lengths)
+}
+
 impl Chords {
     pub fn new(job: &Pooling, stencil: &Stencil, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, axes @ [x, y, z]) = (Planes::of(job), job.axes);
-        let runs = stencil.lookups(job.op.reduce.selects());
-        let (used, mut lengths) = (runs.iter().fold(1, |all, run| all | run.length), vec![1]);
-        for length in (1..=used.ilog2()).map(|bit| 1 << bit) {
-            if used & length != 0 || length == WIDEST_STEP * lengths[lengths.len() - 1] {
-                lengths.push(length);
-            }
-        }
-        let table = |run: &Chord| (run.at, lengths.partition_point(|&length| length < run.length));
+        let (runs, lengths) = tables(stencil, job.op.reduce.selects());
         let pixel = planes.inner * fold.acc_size;
         let most = (SEGMENT_BYTES / pixel).max(2 * x.extent() as usize) / x.stride as usize;
         let segments = Segment::cut(&x, most, true, job.frame().as_ref());
         let pixels = segments.iter().map(|segment| segment.span).max().unwrap_or(0);
         // With an odd number of cache lines to a table, the tables don't all fall in the same few sets of a cache.
-        let pitch = ((pixels * pixel).div_ceil(64) | 1) * 64;
+        let unit = 64 * (fold.acc_size >> fold.acc_size.trailing_zeros());
+        let pitch = ((pixels * pixel).div_ceil(unit) | 1) * unit;
+        let place = |run: &Chord| {
+            let table = lengths.partition_point(|&length| length < run.length);
+            fold.lanes(table * pitch + (run.at[0] * x.dilation) as usize * pixel)
+        };
+        let lookups = |row: &[Chord]| ([row[0].at[1], row[0].at[2]], row.iter().map(place).collect());
         let ring_rows = y.extent().min(y.size) as usize;
         let places = ring_rows * z.taps as usize;
         let workspace = || {
@@ -97,14 +115,14 @@ impl Chords {
         let units = planes.count
             * z.outputs as usize
             * if y.outputs > 1 { y.outputs as usize } else { segments.len() };
-        let work = job.pooled.element_count().saturating_mul(runs.len().div_ceil(4) as u64);
+        let work = job.pooled.element_count().saturating_mul(runs.len().div_ceil(4) as u64 * fold.effort);
         let divides = job.op.reduce.divides();
         Ok(Self {
             team: Team::new(units, work.saturating_add(job.unpooled.element_count()), workspace)?,
             down: Down::new(job, &fold, reader, pixels)?,
             sink: Sink::new(job, reader.form),
             counts_taps: job.clips_stencil() && (divides || fold.counts_taps || job.hides_empty_windows()),
-            lookups: runs.iter().map(table).collect(),
+            lookups: runs.chunk_by(|a, b| a.at[1..] == b.at[1..]).map(lookups).collect(),
             stencil: stencil.clone(),
             fold,
             planes,
@@ -114,6 +132,7 @@ impl Chords {
             pitch,
             ring_rows,
             divides,
+            batch: if job.op.reduce.selects() { usize::MAX } else { BATCH },
         })
     }
 
@@ -133,14 +152,23 @@ impl Chords {
     fn tabulate(&self, under: &mut Under<'_>, y: usize, tables: &mut [u8]) {
         let (fold, pixel, tall) = (&self.fold, self.planes.inner * self.fold.acc_size, [Side::one(y)]);
         let (lead, mut length) = (under.segment.lead * pixel, under.segment.span * pixel);
-        self.down.fold(fold, &mut tables[lead..length], length, under, &tall, false);
+        self.down.lift(fold, &mut tables[lead..length], under, y);
         self.down.complete(fold, &mut tables[..length], under, &tall);
         for (number, pair) in self.lengths.windows(2).enumerate() {
             let (shorter, longer) = tables[number * self.pitch..].split_at_mut(self.pitch);
-            let (step, runs) =
-                ((pair[0] * self.axes[0].dilation) as usize * pixel, (pair[1] / pair[0]) as usize);
-            length -= (runs - 1) * step;
-            fold.combine_rows(&mut longer[..length], shorter, [0, step, runs], false);
+            let (step, last) = (self.axes[0].dilation as usize * pixel, pair[1] - pair[0]);
+            let row = |run: usize| Row {
+                start: fold.lanes((run as u32 * pair[0]).min(last) as usize * step),
+                position: 0,
+            };
+            let rows: [_; WIDEST_STEP as usize] = std::array::from_fn(row);
+            length -= last as usize * step;
+            fold.combine_at(
+                &mut longer[..length],
+                shorter,
+                &rows[..pair[1].div_ceil(pair[0]) as usize],
+                false,
+            );
         }
     }
 
@@ -164,8 +192,9 @@ impl Chords {
         let mut under = Under { data, staging: staging.get(), segment, at, deep: Side::one(0), staged: None };
         let (first_place, size) =
             (position(0, inside[0].start) % self.ring_rows, self.lengths.len() * self.pitch);
+        let lanes = self.fold.lanes(size);
         found.clear();
-        for &([along, y, z], table) in &self.lookups {
+        for &([y, z], ref lookups) in &self.lookups {
             if !(inside[0].contains(&y) && inside[1].contains(&z)) {
                 continue;
             }
@@ -175,11 +204,16 @@ impl Chords {
                 under.deep = Side::one(position(1, z));
                 self.tabulate(&mut under, position(0, y), &mut ring[place * size..][..size]);
             }
-            found.push(place * size + table * self.pitch + (along * x.dilation) as usize * pixel);
+            found.extend(lookups.iter().map(|lookup| Row { start: place * lanes + lookup, position: 0 }));
         }
         let (count, stride) = (segment.outputs.len(), x.stride as usize);
         let mut row = &mut pooled.get()[..((count - 1) * stride + 1) * pixel];
-        self.fold.combine_at(row, ring, found);
+        for (number, rows) in found.chunks(self.batch).enumerate() {
+            self.fold.combine_at(row, ring, rows, number > 0);
+        }
+        if found.is_empty() {
+            self.fold.fill_empty(row, Stack::one(row.len()));
+        }
         if stride > 1 {
             let kept = &mut thinned.get()[..count * pixel];
             thin_out(row, pixel, stride, kept);

@@ -8,7 +8,8 @@ use fearless_simd::u32x16;
 
 use super::engine::{Buffers, Engine};
 use super::folds::{Fold, Vector};
-use super::loops::{Row, Source, WIDE, fold_taps, lift_taps};
+use super::groups::{Grouping, Vectors};
+use super::loops::{Row, Source, WIDE, lift_taps};
 use super::reader::Reader;
 use super::sink::{Destination, Sink};
 use super::tensors::{Coordinates, Planes};
@@ -167,14 +168,14 @@ impl<F: Fold> Direct<F> {
         for (pixel, &first) in firsts.iter().enumerate().skip(grouped) {
             let chunks = inner / (WIDE * LANES);
             for channel in (0..chunks).map(|chunk| chunk * WIDE * LANES) {
-                let chunk = fold_taps::<S, F, WIDE>(simd, fold, source(first), rows, channel);
+                let chunk = Vectors::<WIDE>::fold(simd, fold, source(first), rows, channel);
                 for (number, accs) in chunk.into_iter().enumerate() {
                     store!(accs, pixel, channel + number * LANES, first);
                 }
             }
             for channel in vectors_from(chunks * WIDE) {
                 store!(
-                    fold_taps::<S, F, 1>(simd, fold, source(first), rows, channel)[0],
+                    Vectors::<1>::fold(simd, fold, source(first), rows, channel)[0],
                     pixel,
                     channel,
                     first

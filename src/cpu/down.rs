@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::folding::{Folding, Grid, Stack};
-use super::loops::{Row, Source};
+use super::loops::{RUN_BYTES, Row, Run, Source};
 use super::reader::{Input, Reader};
 use super::segment::Segment;
 use super::tensors::Coordinates;
@@ -33,6 +33,20 @@ pub struct Under<'a> {
     pub deep: Side,
     /// The y of the rows that have been [staged](Down::stage), if any have.
     pub staged: Option<Range<usize>>,
+}
+
+/// Room to list the rows and the windows of a [`Run`].
+pub struct RunRoom(Vec<Row>, Vec<Range<usize>>);
+
+impl RunRoom {
+    /// A run adds up the rows of a window one after another, so it is only for windows with this many at most.
+    pub const MOST_TAPS: usize = 100;
+
+    pub fn new(job: &Pooling, windows: usize) -> Self {
+        let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
+        let windows = if y.saturating_mul(z) <= Self::MOST_TAPS { windows } else { 0 };
+        Self(Vec::with_capacity(2 * Self::MOST_TAPS * windows.min(1)), Vec::with_capacity(windows))
+    }
 }
 
 impl Down {
@@ -112,8 +126,11 @@ impl Down {
                 taps: [Row::default().moved(along_y, y_dilation), Row::default().moved(along_z, z_dilation)],
                 planes: under.deep.count,
             };
-            let mut source =
-                Source { elements: under.data.elements, columns: &self.columns, ahead: Some(AHEAD) };
+            // The processor foresees one long new row for each row of outputs.
+            let is_foreseen =
+                self.windows.axes[1].stride == 1 && under.deep.count == 1 && length >= AHEAD / 4;
+            let ahead = (!is_foreseen).then_some(AHEAD);
+            let mut source = Source { elements: under.data.elements, columns: &self.columns, ahead };
             if let Some(staged) = &under.staged {
                 let row = places.len() * self.reader.inner;
                 (grid.first.start, grid.along_y.start) = ((staged.start * row).wrapping_neg(), row);
@@ -128,6 +145,64 @@ impl Down {
                 adding,
             );
         }
+    }
+
+    /// The same for one row of one plane.
+    #[inline]
+    pub fn lift(&self, fold: &Folding, into: &mut [u8], under: &mut Under<'_>, y: usize) {
+        let source =
+            |along: usize, at: usize| self.frame.as_ref().map_or(Some(at), |frame| frame.source(along, at));
+        match (&under.segment.reads[..], source(1, y).zip(source(2, under.deep.first))) {
+            ([(places, x)], Some((y, z))) if self.reader.undecoded => {
+                let pixel = self.reader.inner * fold.acc_size;
+                let source = Source { elements: under.data.elements, columns: &self.columns, ahead: None };
+                fold.fold_batch(
+                    &mut into[places.start * pixel..places.end * pixel],
+                    &source,
+                    &[self.row(under.at, [*x, y, z])],
+                    false,
+                );
+            }
+            _ => self.fold(fold, into, into.len().max(1), under, &[Side::one(y)], false),
+        }
+    }
+
+    /// Does the same for `talls` that have a core in common, all at once. It says whether that could be done.
+    pub fn fold_run(
+        &self,
+        fold: &Folding,
+        into: &mut [u8],
+        pitch: usize,
+        under: &Under<'_>,
+        talls: &[Side],
+        RunRoom(rows, windows): &mut RunRoom,
+    ) -> bool {
+        let (pixel, top, bottom) = (self.reader.inner * fold.acc_size, talls[0], talls[talls.len() - 1]);
+        let [(places, x)] = &under.segment.reads[..] else { return false };
+        let stack = Stack { rows: talls.len(), length: places.len() * pixel, pitch };
+        let has_core = bottom.first < top.first + top.count && talls.len() <= windows.capacity();
+        if !(fold.runs
+            && self.reader.undecoded
+            && self.constants.is_empty()
+            && has_core
+            && stack.length >= RUN_BYTES)
+        {
+            return false;
+        }
+        let source =
+            |along: usize, at: usize| self.frame.and_then(|frame| frame.source(along, at)).unwrap_or(at);
+        let planes = self.windows.taps(2, under.deep);
+        let row = |y, z| self.row(under.at, [*x, source(1, y), source(2, z)]);
+        rows.clear();
+        rows.extend(
+            (top.first..bottom.first + bottom.count).flat_map(|y| planes.clone().map(move |z| row(y, z))),
+        );
+        let number = |y: usize| (y - top.first) * under.deep.count;
+        windows.clear();
+        windows.extend(talls.iter().map(|tall| number(tall.first)..number(tall.first + tall.count)));
+        let source = Source { elements: under.data.elements, columns: &[], ahead: Some(2 * RUN_BYTES) };
+        fold.fold_run(&mut into[places.start * pixel..], stack, &source, &Run { rows, windows });
+        true
     }
 
     /// What takes the y and the z of these taps to where they are stored, unless some are in a border.
@@ -190,9 +265,7 @@ impl Down {
         if self.frame.is_some() && pitch > 0 {
             for (row, tall) in rows.chunks_mut(pitch).zip(talls) {
                 let inside = &mut row[segment.lead * pixel..];
-                for &[to, from] in &segment.repeats {
-                    inside.copy_within(from * pixel..(from + 1) * pixel, to * pixel);
-                }
+                repeat(inside, pixel, &segment.repeats);
                 for places in &segment.constants {
                     let border = &mut inside[places.start * pixel..places.end * pixel];
                     self.fold_constants(fold, &mut border[..pixel], tall.count * under.deep.count, false);
@@ -202,5 +275,21 @@ impl Down {
         }
         fold.fill_empty(rows, Stack { rows: talls.len(), length: segment.lead * pixel, pitch });
         fold.fill_empty(&mut rows[end..], Stack { rows: talls.len(), length: pitch - end, pitch });
+    }
+}
+
+/// Copies pixels within a row. The usual sizes of pixel take one move each.
+#[inline]
+fn repeat(row: &mut [u8], pixel: usize, repeats: &[[usize; 2]]) {
+    #[inline(always)]
+    fn copy(row: &mut [u8], pixel: usize, repeats: &[[usize; 2]]) {
+        repeats.iter().for_each(|&[to, from]| row.copy_within(from * pixel..(from + 1) * pixel, to * pixel));
+    }
+    match pixel {
+        1 => copy(row, 1, repeats),
+        2 => copy(row, 2, repeats),
+        3 => copy(row, 3, repeats),
+        4 => copy(row, 4, repeats),
+        _ => copy(row, pixel, repeats),
     }
 }

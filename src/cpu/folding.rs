@@ -6,10 +6,13 @@ use fearless_simd::Simd;
 
 use super::folds::{Again, Fold};
 use super::limits::Limits;
-use super::loops::{BATCH, Repeat, Row, Source, fold_batch, fold_line};
+use super::loops::{BATCH, Repeat, Row, Run, Source, fold_batch, fold_line, fold_run};
 use super::vectors::{AHEAD, Accumulator, LANES, elements, elements_mut, prefetch, vectorized};
 use super::windows::{Side, Window};
 use crate::geometry::Finish;
+
+/// Narrow accumulators are finished this many at a time, in vectors that the compiler makes.
+const NARROW: usize = 128;
 
 /// Rows of accumulators, each `length` bytes long, and `pitch` bytes after the one before.
 #[derive(Clone, Copy)]
@@ -64,10 +67,10 @@ pub trait Loops: Send + Sync {
         taps: (&Grid, &[Side]),
         adding: bool,
     );
-    /// Combines `count` rows of accumulators, which are `step` bytes apart from `first`.
-    fn combine_rows(&self, into: &mut [u8], accs: &[u8], first_step_count: [usize; 3], adding: bool);
-    /// Combines the rows of accumulators that start at these bytes.
-    fn combine_at(&self, into: &mut [u8], accs: &[u8], starts: &[usize]);
+    /// Folds each window of a run into a row of the stack. It is only for a fold that [`runs`](Folding::runs).
+    fn fold_run(&self, into: &mut [u8], stack: Stack, source: &Source<'_, u8>, run: &Run<'_>);
+    /// Combines any number of rows of accumulators in one go. Their starts count [lanes](Folding::lane_size).
+    fn combine_at(&self, into: &mut [u8], accs: &[u8], rows: &[Row], adding: bool);
 
     /// Folds lines of `length` elements that follow on from each other. Each one's first is at `position`.
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32);
@@ -94,9 +97,15 @@ pub struct Folding {
     /// The bytes of an element as the fold takes it, and of an accumulator.
     pub element_size: usize,
     pub acc_size: usize,
+    /// The bytes of each of the parts of an accumulator that are combined alike.
+    pub lane_size: usize,
+    /// About how much longer it takes over an element than the cheapest folds do.
+    pub effort: u64,
     pub has_positions: bool,
     pub counts_taps: bool,
     pub gives_bits: bool,
+    /// Whether it has a loop for a whole [`Run`], which is worth its code only for the cheapest folds.
+    pub runs: bool,
     loops: Box<dyn Loops>,
 }
 
@@ -106,10 +115,38 @@ impl Folding {
             name: F::NAME,
             element_size: size_of::<F::In>(),
             acc_size: size_of::<F::Acc>(),
+            lane_size: lane_size(fold.for_rows()),
+            effort: if F::VECTORS { size_of::<F::Acc>().div_ceil(4) as u64 } else { 32 },
             has_positions: F::POSITIONS,
             gives_bits: F::GIVES_BITS,
+            runs: has_runs::<F>(),
             counts_taps: fold.counts_taps(),
             loops: Box::new(Typed(fold)),
+        }
+    }
+
+    /// Combines `count` rows of accumulators, which are `step` bytes apart from `first`.
+    #[inline]
+    pub fn combine_rows(&self, into: &mut [u8], accs: &[u8], [first, step, count]: [usize; 3], adding: bool) {
+        let [first, step] = [first, step].map(|bytes| self.lanes(bytes));
+        for done in (0..count).step_by(BATCH) {
+            let rows: [_; BATCH] = std::array::from_fn(|row| Row {
+                start: first.wrapping_add(step.wrapping_mul(done + row)),
+                position: 0,
+            });
+            self.combine_at(into, accs, &rows[..BATCH.min(count - done)], adding || done > 0);
+        }
+        if count == 0 && !adding {
+            self.fill_empty(into, Stack::one(into.len()));
+        }
+    }
+
+    #[inline]
+    pub fn lanes(&self, bytes: usize) -> usize {
+        if self.lane_size.is_power_of_two() {
+            bytes >> self.lane_size.trailing_zeros()
+        } else {
+            bytes / self.lane_size
         }
     }
 
@@ -156,6 +193,14 @@ fn in_batches(rows: impl Iterator<Item = Row>, mut adding: bool, mut fold: impl 
     adding || count > 0
 }
 
+fn lane_size<F: Fold>(_: F) -> usize {
+    size_of::<F::In>()
+}
+
+const fn has_runs<F: Fold>() -> bool {
+    cfg!(feature = "cpu") && F::VECTORS && !F::POSITIONS && size_of::<F::Acc>() <= 4
+}
+
 struct Typed<F>(F);
 
 #[inline(always)]
@@ -166,24 +211,16 @@ fn fold_rows<F: Fold>(
     rows: impl Iterator<Item = Row>,
     adding: bool,
 ) {
-    if !in_batches(rows, adding, |batch, adding| fold_batch(fold, (into, repeat), source, batch, adding)) {
+    if !in_batches(rows, adding, |batch, adding| fold_batch(fold, (into, &repeat), source, batch, adding)) {
         (0..repeat.count)
             .for_each(|row| fill(&mut into[row * repeat.pitch..][..repeat.length], fold.empty()));
     }
 }
 
-/// The rows begin at these bytes.
-fn combine_rows<F: Fold>(
-    fold: F,
-    into: &mut [u8],
-    accs: &[u8],
-    starts: impl Iterator<Item = usize>,
-    adding: bool,
-) {
-    let rows = starts.map(|start| Row { start: start / size_of::<F::In>(), position: 0 });
+fn combine_at<F: Fold>(fold: F, into: &mut [u8], accs: &[u8], rows: &[Row], adding: bool) {
     let into: &mut [F::Acc] = cast_slice_mut(into);
     let repeat = Repeat::once(into.len());
-    fold_rows(fold, (into, repeat), &Source::plain(elements(accs)), rows, adding);
+    fold_batch(fold, (into, &repeat), &Source::plain(elements(accs)), rows, adding);
 }
 
 /// How many of the `later` windows have as many taps as the `first`, and follow it at one spacing.
@@ -214,7 +251,7 @@ impl<F: Fold> Loops for Typed<F> {
 
     fn fold_batch(&self, into: &mut [u8], source: &Source<'_, u8>, rows: &[Row], adding: bool) {
         let repeat = Repeat::once(into.len() / size_of::<F::Acc>());
-        fold_batch(self.0, (cast_slice_mut(into), repeat), &typed(source), rows, adding);
+        fold_batch(self.0, (cast_slice_mut(into), &repeat), &typed(source), rows, adding);
     }
 
     fn fold_stack(
@@ -251,15 +288,16 @@ impl<F: Fold> Loops for Typed<F> {
         }
     }
 
-    fn combine_rows(&self, into: &mut [u8], accs: &[u8], [first, step, count]: [usize; 3], adding: bool) {
-        combine_rows(self.0.for_rows(), into, accs, (0..count).map(|row| first + row * step), adding);
+    fn fold_run(&self, into: &mut [u8], stack: Stack, source: &Source<'_, u8>, run: &Run<'_>) {
+        if const { has_runs::<F>() } {
+            let (fold, shape) =
+                (self.0, [stack.length, stack.pitch].map(|bytes| bytes / size_of::<F::Acc>()));
+            vectorized!(simd => fold_run(simd, fold, elements_mut(into), shape, typed(source), run));
+        }
     }
 
-    fn combine_at(&self, into: &mut [u8], accs: &[u8], starts: &[usize]) {
-        // Only footprints need it, and they aren't in the everyday part.
-        if cfg!(feature = "cpu") {
-            combine_rows(self.0.for_rows(), into, accs, starts.iter().copied(), false);
-        }
+    fn combine_at(&self, into: &mut [u8], accs: &[u8], rows: &[Row], adding: bool) {
+        combine_at(self.0.for_rows(), into, accs, rows, adding);
     }
 
     fn fold_lines(&self, into: &mut [u8], bytes: &[u8], length: usize, position: u32) {
@@ -356,10 +394,15 @@ fn finish_row<S: Simd, F: Fold>(
 ) {
     let last = accs.len() - LANES;
     let (mut accs_from, mut elements_from) = (accs, &mut *elements);
-    if let Some(flips) = fold.flips().filter(|_| limits.keys == [0, u8::MAX.into()]) {
-        prefetch(simd, elements, AHEAD);
-        for (byte, key) in cast_slice_mut::<_, u8>(elements).iter_mut().zip(cast_slice::<_, u8>(accs)) {
-            *byte = key ^ flips;
+    if const { size_of::<F::Acc>() < 4 } && accs.len() >= NARROW {
+        for at in (0..accs.len()).step_by(NARROW).map(|at| at.min(accs.len() - NARROW)) {
+            let (accs, elements) = (&accs[at..at + NARROW], &mut elements[at..at + NARROW]);
+            prefetch(simd, elements, AHEAD);
+            let mut made = [bytemuck::Zeroable::zeroed(); NARROW];
+            for lane in 0..NARROW {
+                made[lane] = fold.element(accs[lane], window, limits);
+            }
+            elements.copy_from_slice(&made);
         }
         return;
     }

@@ -7,6 +7,7 @@ use super::direct::{self, Direct};
 use super::engine::Engine;
 use super::enough::Enough;
 use super::everyday::rarely;
+use super::extremes::UnlessExtreme;
 use super::folding::Folding;
 use super::folds::{
     ByteSum, ByteWinner, DeepSum, ExactSum, FloatMax, FloatRank, FloatSum, FloatWinner, Fold, KeyMax,
@@ -48,6 +49,19 @@ pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
 }
 
 fn pooling(job: &Pooling) -> Result<Box<dyn Engine>> {
+    if job.unpooled.dtype() != DType::F64 || job.op.reduce.norm_power() != Some(2.0) {
+        return of_ordinary_numbers(job);
+    }
+    rarely(|| {
+        let careful = match job.is_weighted() {
+            true => precisely(job, Term::Square)?,
+            false => traverse(job, Norm::<Long>::new(job, 2.0), DOUBLES)?,
+        };
+        UnlessExtreme::boxed(job, of_ordinary_numbers(job)?, careful)
+    })
+}
+
+fn of_ordinary_numbers(job: &Pooling) -> Result<Box<dyn Engine>> {
     if job.op.indices.is_some() {
         let plane = job.axes.iter().map(|axis| u64::from(axis.size)).product();
         Error::check_limit("with indices, the number of elements in a channel", plane, u32::MAX.into())?;
@@ -103,13 +117,18 @@ fn weighted(job: &Pooling) -> Result<Box<dyn Engine>> {
         _ if job.pooled.dtype().size() == 8 => false,
         _ => u128::from(job.most_taps()) * heaviest * u128::from(dtype.ones()) < EXACT_IN_F64,
     };
-    let (products_sum, precise) = (ProductSum::new(job, squares), PreciseSum::new(job, term));
-    Ok(match (job.area, fits_in_doubles) {
-        (Some(area), true) => Box::new(Area::of_products(job, area, Folding::new(products_sum), squares)?),
-        (Some(area), false) => Box::new(Area::of_totals(job, area, Folding::new(precise), term)?),
-        (None, true) => traverse(job, products_sum, products)?,
-        (None, false) => traverse(job, precise, Form::Weighed(Weighed::Total(term)))?,
-    })
+    match (job.area, ProductSum::new(job, squares)) {
+        _ if !fits_in_doubles => precisely(job, term),
+        (Some(area), fold) => Ok(Box::new(Area::of_products(job, area, Folding::new(fold), squares)?)),
+        (None, fold) => traverse(job, fold, products),
+    }
+}
+
+fn precisely(job: &Pooling, term: Term) -> Result<Box<dyn Engine>> {
+    match (job.area, PreciseSum::new(job, term)) {
+        (Some(area), fold) => Ok(Box::new(Area::of_totals(job, area, Folding::new(fold), term)?)),
+        (None, fold) => traverse(job, fold, Form::Weighed(Weighed::Total(term))),
+    }
 }
 
 fn spread(job: &Pooling) -> Result<Box<dyn Engine>> {

@@ -104,7 +104,7 @@ impl Global {
                 total: Aligned::new(pixel)?,
             })
         };
-        let team = Team::new(units, job.unpooled.element_count(), workspace)?;
+        let team = Team::new(units, job.unpooled.element_count().saturating_mul(fold.effort), workspace)?;
         Ok(Self {
             // Whole planes are read in order, which the processor foresees.
             reader: Reader { prefetches: false, ..reader },

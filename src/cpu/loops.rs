@@ -1,10 +1,12 @@
 //! The inner loops: rows folded into a row, and a line folded into one value.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u32x16};
+use fearless_simd::u32x16;
 
 use super::folds::{Fold, Vector};
+use super::groups::{Grouping, Vectors, grouped, narrow_lanes};
 use super::vectors::{AHEAD, Accumulator, LANES, prefetch, vectorized};
 
 /// How many rows are folded at a time: about as many streams as a prefetcher follows.
@@ -72,31 +74,45 @@ impl Repeat {
     pub fn once(length: usize) -> Self {
         Self { count: 1, length, pitch: 0, step: Row::default() }
     }
+
+    /// The taps of one of its rows, given those of the first. Only positions need a `room` to be changed in.
+    #[inline(always)]
+    fn taps<'a, 'b, F: Fold>(
+        &self,
+        number: usize,
+        source: &Source<'a, F::In>,
+        first: &'b [Row],
+        room: &'b mut [Row; BATCH],
+    ) -> (Source<'a, F::In>, &'b [Row]) {
+        let moved = Row::default().moved(self.step, number);
+        let source = Source { elements: &source.elements[moved.start..], ..*source };
+        if !F::POSITIONS {
+            return (source, first);
+        }
+        room.iter_mut().zip(first).for_each(|(row, first)| *row = first.moved(Row { start: 0, ..moved }, 1));
+        (source, &room[..first.len()])
+    }
 }
 
-/// Folds up to a [`BATCH`] of `rows` into each row of `into`. If `adding`, they are combined with what it holds, and
-/// otherwise they replace that.
+/// Folds `rows` into each row of `into`. If `adding`, they are combined with what it holds, and otherwise they replace
+/// that. A fold with positions takes up to a [`BATCH`] of them.
 #[inline(never)]
 pub fn fold_batch<F: Fold>(
     fold: F,
-    (into, repeat): (&mut [F::Acc], Repeat),
+    (into, repeat): (&mut [F::Acc], &Repeat),
     source: &Source<'_, F::In>,
-    first_rows: &[Row],
+    rows: &[Row],
     adding: bool,
 ) {
     let mut batch = [Row::default(); BATCH];
-    let rows = &mut batch[..first_rows.len()];
-    let moved = |rows: &mut [Row], number: usize| {
-        rows.iter_mut().zip(first_rows).for_each(|(row, first)| *row = first.moved(repeat.step, number));
-    };
     if F::VECTORS && repeat.length >= LANES {
         return vectorized!(simd => for number in 0..repeat.count {
-            moved(rows, number);
-            fold_vectors(simd, fold, &mut into[number * repeat.pitch..][..repeat.length], *source, rows, adding);
+            let (source, rows) = repeat.taps::<F>(number, source, rows, &mut batch);
+            fold_row(simd, fold, &mut into[number * repeat.pitch..][..repeat.length], source, rows, adding);
         });
     }
     for number in 0..repeat.count {
-        moved(rows, number);
+        let (source, rows) = repeat.taps::<F>(number, source, rows, &mut batch);
         for (at, acc) in into[number * repeat.pitch..][..repeat.length].iter_mut().enumerate() {
             let column = if F::POSITIONS { source.columns[at] } else { 0 };
             let lifted = rows
@@ -108,40 +124,8 @@ pub fn fold_batch<F: Fold>(
     }
 }
 
-/// The maximum of rows of bytes, 128 at a time. It says how many it has made.
 #[inline(always)]
-fn fold_bytes<S: Simd, T: bytemuck::Pod>(
-    simd: S,
-    flips: u8,
-    into: &mut [u8],
-    source: Source<'_, T>,
-    rows: &[Row],
-    adding: bool,
-) -> usize {
-    let chunks = into.as_chunks_mut::<64>().0.as_chunks_mut::<2>().0;
-    for (number, into) in chunks.iter_mut().enumerate() {
-        let mut highest = [u8x64::splat(simd, 0); 2];
-        if adding {
-            highest = [u8x64::load_array_ref(simd, &into[0]), u8x64::load_array_ref(simd, &into[1])];
-        }
-        for row in rows {
-            let chunk = &source.elements[row.start + 128 * number..][..128];
-            if let Some(ahead) = source.ahead.filter(|_| std::ptr::eq(row, &rows[rows.len() - 1])) {
-                prefetch(simd, chunk, ahead);
-            }
-            let (low, high) = cast_slice::<_, u8>(chunk).split_at(64);
-            highest = [
-                highest[0].max(u8x64::from_slice(simd, low) ^ flips),
-                highest[1].max(u8x64::from_slice(simd, high) ^ flips),
-            ];
-        }
-        *into = [highest[0].to_array(), highest[1].to_array()];
-    }
-    128 * chunks.len()
-}
-
-#[inline(always)]
-fn fold_vectors<S: Simd, F: Fold>(
+fn fold_row<S: Simd, F: Fold>(
     simd: S,
     fold: F,
     into: &mut [F::Acc],
@@ -149,72 +133,112 @@ fn fold_vectors<S: Simd, F: Fold>(
     rows: &[Row],
     adding: bool,
 ) {
-    // If the length isn't a whole number of vectors, the last vector overlaps the one before it. It is
-    // computed first and stored last, so that the overlap doesn't have the rows added to it twice.
-    let last = into.len() - LANES;
-    let overlapping = if last.is_multiple_of(LANES) {
-        None
-    } else {
-        let [mut vector] = fold_taps::<S, F, 1>(simd, fold, source, rows, last);
-        if adding {
-            vector = fold.combine_all(F::Acc::load(simd, chunk(into, last)), vector);
-        }
-        Some(vector)
-    };
-    let at = match fold.flips() {
-        Some(flips) => fold_bytes(simd, flips, cast_slice_mut(into), source, rows, adding),
-        // WebAssembly's registers are so short that one vector of wide accumulators is several chains already.
-        None if const { cfg!(target_family = "wasm") && size_of::<F::Acc>() >= 4 } => 0,
-        None => fold_chunks::<S, F, WIDE>(simd, fold, into, source, rows, adding, 0),
-    };
-    fold_chunks::<S, F, 1>(simd, fold, into, source, rows, adding, at);
-    if let Some(vector) = overlapping {
-        into[last..].copy_from_slice(&F::Acc::store(vector));
+    if const { narrow_lanes::<S, F>() > LANES } && into.len() < narrow_lanes::<S, F>() {
+        return fold_groups::<S, F, Vectors<1>, Vectors<1>>(simd, fold, into, source, rows, adding);
     }
+    grouped!(S, F, |Wide, Single| fold_groups::<S, F, Wide, Single>(simd, fold, into, source, rows, adding))
 }
 
-/// Folds `V` vectors at a time from `at`, and says where that ends.
 #[inline(always)]
-fn fold_chunks<S: Simd, F: Fold, const V: usize>(
+fn fold_groups<S: Simd, F: Fold, Wide: Grouping<S, F>, Single: Grouping<S, F>>(
     simd: S,
     fold: F,
     into: &mut [F::Acc],
     source: Source<'_, F::In>,
     rows: &[Row],
     adding: bool,
-    mut at: usize,
-) -> usize {
-    for into in into[at..].as_chunks_mut::<LANES>().0.as_chunks_mut::<V>().0 {
-        let vectors = fold_taps::<S, F, V>(simd, fold, source, rows, at);
-        for (into, vector) in into.iter_mut().zip(vectors) {
-            *into = F::Acc::store(if adding {
-                fold.combine_all(F::Acc::load(simd, into), vector)
-            } else {
-                vector
-            });
+) {
+    // If the length isn't a whole number of groups, the last overlaps the one before it. It is
+    // computed first and stored last, so that the overlap doesn't have the rows added to it twice.
+    let last = into.len() - Single::LEN;
+    let overlapping = match last.is_multiple_of(Single::LEN) {
+        true => None,
+        false => Some(fold_group::<S, F, Single>(simd, fold, &into[last..], source, rows, last, adding)),
+    };
+    let mut at = 0;
+    if const { Wide::LEN > Single::LEN } {
+        for into in into.chunks_exact_mut(Wide::LEN) {
+            Wide::store(fold_group::<S, F, Wide>(simd, fold, into, source, rows, at, adding), into);
+            at += Wide::LEN;
         }
-        at += V * LANES;
     }
-    at
+    for into in into[at..].chunks_exact_mut(Single::LEN) {
+        Single::store(fold_group::<S, F, Single>(simd, fold, into, source, rows, at, adding), into);
+        at += Single::LEN;
+    }
+    if let Some(group) = overlapping {
+        Single::store(group, &mut into[last..]);
+    }
 }
 
-/// Folds the `V` vectors from `at` of each of `rows`, of which there is at least one.
 #[inline(always)]
-pub fn fold_taps<S: Simd, F: Fold, const V: usize>(
+fn fold_group<S: Simd, F: Fold, G: Grouping<S, F>>(
     simd: S,
     fold: F,
+    held: &[F::Acc],
     source: Source<'_, F::In>,
     rows: &[Row],
     at: usize,
-) -> [Vector<S, F>; V] {
-    let mut vectors = lift_taps::<S, F, V>(simd, fold, source, rows[0], at);
-    for &row in &rows[1..] {
-        let lifted = lift_taps::<S, F, V>(simd, fold, source, row, at);
-        for number in 0..V {
-            vectors[number] = fold.combine_all(vectors[number], lifted[number]);
+    adding: bool,
+) -> G::Group {
+    let group = G::fold(simd, fold, source, rows, at);
+    if adding { G::combine(fold, G::load(simd, held), group) } else { group }
+}
+
+/// The windows of a run along y, which all have a core of rows in common (van Herk; Gil and Werman).
+pub struct Run<'a> {
+    /// Every row under them, from the top.
+    pub rows: &'a [Row],
+    /// Each window's rows among those. Neither end ever goes back.
+    pub windows: &'a [Range<usize>],
+}
+
+/// A row that a [`Run`] is folded into has at least this many bytes, and as many elements as a wide group of vectors.
+pub const RUN_BYTES: usize = 256;
+
+/// Folds each window of a run into a row of `into`, a group of columns at a time, which stays in registers.
+#[inline(always)]
+pub fn fold_run<S: Simd, F: Fold>(
+    simd: S,
+    fold: F,
+    into: &mut [F::Acc],
+    shape: [usize; 2],
+    source: Source<'_, F::In>,
+    run: &Run<'_>,
+) {
+    grouped!(S, F, |Wide, _Single| fold_columns::<S, F, Wide>(simd, fold, into, shape, source, run))
+}
+
+#[inline(always)]
+fn fold_columns<S: Simd, F: Fold, G: Grouping<S, F>>(
+    simd: S,
+    fold: F,
+    into: &mut [F::Acc],
+    [length, pitch]: [usize; 2],
+    source: Source<'_, F::In>,
+    &Run { rows, windows }: &Run<'_>,
+) {
+    let (core_end, empty) = (windows[0].end, [fold.empty(); RUN_BYTES]);
+    for at in (0..length).step_by(G::LEN).map(|at| at.min(length - G::LEN)) {
+        // Going up from the end of the core gives all that each window has above there.
+        let (mut group, mut next) = (G::load(simd, &empty), core_end);
+        for (number, window) in windows.iter().enumerate().rev() {
+            while next > window.start {
+                next -= 1;
+                group = G::combine(fold, group, G::lift(simd, fold, source, rows[next], at));
+            }
+            G::store(group, &mut into[number * pitch + at..]);
+        }
+        (group, next) = (G::load(simd, &empty), core_end);
+        for (number, window) in windows.iter().enumerate().skip(1) {
+            while next < window.end {
+                group = G::combine(fold, group, G::lift(simd, fold, source, rows[next], at));
+                next += 1;
+            }
+            let into = &mut into[number * pitch + at..];
+            G::store(G::combine(fold, G::load(simd, into), group), into);
         }
     }
-    vectors
 }
 
 #[inline(always)]

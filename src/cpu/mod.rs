@@ -3,6 +3,7 @@
 mod across;
 mod area;
 mod back;
+mod borders;
 mod chain;
 mod chords;
 mod difference;
@@ -13,13 +14,16 @@ mod enough;
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 mod estimate;
 mod everyday;
+mod extremes;
 mod folding;
 mod folds;
 mod forward;
 mod global;
 mod grouped;
+mod groups;
 mod halving;
 mod instructions;
+mod ladder;
 mod limits;
 mod loops;
 mod numbers;
@@ -48,14 +52,15 @@ pub use slices::Slices;
 
 use crate::call::{Call, OutputMut};
 use crate::geometry::{Kind, Pooling};
-use crate::{Error, Job, Result, Slot};
+use crate::progress::{self, Watch};
+use crate::{Error, Job, Progress, Result, Slot};
 use engine::{Buffers, Engine};
 use everyday::rarely;
 use slices::Needs;
 
 /// A job planned for the CPU, with all the working memory that it needs.
 ///
-/// Running it allocates nothing, and writes into the caller's slices. With the `threads` feature
+/// Running it allocates nothing but a few bytes to wake rayon's threads, and writes into the caller's slices. With the `threads` feature
 /// a large job uses rayon's current pool, and gives the same bits for any number of threads. A chain's working memory
 /// has the whole of what lies between its steps.
 ///
@@ -74,6 +79,7 @@ pub struct CpuPrepared {
     needs: Needs,
     /// An empty tensor has none.
     engine: Option<Box<dyn Engine>>,
+    progress: Option<Progress>,
 }
 
 impl CpuPrepared {
@@ -93,7 +99,13 @@ impl CpuPrepared {
             Error::check_limit("the size in bytes of a tensor", info.buffer_size(), isize::MAX as u64)?;
         }
         let engine = (job.output().element_count() > 0).then(|| engine(kind)).transpose()?;
-        Ok(Self { job: job.clone(), needs: Needs::of(kind), engine })
+        Ok(Self { job: job.clone(), needs: Needs::of(kind), engine, progress: None })
+    }
+
+    /// Has each run tell `progress` how far it has come, which may stop it.
+    #[must_use]
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress: Some(progress), ..self }
     }
 
     /// The job, which tells the output's shape.
@@ -109,10 +121,10 @@ impl CpuPrepared {
     /// Checks the slices and runs the job. Nothing outside an output view is changed.
     pub fn run(&mut self, slices: Slices<'_>) -> Result<()> {
         let buffers = slices.checked(&self.needs)?;
-        if let Some(engine) = &mut self.engine {
-            engine.run(buffers);
-        }
-        Ok(())
+        progress::under(self.progress.as_ref().map(Watch::new), || {
+            self.engine.iter_mut().zip([buffers]).for_each(|(engine, buffers)| engine.run(buffers));
+            progress::check()
+        })
     }
 }
 
@@ -134,7 +146,7 @@ fn engine(kind: &Kind) -> Result<Box<dyn Engine>> {
 }
 
 fn in_order(job: &Pooling) -> Result<Box<dyn Engine>> {
-    let job = &job.clone().without_thin_axes();
+    let job = &borders::narrowed(job.clone().without_thin_axes())?;
     let plane_by_plane: fn(&Pooling) -> _ =
         if job.is_forward() { forward::engine } else { |job| rarely(|| back::engine(job)) };
     match grouped::group_size(job) {
@@ -160,5 +172,5 @@ pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
             indices_out: output.indices,
         });
     }
-    Ok(())
+    progress::check()
 }

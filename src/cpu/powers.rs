@@ -13,7 +13,7 @@ const THIRD: f64 = 1.0 / 3.0;
 /// The `p` of a job's norm, if its powers can be added up in `f64` without being scaled first.
 pub fn unscaled_power(job: &Pooling) -> Option<f64> {
     let highest = if job.unpooled.dtype().is_wide() { 2.0 } else { HIGHEST };
-    let power = f64::from(job.op.reduce.norm_power()?);
+    let power = job.op.reduce.norm_power()?;
     // `raise` is exact enough for the wide types only at whole powers.
     (power <= highest && (power.fract() == 0.0 || highest == HIGHEST)).then_some(power)
 }

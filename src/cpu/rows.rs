@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::across::{self, Across};
-use super::down::{Down, Under};
+use super::down::{Down, RunRoom, Under};
 use super::engine::{Buffers, Engine};
 use super::folding::{Folding, Stack};
 use super::loops::{BATCH, rows_depth};
@@ -16,8 +16,8 @@ use super::threads::{Part, Team};
 use super::vectors::{Aligned, LANES};
 use super::weights::Data;
 use super::windows::{Side, Window, Windows};
-use crate::Result;
 use crate::geometry::Pooling;
+use crate::{Result, progress};
 
 /// Neighbouring rows of outputs reuse each other's work if each input row is in this many windows.
 const SHARED_OVERLAP: u32 = 6;
@@ -56,6 +56,7 @@ struct Workspace {
     /// A padded row for each output row of a run.
     rows: Aligned,
     prefix: Aligned,
+    run: RunRoom,
     across: across::Workspace,
     staging: Aligned,
     /// The windows along y of a run, and its first output.
@@ -82,14 +83,15 @@ pub fn depth(job: &Pooling) -> usize {
     let [_, y, z] = job.axes.map(|axis| axis.taps_inside() as usize);
     let run = run_length(job, true);
     let in_run = if run > 1 { run * (z * job.axes[1].stride as usize).div_ceil(BATCH) } else { 0 };
-    rows_depth(y.saturating_mul(z)) + in_run + Across::new(Windows::of(job), Planes::of(job).inner).depth()
+    let in_registers = if run > 1 && y.saturating_mul(z) <= RunRoom::MOST_TAPS { y * z } else { 0 };
+    (rows_depth(y.saturating_mul(z)) + in_run).max(in_registers) + Across::new(job).depth()
 }
 
 impl Rows {
     pub fn new(job: &Pooling, fold: Folding, reader: Reader) -> Result<Self> {
         let (planes, windows, has_core) =
             (Planes::of(job), Windows::of(job), run_length(job, reader.undecoded) > 1);
-        let across = Across::new(windows, planes.inner);
+        let across = Across::new(job);
         let segments = across.segments(fold.acc_size, job.frame().as_ref());
         let most_taps = if fold.counts_taps { usize::MAX } else { 1 };
 
@@ -118,6 +120,7 @@ impl Rows {
             Ok(Workspace {
                 rows: Aligned::new(length * run as u64)?,
                 prefix: Aligned::new(if has_core { length } else { 0 })?,
+                run: RunRoom::new(job, if has_core { run } else { 0 }),
                 across: across.workspace(length * stack as u64, segments[0].outputs.len())?,
                 staging: if stages {
                     Aligned::new(staged_bytes(run))
@@ -131,7 +134,11 @@ impl Rows {
         let [_, height, depth] = job.axes.map(|axis| axis.outputs as usize);
         let units = planes.count * depth * height.div_ceil(run) * if run > 1 { 1 } else { segments.len() };
         Ok(Self {
-            team: Team::new(units, job.unpooled.element_count() + job.pooled.element_count(), workspace)?,
+            team: Team::new(
+                units,
+                (job.unpooled.element_count() + job.pooled.element_count()).saturating_mul(fold.effort),
+                workspace,
+            )?,
             down: Down::new(job, &fold, reader, pixels)?,
             sink: Sink::new(job, reader.form),
             alike: windows.alike_along_x(most_taps),
@@ -173,7 +180,7 @@ impl Rows {
         workspace: &mut Workspace,
         into: &mut Destination<'_>,
     ) {
-        let Workspace { rows, prefix, across, staging, talls, listed } = workspace;
+        let Workspace { rows, prefix, run, across, staging, talls, listed } = workspace;
         if listed.replace(at[1]) != Some(at[1]) {
             let outputs = at[1]..(at[1] + self.run).min(self.windows.axes[1].outputs as usize);
             talls.clear();
@@ -198,7 +205,9 @@ impl Rows {
             |first: usize, end: usize| [Side { first, count: end.saturating_sub(first), counted: 0 }];
         let end = |number: usize| talls[number].first + talls[number].count;
         let row = |number: usize| number * pitch + lead..number * pitch + lead + length;
-        if self.has_core {
+        let is_folded =
+            self.has_core && self.down.fold_run(fold, &mut rows[lead..], pitch, under, talls, run);
+        if self.has_core && !is_folded {
             // All the windows of a run contain the last input rows of its first window, which are the
             // core. The last output row folds the core alone. Each earlier output row starts from a
             // copy of the one after it, and adds the input rows that its own window has above that.
@@ -222,7 +231,7 @@ impl Rows {
             let numbers = first..count.min(first + self.stack);
             let stacked = &talls[numbers.clone()];
             if self.has_core {
-                for number in numbers.clone().filter(|&number| number > 0) {
+                for number in numbers.clone().filter(|&number| number > 0 && !is_folded) {
                     self.down.fold(
                         fold,
                         prefix,
@@ -297,7 +306,7 @@ impl Engine for Rows {
             |into, unit| self.sink.split(into, self.unit(unit).0),
             |units, mut into, workspace| {
                 for (at, segments) in units.map(|unit| self.unit(unit)) {
-                    for segment in segments {
+                    for segment in segments.iter().take_while(|_| !self.has_core || progress::goes_on()) {
                         self.pool(Data { elements: input, weights }, at, segment, workspace, &mut into);
                     }
                 }

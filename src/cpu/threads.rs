@@ -5,11 +5,18 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Result;
+use crate::progress::{self, Watch};
 
 /// A task reads at least this many elements, or waking a thread would cost more than it saves.
 const LEAST_WORK: u64 = 1 << 17;
 /// More tasks than threads, so that one which starts late doesn't hold the others up.
 const TASKS_PER_THREAD: usize = 8;
+
+/// A task has about this much work at most, so that a call can be stopped soon.
+const MOST_WORK: u64 = 1 << 24;
+/// How many times the calling thread gives way to others before it sleeps.
+#[cfg(feature = "threads")]
+const PATIENCE: usize = 500;
 
 /// The threads of rayon's current pool, or 1 without the `threads` feature.
 pub fn count() -> usize {
@@ -67,6 +74,7 @@ impl<W: Send> Team<W> {
         // Small jobs don't even start the pool.
         let threads = if worthwhile > 1 && !IS_ALONE.get() { count().min(worthwhile) } else { 1 };
         let tasks = if threads > 1 { worthwhile.min(threads * TASKS_PER_THREAD) } else { 1 };
+        let tasks = tasks.max(usize::try_from(work / MOST_WORK).unwrap_or(usize::MAX));
         let workspaces = (0..threads).map(|_| workspace().map(Mutex::new)).collect::<Result<_>>()?;
         Ok(Self { units, units_per_task: units.div_ceil(tasks), workspaces })
     }
@@ -78,38 +86,78 @@ impl<W: Send> Team<W> {
         split: impl Fn(O, usize) -> (O, O) + Sync,
         work: impl Fn(Range<usize>, O, &mut W) + Sync,
     ) {
-        self.run_range(0..self.units, output, &split, &work);
+        let left = Mutex::new(Some((0, output)));
+        let take = || {
+            let mut left = lock(&left);
+            let (start, output) = left.take()?;
+            let end = self.units.min(start + self.units_per_task);
+            if end == self.units {
+                return Some((start..end, output));
+            }
+            let (own, rest) = split(output, end);
+            *left = Some((end, rest));
+            Some((start..end, own))
+        };
+        let watch = Watch::current();
+        side_by_side(0..self.workspaces.len(), &|member| {
+            while let Some((units, output)) = take() {
+                let shares = [units.start, units.end].map(|unit| unit as f64 / self.units.max(1) as f64);
+                let run =
+                    || progress::goes_on().then(|| work(units, output, &mut lock(&self.workspaces[member])));
+                if progress::under(watch.as_ref().map(|watch| watch.part(shares, member == 0)), run).is_none()
+                {
+                    break;
+                }
+            }
+        });
     }
 
-    fn run_range<O: Send>(
-        &self,
-        units: Range<usize>,
-        output: O,
-        split: &(impl Fn(O, usize) -> (O, O) + Sync),
-        work: &(impl Fn(Range<usize>, O, &mut W) + Sync),
-    ) {
-        if units.len() <= self.units_per_task {
-            return work(units, output, &mut self.workspace());
-        }
-        let middle = units.start + units.len() / 2;
-        let (before, after) = split(output, middle);
-        join(
-            || self.run_range(units.start..middle, before, split, work),
-            || self.run_range(middle..units.end, after, split, work),
-        );
-    }
-
-    /// Takes a workspace that no other thread is using. It has to wait for one only if the job is run
-    /// in a larger thread pool than it was prepared in.
+    /// The first thread's working memory, for use between runs.
     pub fn workspace(&self) -> MutexGuard<'_, W> {
-        let free = self.workspaces.iter().find_map(|workspace| workspace.try_lock().ok());
-        free.unwrap_or_else(|| self.workspaces[0].lock().unwrap_or_else(PoisonError::into_inner))
+        lock(&self.workspaces[0])
     }
 }
 
-fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Calls `work` for each of the `members`, of whom the calling thread is the first.
+fn side_by_side(members: Range<usize>, work: &(dyn Fn(usize) + Sync)) {
     #[cfg(feature = "threads")]
-    rayon::join(first, second);
-    #[cfg(not(feature = "threads"))]
-    let _ = (first(), second());
+    if members.len() > 1 {
+        let middle = members.start + members.len() / 2;
+        if rayon::current_thread_index().is_some() {
+            rayon::join(
+                || side_by_side(members.start..middle, work),
+                || side_by_side(middle..members.end, work),
+            );
+        } else {
+            beside_the_pool(members, work);
+        }
+        return;
+    }
+    members.for_each(work);
+}
+
+/// `join` would put a thread that isn't the pool's to sleep. Waking one takes as long as pooling a small picture.
+#[cfg(feature = "threads")]
+fn beside_the_pool(members: Range<usize>, work: &(dyn Fn(usize) + Sync)) {
+    use std::sync::mpsc::{RecvTimeoutError, TryRecvError, sync_channel};
+
+    let (working, others) = sync_channel::<()>(0);
+    rayon::in_place_scope(|scope| {
+        scope.spawn(|_| {
+            side_by_side(members.start + 1..members.end, work);
+            drop(working);
+        });
+        work(members.start);
+        // The others are on their last tasks, which are usually over sooner than a sleep would be.
+        (0..PATIENCE)
+            .take_while(|_| others.try_recv() == Err(TryRecvError::Empty))
+            .for_each(|_| std::thread::yield_now());
+        while others.recv_timeout(std::time::Duration::from_millis(20)) == Err(RecvTimeoutError::Timeout) {
+            progress::goes_on();
+        }
+    });
 }

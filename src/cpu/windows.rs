@@ -38,6 +38,9 @@ pub struct Window {
     pub weight: f32,
     /// The divisor exactly, as its factor along each axis.
     pub factors: [u32; 3],
+    /// A small divisor as an integer, and how many times it goes into the largest `u16`.
+    pub factor: u32,
+    pub share: u16,
 }
 
 impl Window {
@@ -49,6 +52,8 @@ impl Window {
             divisor,
             weight: (divisor as f32).recip(),
             factors: [x.counted, y.counted, z.counted],
+            factor: divisor as u32,
+            share: (f32::from(u16::MAX) / divisor as f32) as u16,
         }
     }
 }
@@ -124,12 +129,18 @@ impl Windows {
     /// taps inside the input, up to `most_taps`.
     pub fn alike_along_x(&self, most_taps: usize) -> Vec<(Range<usize>, Side)> {
         let mut alike: Vec<(Range<usize>, Side)> = Vec::new();
-        for output in 0..self.axes[0].outputs as usize {
+        let (x, mut output) = (self.axes[0], 0);
+        // Up to here, no sliding window reaches past the input.
+        let inner_end = (u64::from(x.before + x.size).checked_sub(x.extent().into()).filter(|_| !x.adaptive))
+            .map_or(0, |room| (room / u64::from(x.stride) + 1).min(x.outputs.into()) as usize);
+        while output < x.outputs as usize {
             let side = self.side(0, output).alike(most_taps);
+            let end = if x.window(output as u32).start >= 0 { inner_end.max(output + 1) } else { output + 1 };
             match alike.last_mut() {
-                Some((outputs, last)) if *last == side => outputs.end += 1,
-                _ => alike.push((output..output + 1, side)),
+                Some((outputs, last)) if *last == side => outputs.end = end,
+                _ => alike.push((output..end, side)),
             }
+            output = end;
         }
         alike
     }

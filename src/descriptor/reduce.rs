@@ -27,7 +27,7 @@ pub enum Reduce {
     /// The root of the mean of squares: what Arm and TFLite call L2.
     Rms,
     /// `(sum |x|^p)^(1/p)`, for `p >= 1`.
-    Lp(f32),
+    Lp(f64),
     /// The tap at position `floor(count / 2)` of the sorted taps, counted from 0, as in SciPy.
     Median,
     /// The most frequent tap, or the lowest of those that tie. It is for integers.
@@ -82,7 +82,7 @@ pub(crate) enum Term {
     Value,
     Square,
     /// The tap's magnitude to this power.
-    Power(f32),
+    Power(f64),
 }
 
 struct Properties {
@@ -190,7 +190,7 @@ impl Reduce {
     }
 
     /// The `p` of a norm.
-    pub(crate) fn norm_power(self) -> Option<f32> {
+    pub(crate) fn norm_power(self) -> Option<f64> {
         match self.combine() {
             Combine::Total(Term::Square) => Some(2.0),
             Combine::Total(Term::Power(power)) => Some(power),
@@ -201,8 +201,7 @@ impl Reduce {
     /// The parameter of one that has any.
     pub(crate) fn parameter(self) -> Option<f64> {
         match self {
-            Self::Lp(power) => Some(power.into()),
-            Self::Quantile(share) => Some(share),
+            Self::Lp(parameter) | Self::Quantile(parameter) => Some(parameter),
             _ => None,
         }
     }

@@ -90,6 +90,20 @@ impl Json for f32 {
     }
 }
 
+impl Json for f64 {
+    fn expected() -> String {
+        f32::expected()
+    }
+
+    fn read(value: &Value) -> Option<Self> {
+        Scalar::read(value).filter(|number| !number.is_nan()).map(Scalar::to_f64)
+    }
+
+    fn write(&self) -> Value {
+        (*self).into()
+    }
+}
+
 /// The numbers that JSON lacks are strings. So may an integer be, since JavaScript would round a long one.
 impl Json for Scalar {
     fn expected() -> String {
@@ -250,7 +264,7 @@ impl Json for Reduce {
     fn read(value: &Value) -> Option<Self> {
         let named = value.as_str().and_then(|name| name.parse().ok());
         named
-            .or_else(|| f32::read(tagged(value, "lp")?).map(Self::Lp))
+            .or_else(|| f64::read(tagged(value, "lp")?).map(Self::Lp))
             .or_else(|| tagged(value, "quantile")?.as_f64().map(Self::Quantile))
     }
 

@@ -94,7 +94,7 @@ fn check_length<T>(key: &str, values: Option<&Vec<T>>, length: usize) -> Result<
 }
 
 /// `l2` has a faster kernel than `lp`.
-fn norm(power: f32) -> Reduce {
+fn norm(power: f64) -> Reduce {
     if power == 2.0 { Reduce::L2 } else { Reduce::Lp(power) }
 }
 

@@ -69,7 +69,7 @@ impl Onnx {
     /// because it needs [`to_unpool`](Self::to_unpool).
     pub fn to_pool(&self, input_shape: &[usize]) -> Result<Pool> {
         let rank = spatial_sizes(input_shape, Layout::ChannelsFirst)?.len();
-        let lp = norm(self.p.unwrap_or(2) as f32);
+        let lp = norm(self.p.unwrap_or(2).into());
         let global = |reduce, keys| self.only(keys).map(|()| Pool::new(reduce, Window::Global));
         let pool = match self.op {
             OnnxOp::MaxPool => {

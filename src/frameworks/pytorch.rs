@@ -52,7 +52,7 @@ parameters! {
         /// Replaces the divisor.
         divisor_override(u32): u32 = "divisor_override",
         /// The power of an `LPPool`.
-        norm_type(f32): f32 = "norm_type",
+        norm_type(f64): f64 = "norm_type",
         /// An adaptive module's output size. `None` keeps an axis as it is.
         output_size(impl Into<OutputSize>): OutputSize = "output_size",
     }

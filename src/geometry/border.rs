@@ -24,7 +24,7 @@ pub(crate) struct Frame {
 
 impl Frame {
     /// A mirrored axis repeats after this many elements.
-    fn period(&self, along: usize) -> Option<i64> {
+    pub fn period(&self, along: usize) -> Option<i64> {
         match self.border {
             Border::Reflect => Some((2 * self.whole[along] - 2).max(1)),
             Border::Symmetric => Some(2 * self.whole[along]),

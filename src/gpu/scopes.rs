@@ -9,12 +9,18 @@ pub fn watch<T, F: FnOnce() -> T>(
     device: &wgpu::Device,
     work: F,
 ) -> (T, Verdict<impl Future<Output = Option<wgpu::Error>> + use<T, F>>) {
-    use super::wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
     let [validation, internal, memory] =
-        [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+        filters(cfg!(target_family = "wasm")).map(|filter| device.push_error_scope(filter));
     let result = work();
     // A failed allocation also makes whatever uses it invalid, so it is the one to report.
     (result, Verdict([memory, internal, validation].map(wgpu::ErrorScopeGuard::pop)))
+}
+
+/// Where an internal error can't be read, it shows as the validation error of whatever uses the object that failed.
+fn filters(is_browser: bool) -> [wgpu::ErrorFilter; 3] {
+    use super::wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let is_readable = !is_browser || super::super::READS_A_BROWSERS_INTERNAL_ERRORS;
+    [Validation, if is_readable { Internal } else { Validation }, OutOfMemory]
 }
 
 pub struct Verdict<F>([F; 3]);
@@ -39,4 +45,10 @@ pub fn checked<T>(device: &wgpu::Device, work: impl FnOnce() -> Result<T>) -> Re
     let (result, verdict) = watch(device, work);
     pollster::block_on(verdict.wait())?;
     result
+}
+
+#[test]
+fn in_a_browser_only_wgpu_31_asks_for_internal_errors() {
+    let asks = [false, true].map(|is_browser| filters(is_browser).contains(&wgpu::ErrorFilter::Internal));
+    assert_eq!(asks, [true, module_path!().contains("wgpu31")]);
 }

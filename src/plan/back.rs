@@ -217,7 +217,7 @@ impl Gather {
         let sizes = self.output.sizes;
         params.written = with_channel(self.axes.map(|axis| axis.size), sizes[CHANNEL]);
         params.inverse = Windows::new(&self.axes.map(|axis| axis.inverse()), sizes[CHANNEL]);
-        params.power = job.op.reduce.norm_power().unwrap_or(1.0);
+        params.power = job.op.reduce.norm_power().map_or(1.0, |power| power.min(f32::MAX.into()) as f32);
 
         let ignore_nan = is_last && !unpools && job.ignores_nan();
         let mask = (ignore_nan || slope(job) != Slope::Even).then(|| Operand::of(job, Slot::Input)).flatten();

@@ -16,7 +16,7 @@ pub fn forward(job: &Pooling) -> (Sink, Params) {
     let mut params = whole(job, &job.axes);
     params.views[Port::Input as usize].zero_point = from.zero_point();
     params.scale = (from.scale() / to.scale()).min(f32::MAX);
-    params.power = job.op.reduce.norm_power().unwrap_or(1.0);
+    params.power = job.op.reduce.norm_power().map_or(1.0, |power| power.min(f32::MAX.into()) as f32);
     let (finish, missing) = (job.finish(), job.missing());
     params.clamp = finish.bounds.map(|bits| rank(bits, output.dtype()));
     params.frame = Frame::of(job).unwrap_or_default();

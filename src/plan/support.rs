@@ -10,7 +10,10 @@ pub fn check_supported(kind: &Kind) -> Result<()> {
     let checked = match kind {
         Kind::Search(search) => check_type(search.input.dtype()).and(peaks::check_supported(search)),
         _ => kind.poolings().try_for_each(|job| {
-            check_type(job.unpooled.dtype()).and(check_result(job)).and(check_windows(job))?;
+            check_type(job.unpooled.dtype())
+                .and(check_result(job))
+                .and(check_windows(job))
+                .and(check_power(job))?;
             job.stencil.iter().try_for_each(|stencil| check_stencil(job, stencil))
         }),
     };
@@ -34,6 +37,12 @@ fn check_result(job: &Pooling) -> Result<()> {
         return Err(Error::descriptor("outputType", reason));
     }
     Ok(())
+}
+
+/// A slope is a ratio of `f32`s to the power, which multiplies that ratio's error.
+fn check_power(job: &Pooling) -> Result<()> {
+    let power = job.op.reduce.norm_power().filter(|_| !job.is_forward()).unwrap_or(1.0);
+    Error::check_limit("going back on a GPU, the p of lp", power.ceil() as u64, 64)
 }
 
 /// Integers with `f32` weights or with shares are added up in `f32`, which must be fine enough for their result.

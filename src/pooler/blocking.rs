@@ -4,7 +4,6 @@ use super::{Backend, Pooler};
 use crate::call::{Call, OutputMut, Wait};
 use crate::{
     Element, Job, Output, PeakLists, Peaks, Pool, Pyramid, Region, Result, Saved, Store, Tensor, TensorView,
-    slabs,
 };
 
 impl Pooler {
@@ -72,7 +71,7 @@ impl Pooler {
         slab_size: u64,
         store: &mut S,
     ) -> Result<(), S::Error> {
-        pollster::block_on(slabs::stream(self.for_job(job)?.runner(slab_size, Wait::Blocking), job, store))
+        pollster::block_on(self.stream_slabs(job, slab_size, store, Wait::Blocking))
     }
 
     /// [`backward`](Self::backward), blocking.

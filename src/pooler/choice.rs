@@ -84,6 +84,10 @@ impl Pooler {
 
     /// The pooler that this one would run `job` on, which tells its back end, its device and the reason.
     pub fn for_job(&self, job: &Job) -> Result<Self> {
+        Ok(Self { progress: self.progress.clone(), ..self.choose(job)? })
+    }
+
+    fn choose(&self, job: &Job) -> Result<Self> {
         let refusal = match &self.choice {
             #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
             Choice::Deferred(best)
@@ -130,7 +134,7 @@ impl Pooler {
     }
 
     pub(crate) fn demanding(engine: Engine) -> Self {
-        Self { engine, choice: Choice::Demanded, memory_budget: DEFAULT_MEMORY_BUDGET }
+        Self { engine, choice: Choice::Demanded, memory_budget: DEFAULT_MEMORY_BUDGET, progress: None }
     }
 
     fn because(self, reason: &'static str) -> Self {

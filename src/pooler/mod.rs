@@ -9,6 +9,7 @@ mod pictures;
 
 use crate::call::{Call, OutputMut, Wait};
 use crate::engine::{Backend, Engine};
+use crate::progress::{self, Progress};
 use crate::slabs::{self, Runner};
 use crate::{
     Element, Job, Output, PeakLists, Peaks, Pool, Pyramid, Region, Result, Saved, Store, Tensor, TensorView,
@@ -37,6 +38,7 @@ pub struct Pooler {
     engine: Engine,
     choice: Choice,
     memory_budget: u64,
+    progress: Option<Progress>,
 }
 
 impl Pooler {
@@ -47,6 +49,12 @@ impl Pooler {
     #[must_use]
     pub fn with_memory_budget(self, bytes: u64) -> Self {
         Self { memory_budget: bytes, ..self }
+    }
+
+    /// Has its calls tell `progress` how far they have come, which may stop them. Each level of a pyramid is a call.
+    #[must_use]
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress: Some(progress), ..self }
     }
 
     /// Frees the GPU buffers that calls have left for later ones. Dropping the last clone does that too.
@@ -167,7 +175,19 @@ impl Pooler {
     ///
     /// It runs a [`Job::peaks`] too, whose slabs must hold a window. The lists are written once, at the end.
     pub async fn stream<S: Store>(&self, job: &Job, slab_size: u64, store: &mut S) -> Result<(), S::Error> {
-        slabs::stream(self.for_job(job)?.runner(slab_size, Wait::Async), job, store).await
+        self.stream_slabs(job, slab_size, store, Wait::Async).await
+    }
+
+    async fn stream_slabs<S: Store>(
+        &self,
+        job: &Job,
+        slab_size: u64,
+        store: &mut S,
+        wait: Wait,
+    ) -> Result<(), S::Error> {
+        let pooler = self.for_job(job)?;
+        progress::watched(self.progress.as_ref(), slabs::stream(pooler.runner(slab_size, wait), job, store))
+            .await
     }
 
     pub(crate) async fn execute(&self, call: Call<'_>, wait: Wait) -> Result<Output> {
@@ -183,18 +203,23 @@ impl Pooler {
 
     async fn levels(&self, pyramid: &Pyramid, input: TensorView<'_>, wait: Wait) -> Result<Vec<Tensor>> {
         let mut levels = Vec::new();
-        for job in pyramid.jobs(input.info())? {
-            levels.push(self.execute(Call::of(job, &input)?, wait).await?.values);
+        // The levels are all the same once they have come to one element.
+        for same in pyramid.jobs(input.info())?.chunk_by(Job::eq) {
+            let level = self.execute(Call::of(same[0].clone(), &input)?, wait).await?.values;
+            levels.resize(levels.len() + same.len(), level);
         }
         Ok(levels)
     }
 
     async fn execute_into(&self, call: &Call<'_>, wait: Wait, output: OutputMut<'_>) -> Result<()> {
         let pooler = self.for_job(&call.job)?;
-        match pooler.engine.check_fits(&call.job, pooler.memory_budget) {
-            Ok(()) => pooler.engine.execute(call, wait, pooler.memory_budget, output).await,
-            Err(_) => slabs::execute(pooler.runner(u64::MAX, wait), call, output).await,
-        }
+        let work = async {
+            match pooler.engine.check_fits(&call.job, pooler.memory_budget) {
+                Ok(()) => pooler.engine.execute(call, wait, pooler.memory_budget, output).await,
+                Err(_) => slabs::execute(pooler.runner(u64::MAX, wait), call, output).await,
+            }
+        };
+        progress::watched(self.progress.as_ref(), work).await
     }
 
     fn runner(&self, slab_size: u64, wait: Wait) -> Runner<'_> {

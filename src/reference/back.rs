@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::descriptor::{Combine, Term};
 use crate::geometry::Pooling;
 use crate::tensor::zeroed;
-use crate::{Result, Scalar, Slot};
+use crate::{Result, Scalar, Slot, progress};
 
 pub fn backward(call: &Call<'_, &Pooling>, output: &mut [u8]) -> Result<()> {
     let job = call.job;
@@ -19,6 +19,7 @@ pub fn backward(call: &Call<'_, &Pooling>, output: &mut [u8]) -> Result<()> {
 
         let mut result: Vec<Sum> = plane_of_zeros(job)?;
         for (number, window) in Window::all(job).enumerate() {
+            progress::check()?;
             let gradient = gradient[number].real;
             match job.op.reduce.combine() {
                 Combine::Extreme { lowest } => {
@@ -56,7 +57,7 @@ fn slope(term: Term, tap: f64, pooled: f64) -> f64 {
         _ if !pooled.is_finite() => f64::NAN,
         _ if tap == 0.0 || pooled == 0.0 => 0.0,
         Term::Square => tap / pooled,
-        Term::Power(power) => (tap.abs() / pooled).powf(f64::from(power) - 1.0).copysign(tap),
+        Term::Power(power) => (tap.abs() / pooled).powf(power - 1.0).copysign(tap),
     }
 }
 

@@ -8,7 +8,7 @@ use super::windows::Window;
 use crate::call::{Call, OutputMut};
 use crate::descriptor::{Combine, Order, Term};
 use crate::geometry::Pooling;
-use crate::{Border, Error, NO_INDEX, Result, Scalar, Slot};
+use crate::{Border, Error, NO_INDEX, Result, Scalar, Slot, progress};
 
 /// What a window with some taps to count comes to.
 enum Pooled {
@@ -35,6 +35,7 @@ pub fn pool(call: &Call<'_, &Pooling>, mut output: OutputMut<'_>) -> Result<()> 
         let taps = Taps::new(job, &values).with_weights(weights.as_deref().filter(|_| job.has_weights()));
 
         for (window, offset) in Window::all(job).zip(plane.offsets(&job.output)) {
+            progress::check()?;
             let (pooled, winner) = match job.op.reduce.combine() {
                 Combine::Extreme { lowest } => {
                     let winner = window.winner(taps, lowest);

@@ -87,8 +87,13 @@ impl Window<'_> {
 pub fn add_up(term: Term, window: &Window<'_>, taps: Taps<'_>, zero: f64) -> Option<f64> {
     // Measured against the largest tap, no power overflows however high p is.
     let mut unit = f64::MIN_POSITIVE;
-    if let Term::Power(_) = term {
+    if term != Term::Value {
         window.for_each_counted(taps, |_, tap| unit = unit.max((tap.real - zero).abs()).min(f64::MAX));
+    }
+
+    if term == Term::Square {
+        // Dividing by a power of two rounds nothing.
+        unit = f64::from_bits(unit.to_bits() >> 52 << 52);
     }
 
     let (mut sum, mut weights, mut counted) = (Sum::default(), Sum::default(), 0);
@@ -101,8 +106,8 @@ pub fn add_up(term: Term, window: &Window<'_>, taps: Taps<'_>, zero: f64) -> Opt
             weight
                 * match term {
                     Term::Value => value,
-                    Term::Square => value * value,
-                    Term::Power(power) => (value.abs() / unit).powf(power.into()),
+                    Term::Square => (value / unit).powi(2),
+                    Term::Power(power) => (value.abs() / unit).powf(power),
                 },
         );
     });
@@ -110,7 +115,7 @@ pub fn add_up(term: Term, window: &Window<'_>, taps: Taps<'_>, zero: f64) -> Opt
     let mean = (counted > 0).then(|| sum.total() / divisor)?;
     Some(match term {
         Term::Value => mean,
-        Term::Square => mean.sqrt(),
-        Term::Power(power) => unit * mean.powf(f64::from(power).recip()),
+        Term::Square => unit * mean.sqrt(),
+        Term::Power(power) => unit * mean.powf(power.recip()),
     })
 }

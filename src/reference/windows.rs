@@ -98,6 +98,10 @@ impl<'a> Window<'a> {
     fn stored(&self, along: usize, at: usize) -> Option<usize> {
         let Some(border) = self.job.op.border else { return Some(at) };
         let (mut place, last) = (self.job.corner[along] + at as i64, self.job.whole[along] as i64 - 1);
+        if matches!(border, Border::Reflect | Border::Symmetric) {
+            // There and back is as good as staying.
+            place %= 2 * (last + i64::from(border == Border::Symmetric)).max(1);
+        }
         while !(0..=last).contains(&place) {
             let (end, outwards) = if place < 0 { (0, -1) } else { (last, 1) };
             place = match border {

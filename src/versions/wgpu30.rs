@@ -22,6 +22,9 @@ mod gpu;
 pub(crate) use gpu::Submitted;
 pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource, Texture};
 
+/// This version panics when it pops a scope that has one.
+const READS_A_BROWSERS_INTERNAL_ERRORS: bool = false;
+
 /// What the descriptors of textures begin from. Their fields differ between versions.
 const BLANK_TEXTURE: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
     label: None,

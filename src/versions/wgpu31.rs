@@ -8,6 +8,8 @@ mod gpu;
 pub(crate) use gpu::Submitted;
 pub use gpu::{Bindings, Bound, CacheStats, GpuPooler, Prepared, Resource, Texture};
 
+const READS_A_BROWSERS_INTERNAL_ERRORS: bool = true;
+
 /// What the descriptors of textures begin from. Their fields differ between versions.
 const BLANK_TEXTURE: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
     label: None,

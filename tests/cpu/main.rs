@@ -1,7 +1,11 @@
 //! The CPU back end. These tests need no GPU, so they also run for other processors under emulation.
 
+mod borders;
+mod filters;
 #[cfg(target_arch = "x86_64")]
 mod instruction_sets;
+mod norms;
+mod progress;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "the rest is for the GPU's tests")]
 mod support;
@@ -197,7 +201,7 @@ fn medians_and_modes_are_right_by_every_method_across_tiles() {
         (2.into(), 2, None),
         ([4, 2].into(), 2, Some(Border::Constant(1.into()))),
         ([12, 11].into(), 1, Some(Border::Reflect)),
-        ([33, 32].into(), 9, None),
+        ([33, 32].into(), 32, None),
     ];
     let (mut kernels, mut rng) = (std::collections::BTreeSet::new(), Rng::with_seed(5));
     for (window, stride, border) in windows {
@@ -215,7 +219,7 @@ fn medians_and_modes_are_right_by_every_method_across_tiles() {
             }
         }
     }
-    assert_eq!(kernels.len(), 6, "{kernels:?}");
+    assert_eq!(kernels.len(), 8, "{kernels:?}");
 }
 
 /// Each traversal that takes only some jobs, on both sides of the sizes at which it changes its form.
@@ -291,6 +295,7 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
         "gather_gradient",
         "weights",
         "slopes",
+        "norms",
         "rows_long_sum",
     ] {
         assert!(kernels.contains(kernel), "{kernel} never ran, in {kernels:?}");
@@ -300,11 +305,11 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
 #[test]
 fn a_mean_of_bytes_is_exact_for_every_sum_and_divisor_that_16_bits_take() {
     let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
-    for taps in 1..=129_usize {
+    for taps in (1..=257_usize).filter(|taps| taps % 8 < 3 || *taps < 130) {
         // Each column adds up to its own number.
         let sums = 255 * taps + 1;
         let bytes: Vec<_> = (0..taps * sums).map(|at| ((at % sums + at / sums) / taps) as u8).collect();
-        for divisor in [taps, 1, 128] {
+        for divisor in [taps, 1, 255] {
             let op = Pool::avg([taps as u32, 1]).divisor(Divisor::Fixed(divisor as u32));
             let means = pooler
                 .run_blocking(&op, TensorView::new(&bytes, [1, 1, taps, sums]).unwrap())

@@ -217,7 +217,7 @@ fn a_power_below_one_is_refused() {
 #[test]
 fn an_infinite_power_is_refused_and_is_the_max_of_magnitudes() {
     let infinite = record("infinite power");
-    refused(Pool::new(Reduce::Lp(f32::INFINITY), 2).output_shape(&infinite.shape()), "finite");
+    refused(Pool::new(Reduce::Lp(f64::INFINITY), 2).output_shape(&infinite.shape()), "finite");
     same(&infinite.theirs(0), &[3.0, 4.0]);
     same(&infinite.run(&Pool::max(2)).0, &[2.0, 4.0]);
     let magnitudes: Vec<_> = infinite.input().into_iter().map(f32::abs).collect();

@@ -67,6 +67,13 @@ fn large_discs_and_balls_are_right_from_tables_and_from_taps() {
 }
 
 #[test]
+fn a_weighted_norm_has_every_chord() {
+    let taps = Footprint::from_taps([5], [true, false, true, true, true]).unwrap();
+    let input = line(&[1_i32, 2, 4, 8, 16]).with_weights(line(&[1_u8, 1, 1, 1, 0])).unwrap();
+    gives(&Pool::new(Reduce::Lp(1.0), 5).footprint(taps), &input, &[13.0]);
+}
+
+#[test]
 fn on_a_gpu_a_disc_costs_in_proportion_to_its_radius_at_most() {
     let cost = |side: u32| {
         let op = Pool::max(side).footprint(Footprint::Disc).as_filter().unwrap();

@@ -32,7 +32,8 @@ export type ErrorKind =
   | "outOfMemory"
   | "noAdapter"
   | "noComputeShaders"
-  | "device";
+  | "device"
+  | "cancelled";
 
 type ErrorFacts = Partial<Pick<PoolingError, "kind" | "field" | "axis" | "value" | "limit">>;
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 pub use input::Input;
 pub use outputs::{Outputs, resolve};
 pub use raw::Raw;
-pub use temporary::Temporary;
+pub use temporary::{Folders, Temporary};
 
 /// The name that stands for standard input or output.
 pub const STANDARD: &str = "-";

@@ -1,4 +1,4 @@
-//! Files that vanish unless they are given a name, even if the command is interrupted.
+//! Files and folders that vanish unless they are given a name, even if the command is interrupted.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -39,9 +39,7 @@ impl Temporary {
     }
 
     fn listed(create: impl FnOnce() -> io::Result<NamedTempFile>) -> io::Result<Self> {
-        static WATCHING: Once = Once::new();
-        WATCHING.call_once(remove_all_at_a_signal);
-        let mut live = live();
+        let mut live = watching();
         let file = create()?;
         live.insert(file.path().into());
         Ok(Self { _listing: Listing(file.path().into()), file })
@@ -60,19 +58,62 @@ impl Temporary {
     }
 }
 
+/// The folders that had to be made for a path. Those that are still empty vanish when this is dropped.
+pub struct Folders(Vec<Listing>);
+
+impl Folders {
+    pub fn make(path: &Path) -> io::Result<Self> {
+        let path = std::path::absolute(path)?;
+        let missing = path.ancestors().take_while(|folder| !folder.exists());
+        let made = Self(missing.map(|folder| Listing(folder.into())).collect());
+        watching().extend(made.0.iter().map(|Listing(folder)| folder.clone()));
+        std::fs::create_dir_all(path)?;
+        Ok(made)
+    }
+}
+
+impl Drop for Folders {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|Listing(folder)| drop(std::fs::remove_dir(folder)));
+    }
+}
+
+/// The list of what is to be removed, which signals are watched for from now on.
+fn watching() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(remove_all_at_a_signal);
+    live()
+}
+
 #[cfg(unix)]
 fn remove_all_at_a_signal() {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    let watched = [SIGINT, SIGTERM, SIGXCPU, SIGXFSZ]
+        .into_iter()
+        .chain([SIGHUP, SIGQUIT].into_iter().filter(|&it| !is_ignored(it)));
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
     std::thread::spawn(move || {
-        for signal in signals.forever() {
+        // A write past the limit on a file's size then fails, and is reported as any other.
+        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             // The lock is held to the end, so that no other file is made.
             let live = live();
-            live.iter().for_each(|path| drop(std::fs::remove_file(path)));
+            live.iter()
+                .rev()
+                .for_each(|path| drop(std::fs::remove_file(path).or_else(|_| std::fs::remove_dir(path))));
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
+}
+
+/// Whether the command was started with this signal ignored, as `nohup` starts it. Only Linux tells. Elsewhere it is
+/// taken to be so unless there is a terminal, which `nohup` takes away.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let bits =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    bits.map_or(!io::IsTerminal::is_terminal(&io::stderr()), |bits| bits >> (signal - 1) & 1 == 1)
 }
 
 #[cfg(not(unix))]

@@ -72,7 +72,7 @@ fn standard_error_may_be_closed_or_full() {
 
 #[test]
 fn a_signal_leaves_no_file() {
-    for (name, number) in [("INT", 2), ("TERM", 15)] {
+    for (name, number) in [("INT", 2), ("TERM", 15), ("HUP", 1)] {
         let folder = Folder::new();
         // Nothing reads the pipe, so the command waits with its other output unnamed.
         shell(&folder, "mkfifo pipe");
@@ -89,4 +89,28 @@ fn a_signal_leaves_no_file() {
         assert_eq!(child.wait().unwrap().signal(), Some(number));
         assert_eq!(folder.names(""), ["in.npy", "pipe"]);
     }
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_leaves_no_file_and_no_folder() {
+    let folder = Folder::new();
+    folder.save("large.npy", &[600, 600], &vec![1.0_f32; 360_000]);
+    for line in ["run large.npy out.npy --max 2", "pyramid large.npy new/levels --levels 2"] {
+        shell(&folder, &format!(r#"ulimit -f 20; ! "$POOL" {line}"#));
+        assert_eq!(folder.names(""), ["in.npy", "large.npy"], "{line}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hangup_that_was_ignored_stays_so() {
+    let folder = Folder::new();
+    let started = r#"mkfifo pipe; trap '' HUP; "$POOL" run in.npy out.npy --max 2 --indices-out pipe &"#;
+    shell(
+        &folder,
+        &format!(
+            "{started} until [ $(ls -A | wc -l) -gt 2 ]; do :; done; kill -HUP $!; cat pipe >/dev/null; wait $!"
+        ),
+    );
+    assert_eq!(folder.load::<f32>("out.npy").1, [9.0, 8.0]);
 }

@@ -15,8 +15,7 @@ use crate::{DType, Divisor, Job, Padding, PerAxis, Pool, Reduce, Result, TensorI
 struct Shares {
     /// The first step, and room for its weights.
     weights: Option<(Weights, Vec<u8>)>,
-    /// It is absent if the slopes differ between an element's windows, and so are added up with them.
-    adder: Option<Box<dyn Engine>>,
+    adder: Box<dyn Engine>,
     /// The last step, and room for the sums before it.
     slopes: Option<(Slopes, Vec<u8>)>,
 }
@@ -40,9 +39,8 @@ pub fn engine(job: &Pooling) -> Result<Box<dyn Engine>> {
     }
     let divisor = if weighs { Some(1) } else { divisor };
     let adder = match divisor.and_then(|divisor| mirrored(job, &adding.pooled, &adding.output, divisor)) {
-        _ if slopes.as_ref().is_some_and(|(slopes, _)| slopes.adds()) => None,
-        Some(forward) => Some(forward::engine(&forward)?),
-        None => Some(Box::new(Gather::new(&adding)?) as _),
+        Some(forward) => forward::engine(&forward)?,
+        None => Box::new(Gather::new(&adding)?),
     };
     Ok(Box::new(Shares { weights, adder, slopes }))
 }
@@ -90,25 +88,18 @@ impl Engine for Shares {
     fn name(&self) -> String {
         let (weights, slopes) =
             (self.weights.as_ref().map(|_| "weights".into()), self.slopes.as_ref().map(|_| "slopes".into()));
-        [weights, self.adder.as_ref().map(|adder| adder.name()), slopes]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<String>>()
-            .join("+")
+        [weights, Some(self.adder.name()), slopes].into_iter().flatten().collect::<Vec<String>>().join("+")
     }
 
     fn run(&mut self, Buffers { input, mut gradient, mut output, .. }: Buffers<'_>) {
-        let mut norms: &[u8] = &[];
         if let Some((weights, room)) = &mut self.weights {
-            norms = weights.run(input, gradient, room);
+            weights.run(input, gradient, room);
             gradient = room;
         }
-        if let Some(adder) = &mut self.adder {
-            let output = self.slopes.as_mut().map_or(output.as_deref_mut(), |(_, sums)| Some(sums));
-            adder.run(Buffers { input: gradient, output, ..Buffers::default() });
-        }
+        let sums = self.slopes.as_mut().map_or(output.as_deref_mut(), |(_, sums)| Some(sums));
+        self.adder.run(Buffers { input: gradient, output: sums, ..Buffers::default() });
         if let Some((slopes, sums)) = &self.slopes {
-            slopes.run(input, if slopes.adds() { gradient } else { sums }, norms, output);
+            slopes.run(input, sums, output);
         }
     }
 }

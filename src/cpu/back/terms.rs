@@ -3,11 +3,11 @@
 use super::pieces::Pieces;
 use crate::cpu::engine::{Buffers, Engine};
 use crate::cpu::forward;
-use crate::cpu::powers::{raise, unscaled_power};
+use crate::cpu::powers::raise;
 use crate::cpu::tensors::{Coordinates, Planes, Strided, longs};
 use crate::cpu::vectors::vectorized;
 use crate::cpu::windows::Windows;
-use crate::geometry::{CHANNEL, Pooling};
+use crate::geometry::Pooling;
 use crate::tensor::zeroed;
 use crate::{DType, Pool, Reduce, Result, Slot, TensorInfo};
 
@@ -50,8 +50,8 @@ pub struct Weights {
     gradient: Strided,
     /// The sums of a mask that has a 1 for each element that isn't NaN, and that mask.
     tallies: Option<(Pooled, Pieces<Rows>, Vec<u8>)>,
-    /// The norms, and their `p` if they are part of the weights.
-    norms: Option<(Pooled, Option<f64>)>,
+    /// The norms, and their `p`.
+    norms: Option<(Pooled, f64)>,
     pieces: Pieces<Rows>,
 }
 
@@ -66,7 +66,7 @@ impl Weights {
             let mask = in_rows(Strided::of(&counting, Slot::Input), planes)?;
             Ok((Pooled::new(&counting)?, mask, zeroed(counting.unpooled.element_count())?))
         };
-        let norms = job.op.reduce.norm_power().map(|_| Ok((Pooled::new(&job.norms())?, unscaled_power(job))));
+        let norms = job.op.reduce.norm_power().map(|power| Ok((Pooled::new(&job.norms())?, power)));
         Ok(Self {
             windows,
             factors: windows.factors(planes.inner),
@@ -79,8 +79,7 @@ impl Weights {
         })
     }
 
-    /// Gives the norms too, if there are any.
-    pub fn run(&mut self, input: &[u8], gradient: &[u8], weights: &mut [u8]) -> &[u8] {
+    pub fn run(&mut self, input: &[u8], gradient: &[u8], weights: &mut [u8]) {
         let inner = self.inner;
         if let (Some((tallies, pieces, mask)), Some(stored)) = (&mut self.tallies, &self.input) {
             pieces.write(Some(mask), &|piece, mask, [row, _]| {
@@ -104,7 +103,6 @@ impl Weights {
                 self.pieces.tensor.encode(&mut weights[self.pieces.byte_in(piece, at)..], inner, row);
             }
         });
-        self.norms.as_ref().map_or(&[], |(norms, _)| &norms.bytes)
     }
 
     #[inline(always)]
@@ -128,7 +126,7 @@ impl Weights {
             self.norms.iter().for_each(|_| raise(row, 0.5));
             gradients.iter_mut().zip(&*row).for_each(|(gradient, divisor)| *gradient /= divisor.max(1.0));
         }
-        if let Some((norms, Some(power))) = &self.norms {
+        if let Some((norms, power)) = &self.norms {
             read(norms, row);
             gradients
                 .iter_mut()
@@ -144,67 +142,44 @@ impl Weights {
 
 /// Multiplies each element's sum of weights by its slope. An ignored NaN gets nothing.
 pub struct Slopes {
-    windows: Windows,
     inner: usize,
     input: Strided,
     ignores_nan: bool,
     power: Option<f64>,
     sums: Strided,
-    /// The weights and the norms, if a norm's powers must be scaled, and so can't be added up first.
-    scaled: Option<[Strided; 2]>,
     pieces: Pieces<Rows>,
 }
 
 impl Slopes {
     pub fn new(job: &Pooling, adding: &Pooling) -> Result<Self> {
-        let (planes, power) = (Planes::of(job), job.op.reduce.norm_power());
-        let is_scaled = power.is_some() && unscaled_power(job).is_none();
+        let planes = Planes::of(job);
         Ok(Self {
-            windows: Windows::of(job),
             inner: planes.inner,
             input: Strided::of(job, Slot::Input),
             ignores_nan: job.ignores_nan(),
-            power: power.map(f64::from),
+            power: job.op.reduce.norm_power(),
             sums: Strided::of(adding, Slot::Output),
-            scaled: is_scaled
-                .then(|| [Strided::of(adding, Slot::Gradient), Strided::of(&job.norms(), Slot::Output)]),
             pieces: in_rows(Strided::of(job, Slot::Output), planes)?,
         })
     }
 
-    /// Whether it takes the weights themselves, and not their sums.
-    pub fn adds(&self) -> bool {
-        self.scaled.is_some()
-    }
-
-    pub fn run(&self, input: &[u8], terms: &[u8], norms: &[u8], output: Option<&mut [u8]>) {
+    pub fn run(&self, input: &[u8], sums: &[u8], output: Option<&mut [u8]>) {
         let inner = self.inner;
         self.pieces.write(output, &|piece, output, rows| {
             let [values, results] = rows.each_mut().map(|row| &mut row[..piece.ranges[0].len() * inner]);
             for at in piece.rows() {
                 self.input.decode_doubles(input, self.input.address(at), inner, longs(values));
-                if let Some((tensors, power)) = self.scaled.zip(self.power) {
-                    for (number, (result, &value)) in results.iter_mut().zip(&*values).enumerate() {
-                        let mut own = at;
-                        (own[0], own[CHANNEL]) = (at[0] + number / inner, at[CHANNEL] + number % inner);
-                        *result = self.scaled_sum(own, value, power, tensors, [terms, norms]);
-                    }
-                } else {
-                    results.copy_from_slice(values);
-                    self.power.into_iter().for_each(|power| raise(results, power - 1.0));
-                    let sums = terms[self.sums.address(at) * 8..]
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .map(|&sum| f64::from_le_bytes(sum));
-                    for ((result, value), sum) in results.iter_mut().zip(&*values).zip(sums) {
-                        // An element that is in no window gets nothing, even if it is infinite.
-                        *result = if self.power.is_some() && sum != 0.0 {
-                            result.copysign(*value) * sum
-                        } else {
-                            sum
-                        };
-                    }
+                results.copy_from_slice(values);
+                self.power.into_iter().for_each(|power| raise(results, power - 1.0));
+                let sums = sums[self.sums.address(at) * 8..]
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&sum| f64::from_le_bytes(sum));
+                for ((result, value), sum) in results.iter_mut().zip(&*values).zip(sums) {
+                    // An element that is in no window gets nothing, even if it is infinite.
+                    *result =
+                        if self.power.is_some() && sum != 0.0 { result.copysign(*value) * sum } else { sum };
                 }
                 for (result, value) in results.iter_mut().zip(&*values).filter(|_| self.ignores_nan) {
                     *result = if value.is_nan() { 0.0 } else { *result };
@@ -212,40 +187,5 @@ impl Slopes {
                 self.pieces.tensor.encode(&mut output[self.pieces.byte_in(piece, at)..], inner, results);
             }
         });
-    }
-
-    /// The sum over an element's windows of their weight times `(|value| / norm)^(p - 1)`, with the value's sign.
-    fn scaled_sum(
-        &self,
-        at: Coordinates,
-        value: f64,
-        power: f64,
-        tensors: [Strided; 2],
-        bytes: [&[u8]; 2],
-    ) -> f64 {
-        let [xs, ys, zs] = [0, 1, 2].map(|along| {
-            let outputs = self.windows.axes[along].outputs_over(at[along]..at[along] + 1);
-            outputs.filter(move |&output| {
-                self.windows.has_tap(along, self.windows.side(along, output), at[along])
-            })
-        });
-        let mut sum = 0.0;
-        for [x, y, z] in zs
-            .flat_map(|z| ys.clone().map(move |y| (y, z)))
-            .flat_map(|(y, z)| xs.clone().map(move |x| [x, y, z]))
-        {
-            let [weight, norm] = [0, 1].map(|which| {
-                let (dtype, address) =
-                    (tensors[which].dtype, tensors[which].address([x, y, z, at[3], at[4]]));
-                dtype.value(dtype.load(bytes[which], address)).to_f64()
-            });
-            sum += weight
-                * match value {
-                    _ if !norm.is_finite() => f64::NAN,
-                    _ if value == 0.0 || norm == 0.0 => 0.0,
-                    _ => (value.abs() / norm).powf(power - 1.0).copysign(value),
-                };
-        }
-        sum
     }
 }

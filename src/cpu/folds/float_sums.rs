@@ -303,7 +303,7 @@ impl Fold for DeepSum {
     }
 }
 
-/// `lp`: the largest magnitude, and the sum of powers measured against it, so that none overflows.
+/// A norm: the largest magnitude, the sum of powers measured against it so that none overflows, and a tally.
 #[derive(Clone, Copy)]
 pub struct Norm<T> {
     power: f64,
@@ -312,39 +312,41 @@ pub struct Norm<T> {
 }
 
 impl<T> Norm<T> {
-    pub fn new(job: &Pooling, power: f32) -> Self {
-        Self { power: power.into(), skipped: Skipped::of(job), elements: PhantomData }
+    pub fn new(job: &Pooling, power: f64) -> Self {
+        Self { power, skipped: Skipped::of(job), elements: PhantomData }
     }
 }
 
 impl<T: Real> Fold for Norm<T> {
     type In = T;
-    type Acc = [f64; 2];
+    /// The last number only makes its size a power of two.
+    type Acc = [f64; 4];
     const NAME: &'static str = "lp";
     const VECTORS: bool = false;
 
-    fn empty(self) -> [f64; 2] {
-        [0.0; 2]
+    fn empty(self) -> [f64; 4] {
+        [0.0; 4]
     }
 
-    fn lift(self, element: T, _: u32) -> [f64; 2] {
-        if self.skipped.has(element.value()) { [0.0; 2] } else { [element.value().abs(), 1.0] }
+    fn lift(self, element: T, _: u32) -> [f64; 4] {
+        if self.skipped.has(element.value()) { [0.0; 4] } else { [element.value().abs(), 1.0, 1.0, 0.0] }
     }
 
     #[inline(never)]
-    fn combine(self, a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    fn combine(self, a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
         // By their bits, a NaN is the highest peak and so reaches the result.
         let (high, low) = if b[0].to_bits() > a[0].to_bits() { (b, a) } else { (a, b) };
         let weight =
             if low[0] == high[0] || low[1] == 0.0 { 1.0 } else { (low[0] / high[0]).powf(self.power) };
-        [high[0], high[1] + low[1] * weight]
+        [high[0], high[1] + low[1] * weight, a[2] + b[2], 0.0]
     }
 
-    fn real(self, [peak, sum]: [f64; 2], _: Window) -> f64 {
-        peak * sum.powf(self.power.recip())
+    fn real(self, [peak, sum, tally, _]: [f64; 4], window: Window) -> f64 {
+        let divisor = if self.skipped.divides_by_tally { tally } else { window.divisor };
+        peak * (sum / divisor).powf(self.power.recip())
     }
 
-    fn is_missing(self, [_, sum]: [f64; 2]) -> bool {
-        sum == 0.0
+    fn is_missing(self, [_, _, tally, _]: [f64; 4]) -> bool {
+        tally == 0.0
     }
 }

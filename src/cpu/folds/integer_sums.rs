@@ -56,6 +56,20 @@ macro_rules! short_sum {
                 0
             }
 
+            fn for_rows(self) -> impl Fold {
+                let Self { bias, zero, nodata, tally_shift, most_taps, divides_by_tally, .. } = self;
+                let lanes = PhantomData;
+                Again(ShortSum::<u16, false> {
+                    bias,
+                    zero,
+                    nodata,
+                    tally_shift,
+                    most_taps,
+                    divides_by_tally,
+                    lanes,
+                })
+            }
+
             fn counts_taps(self) -> bool {
                 !NODATA && self.zero != 0
             }
@@ -124,6 +138,16 @@ macro_rules! short_sum {
                 window: Window,
                 limits: Limits,
             ) -> [Self::In; LANES] {
+                if !NODATA && self.zero == 0 && window.divisor < f64::from(1 << 24) {
+                    // Nothing is negative. The product gives the rounded mean or one more, or else one that saturates.
+                    let divisor = window.factor as i32;
+                    let means = (f32x16::float_from(accs) * window.weight + 1.0).min(65_537.0);
+                    let means = i32x16::truncate_from(means);
+                    let means = means + ((accs + divisor / 2 - means * divisor) >> 31);
+                    return cast(
+                        $narrow(means.max(limits.keys[0] as i32).min(limits.keys[1] as i32)).to_array(),
+                    );
+                }
                 if self.most_taps.max(window.divisor) > $exact {
                     let mut means = accs.to_array();
                     for mean in &mut means {
@@ -156,8 +180,8 @@ short_sum!(u16, u16x16, u8x32, widen_halves, narrow_halves, 32.0);
 pub struct ByteSum;
 
 impl ByteSum {
-    /// With no more taps than this and no larger divisor, a multiplier of 16 bits is exact for every sum.
-    pub const MOST: u64 = 128;
+    /// With no more taps than this and no larger divisor, a sum and half the divisor fit in 16 bits.
+    pub const MOST: u64 = 256;
 }
 
 impl Fold for ByteSum {
@@ -187,7 +211,11 @@ impl Fold for ByteSum {
 
     #[inline(always)]
     fn element(self, sum: u16, window: Window, limits: Limits) -> [u8; 1] {
-        [limits.integer(self.real(sum, window)) as u8]
+        let (divisor, dividend) = (window.factor as u16, sum.wrapping_add(window.factor as u16 / 2));
+        // The product is the quotient or one less.
+        let mean = ((u32::from(dividend) * u32::from(window.share)) >> 16) as u16;
+        let mean = mean.wrapping_add((dividend.wrapping_sub(mean.wrapping_mul(divisor)) >= divisor).into());
+        [mean.max(limits.keys[0] as u16).min(limits.keys[1] as u16) as u8]
     }
 
     #[inline(always)]
@@ -198,19 +226,6 @@ impl Fold for ByteSum {
     #[inline(always)]
     fn combine_all<S: Simd>(self, a: u16x16<S>, b: u16x16<S>) -> u16x16<S> {
         a + b
-    }
-
-    #[inline(always)]
-    fn elements<S: Simd>(self, sums: u16x16<S>, window: Window, limits: Limits) -> [[u8; 1]; LANES] {
-        let divisor = window.divisor as u16;
-        let shift = (divisor.max(2) - 1).ilog2();
-        let multiplier = (f64::from(1_u32 << (16 + shift)) / window.divisor).ceil() as u32 as u16;
-        let high = (sums + divisor / 2)
-            .to_array()
-            .map(|sum| ((u32::from(sum) * u32::from(multiplier)) >> 16) as u16);
-        let means = if divisor == 1 { sums } else { u16x16::load_array(sums.simd, high) >> shift };
-        let (low, high) = means.max(limits.keys[0] as u16).min(limits.keys[1] as u16).split();
-        cast(low.saturating_narrow(high).to_array())
     }
 }
 

@@ -4,7 +4,7 @@ use bytemuck::cast;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16};
 
-use super::{Fold, Vector};
+use super::{Again, Fold, Vector};
 use crate::cpu::limits::Limits;
 use crate::cpu::vectors::{LANES, Placed, Unsigned, narrow, widen};
 use crate::cpu::windows::Window;
@@ -53,9 +53,9 @@ macro_rules! key_max {
                 0
             }
 
-            #[inline(always)]
-            fn flips(self) -> Option<u8> {
-                (size_of::<$lane>() == 1 && !NODATA).then_some((self.bias ^ self.invert) as u8)
+            fn for_rows(self) -> impl Fold {
+                let Self { bias, invert, zero, nodata } = self;
+                Again(KeyMax::<$lane, false> { bias, invert, zero, nodata })
             }
 
             #[inline(always)]

@@ -61,12 +61,6 @@ pub trait Fold: Copy + Send + Sync + 'static {
         false
     }
 
-    /// If it is the maximum of bytes with some of their bits flipped, those bits. Such rows have a wider loop.
-    #[inline(always)]
-    fn flips(self) -> Option<u8> {
-        None
-    }
-
     /// The fold that combines rows of these accumulators, lane by lane.
     fn for_rows(self) -> impl Fold {
         Again(self)
@@ -151,11 +145,6 @@ impl<F: Fold> Fold for Again<F> {
     #[inline(always)]
     fn empty(self) -> F::Acc {
         self.0.empty()
-    }
-
-    #[inline(always)]
-    fn flips(self) -> Option<u8> {
-        self.0.flips().map(|_| 0)
     }
 
     #[inline(always)]

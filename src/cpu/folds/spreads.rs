@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast};
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
 
 use super::float_sums::Real;
-use super::{Again, Fold, LongSum, Skipped, Vector};
+use super::{Again, Fold, LongSum, Skipped, Vector, words};
 use crate::cpu::vectors::{LANES, Long, Word};
 use crate::cpu::windows::Window;
 use crate::geometry::Pooling;
@@ -66,11 +67,19 @@ impl Fold for Moments {
     }
 
     #[inline(always)]
-    fn combine_all<S: Simd>(self, mut a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
-        for lane in 0..LANES {
-            a[lane] = self.combine(a[lane], b[lane]);
+    fn lift_all<S: Simd>(self, elements: &[Word; LANES], positions: u32x16<S>) -> Vector<S, Self> {
+        let (low, high) = words(positions.simd, elements).bitcast::<f32x16<S>>().widen();
+        let ((a, b), (c, d)) = (low.interleave(low * low), high.interleave(high * high));
+        cast([a.to_array(), b.to_array(), c.to_array(), d.to_array()])
+    }
+
+    #[inline(always)]
+    fn combine_all<S: Simd>(self, a: Vector<S, Self>, b: Vector<S, Self>) -> Vector<S, Self> {
+        let (mut a, b): ([f64; 2 * LANES], [f64; 2 * LANES]) = (cast(a), cast(b));
+        for lane in 0..2 * LANES {
+            a[lane] += b[lane];
         }
-        a
+        cast(a)
     }
 }
 

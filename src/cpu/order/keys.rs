@@ -97,9 +97,33 @@ impl<T: Unsigned> Keyed<T> {
         Self { sign, magnitude, numbers, ignores_nan: missing.nan, nodata, bounds }
     }
 
+    /// All ones if the top bit is set. A choice between fields would have the compiler gather from their addresses.
     #[inline(always)]
-    fn is_nan(self, key: T) -> bool {
-        (key < self.numbers[0]) | (key > self.numbers[1])
+    fn top(bits: T) -> T {
+        T::low_bits(0).minus(T::low_bits((bits > T::low_bits(u64::MAX >> (65 - 8 * size_of::<T>()))).into()))
+    }
+
+    #[inline(always)]
+    fn encode(self, elements: &mut [T]) -> bool {
+        let (Self { sign, magnitude, numbers: [lowest, highest], nodata: [first, count], .. }, zero) =
+            (self, T::low_bits(0));
+        let mut odd = zero;
+        for element in elements {
+            let key = *element ^ sign ^ Self::top(*element) & magnitude;
+            let is_odd = (key < lowest) | (key > highest) | (key.minus(first) < count);
+            (*element, odd) = (key, odd | T::low_bits(is_odd.into()));
+        }
+        odd != zero
+    }
+
+    #[inline(always)]
+    fn decode(self, keys: &mut [T]) {
+        let Self { sign, magnitude, numbers: [lowest, highest], bounds: [low, high], .. } = self;
+        for key in keys {
+            let is_number = T::low_bits(0).minus(T::low_bits(((*key >= lowest) & (*key <= highest)).into()));
+            let clamped = *key ^ (*key ^ (*key).max(low).min(high)) & is_number;
+            *key = clamped ^ sign ^ Self::top(clamped ^ sign) & magnitude;
+        }
     }
 
     #[inline(always)]
@@ -152,32 +176,14 @@ fn splat<S: Simd, T: Unsigned>(simd: S, value: usize) -> T::Native<S> {
 
 impl<T: Unsigned> KeyLoops for Keyed<T> {
     fn to_keys(&self, elements: &mut [u8]) -> bool {
-        let (keyed, zero) = (*self, T::low_bits(0));
-        if keyed.sign == zero && keyed.nodata[1] == zero {
-            return false;
-        }
-        vectorized!(_ => {
-            let mut odd = zero;
-            for element in cast_slice_mut::<_, T>(elements) {
-                let key = *element ^ keyed.sign ^ if *element & keyed.sign == zero { zero } else { keyed.magnitude };
-                let is_odd = keyed.is_nan(key) | (key.minus(keyed.nodata[0]) < keyed.nodata[1]);
-                (*element, odd) = (key, odd | T::low_bits(is_odd.into()));
-            }
-            odd != zero
-        })
+        let is_key = self.sign == T::low_bits(0) && self.nodata[1] == T::low_bits(0);
+        !is_key && vectorized!(_ => self.encode(cast_slice_mut(elements)))
     }
 
     fn to_elements(&self, keys: &mut [u8]) {
-        let (keyed, zero) = (*self, T::low_bits(0));
-        if keyed.sign == zero && keyed.bounds == keyed.numbers {
-            return;
+        if self.sign != T::low_bits(0) || self.bounds != self.numbers {
+            vectorized!(_ => self.decode(cast_slice_mut(keys)));
         }
-        vectorized!(_ => {
-            for key in cast_slice_mut::<_, T>(keys) {
-                let clamped = if keyed.is_nan(*key) { *key } else { (*key).max(keyed.bounds[0]).min(keyed.bounds[1]) };
-                *key = clamped ^ keyed.sign ^ if clamped & keyed.sign == zero { keyed.magnitude } else { zero };
-            }
-        });
     }
 
     fn has_zero(&self, keys: &[u8]) -> bool {

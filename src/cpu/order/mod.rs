@@ -6,7 +6,9 @@ mod histogram;
 mod keys;
 mod network;
 mod padded;
+mod ranked;
 mod sorted;
+mod tallies;
 
 use std::ops::Range;
 
@@ -18,18 +20,55 @@ use super::weights::Data;
 use crate::descriptor::Order;
 use crate::geometry::{Finish, Pooling};
 use crate::tensor::zeroed;
-use crate::{DType, Result, Slot};
+use crate::{DType, Result, Slot, progress};
 use keys::KeyLoops;
+use ranked::{Ranked, Slide};
+use tallies::{Present, Tournament};
+
+/// About the nanoseconds of a tap that is gathered, of one byte in a network's exchange, and of an output of a histogram.
+const GATHERED: f64 = 6.0;
+const EXCHANGED_BYTE: f64 = 0.014;
+const COUNTED: f64 = 20.0;
+
+enum Choice {
+    Network(sorted::Sorted),
+    Histogram(histogram::Histogram),
+    Ranked(Slide),
+    Gather,
+}
+
+/// The quickest method that suits a job, and about how many nanoseconds it takes over an output.
+fn choose(job: &Pooling, order: Order) -> (f64, Choice) {
+    let (taps, size) = (job.most_taps() as f64, job.unpooled.dtype().size() as f64);
+    let slide = Slide::new(job).map(|slide| (slide.cost(), Choice::Ranked(slide)));
+    let general =
+        slide.filter(|(cost, _)| *cost < GATHERED * taps).unwrap_or((GATHERED * taps, Choice::Gather));
+    let network = EXCHANGED_BYTE * size * taps * taps.log2().powi(2) / 4.0;
+    if job.has_weights() || order == Order::Quantile {
+        general
+    } else if let Some(method) = (network < general.0).then(|| sorted::Sorted::new(job, order)).flatten() {
+        (network, Choice::Network(method))
+    } else if let Some(method) = histogram::Histogram::new(job, order) {
+        (COUNTED, Choice::Histogram(method))
+    } else {
+        general
+    }
+}
+
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub fn cost(job: &Pooling, order: Order) -> f64 {
+    choose(job, order).0
+}
 
 pub fn engine(job: &Pooling, order: Order) -> Result<Box<dyn Engine>> {
-    if job.has_weights() || order == Order::Quantile {
-        Picking::boxed(job, gather::Gather::new(job, order))
-    } else if let Some(method) = sorted::Sorted::new(job, order) {
-        Picking::boxed(job, method)
-    } else if let Some(method) = histogram::Histogram::new(job, order) {
-        Picking::boxed(job, method)
-    } else {
-        Picking::boxed(job, gather::Gather::new(job, order))
+    match choose(job, order).1 {
+        Choice::Network(method) => Picking::boxed(job, method),
+        Choice::Histogram(method) => Picking::boxed(job, method),
+        Choice::Ranked(slide) if order == Order::Mode => {
+            Picking::boxed(job, Ranked::<Tournament>::new(job, slide))
+        }
+        Choice::Ranked(slide) => Picking::boxed(job, Ranked::<Present>::new(job, slide)),
+        Choice::Gather => Picking::boxed(job, gather::Gather::new(job, order)),
     }
 }
 
@@ -197,7 +236,7 @@ impl<M: Method> Engine for Picking<M> {
             |output, unit| output.split(first_byte(unit)),
             |units, mut output, (workspace, results)| {
                 let mut writer = Writer { sink: &self.sink, results, output: &mut output };
-                for tile in units.flat_map(|unit| tiles.of_unit(unit)) {
+                for tile in units.flat_map(|unit| tiles.of_unit(unit)).take_while(|_| progress::goes_on()) {
                     self.method.pool(Data { elements: input, weights }, &tile, workspace, &mut writer);
                 }
             },
