@@ -225,9 +225,9 @@ fn combine_at<F: Fold>(fold: F, into: &mut [u8], accs: &[u8], rows: &[Row], addi
 
 /// How many of the `later` windows have as many taps as the `first`, and follow it at one spacing.
 fn evenly_spaced(first: &Side, later: &[Side]) -> usize {
-    let step = later.first().map_or(0, |next| next.first.wrapping_sub(first.first));
+    let step = later.first().map_or(0, |next| next.first.saturating_sub(first.first));
     let follows = |(number, side): &(usize, &Side)| {
-        side.count == first.count && side.first == first.first.wrapping_add(step.wrapping_mul(*number))
+        side.count == first.count && side.first == first.first + step * number
     };
     (1..).zip(later).take_while(follows).count()
 }
@@ -268,7 +268,7 @@ impl<F: Fold> Loops for Typed<F> {
         while let [tall, later @ ..] = &talls[done..] {
             let count = 1 + evenly_spaced(tall, later);
             let step = Row::default()
-                .moved(grid.along_y, later.first().map_or(0, |next| next.first.wrapping_sub(tall.first)));
+                .moved(grid.along_y, later.first().map_or(0, |next| next.first.saturating_sub(tall.first)));
             let (mut plane, mut y) = (grid.first.moved(grid.along_y, tall.first), 0);
             let rows = (0..tall.count * grid.planes).map(|_| {
                 if y == tall.count {

@@ -3,6 +3,7 @@
 //! costs the logarithm of its window for each output, and a picture costs its side.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use fearless_simd::Simd;
 
@@ -92,7 +93,7 @@ impl Slide {
     /// About how many nanoseconds an output takes.
     pub fn cost(&self) -> f64 {
         let sorted = self.elements as f64 / (self.tile[0] * self.tile[1]) as f64;
-        12.0 + sorted * (4.0 + f64::from(self.elements.ilog2())) + 1.5 * self.changes() as f64
+        12.0 + sorted * (10.0 + f64::from(self.elements.ilog2())) + 1.2 * self.changes() as f64
     }
 }
 
@@ -220,7 +221,7 @@ impl<T: Tally> Ranked<T> {
         tally.restart(count);
     }
 
-    /// Slides a window along each line of a tile's outputs.
+    /// Slides a window along each line of a tile's outputs, and back along the next.
     #[inline(always)]
     fn sweep<S: Simd>(&self, simd: S, outputs: [usize; 2], workspace: &mut Workspace<T>) {
         let (Slide { axes, along, strides, bars, .. }, numbers) = (&self.slide, &workspace.numbers[..]);
@@ -230,29 +231,38 @@ impl<T: Tally> Ranked<T> {
         let is_plain = workspace.sorted.len() == under(0) * under(1) * axes[2].taps as usize;
         let (mut taps, places) =
             (Taps { tally: &mut workspace.tally, all, others: [0; 3], is_plain }, [1, outputs[0]]);
-        let whole = |taps: &mut Taps<'_, T>, start: usize, step: i32| {
-            for (bar, at) in bars.iter().flat_map(|bar| (0..bar.length).map(move |at| (bar, at))) {
-                numbers[start + bar.first + at * pitch..][..bar.width]
-                    .iter()
-                    .for_each(|&number| taps.count(number, step));
+        let count = |taps: &mut Taps<'_, T>, start: usize, part: fn(&Bar) -> Range<usize>, step: i32| {
+            for bar in bars {
+                for at in (0..bar.length).map(|at| start + bar.first + at * pitch) {
+                    numbers[at..][part(bar)].iter().for_each(|&number| taps.count(number, step));
+                }
             }
         };
+        let mut start = 0;
+        count(&mut taps, start, |bar| 0..bar.width, 1);
         for line in (0..outputs[across]).take_while(|_| progress::goes_on()) {
-            let mut start = line * axes[across].stride as usize;
-            whole(&mut taps, start, 1);
-            for output in 0..outputs[along] {
-                for _ in 0..if output > 0 { axes[along].stride } else { 0 } {
+            for _ in 0..if line > 0 { axes[across].stride } else { 0 } {
+                count(&mut taps, start, |_| 0..1, -1);
+                count(&mut taps, start, |bar| bar.width..bar.width + 1, 1);
+                start += 1;
+            }
+            let goes_back = line % 2 == 1;
+            for done in 0..outputs[along] {
+                for _ in 0..if done > 0 { axes[along].stride } else { 0 } {
+                    let earlier = if goes_back { start - pitch } else { start };
                     for bar in bars {
-                        let edge = |at: usize| &numbers[start + bar.first + at * pitch..][..bar.width];
-                        taps.replace(edge(0), edge(bar.length));
+                        let [near, far] = [0, bar.length]
+                            .map(|at| &numbers[earlier + bar.first + at * pitch..][..bar.width]);
+                        if goes_back { taps.replace(far, near) } else { taps.replace(near, far) }
                     }
-                    start += pitch;
+                    start = if goes_back { earlier } else { start + pitch };
                 }
+                let output = if goes_back { outputs[along] - 1 - done } else { done };
                 workspace.picked[line * places[across] + output * places[along]] =
                     taps.pick(simd, self.place);
             }
-            whole(&mut taps, start, -1);
         }
+        count(&mut taps, start, |bar| 0..bar.width, -1);
     }
 }
 
