@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 PerAxis: TypeAlias = int | Sequence[int]
 Backend: TypeAlias = Literal["cpu", "gpu", "reference"]
 Reduce: TypeAlias = (
-    Literal["max", "min", "avg", "mean", "sum", "l2", "rms", "median", "mode", "var", "std"]
-    | Literal["open", "close", "gradient", "tophat", "blackhat"]
+    Literal[
+        "max", "min", "avg", "mean", "sum", "l2", "rms", "median", "mode", "var", "std",
+        "open", "close", "gradient", "tophat", "blackhat",
+    ]
     | Mapping[Literal["lp", "quantile"], float]
-)
+)  # fmt: skip
 Footprint: TypeAlias = Literal["disc", "diamond", "cross"] | ArrayLike
 Border: TypeAlias = Literal["edge", "reflect", "symmetric"] | Mapping[Literal["constant"], float]
 Window: TypeAlias = PerAxis | Literal["global"] | Mapping[Literal["adaptive", "area"], PerAxis]

@@ -7,9 +7,11 @@ use crate::geometry::{Chain, Source};
 use crate::progress::{self, Watch};
 use crate::{Result, Slot};
 
+/// An engine, and the sources of its input and its weights.
+type Link = (Box<dyn Engine>, [Option<Source>; 2]);
+
 pub struct InTurn {
-    /// Each link's engine, and the sources of its input and its weights.
-    links: Vec<(Box<dyn Engine>, [Option<Source>; 2])>,
+    links: Vec<Link>,
     room_of: Vec<usize>,
     rooms: Vec<Aligned>,
 }

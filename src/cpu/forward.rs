@@ -193,7 +193,7 @@ fn integer_sum(job: &Pooling) -> Result<Box<dyn Engine>> {
         (1, false) if fits => sweep(job, ShortSum::<u8, false>::new(job), stored),
         (1, true) if fits => traverse_rarely(job, ShortSum::<u8, true>::new(job), stored),
         (2, false) if fits => halve_or(traverse, job, ShortSum::<u16, false>::new(job), stored),
-        (2, true) if fits => traverse_rarely(job, ShortSum::<u16, true>::new(job), stored),
+        (2, true) if fits => rarely(|| halve_or(traverse, job, ShortSum::<u16, true>::new(job), stored)),
         (_, false) if largest < EXACT_IN_F64 => traverse(job, LongSum, DOUBLES),
         (1 | 2, _) if largest < EXACT_IN_F64 => {
             traverse_rarely(job, WideSum::<Word>::new(job, false), FLOATS)
@@ -234,7 +234,7 @@ fn float_sum(job: &Pooling, squares: bool) -> Result<Box<dyn Engine>> {
             true => traverse(job, LongSum, DOUBLES),
             false => traverse(job, WideSum::<Word>::new(job, squares), form),
         },
-        _ if job.missing().any() => traverse_rarely(job, TalliedSum(Skipped::of(job)), form),
+        _ if job.missing().any() => rarely(|| halve_or(traverse, job, TalliedSum(Skipped::of(job)), form)),
         _ => halve_or(sweep, job, FloatSum, form),
     }
 }

@@ -7,7 +7,7 @@ use super::powers::raise;
 use super::reader::Form;
 use super::tensors::{Coordinates, Strided};
 use super::threads::Part;
-use super::vectors::{Long, Word, vectorized};
+use super::vectors::{LANES, Long, Word, vectorized};
 use super::weights::Weighed;
 use super::windows::{Numbering, Window};
 use crate::geometry::{CHANNEL, Finish, Pooling, compared_bits};
@@ -159,21 +159,28 @@ impl Sink {
         let (dtype, step) = (finish.dtype, if windows.len() > 1 { count } else { AT_A_TIME });
         for first in (0..count).step_by(step) {
             let length = step.min(count - first);
-            if self.values.is_run(inner, count)
-                && !holds(finish, &bytes[first * dtype.size()..][..length * dtype.size()])
-            {
+            let may_hold = |bytes: &[u8], start: usize, length: usize| {
+                !self.values.is_run(inner, count)
+                    || holds(finish, dtype.size(), &bytes[start * dtype.size()..][..length * dtype.size()])
+            };
+            if !may_hold(bytes, first, length) {
                 continue;
             }
             let (reals, missing) = (&mut [0.0; AT_A_TIME][..length], &mut [false; AT_A_TIME][..length]);
             fold.reals(&accs[first * fold.acc_size..][..length * fold.acc_size], windows, reals, missing);
-            for (number, &real) in reals.iter().enumerate().filter(|&(number, _)| !missing[number]) {
-                let offset = if inner == 1 {
-                    (first + number) * self.values.strides[0]
-                } else {
-                    self.values.offset(first + number, inner)
-                };
-                if finish.is_nodata(dtype.load(bytes, offset)) {
-                    dtype.store(bytes, offset, finish.instead_of_nodata(real));
+            for start in (0..length).step_by(LANES) {
+                let lanes = start..length.min(start + LANES);
+                if !missing[lanes.clone()].contains(&false) || !may_hold(bytes, first + start, lanes.len()) {
+                    continue;
+                }
+                for number in lanes.filter(|&number| !missing[number]) {
+                    let offset = match inner {
+                        1 => (first + number) * self.values.strides[0],
+                        _ => self.values.offset(first + number, inner),
+                    };
+                    if finish.is_nodata(dtype.load(bytes, offset)) {
+                        dtype.store(bytes, offset, finish.instead_of_nodata(reals[number]));
+                    }
                 }
             }
         }
@@ -268,8 +275,9 @@ impl Sink {
     }
 }
 
-/// Whether any of these elements is nodata.
-fn holds(finish: &Finish, bytes: &[u8]) -> bool {
+/// Whether any of these elements, which have `size` bytes, is nodata.
+#[inline(always)]
+pub fn holds(finish: &Finish, size: usize, bytes: &[u8]) -> bool {
     let (nodata, compared) = (finish.missing, compared_bits(finish.dtype, finish.missing));
     macro_rules! any {
         ($lane:ty) => {{
@@ -278,7 +286,7 @@ fn holds(finish: &Finish, bytes: &[u8]) -> bool {
             differences.fold(false, |any, difference| any | (difference & compared as $lane == 0))
         }};
     }
-    match finish.dtype.size() {
+    match size {
         1 => any!(u8),
         2 => any!(u16),
         4 => any!(u32),

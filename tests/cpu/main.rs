@@ -248,7 +248,7 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
             .into_iter()
             .chain([DType::I8, DType::U16, DType::I16, DType::F32].map(|dtype| (dtype, 1)))
         {
-            for op in [Pool::avg(window), Pool::min(window)] {
+            for op in [Pool::avg(window), Pool::min(window), Pool::avg(window).nodata(0)] {
                 check(
                     &op.layout(Layout::ChannelsLast),
                     dtype,
@@ -290,6 +290,7 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
     for kernel in [
         "halving_sum",
         "halving_max",
+        "halving_tallied_sum",
         "grouped_direct_argmax",
         "grouped_scatter_unpool",
         "gather_gradient",

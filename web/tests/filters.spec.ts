@@ -60,7 +60,7 @@ test("a mask on the GPU is cleaned by one job, which is bound and submitted once
       .prepare(job)
       .bind({ input: gpu.upload(mask), output })
       .submit();
-    const [got, want] = [await gpu.download(output), await pooler.runChain([open, close], mask)];
+    const [got, want] = [await output.read(), await pooler.runChain([open, close], mask)];
     const mistakes = [
       () => pooling.Job.chain([], mask),
       () => pooling.Job.chain([open, { ...close, window: 4 }], mask),

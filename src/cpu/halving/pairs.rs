@@ -7,8 +7,9 @@ use fearless_simd::{u8x16, u8x32, u8x64, u16x16, u32x16};
 use super::{Method, Rows};
 use crate::cpu::folds::{Fold, Vector};
 use crate::cpu::limits::Limits;
+use crate::cpu::sink::holds;
 use crate::cpu::tensors::Planes;
-use crate::cpu::vectors::{AHEAD, LANES, elements, elements_mut, prefetch, vectorized};
+use crate::cpu::vectors::{AHEAD, Accumulator, LANES, elements, elements_mut, prefetch, vectorized};
 use crate::cpu::windows::{Window, Windows};
 use crate::geometry::Pooling;
 
@@ -25,6 +26,17 @@ impl<F: Fold> Pairs<F> {
             let window = Window::new([0, 1, 2].map(|along| Windows::of(job).side(along, 0)));
             Self { fold, window, limits: Limits::new(job) }
         })
+    }
+
+    /// Moves the results of real taps that have come out as nodata.
+    #[inline(never)]
+    fn avoid_nodata(&self, accs: &[F::Acc; LANES], bytes: &mut [u8]) {
+        let finish = &self.limits.finish;
+        for (lane, &acc) in accs.iter().enumerate().filter(|(_, acc)| !self.fold.is_missing(**acc)) {
+            if finish.is_nodata(finish.dtype.load(bytes, lane)) {
+                finish.dtype.store(bytes, lane, finish.instead_of_nodata(self.fold.real(acc, self.window)));
+            }
+        }
     }
 
     #[inline(always)]
@@ -55,6 +67,9 @@ impl<F: Fold> Method for Pairs<F> {
                 let into = &mut output[row * steps[1] + at..][..LANES];
                 prefetch(simd, into, AHEAD);
                 into.copy_from_slice(&self.fold.elements(accs, window, limits));
+                if limits.finish.avoids_nodata && holds(&limits.finish, size_of::<F::In>(), cast_slice(into)) {
+                    self.avoid_nodata(&F::Acc::store(accs), cast_slice_mut(into));
+                }
             }
         });
     }
