@@ -87,6 +87,7 @@ def test_ctrl_c_stops_a_call_that_would_take_hours():
 import os, signal, threading
 import numpy as np, wgpu_pooling as wp
 picture = np.random.default_rng(0).random((3000, 3000))
+signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     wp.filter(picture, "median", 301, dilation=2, backend="cpu")

@@ -126,10 +126,18 @@ macro_rules! grouped {
             type $Single = $crate::cpu::groups::Narrow<$lanes>;
             $work
         } else)+ {
-            // WebAssembly's registers are so short that one vector is several chains already.
-            type $Wide = $crate::cpu::groups::Vectors<{ if cfg!(target_family = "wasm") { 1 } else { 4 } }>;
             type $Single = $crate::cpu::groups::Vectors<1>;
-            $work
+            // A vector of large accumulators is several chains already, as any is in WebAssembly's short registers.
+            if const { size_of::<<$F as Fold>::Acc>() > 8 || cfg!(target_family = "wasm") } {
+                type $Wide = $Single;
+                $work
+            } else if const { size_of::<<$F as Fold>::Acc>() == 8 } {
+                type $Wide = $crate::cpu::groups::Vectors<2>;
+                $work
+            } else {
+                type $Wide = $crate::cpu::groups::Vectors<4>;
+                $work
+            }
         }
     };
 }

@@ -270,27 +270,18 @@ pub fn chunk<T>(elements: &[T], start: usize) -> &[T; LANES] {
 /// Folds a line whose first element is at `position`.
 #[inline(always)]
 pub fn fold_line<S: Simd, F: Fold>(simd: S, fold: F, line: &[F::In], position: u32) -> F::Acc {
-    if line.len() <= LINE_BLOCK {
-        return fold_block::<S, F, true>(simd, fold, line, position);
-    }
-    let mut total = fold.empty();
+    let (mut total, is_short) = (fold.empty(), line.len() <= LINE_BLOCK);
     for (number, block) in line.chunks(LINE_BLOCK).enumerate() {
-        total = fold.combine(
-            total,
-            fold_block::<S, F, false>(simd, fold, block, position.wrapping_add((number * LINE_BLOCK) as u32)),
-        );
+        let folded =
+            fold_block(simd, fold, block, position.wrapping_add((number * LINE_BLOCK) as u32), is_short);
+        total = if is_short { folded } else { fold.combine(total, folded) };
     }
     total
 }
 
-/// A `SHORT` line is prefetched here, because it ends before the processor's own prefetcher starts.
+/// A short line is prefetched here, because it ends before the processor's own prefetcher starts.
 #[inline(always)]
-fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
-    simd: S,
-    fold: F,
-    block: &[F::In],
-    position: u32,
-) -> F::Acc {
+fn fold_block<S: Simd, F: Fold>(simd: S, fold: F, block: &[F::In], position: u32, is_short: bool) -> F::Acc {
     let (vectors, rest) = if F::VECTORS { block.as_chunks::<LANES>() } else { (&[][..], block) };
     let mut total = fold.empty();
     if F::VECTORS && !vectors.is_empty() {
@@ -300,7 +291,7 @@ fn fold_block<S: Simd, F: Fold, const SHORT: bool>(
         if !groups.is_empty() {
             let mut accs = [acc; WIDE];
             for group in groups {
-                if SHORT {
+                if is_short {
                     prefetch(simd, group, AHEAD);
                 }
                 for (acc, elements) in accs.iter_mut().zip(group) {

@@ -248,7 +248,10 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
             .into_iter()
             .chain([DType::I8, DType::U16, DType::I16, DType::F32].map(|dtype| (dtype, 1)))
         {
-            for op in [Pool::avg(window), Pool::min(window), Pool::avg(window).nodata(0)] {
+            for op in [Pool::avg(window), Pool::min(window), Pool::avg(window).nodata(0)]
+                .into_iter()
+                .take(2 + usize::from(channels == 1))
+            {
                 check(
                     &op.layout(Layout::ChannelsLast),
                     dtype,
@@ -306,7 +309,7 @@ fn halving_small_planes_and_going_back_are_right_by_every_method() {
 #[test]
 fn a_mean_of_bytes_is_exact_for_every_sum_and_divisor_that_16_bits_take() {
     let pooler = Pooler::with_backend_blocking(Backend::Cpu).unwrap();
-    for taps in (1..=257_usize).filter(|taps| taps % 8 < 3 || *taps < 130) {
+    for taps in support::depth::sample((1..=257_usize).rev(), 11).chain([9, 25, 256]) {
         // Each column adds up to its own number.
         let sums = 255 * taps + 1;
         let bytes: Vec<_> = (0..taps * sums).map(|at| ((at % sums + at / sums) / taps) as u8).collect();

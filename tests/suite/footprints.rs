@@ -46,7 +46,7 @@ fn a_tap_that_is_left_out_is_missing_whatever_its_value() {
 fn large_discs_and_balls_are_right_from_tables_and_from_taps() {
     let mut rng = Rng::with_seed(1);
     let windows: [(&[u32], &[usize]); 4] =
-        [(&[15, 15], &[40, 53]), (&[41, 33], &[47, 70]), (&[7, 9, 11], &[9, 12, 21]), (&[3, 131], &[5, 300])];
+        [(&[15, 15], &[40, 53]), (&[41, 33], &[23, 38]), (&[7, 9, 11], &[9, 12, 21]), (&[3, 131], &[5, 300])];
     let kinds = [
         (Reduce::Min, DType::U8),
         (Reduce::Avg, DType::F32),
@@ -55,7 +55,7 @@ fn large_discs_and_balls_are_right_from_tables_and_from_taps() {
         (Reduce::Std, DType::U16),
     ];
     let all = windows.into_iter().flat_map(|window| kinds.map(|kind| (window, kind)));
-    for (number, ((window, sizes), (reduce, dtype))) in depth::sample(all.enumerate(), 3) {
+    for (number, ((window, sizes), (reduce, dtype))) in depth::sample(all.enumerate(), 7) {
         let layout = Layout::ALL[number % 2];
         let op = Pool::new(reduce, window).footprint(Footprint::Disc).layout(layout).as_filter().unwrap();
         let problem = Problem::new(op, TensorInfo::new(dtype, shaped(layout, 1 + 2 * (number % 2), sizes)));

@@ -74,8 +74,9 @@ fn a_pooler_that_chose_a_real_gpu_runs_what_it_lacks_on_the_cpu() {
         let wide = TensorView::new(&[7_u8; 2000], [1, 1, 2000]).unwrap();
         assert_eq!(pooler.run_blocking(&Pool::median(2000), &wide).unwrap().values.as_bytes(), [7]);
         let large = wgpu_pooling::TensorInfo::new(wgpu_pooling::DType::F32, [1, 1, 1_000_000]);
-        let kernels =
-            |taps| pooler.kernels(&Job::forward(&Pool::median(taps).stride(1), &large).unwrap()).unwrap();
-        assert!(kernels(2000)[0].starts_with("gather") && kernels(1000)[0].starts_with("sliced"));
+        let kernels = |taps| {
+            pooler.kernels(&Job::forward(&Pool::median(taps).stride(1).dilation(2), &large).unwrap()).unwrap()
+        };
+        assert!(kernels(2000)[0].starts_with("gather") && kernels(1000)[0].starts_with("general"));
     });
 }
