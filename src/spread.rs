@@ -46,6 +46,7 @@ pub struct Spreading {
     /// What too few taps give. An integer can't be NaN.
     undefined: f64,
     /// A window with fewer taps is missing.
+    #[cfg(feature = "cpu-everyday")]
     pub least: f64,
 }
 
@@ -56,6 +57,7 @@ impl Spreading {
             ddof: job.op.ddof.unwrap_or(0).into(),
             scale: job.unpooled.quantization().unwrap_or_default().scale().into(),
             undefined: if job.pooled.dtype().is_float() { f64::NAN } else { 0.0 },
+            #[cfg(feature = "cpu-everyday")]
             least: job.op.min_count.unwrap_or(0).max(1).into(),
         }
     }

@@ -1,6 +1,6 @@
 //! The workload files of this folder, as jobs. The command's `bench` and `trial` read them, and so does gpu-stats.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wgpu_pooling::{DType, Divisor, Job, Layout, Pool, Reduce, TensorInfo, Window};
@@ -31,7 +31,7 @@ pub struct Workload {
     #[serde(default = "unnamed")]
     pub name: String,
     used_in: Option<String>,
-    /// `max`, `min`, `avg`, `argmax`, `median`, `mode`, `l1`, `l2` or `l3`, perhaps after `global_` or `adaptive_`.
+    /// A reduction's name, `argmax`, `l1`, `l3` or `decile`, perhaps after `global_` or `adaptive_`.
     pub op: String,
     /// The input's shape, with its channels first.
     pub shape: Vec<usize>,
@@ -50,7 +50,8 @@ pub struct Workload {
     pub call: Call,
     /// The one type to run it in.
     pub dtype: Option<String>,
-    /// These two are spelt as in a descriptor. With `nodata`, one element in twenty has that value.
+    /// These three are spelt as in a descriptor. With `nodata`, one element in twenty has that value.
+    footprint: Option<Value>,
     border: Option<Value>,
     nodata: Option<Value>,
     /// The input is made of patches of this many different values, as a segmentation is.
@@ -107,26 +108,20 @@ impl Workload {
             _ => (self.window.clone().context("it has no window")?.into(), self.op.as_str()),
         };
         let pool = match reduce {
-            "max" => Pool::max(window),
-            "min" => Pool::min(window),
             "argmax" => Pool::argmax(window),
-            "median" => Pool::median(window),
-            "mode" => Pool::mode(window),
             "l1" => Pool::new(Reduce::Lp(1.0), window),
-            "l2" => Pool::new(Reduce::L2, window),
             "l3" => Pool::new(Reduce::Lp(3.0), window),
+            "decile" => Pool::quantile(0.9, window),
             "avg" if self.count_include_pad => Pool::avg(window).divisor(Divisor::Padded),
-            "avg" => Pool::new(Reduce::Avg, window),
-            _ => {
-                bail!(
-                    "op \"{}\" is not max, min, avg, argmax, median, mode, l1, l2 or l3, perhaps after global_ or adaptive_",
-                    self.op
-                )
-            }
+            name => Pool::new(
+                name.parse().with_context(|| format!("op \"{}\" is not a workload's", self.op))?,
+                window,
+            ),
         };
         let pool = self.stride.clone().into_iter().fold(pool, Pool::stride);
         let pool = self.dilation.clone().into_iter().fold(pool, Pool::dilation);
         let mut op = json!(self.pad.clone().into_iter().fold(pool, Pool::padding));
+        op["footprint"] = json!(self.footprint);
         (op["border"], op["nodata"]) = (json!(self.border), json!(self.nodata));
         Ok(serde_json::from_value(op)?)
     }

@@ -114,7 +114,7 @@ impl Survey {
             name: name.into(),
             dtype,
             small: shapes::is_small(workload),
-            is_median: workload.op == "median",
+            is_median: ["median", "decile"].contains(&workload.op.as_str()),
             bytes: needed,
             bytes_an_output: needed / job.output().element_count() as f64,
             figures: Figures::default(),
