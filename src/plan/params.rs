@@ -114,11 +114,10 @@ impl Area {
         let area = job.area?;
         let lead =
             |it: Coverage| it.origin.wrapping_mul(it.outputs).wrapping_sub(it.first.wrapping_mul(it.size));
-        Some(Self {
-            element: with_channel(area.map(|it| if it.is_even() { 0 } else { it.outputs }), 0),
-            window: with_channel(area.map(|it| it.size), 0),
-            lead: with_channel(area.map(lead), 0),
-        })
+        // An axis that cuts no element is all zeros, which gives each tap a share of 1.
+        let cut =
+            |of: fn(Coverage) -> u32| with_channel(area.map(|it| if it.is_even() { 0 } else { of(it) }), 0);
+        Some(Self { element: cut(|it| it.outputs), window: cut(|it| it.size), lead: cut(lead) })
     }
 }
 

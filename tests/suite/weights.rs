@@ -45,6 +45,9 @@ fn area_windows_share_the_elements_that_they_cut() {
     gives(&Pool::avg(Window::area(2)), &input, &[20.0 / 1.5, 70.0 / 1.5]);
     gives(&Pool::new(Reduce::Sum, Window::area(2)), &input, &[20.0, 70.0]);
     gives(&Pool::min(Window::area(2)), &input, &[10.0, 20.0]);
+
+    let rows = TensorView::new(&[10.0_f32, 20.0, 60.0, 1.0, 2.0, 6.0], [1, 1, 2, 3]).unwrap();
+    gives(&Pool::new(Reduce::Sum, Window::area([2, 2])), &rows, &[20.0, 70.0, 2.0, 7.0]);
 }
 
 #[test]
