@@ -78,6 +78,8 @@ fn within_registers(context: &Context, axes: &[Axis; 3], shape: ThreadShape) -> 
     let [pixels, _, _, channels] = shape.tile;
     let room = MOST_WAITING_WORDS
         / (Tile::new(axes, shape).waiting_rows() * channels * context.reduction.words()).max(1);
+    // Shifting the ends of a wide strip into place takes registers too.
+    let room = if room > 8 { room - room % 4 } else { room };
     let is_free = !shape.across_pixels || (shape.interleaved == 1 && !axes[0].outputs.is_multiple_of(4));
     if is_free && (pixels - pixels / 4..pixels).contains(&room) {
         shape.with_tile(room, channels)
