@@ -202,7 +202,7 @@ fn by_default_only_a_heavy_job_looks_for_a_gpu_and_no_driver_is_heard() {
     let light = folder.run_with("image PHOTO out.png --max 2", &[("XDG_RUNTIME_DIR", "")]).err;
     assert!(light.contains("device: CPU") && light.contains("done sooner than a GPU"), "{light}");
 
-    folder.save("line.npy", &[1, 1, 250_000], &vec![1.0_f32; 250_000]);
+    folder.save("line.npy", &[1, 1, 600_000], &vec![1.0_f32; 600_000]);
     let heavy = r#"run line.npy out.npy --op {"reduce":"median","window":1001,"stride":1,"dilation":2}"#;
     let ran = folder.run_with(heavy, &[("WGPU_BACKEND", "noop"), ("RAYON_NUM_THREADS", "1")]);
     assert!(ran.code == 0 && ran.err.contains("because there is no GPU adapter"), "{}", ran.err);

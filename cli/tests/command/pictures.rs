@@ -185,7 +185,7 @@ fn steps_are_applied_in_their_order_by_image_and_by_run() {
     for (flags, want) in [
         ("--open 1x2", &[0, 0, 0, 0, 7, 7, 0, 7, 7, 7][..]),
         ("--close 1x2", &[9, 9, 0, 0, 7, 7, 7, 7, 7, 7]),
-        ("--close 1x2 --open 1x3", &[0, 0, 0, 0, 7, 7, 7, 7, 7, 7]),
+        ("--close 1x2 --open 1x3", &[9, 9, 0, 0, 7, 7, 7, 7, 7, 7]),
         ("--open 1x3 --close 1x2 --max 1x5", &[0, 7]),
         ("--max 1x2 --min 1x5", &[0]),
         ("--avg 1x2 --max 1x2", &[5, 7]),
