@@ -65,12 +65,16 @@ impl Job {
         }
         let mut value = Value { elements: Source::Input, weights: input.weights().map(|_| Source::Weights) };
         let mut completed: Vec<Pool> = Vec::new();
+        let mut first_link = 0;
         for (number, op) in (1..).zip(ops) {
-            let step = linker.step(op, completed.last(), value, number == ops.len());
-            let (op, next) =
-                step.map_err(|error| if ops.len() > 1 { error.in_step(number) } else { error })?;
+            let op = match completed.last() {
+                Some(before) => inheriting(op, before, &linker.links[first_link].job),
+                None => op.clone(),
+            };
+            first_link = linker.links.len();
+            let step = linker.step(&op, value, number == ops.len());
+            value = step.map_err(|error| if ops.len() > 1 { error.in_step(number) } else { error })?;
             completed.push(op);
-            value = next;
         }
         let first = &linker.links[0].job;
         let (places, input) = (first.places.clone(), first.unpooled.clone());
@@ -78,6 +82,22 @@ impl Job {
         let [pooled, output] = [&chain.last().pooled, &chain.last().output].map(Clone::clone);
         Ok(Self { kind: Kind::Chain(chain), places, unpooled: input, pooled, output })
     }
+}
+
+/// `op`, naming the axes that `job` pools.
+fn along_axes_of(job: &Job, op: Pool) -> Pool {
+    let layout = job.layout();
+    Pool {
+        layout,
+        axes: layout.is_none().then(|| job.axes().iter().map(|&axis| axis as isize).collect()),
+        ..op
+    }
+}
+
+/// `op`, with what it leaves out taken from the step before it, whose first link is `link`.
+fn inheriting(op: &Pool, before: &Pool, link: &Job) -> Pool {
+    let op = Pool { nodata: op.nodata.or(before.nodata), ..op.clone() };
+    if op.axes.is_none() && op.layout.is_none() { along_axes_of(link, op) } else { op }
 }
 
 impl Linker<'_> {
@@ -89,39 +109,22 @@ impl Linker<'_> {
         }
     }
 
-    /// Adds the links of one step. It gives the step as it has been completed, and its result.
-    fn step(
-        &mut self,
-        op: &Pool,
-        before: Option<&Pool>,
-        value: Value,
-        is_last: bool,
-    ) -> Result<(Pool, Value)> {
-        let mut op = op.clone();
-        if let Some(before) = before {
-            if op.axes.is_none() && op.layout.is_none() {
-                (op.axes, op.layout) = (before.axes.clone(), before.layout);
-            }
-            op.nodata = op.nodata.or(before.nodata);
-        }
-        rules::check_options(&op)?;
+    /// Adds the links of one step, and gives its result.
+    fn step(&mut self, op: &Pool, value: Value, is_last: bool) -> Result<Value> {
+        rules::check_options(op)?;
         if op.indices.is_some() && !is_last {
             return Err(Error::descriptor("indices", "only a chain's last step may have them"));
         }
-        if before.is_some() && op.reduce == Reduce::Avg && self.texture.is_some_and(|it| it.straight_alpha) {
+        let first = self.links.len();
+        if first > 0 && op.reduce == Reduce::Avg && self.texture.is_some_and(|it| it.straight_alpha) {
             let reason = "only a chain's first step weights a texture's colours by its straight alpha";
             return Err(Error::descriptor("reduce", reason));
         }
-        let first = self.links.len();
-        let elements = self.reduce(&op, value)?;
-        let job = &self.links[first].job;
-        (op.layout, op.axes) = match job.layout() {
-            None => (None, Some(job.axes().iter().map(|&axis| axis as isize).collect())),
-            layout => (layout, None),
-        };
+        let elements = self.reduce(op, value)?;
+        let op = along_axes_of(&self.links[first].job, op.clone());
         let weights =
             value.weights.filter(|_| !is_last).map(|weights| self.mask(&op, weights)).transpose()?;
-        Ok((op, Value { elements, weights }))
+        Ok(Value { elements, weights })
     }
 
     fn reduce(&mut self, op: &Pool, value: Value) -> Result<Source> {
@@ -146,17 +149,14 @@ impl Linker<'_> {
                 [value.elements, self.pool(&unconverted(second).output_type(dtype), then(first))?]
             }
         };
-        let Pool { nan, nodata, layout, clamp, output_quantization, output_type, .. } = *op;
+        let Pool { nan, nodata, clamp, output_quantization, output_type, .. } = *op;
         let job = &self.links[self.links.len() - 1].job;
-        let axes = job.layout().is_none().then(|| job.axes().iter().map(|&axis| axis as isize).collect());
-        let window = vec![1; job.axes().len()];
-        let each =
-            |reduce| Pool { nan, nodata, layout, axes: axes.clone(), ..Pool::new(reduce, window.clone()) };
-        let difference = Pool { clamp, output_quantization, output_type, ..each(op.reduce) };
+        let each = along_axes_of(job, Pool { nan, nodata, ..Pool::max(vec![1; job.axes().len()]) });
+        let difference = Pool { reduce: op.reduce, clamp, output_quantization, output_type, ..each.clone() };
         let difference = self.pool(&difference, Value { elements: own, weights: Some(other) })?;
         // What has no weight has no difference either.
         match value.weights {
-            Some(_) => self.pool(&each(Reduce::Max), then(difference)),
+            Some(_) => self.pool(&each, then(difference)),
             None => Ok(difference),
         }
     }

@@ -179,6 +179,24 @@ fn a_chain_goes_from_a_texture_to_a_texture() {
 }
 
 #[test]
+fn following_a_job_step_by_step_makes_the_chain_of_those_steps() {
+    let input = TensorInfo::new(DType::U8, [2, 3, 40, 40]);
+    let steps = [
+        Pool::new(Reduce::Open, 5).footprint(Footprint::Disc),
+        Pool::new(Reduce::Tophat, 3).axes([-1]).nodata(0),
+        Pool::avg(2),
+        Pool::max(2).layout(Layout::ChannelsFirst),
+    ];
+    for ops in (0..steps.len()).map(|first| &steps[first..]) {
+        let followed =
+            ops[1..].iter().try_fold(Job::forward(&ops[0], &input).unwrap(), |job, op| job.followed_by(op));
+        assert_eq!(followed.unwrap(), Job::chain(ops, &input).unwrap());
+    }
+    let part = Job::chain(&steps, &input).unwrap().region(&[0..1, 0..1, 2..5, 2..5]).unwrap();
+    refused(part.job().followed_by(&steps[2]), "tensor", "whole forward job");
+}
+
+#[test]
 fn a_step_that_is_refused_is_named() {
     let input = TensorInfo::new(DType::F32, [1, 1, 8, 8]);
     refused(Job::chain(&[], &input), "descriptor", "at least one");

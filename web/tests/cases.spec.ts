@@ -7,11 +7,13 @@ import { slow, test, withoutWebGpu } from "./support.js";
 /** About how many of a folder's cases the everyday set runs on WebGPU, where each one compiles kernels. */
 const [OWN_SPREAD, OTHER_SPREAD] = [24, 4];
 
+const reductionOf = ({ reduce }) => (typeof reduce === "object" ? Object.keys(reduce)[0] : reduce);
+
 /** Evenly spaced cases, and then one for each call, type and reduction that those miss. */
 function spreadOf(lines, count) {
   const traits = (line) => {
     const { call, input, op } = JSON.parse(line);
-    return [call, input?.dtype, op.reduce.lp === undefined ? op.reduce : "lp"];
+    return [call, input?.dtype, reductionOf(op)];
   };
   // A case that must be refused never reaches the device.
   const valid = lines.filter((line) => !JSON.parse(line).error);
@@ -28,7 +30,9 @@ function spreadOf(lines, count) {
 /** Whether the manual promises that the CPU's light module has the code for a case. */
 function isEveryday({ call, op, input, weights, output }) {
   const isRare =
-    ["median", "mode"].includes(op.reduce) || op.reduce?.lp || op.nodata !== undefined || op.nan === "ignore";
+    ["median", "quantile", "mode", "lp", "var", "std", "gradient", "tophat", "blackhat"].includes(reductionOf(op)) ||
+    ["footprint", "minCount", "nodata"].some((option) => op[option] !== undefined) ||
+    op.nan === "ignore";
   const isWeighted = weights || (op.window?.area && !["max", "min"].includes(op.reduce));
   return call === "pool" && !isRare && !isWeighted && !/[iu]32|64/.test(input.dtype) && !/64/.test(output?.dtype);
 }
