@@ -15,6 +15,7 @@
 //! | make ever smaller copies of an array | [`Pyramid`], then [`Pooler::pyramid`] |
 //! | build mipmaps or a depth pyramid | [`GpuPooler::generate_mipmaps`], or [`Job::pyramid`] |
 //! | list the best local maxima of a heat map | [`Peaks`], then [`Pooler::peaks`] or [`Job::peaks`] |
+//! | pool a detector's regions of interest | [`Rois`], then [`Pooler::rois`] or [`Job::rois`] |
 //! | pool on the CPU into your own slices, with no allocation | [`Job`], then [`CpuPrepared`] |
 //! | pool a file or a chunked array that is larger than memory | [`Pooler::stream`], or [`Job::region`] |
 //! | share a device of wgpu 30 | the `wgpu30` feature and module |
@@ -38,18 +39,21 @@
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/peaks.md")]
+#[doc = include_str!("../docs/rois.md")]
 #[doc = include_str!("../docs/textures.md")]
 struct Manual;
 
 mod call;
 #[cfg(feature = "cpu-everyday")]
 mod cpu;
+mod described;
 mod descriptor;
 mod engine;
 mod error;
 pub mod frameworks;
 mod geometry;
 mod interop;
+mod mipmaps;
 mod names;
 mod peaks;
 mod plan;
@@ -71,12 +75,13 @@ pub use call::{Output, Saved};
 pub use cpu::{CpuPrepared, Slices};
 pub use descriptor::{
     Border, ClampBound, Divisor, Footprint, Indices, NO_INDEX, Nan, Padding, Peaks, PerAxis, Pool, Pyramid,
-    Reduce, Rounding, Window,
+    Reduce, RoiMethod, Rois, Rounding, Window,
 };
 pub use engine::Backend;
 pub use error::{Error, ErrorKind, Facts, Result};
 pub use geometry::{Bands, Direction, Job, Region, Sampling, Slot, Span, WindowSide};
 pub use half;
+pub use mipmaps::{Mipmaps, Route};
 pub use peaks::{Peak, PeakLists};
 pub use plan::{DeviceClass, Family, Placement, Target};
 pub use pooler::Pooler;

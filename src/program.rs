@@ -38,7 +38,7 @@ impl Program {
     }
 
     /// Plans `job` with slots at offsets, or sharing buffers. The scratch has the same size
-    /// wherever the slots are. Leaving out the output of a job with indices gives indices only.
+    /// wherever the slots are, and a buffer of its own if it is left out. Leaving out the output of a job with indices gives indices only.
     pub fn placed(job: &Job, target: &Target, placements: &[Placement]) -> Result<Self> {
         Self::from_plan(&Plan::new(job, target)?, placements)
     }
@@ -155,7 +155,7 @@ pub struct BufferBinding {
     pub writable: bool,
 }
 
-/// A view of one mip level that a [`Dispatch`] binds. It is 2D, or a 2D array if it has several layers.
+/// A view of one mip level that a [`Dispatch`] binds. It is 2D, a 2D array or 3D, as its `info` is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextureBinding {
@@ -167,6 +167,6 @@ pub struct TextureBinding {
     pub mip_level: u32,
     /// The view's format and size. Of a depth format, only the depth aspect is viewed.
     pub info: TextureInfo,
-    /// Whether it is a write-only storage texture. Otherwise it is sampled as an unfilterable float.
+    /// Whether it is a write-only storage texture. Otherwise it is sampled as its integers, or as an unfilterable float.
     pub writable: bool,
 }

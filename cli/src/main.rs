@@ -21,6 +21,7 @@ mod options;
 mod panics;
 mod peaks;
 mod picture;
+mod prebuild;
 mod pyramid;
 mod raster;
 mod rounding;
@@ -52,6 +53,7 @@ enum Command {
     Backward(back::Backward),
     Unpool(back::Unpool),
     Shader(shader::Shader),
+    Prebuild(prebuild::Prebuild),
     Check(check::Check),
     Bench(bench::Bench),
     Trial(trial::Trial),
@@ -73,6 +75,7 @@ fn main() -> ExitCode {
         Command::Backward(command) => command.run(),
         Command::Unpool(command) => command.run(),
         Command::Shader(command) => command.run(),
+        Command::Prebuild(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Trial(command) => command.run(),

@@ -54,6 +54,9 @@ pub struct Peaks {
     /// Give each channel a list of its own.
     #[arg(long)]
     per_channel: bool,
+    /// Give positions between the elements: the middle of a flat top, or else the top of a parabola along each axis.
+    #[arg(long)]
+    subpixel: bool,
     #[command(flatten)]
     axes: AxesFlag,
     /// A .npy file is [N, ..., C].
@@ -112,7 +115,14 @@ impl Peaks {
             } else {
                 [batch, channel, z, y, x]
             };
-            place[..2].iter().chain(&place[2 + absent..]).try_for_each(|at| write!(csv, "{at},"))?;
+            write!(csv, "{},{},", place[0], place[1])?;
+            for (&at, &offset) in place[2..].iter().zip(peak.offset.iter().rev()).skip(absent) {
+                if self.subpixel {
+                    write!(csv, "{:.4},", at as f64 + f64::from(offset))
+                } else {
+                    write!(csv, "{at},")
+                }?;
+            }
             // A float has the fewest digits that name it.
             match view.dtype() {
                 DType::F32 | DType::F16 | DType::Bf16 => writeln!(csv, "{:?}", value.to_f64() as f32),
@@ -182,6 +192,9 @@ impl Peaks {
         }
         if self.per_channel {
             search = search.per_channel();
+        }
+        if self.subpixel {
+            search = search.subpixel();
         }
         let search = self.nodata.or(meta.nodata).into_iter().fold(search, wgpu_pooling::Peaks::nodata);
         self.threshold.into_iter().fold(search, wgpu_pooling::Peaks::threshold)

@@ -11,6 +11,7 @@ mod keywords;
 mod memory;
 mod peaks;
 mod request;
+mod rois;
 mod strided;
 
 #[pyo3::pymodule]
@@ -24,5 +25,6 @@ mod _native {
         keywords::from_pytorch,
         peaks::peaks,
         request::for_mask,
+        rois::rois,
     };
 }

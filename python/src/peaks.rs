@@ -11,14 +11,14 @@ use crate::memory::{Array, NumPy};
 use crate::request::Request;
 use crate::{arrays, backend};
 
-/// Gives a row for each peak, with its place along each of the array's axes.
+/// Gives a row for each peak, with its place along each of the array's axes. No array is so long that one is rounded.
 #[pyfunction]
 pub fn peaks<'py>(
     array: NumPy<'py>,
     weights: Option<NumPy<'py>>,
     keywords: &Bound<'py, PyDict>,
     backend: Option<&str>,
-) -> PyResult<Bound<'py, PyArray2<isize>>> {
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let (py, backend, input) = (array.py(), backend::parse(backend)?, Array::new(array)?);
     let weights = weights.map(Array::new).transpose()?;
     let mut request = Request::new(&input, weights.as_ref(), &input.elements.shape, keywords)?;
@@ -34,7 +34,7 @@ pub fn peaks<'py>(
             .with_convention(info.convention().clone());
         let view = info.quantization().into_iter().fold(view, |view, scale| view.with_quantization(scale));
         let found = backend::pooler(backend)?.with_progress(progress).peaks_blocking(&search, view)?;
-        Ok(found.iter().flat_map(|peak| found.position(&peak)).map(|at| at as isize).collect())
+        Ok(found.iter().flat_map(|peak| found.subpixel_position(&peak)).collect())
     })?;
     let shape = [places.len() / elements.shape.len(), elements.shape.len()];
     PyArray1::from_vec(py, places).reshape(shape)

@@ -4,6 +4,7 @@
 """
 
 from ._calls import chain, device_name, filter, peaks, pool, pyramid
+from ._rois import roi_align, roi_pool
 from ._types import Backend, Options, Reduce, Step, Window
 
 __all__ = [
@@ -18,4 +19,6 @@ __all__ = [
     "peaks",
     "pool",
     "pyramid",
+    "roi_align",
+    "roi_pool",
 ]

@@ -274,20 +274,26 @@ def peaks(
     axes: PerAxis | None = None,
     layout: Layout | None = None,
     per_channel: bool = False,
+    subpixel: bool = False,
     quantization: Quantization | None = None,
     backend: Backend | None = None,
-) -> NDArray[np.intp]:
+) -> NDArray[Any]:
     """Finds the elements that win the odd `window` around them, and gives their positions with the best first.
 
     The result has a row for each peak and a column for each axis, so `array[tuple(result.T)]` has their values.
     A peak must be above `threshold`, and have `margin` elements between it and each edge. Only the best `limit` are
     kept. If `axes` leaves some axes out, each position along those has a list of its own, one after another.
     An element that is `nodata`, is masked or has a weight of 0 is no peak, and hides none.
+
+    With `subpixel` the positions are floats: the middle of the taps that equal a peak, or else the top of a parabola
+    along each axis.
     """
     search = {"window": window, "limit": limit, "threshold": threshold, "margin": margin, "minima": minima}
     tensor = {"axes": axes, "layout": layout, "per_channel": per_channel, "quantization": quantization}
     array = in_memory(array)
-    return _native.peaks(array, _weighted.weights_of(array, weights), search | tensor | {"nodata": nodata}, backend)
+    keywords = search | tensor | {"nodata": nodata, "subpixel": subpixel}
+    places = _native.peaks(array, _weighted.weights_of(array, weights), keywords, backend)
+    return places if subpixel else places.astype(np.intp)
 
 
 def device_name(backend: Backend = "cpu") -> str:

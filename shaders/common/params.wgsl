@@ -17,7 +17,7 @@ struct View {
     // The binding's last array index.
     last: u32,
     zero_point: i32,
-    // A texture has no strides, but the x, y, layer and channel of the first element.
+    // A texture has no strides, but the x, y, z or layer, and channel of the first element.
     origin: vec4<u32>,
 }
 
@@ -80,8 +80,24 @@ struct Search {
     stretch: u32,
     // How many digits of four bits tell positions apart.
     position_digits: u32,
-    // How many places the caller's lists have.
+    // How many places the caller's lists have, and the words of each.
     limit: u32,
+    peak_words: u32,
+    // The channel of the piece's first list, if each has its own.
+    first_list: u32,
+}
+
+// Regions of interest, in a batch of `items` maps of this `size`.
+struct Rois {
+    size: vec2<u32>,
+    items: u32,
+    // Where in a box's row its corners begin. Each is multiplied by `scale`, and then has `shift` taken from it.
+    first_corner: u32,
+    scale: f32,
+    shift: f32,
+    least_length: f32,
+    // A bin's samples along each axis, or 0 for one in each element.
+    ratio: u32,
 }
 
 struct Params {
@@ -183,6 +199,9 @@ struct Params {
     // chords: how many lookups a window has, and how far apart along z their tables are.
     lookup_count: u32,
     table_depth: u32,
+    // The real value that an output texture's 0 stands for, and its steps in one real step.
+    @size(16) painted: vec2<f32>,
+    rois: Rois,
     // A footprint, as `plan/chords.rs` describes.
     table: array<vec4<u32>, TABLE_VECTORS>,
 }

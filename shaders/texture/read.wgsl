@@ -1,31 +1,55 @@
-// Reads the channels of neighbouring texels: all of them, or just one. Only 8-bit formats are read as
-// integers, because the device has already widened the rest, and decoded sRGB.
+// Reads the channels of neighbouring texels: all of them, or just one. The device has already widened
+// half floats, and decoded sRGB.
 
-const TENSOR_CHANNELS = select(TEXEL_CHANNELS, 2u, READS_RANGE);
+// A channel is an f32, unless both the format and the tensor are of integers.
+alias Texel = vec4<Channel>;
 
-fn texel_at(at: vec2<u32>) -> vec4<f32> {
-    // Taps in the padding are read from the edge, and masked afterwards.
-    let texel = load_texel(min(at, params.walk.size.xy - 1u));
+fn sample_at(at: vec3<u32>, number: u32) -> Texel {
+    let texel = Texel(load_texel(at, number));
     if READS_RANGE {
-        return vec4(-texel.x, select(texel.y, texel.x, TEXEL_CHANNELS == 1u), 0.0, 0.0);
+        return Texel(vec4(-f32(texel.x), f32(select(texel.y, texel.x, TEXEL_CHANNELS == 1u)), 0.0, 0.0));
     } else {
         return texel;
     }
 }
 
+fn texel_at(at: vec3<u32>) -> Texel {
+    // Taps in the padding are read from the edge, and masked afterwards.
+    let inside = min(at, params.walk.size.xyz - 1u);
+    let place = vec3(inside.xy, select(batch, inside.z, READS_VOLUME)) + params.input.origin.xyz;
+    var texel = sample_at(place, 0u);
+    for (var number = 1u; number < SAMPLES; number++) { // unrolled
+        if ADDS_SAMPLES {
+            texel += sample_at(place, number);
+        } else if LOWEST_SAMPLE_WINS {
+            texel = min(texel, sample_at(place, number));
+        } else {
+            texel = max(texel, sample_at(place, number));
+        }
+    }
+    if AVERAGES_SAMPLES {
+        texel /= Channel(SAMPLES);
+    }
+    return texel;
+}
+
 // FXC indexes a vector with a dot product, which would take a NaN from any other channel.
-fn channel_of(texel: vec4<f32>, channel: u32) -> f32 {
+fn channel_of(texel: Texel, channel: u32) -> Channel {
     let pair = select(texel.xy, texel.zw, channel >= 2u);
     return select(pair.x, pair.y, channel % 2u == 1u);
 }
 
-fn element_of(texel: vec4<f32>, channel: u32) -> u32 {
+fn element_of(texel: Texel, channel: u32) -> u32 {
     let value = channel_of(texel, channel);
-    return select(u32(to_integer(round(value * 255.0))), bitcast<u32>(value), INPUT_IS_FLOAT);
+    if READS_BYTES {
+        return u32(to_integer(round(saturate(f32(value)) * 255.0)));
+    } else {
+        return bitcast<u32>(value) & INPUT_ONES;
+    }
 }
 
 fn read_element(at: vec4<u32>) -> u32 {
-    return element_of(texel_at(at.xy), (at.w + params.input.origin.w) % TENSOR_CHANNELS);
+    return element_of(texel_at(at.xyz), (at.w + params.input.origin.w) % TENSOR_CHANNELS);
 }
 
 fn read_input(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
@@ -33,7 +57,7 @@ fn read_input(at: vec4<u32>) -> array<u32, INPUT_WORDS> {
     let first_channel = select(0u, (at.w + params.input.origin.w) % TENSOR_CHANNELS, channels == 1u);
     var words: array<u32, INPUT_WORDS>;
     for (var pixel = 0u; pixel < INPUT_LANES / channels; pixel++) { // unrolled
-        let texel = texel_at(at.xy + vec2(pixel, 0u));
+        let texel = texel_at(at.xyz + vec3(pixel, 0u, 0u));
         for (var channel = 0u; channel < channels; channel++) { // unrolled
             let lane = pixel * channels + channel;
             words[lane / INPUT_PER_WORD] |= element_of(texel, first_channel + channel) << (lane % INPUT_PER_WORD * INPUT_BITS);

@@ -20,16 +20,32 @@ fn storable_half(value: f32, half_bits: u32) -> f32 {
     return select(value, bitcast<f32>(finite), spills);
 }
 
-// What to store for one pixel of these lanes.
-fn texel_of(words: array<u32, OUTPUT_WORDS>, pixel: u32) -> vec4<f32> {
+fn bits_in(words: array<u32, OUTPUT_WORDS>, lane: u32) -> u32 {
+    return output_bits(words[lane / OUTPUT_PER_WORD], lane % OUTPUT_PER_WORD);
+}
+
+// What to store for one pixel of these lanes, in a format of integers.
+fn integers_of(words: array<u32, OUTPUT_WORDS>, pixel: u32) -> vec4<u32> {
+    var values = vec4(0u, 0u, 0u, 1u);
+    for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
+        values[channel] = (bits_in(words, pixel * CHANNELS + channel) ^ OUTPUT_SIGN) - OUTPUT_SIGN;
+    }
+    return values;
+}
+
+// The same in any other format.
+fn reals_of(words: array<u32, OUTPUT_WORDS>, pixel: u32) -> vec4<f32> {
     var values = vec4(0.0, 0.0, 0.0, 1.0);
     for (var channel = 0u; channel < CHANNELS; channel++) { // unrolled
-        let lane = pixel * CHANNELS + channel;
-        let bits = output_bits(words[lane / OUTPUT_PER_WORD], lane % OUTPUT_PER_WORD);
+        let bits = bits_in(words, pixel * CHANNELS + channel);
         let value = output_decode(bits);
-        values[channel] = select(value / 255.0, value, OUTPUT_IS_FLOAT);
-        if STORES_HALVES {
+        if HAS_PAINTED_RANGE {
+            let share = saturate((value - params.painted.x) * params.painted.y);
+            values[channel] = select(share, round(share * 255.0) / 255.0, STORES_BYTES);
+        } else if STORES_HALVES {
             values[channel] = storable_half(value, bits);
+        } else {
+            values[channel] = select(value / 255.0, value, OUTPUT_IS_FLOAT);
         }
     }
     if PAINTS_GREY {
@@ -45,10 +61,18 @@ fn texel_of(words: array<u32, OUTPUT_WORDS>, pixel: u32) -> vec4<f32> {
     return values;
 }
 
+fn texel_of(words: array<u32, OUTPUT_WORDS>, pixel: u32) -> Stored {
+    if STORES_INTEGERS {
+        return bitcast<Stored>(integers_of(words, pixel));
+    } else {
+        return Stored(reals_of(words, pixel));
+    }
+}
+
 fn write_output(at: vec4<u32>, words: array<u32, OUTPUT_WORDS>, wanted: u32) {
     for (var pixel = 0u; pixel < OUTPUT_LANES / CHANNELS; pixel++) { // unrolled
         if (wanted & (1u << (pixel * CHANNELS))) != 0u {
-            store_first(at.xy + vec2(pixel, 0u), texel_of(words, pixel));
+            store_first(at.xyz + vec3(pixel, 0u, 0u), texel_of(words, pixel));
         }
     }
 }

@@ -12,7 +12,7 @@
 //   memory/port: OUTPUT_PER_WORD OUTPUT_WORDS output_bits
 //   source/: load
 //   src/shader/: CHANNELS ENCODES_SRGB GROUP_SIZE HAS_WEIGHTS KEPT_TEXELS LEVELS OUTPUT_BITS SECOND_START
-//       STORES_HALVES TILE
+//       STORES_HALVES Stored TILE
 //   texture/write: from_srgb texel_of
 
 // The first and third levels are at the start, and the second is at SECOND_START.
@@ -65,7 +65,7 @@ fn recall(place: u32) -> Lanes {
     return taps;
 }
 
-fn store_level(level: u32, at: vec2<u32>, texel: vec4<f32>) {
+fn store_level(level: u32, at: vec3<u32>, texel: Stored) {
     if LEVELS > 3u && level == 4u {
         store_fourth(at, texel);
     } else if LEVELS > 2u && level == 3u {
@@ -85,13 +85,13 @@ fn finish_texel(accs: Lanes, taps: vec2<u32>, level: u32, part: Part, at: vec2<u
     }
     let texel = texel_of(words, 0u);
     if all(at < part.own) {
-        store_level(level, part.corner + at, texel);
+        store_level(level, vec3(part.corner + at, 0u), texel);
     }
     if level < LEVELS {
         for (var word = 0u; word < OUTPUT_WORDS; word++) { // unrolled
             var bits = words[word];
             if ENCODES_SRGB {
-                bits = bitcast<u32>(from_srgb(texel)[word]);
+                bits = bitcast<u32>(from_srgb(vec4<f32>(texel))[word]);
             }
             kept[word * KEPT_TEXELS + place_in_kept(level, part.size, at)] = bits;
         }

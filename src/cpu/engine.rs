@@ -11,6 +11,7 @@ pub struct Buffers<'a> {
     pub input: &'a [u8],
     pub weights: &'a [u8],
     pub gradient: &'a [u8],
+    pub boxes: &'a [u8],
     pub indices: &'a [u32],
     pub output: Option<&'a mut [u8]>,
     pub indices_out: Option<&'a mut [u32]>,

@@ -3,12 +3,15 @@
 
 use super::{order, threads};
 use crate::descriptor::{Combine, Term};
+use crate::geometry::Kind;
 use crate::{Job, Slot};
 
 /// Reading or writing a byte, and pooling it in a small window.
 const BYTE: f64 = 0.2;
 /// Looking up one chord of a footprint, for each byte of a result.
 const CHORD_BYTE: f64 = 0.05;
+/// Loading and weighting one element of a region of interest.
+const ROI_LOAD: f64 = 0.3;
 
 pub fn estimate(job: &Job) -> f64 {
     let bytes: u64 = Slot::ALL.iter().filter_map(|&slot| job.buffer_size(slot)).sum();
@@ -28,5 +31,10 @@ pub fn estimate(job: &Job) -> f64 {
                 Combine::Total(_) | Combine::Extreme { .. } | Combine::Difference { .. } => 0.0,
             }
     });
-    ((bytes + 2 * job.kind.bytes_between()) as f64 * BYTE + more.sum::<f64>()) / threads::count() as f64
+    let sampling = match &job.kind {
+        Kind::Rois(job) => job.output.element_count() as f64 * job.loads() as f64 * ROI_LOAD,
+        _ => 0.0,
+    };
+    ((bytes + 2 * job.kind.bytes_between()) as f64 * BYTE + more.sum::<f64>() + sampling)
+        / threads::count() as f64
 }

@@ -32,6 +32,7 @@ mod peaks;
 mod powers;
 mod reader;
 mod reordered;
+mod rois;
 mod rolling;
 mod rows;
 mod segment;
@@ -138,6 +139,7 @@ fn engine(kind: &Kind) -> Result<Box<dyn Engine>> {
     match kind {
         Kind::Chain(chain) => Ok(Box::new(chain::InTurn::new(chain)?)),
         Kind::Search(search) => rarely(|| Ok(Box::new(peaks::Finder::new(search)?) as _)),
+        Kind::Rois(job) => rarely(|| Ok(Box::new(rois::Boxes::new(job)?) as _)),
         Kind::Pooling(job) | Kind::Pyramid { first: job, .. } => match reordered::is_needed(job) {
             true => Ok(Box::new(reordered::Reordered::new(job, in_order)?)),
             false => in_order(job),
@@ -167,6 +169,7 @@ pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
             input: bytes(Slot::Input),
             weights: bytes(Slot::Weights),
             gradient: bytes(Slot::Gradient),
+            boxes: bytes(Slot::Boxes),
             indices: call.bytes(Slot::Indices).map(bytemuck::cast_slice).unwrap_or_default(),
             output: Some(output.values),
             indices_out: output.indices,

@@ -71,7 +71,7 @@ impl Engine for Reordered {
         format!("reordered_{}", self.engine.name())
     }
 
-    fn run(&mut self, Buffers { input, weights, gradient, indices, output, indices_out }: Buffers<'_>) {
+    fn run(&mut self, Buffers { input, weights, gradient, indices, output, indices_out, .. }: Buffers<'_>) {
         if let Some(moved) = self.indices.as_mut().filter(|_| !self.writes_indices) {
             moved.fetch(bytemuck::cast_slice(indices));
         }

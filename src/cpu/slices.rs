@@ -37,7 +37,13 @@ impl<'a> Slices<'a> {
         self.typed(Slot::Gradient, T::DTYPE)
     }
 
-    /// Sets the [`Slot::Indices`] that backward or unpool reads.
+    /// Sets [`Slot::Boxes`].
+    pub fn boxes<T: Element>(mut self, elements: &'a [T]) -> Self {
+        self.buffers.boxes = bytemuck::cast_slice(elements);
+        self.typed(Slot::Boxes, T::DTYPE)
+    }
+
+    /// Sets the [`Slot::Indices`] that backward, unpool or regions of interest read. One of 64 bits is two words.
     pub fn indices(mut self, indices: &'a [u32]) -> Self {
         self.buffers.indices = indices;
         self.typed(Slot::Indices, DType::U8)
@@ -61,12 +67,13 @@ impl<'a> Slices<'a> {
     }
 
     pub(super) fn checked(self, needs: &Needs) -> Result<Buffers<'a>> {
-        let Buffers { input, weights, gradient, indices, output, indices_out } = &self.buffers;
+        let Buffers { input, weights, gradient, boxes, indices, output, indices_out } = &self.buffers;
         for &slot in Slot::ALL {
             let length = match slot {
                 Slot::Input => input.len(),
                 Slot::Weights => weights.len(),
                 Slot::Gradient => gradient.len(),
+                Slot::Boxes => boxes.len(),
                 Slot::Indices if needs.writes_indices => {
                     indices_out.as_ref().map_or(0, |indices| 4 * indices.len())
                 }

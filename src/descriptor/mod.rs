@@ -6,6 +6,7 @@ mod options;
 mod peaks;
 mod pyramid;
 mod reduce;
+mod rois;
 pub(crate) mod values;
 
 pub use footprint::Footprint;
@@ -16,6 +17,7 @@ pub use peaks::Peaks;
 pub use pyramid::Pyramid;
 pub use reduce::Reduce;
 pub(crate) use reduce::{Combine, Order, Term};
+pub use rois::{RoiMethod, Rois};
 
 use crate::{DType, Error, Layout, Quantization, Result, Scalar};
 

@@ -3,8 +3,18 @@
 use super::json::{FromObject, Object, json_readers};
 use crate::{Layout, PerAxis, Result, Scalar};
 
-const KEYS: &[&str] =
-    &["window", "limit", "threshold", "margin", "minima", "perChannel", "layout", "axes", "nodata"];
+const KEYS: &[&str] = &[
+    "window",
+    "limit",
+    "threshold",
+    "margin",
+    "minima",
+    "perChannel",
+    "layout",
+    "axes",
+    "nodata",
+    "subpixel",
+];
 
 /// A search for peaks, apart from any tensor or device.
 ///
@@ -32,6 +42,7 @@ pub struct Peaks {
     pub(crate) layout: Option<Layout>,
     pub(crate) axes: Option<Vec<isize>>,
     pub(crate) nodata: Option<Scalar>,
+    pub(crate) subpixel: bool,
 }
 
 impl Peaks {
@@ -48,6 +59,7 @@ impl Peaks {
             layout: None,
             axes: None,
             nodata: None,
+            subpixel: false,
         }
     }
 
@@ -70,6 +82,12 @@ impl Peaks {
     /// Gives each channel a list of its own.
     pub fn per_channel(self) -> Self {
         Self { per_channel: true, ..self }
+    }
+
+    /// Gives each peak an [`offset`](crate::Peak::offset) from its element: to the middle of the taps that equal it, or
+    /// else to the top of a parabola along each axis.
+    pub fn subpixel(self) -> Self {
+        Self { subpixel: true, ..self }
     }
 
     /// A stored value that is left out, as a NaN is.
@@ -114,6 +132,7 @@ impl FromObject for Peaks {
             layout: object.optional("layout")?,
             axes: object.axes()?,
             nodata: object.optional("nodata")?,
+            subpixel: object.optional("subpixel")?.unwrap_or_default(),
         })
     }
 }

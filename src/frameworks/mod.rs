@@ -72,7 +72,7 @@ mod onnx;
 mod pytorch;
 mod webnn;
 
-pub use onnx::{AutoPad, Onnx, OnnxOp};
+pub use onnx::{AutoPad, CoordinateMode, Onnx, OnnxOp, RoiMode};
 pub use pytorch::{OutputSize, PyTorch, PyTorchOp};
 pub use webnn::{WebNn, WebNnLayout, WebNnOp, WebNnRounding};
 

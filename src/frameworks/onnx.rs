@@ -5,6 +5,7 @@ use crate::descriptor::values::json_by_name;
 use crate::geometry::spatial_sizes;
 use crate::names::named_enum;
 use crate::{Divisor, Error, Indices, Layout, Padding, PerAxis, Pool, Reduce, Result, Rounding, Window};
+use crate::{RoiMethod, Rois};
 
 named_enum! {
     /// ONNX's operator types.
@@ -17,6 +18,8 @@ named_enum! {
         GlobalAveragePool = "GlobalAveragePool",
         GlobalLpPool = "GlobalLpPool",
         MaxUnpool = "MaxUnpool",
+        RoiAlign = "RoiAlign",
+        MaxRoiPool = "MaxRoiPool",
     }
 }
 
@@ -34,7 +37,27 @@ named_enum! {
     }
 }
 
-json_by_name!(OnnxOp, AutoPad);
+named_enum! {
+    /// The `mode` of a `RoiAlign`.
+    pub enum RoiMode for descriptor "mode" {
+        /// [`RoiMethod::Align`].
+        Avg = "avg",
+        /// [`RoiMethod::AlignMaxCorner`].
+        Max = "max",
+    }
+}
+
+named_enum! {
+    /// Its `coordinate_transformation_mode`.
+    pub enum CoordinateMode for descriptor "coordinate_transformation_mode" {
+        /// The boxes are [`aligned`](Rois::aligned).
+        HalfPixel = "half_pixel",
+        /// They aren't.
+        OutputHalfPixel = "output_half_pixel",
+    }
+}
+
+json_by_name!(OnnxOp, AutoPad, RoiMode, CoordinateMode);
 
 parameters! {
     /// The attributes of an ONNX pooling node.
@@ -57,6 +80,20 @@ parameters! {
         storage_order(u32): u32 = "storage_order",
         /// The power of an `LpPool`. The default is 2.
         p(u32): u32 = "p",
+        /// The default is `avg`.
+        mode(RoiMode): RoiMode = "mode",
+        /// The default is `half_pixel`. A node from before opset 16 means `output_half_pixel`.
+        coordinate_transformation_mode(CoordinateMode): CoordinateMode = "coordinate_transformation_mode",
+        /// The default is 1.
+        output_height(u32): u32 = "output_height",
+        /// The default is 1.
+        output_width(u32): u32 = "output_width",
+        /// The default is 0, which is a sample for each element.
+        sampling_ratio(u32): u32 = "sampling_ratio",
+        /// The default is 1.
+        spatial_scale(f32): f32 = "spatial_scale",
+        /// The height and the width of a `MaxRoiPool`'s result.
+        pooled_shape(impl Into<Vec<u32>>): Vec<u32> = "pooled_shape",
         /// Not an attribute: whether a `MaxPool` node has its second output, `Indices`.
         indices(bool): bool = "indices",
         /// Not an attribute: a `MaxUnpool` node's optional third input, the whole shape of its result.
@@ -65,8 +102,8 @@ parameters! {
 }
 
 impl Onnx {
-    /// The descriptor for an input of this shape, `[N, C, ...]`. A `MaxUnpool` node is refused,
-    /// because it needs [`to_unpool`](Self::to_unpool).
+    /// The descriptor for an input of this shape, `[N, C, ...]`. The nodes that need
+    /// [`to_unpool`](Self::to_unpool) or [`to_rois`](Self::to_rois) are refused.
     pub fn to_pool(&self, input_shape: &[usize]) -> Result<Pool> {
         let rank = spatial_sizes(input_shape, Layout::ChannelsFirst)?.len();
         let lp = norm(self.p.unwrap_or(2).into());
@@ -97,6 +134,13 @@ impl Onnx {
                               \"indices\": true, or in Rust with Onnx::to_unpool";
                 return Err(Error::descriptor("op", reason));
             }
+            OnnxOp::RoiAlign | OnnxOp::MaxRoiPool => {
+                let reason = format!(
+                    "{} pools boxes, so it takes Onnx::to_rois, or roisFromOnnx in JavaScript",
+                    self.op
+                );
+                return Err(Error::descriptor("op", reason));
+            }
         };
         let names = [
             ("window", "kernel_shape"),
@@ -106,6 +150,43 @@ impl Onnx {
             ("reduce", "p"),
         ];
         checked(pool, input_shape, &names)
+    }
+
+    /// The descriptor of a `RoiAlign` or a `MaxRoiPool` node, whose inputs [`Job::rois`](crate::Job::rois) takes as they are.
+    pub fn to_rois(&self) -> Result<Rois> {
+        let rois = match self.op {
+            OnnxOp::RoiAlign => {
+                let keys = [
+                    "mode",
+                    "coordinate_transformation_mode",
+                    "output_height",
+                    "output_width",
+                    "sampling_ratio",
+                    "spatial_scale",
+                ];
+                self.only(&keys)?;
+                let method = if self.mode == Some(RoiMode::Max) {
+                    RoiMethod::AlignMaxCorner
+                } else {
+                    RoiMethod::Align
+                };
+                Rois::new(method, [self.output_height, self.output_width].map(|side| side.unwrap_or(1)))
+                    .sampling_ratio(self.sampling_ratio.unwrap_or(0))
+                    .aligned(self.coordinate_transformation_mode != Some(CoordinateMode::OutputHalfPixel))
+            }
+            OnnxOp::MaxRoiPool => {
+                self.only(&["pooled_shape", "spatial_scale"])?;
+                check_length("pooled_shape", self.pooled_shape.as_ref(), 2)?;
+                Rois::new(RoiMethod::Max, required(self.op, "pooled_shape", &self.pooled_shape)?)
+            }
+            other => {
+                return Err(Error::descriptor(
+                    "op",
+                    format!("only RoiAlign and MaxRoiPool pool boxes, not {other}"),
+                ));
+            }
+        };
+        Ok(rois.spatial_scale(self.spatial_scale.unwrap_or(1.0)))
     }
 
     /// The descriptor and the shape with which [`Pooler::unpool`](crate::Pooler::unpool) does what

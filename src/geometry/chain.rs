@@ -43,7 +43,7 @@ impl Link {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Chain {
-    /// The caller's steps, each with the axes and the nodata that it has come to have.
+    /// The caller's steps, each with the axes and the nodata that it has taken from the one before.
     pub ops: Vec<Pool>,
     pub input: TensorInfo,
     /// In the order that they run. The last makes the output.
@@ -61,7 +61,7 @@ impl Chain {
             Slot::Weights => self.input.weights(),
             Slot::Output => Some(self.last().output()),
             Slot::Indices => self.last().kind.tensor(slot),
-            Slot::Gradient | Slot::Scratch => None,
+            Slot::Gradient | Slot::Scratch | Slot::Boxes => None,
         }
     }
 

@@ -22,6 +22,8 @@ pub enum Direction {
     Unpool,
     /// It lists the best of the elements that win their own windows.
     Peaks,
+    /// It pools regions of interest.
+    Rois,
 }
 
 /// An operation, its direction and its tensors' descriptions, known to be valid.
@@ -48,6 +50,8 @@ pub struct Job {
     pub(super) unpooled: TensorInfo,
     pub(super) pooled: TensorInfo,
     pub(super) output: TensorInfo,
+    /// The input as the caller described it, if an output texture has since put its axes in a texture's order.
+    pub(super) given: Option<TensorInfo>,
 }
 
 impl Job {
@@ -115,6 +119,7 @@ impl Job {
             unpooled: input.clone(),
             output: pooled.clone(),
             pooled,
+            given: None,
         })
     }
 
@@ -149,7 +154,7 @@ impl Job {
     ///
     /// The output is `u32` words, in a row for each list. A row begins with the number of peaks, and
     /// each peak is then its x, y, z, channel and the bits of its element. Those take a second word
-    /// in a 64-bit type. The rest of the row is zeros. [`PeakLists`](crate::PeakLists) reads them.
+    /// in a 64-bit type. A [`subpixel`](Peaks::subpixel) search adds three `f32` offsets, along x, y and z. The rest of the row is zeros. [`PeakLists`](crate::PeakLists) reads them.
     ///
     /// ```
     /// use wgpu_pooling::{DType, Job, Peaks, TensorInfo};
@@ -176,6 +181,7 @@ impl Job {
             unpooled: input.clone(),
             pooled: output.clone(),
             output,
+            given: None,
         })
     }
 
@@ -237,13 +243,13 @@ impl Job {
     ///
     /// # Panics
     ///
-    /// If the [`direction`](Self::direction) is [`Direction::Peaks`], because a search has no [`Pool`].
+    /// If the [`direction`](Self::direction) is [`Direction::Peaks`] or [`Direction::Rois`], which have no [`Pool`].
     pub fn op(&self) -> &Pool {
-        self.ops().last().expect("a search for peaks has no Pool; ask the job's direction first")
+        self.ops().last().expect("peaks and regions of interest have no Pool; ask the job's direction first")
     }
 
-    /// Each step of a chain, with the axes and the nodata that it has come to have, or else the one operation. A
-    /// search for peaks has none.
+    /// Each step of a chain, with the axes and the nodata that it has taken from the one before, or else the one operation. Peaks
+    /// and regions of interest have none.
     pub fn ops(&self) -> &[Pool] {
         match &self.kind {
             Kind::Chain(chain) => &chain.ops,
@@ -257,6 +263,7 @@ impl Job {
             Some(Way::Forward(_)) => Direction::Forward,
             Some(Way::Backward { saved_indices }) => Direction::Backward { saved_indices },
             Some(Way::Unpool) => Direction::Unpool,
+            None if matches!(self.kind, Kind::Rois(_)) => Direction::Rois,
             None => Direction::Peaks,
         }
     }
@@ -291,12 +298,21 @@ impl Job {
     /// How many bytes the buffer in `slot` needs, or `None` if the job has none there. The size
     /// of the scratch depends on the plan, so a prepared job tells that.
     pub fn buffer_size(&self, slot: Slot) -> Option<u64> {
-        self.kind.buffer(slot).map(|_| match slot {
-            Slot::Input => self.input().buffer_size(),
-            Slot::Gradient => self.pooled.buffer_size(),
-            Slot::Weights => self.unpooled.weights().map_or(0, TensorInfo::buffer_size),
-            Slot::Indices => indices_of(&self.pooled).buffer_size(),
-            Slot::Output | Slot::Scratch => self.output.buffer_size(),
+        self.kind.buffer(slot).and_then(|_| self.tensor(slot)).map(|info| info.buffer_size())
+    }
+
+    /// The caller's tensor in `slot`, or the one that a texture stands for.
+    pub(crate) fn tensor(&self, slot: Slot) -> Option<TensorInfo> {
+        let (inner, input) = (self.kind.tensor(slot)?, self.given.as_ref().unwrap_or(self.input()));
+        Some(match slot {
+            Slot::Input => input.clone(),
+            Slot::Gradient => self.pooled.clone(),
+            Slot::Weights => input.weights()?.clone(),
+            Slot::Indices if self.direction() != Direction::Rois => {
+                TensorInfo::new(DType::U32, self.pooled.shape())
+            }
+            Slot::Indices | Slot::Boxes => inner.clone(),
+            Slot::Output | Slot::Scratch => self.output.clone(),
         })
     }
 
@@ -347,14 +363,15 @@ impl Job {
             }
             Kind::Chain(chain) => chain.place(&self.unpooled, &self.output),
             Kind::Search(search) => search.input = inner(&self.unpooled),
+            Kind::Rois(job) => [job.input, job.output] = [&self.unpooled, &self.output].map(inner),
         }
     }
 
-    /// For a job that is known to be no chain and no search.
+    /// For a job that is known to be one pooling.
     pub(crate) fn into_pooling(self) -> Pooling {
         match self.kind {
             Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. } => pooling,
-            Kind::Chain(_) | Kind::Search(_) => unreachable!("it isn't one pooling"),
+            Kind::Chain(_) | Kind::Search(_) | Kind::Rois(_) => unreachable!("it isn't one pooling"),
         }
     }
 }
@@ -369,7 +386,7 @@ impl From<Pooling> for Job {
         let places = Places::own(pooling.layout, pooling.unpooled.shape().len());
         let [unpooled, pooled, output] =
             [&pooling.unpooled, &pooling.pooled, &pooling.output].map(Clone::clone);
-        Self { kind: Kind::Pooling(pooling), places, unpooled, pooled, output }
+        Self { kind: Kind::Pooling(pooling), places, unpooled, pooled, output, given: None }
     }
 }
 
@@ -377,7 +394,7 @@ impl From<Search> for Job {
     fn from(search: Search) -> Self {
         let places = Places::own(search.layout, search.input.shape().len());
         let [unpooled, pooled, output] = [&search.input, &search.output, &search.output].map(Clone::clone);
-        Self { kind: Kind::Search(search), places, unpooled, pooled, output }
+        Self { kind: Kind::Search(search), places, unpooled, pooled, output, given: None }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The kinds of job, as the back ends see them.
 
-use super::{Chain, Level, Pooling, Search, Slot};
+use super::{Chain, Level, Pooling, RoiPooling, Search, Slot};
 use crate::TensorInfo;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +13,7 @@ pub(crate) enum Kind {
     },
     Chain(Chain),
     Search(Search),
+    Rois(RoiPooling),
 }
 
 impl Kind {
@@ -20,7 +21,7 @@ impl Kind {
     pub fn pooling(&self) -> Option<&Pooling> {
         match self {
             Self::Pooling(pooling) | Self::Pyramid { first: pooling, .. } => Some(pooling),
-            Self::Chain(_) | Self::Search(_) => None,
+            Self::Chain(_) | Self::Search(_) | Self::Rois(_) => None,
         }
     }
 
@@ -40,6 +41,7 @@ impl Kind {
             Self::Pooling(pooling) | Self::Pyramid { first: pooling, .. } => pooling.tensor(slot),
             Self::Chain(chain) => chain.tensor(slot),
             Self::Search(search) => search.tensor(slot),
+            Self::Rois(job) => job.tensor(slot),
         }
     }
 
@@ -67,7 +69,7 @@ impl Kind {
 
     pub fn writes(&self, slot: Slot) -> bool {
         match slot {
-            Slot::Input | Slot::Gradient | Slot::Weights => false,
+            Slot::Input | Slot::Gradient | Slot::Weights | Slot::Boxes => false,
             Slot::Indices => self.gives_indices(),
             Slot::Output | Slot::Scratch => true,
         }

@@ -80,7 +80,7 @@ impl Job {
         let (places, input) = (first.places.clone(), first.unpooled.clone());
         let chain = Chain { ops: completed, input: input.clone(), links: linker.links };
         let [pooled, output] = [&chain.last().pooled, &chain.last().output].map(Clone::clone);
-        Ok(Self { kind: Kind::Chain(chain), places, unpooled: input, pooled, output })
+        Ok(Self { kind: Kind::Chain(chain), places, unpooled: input, pooled, output, given: None })
     }
 }
 

@@ -25,6 +25,7 @@ mod pyramid;
 mod region;
 mod resolve;
 mod result_type;
+mod rois;
 mod rules;
 mod search;
 mod slot;
@@ -51,6 +52,7 @@ pub(crate) use pooling::{Pooling, Way};
 pub use positions::{Sampling, Span};
 pub(crate) use region::Blocks;
 pub use region::Region;
+pub(crate) use rois::{FARTHEST, RoiPooling};
 pub(crate) use rules::spatial_sizes;
 #[cfg(feature = "cpu-everyday")]
 pub(crate) use search::Ranks;

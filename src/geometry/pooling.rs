@@ -60,7 +60,7 @@ impl Pooling {
             (Slot::Gradient, Way::Backward { .. }) | (Slot::Input, Way::Unpool) => Some(&self.pooled),
             (Slot::Indices, Way::Unpool) => Some(&self.indices),
             (Slot::Weights, _) => self.unpooled.weights(),
-            (Slot::Gradient | Slot::Scratch, _) => None,
+            (Slot::Gradient | Slot::Scratch | Slot::Boxes, _) => None,
         }
     }
 

@@ -124,7 +124,7 @@ impl Job {
 
     fn with_windows(&self) -> Result<&Pooling> {
         let reason = match self.ops().len() {
-            0 => "a search gives lists, and no pooled elements",
+            0 => "a search gives lists and regions of interest give bins, and no pooled elements",
             _ => "each step of a chain has windows of its own",
         };
         let first = self.kind.poolings().next().filter(|_| self.ops().len() == 1);

@@ -74,6 +74,7 @@ impl Job {
             unpooled: dense(&self.unpooled, &input)?,
             pooled: dense(&self.pooled, output)?,
             output: dense(&self.output, output)?,
+            given: None,
         };
         Ok(Region { input, output: output.to_vec(), job: job.placed() })
     }

@@ -77,7 +77,7 @@ fn of_differences(op: &Pool, dtype: DType) -> DType {
     if op.nodata.is_some_and(|value| value.to_f64() < 0.0) { wider } else { unsigned }
 }
 
-fn checked(named: DType, input: DType) -> Result<DType> {
+pub fn checked(named: DType, input: DType) -> Result<DType> {
     let is_wider = match (named.integer_range(), input.integer_range()) {
         (Some((low, high)), Some((own_low, own_high))) => (low < 0) == (own_low < 0) && high > own_high,
         _ => false,

@@ -32,6 +32,7 @@ pub(crate) struct Search {
     pub nodata: Option<Scalar>,
     pub lowest: bool,
     pub per_channel: bool,
+    pub subpixel: bool,
 }
 
 impl Search {
@@ -71,6 +72,7 @@ impl Search {
             nodata: peaks.nodata.filter(|value| !value.is_nan()),
             lowest: peaks.minima,
             per_channel: peaks.per_channel || !places.has_layout,
+            subpixel: peaks.subpixel,
             input,
         };
         search.with_output(trimmed)
@@ -82,9 +84,14 @@ impl Search {
         Ok(Self { output, ..search })
     }
 
+    /// The words of one listed peak: its place, its value, and any offsets along x, y and z.
+    pub fn peak_words(&self) -> usize {
+        PLACE_WORDS + self.input.dtype().words() + if self.subpixel { 3 } else { 0 }
+    }
+
     /// The words of this many of its lists.
     pub fn lists(&self, count: usize) -> Result<TensorInfo> {
-        let words = 1 + u64::from(self.limit) * (PLACE_WORDS + self.input.dtype().words()) as u64;
+        let words = 1 + u64::from(self.limit) * self.peak_words() as u64;
         let (all, most) = (words.saturating_mul(count.max(1) as u64), (usize::MAX as u64).min(1 << 56));
         Error::check_limit("the number of words in the lists of peaks", all, most)?;
         Ok(TensorInfo::new(DType::U32, [count, words as usize]))
@@ -95,7 +102,7 @@ impl Search {
             Slot::Input => Some(&self.input),
             Slot::Weights => self.input.weights(),
             Slot::Output => Some(&self.output),
-            Slot::Gradient | Slot::Indices | Slot::Scratch => None,
+            Slot::Gradient | Slot::Indices | Slot::Scratch | Slot::Boxes => None,
         }
     }
 

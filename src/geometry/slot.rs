@@ -9,7 +9,8 @@ named_enum! {
         Input = "input",
         /// Going backward, the gradient of the pooled output.
         Gradient = "gradient",
-        /// Dense `u32` indices in the pooled shape: written going forward, read going back.
+        /// Dense `u32` indices in the pooled shape: written going forward, read going back. For regions of
+        /// interest, each box's batch item.
         Indices = "indices",
         /// The result.
         Output = "output",
@@ -17,5 +18,7 @@ named_enum! {
         Scratch = "scratch",
         /// The [weights](crate::TensorInfo::with_weights) of the input's elements.
         Weights = "weights",
+        /// The boxes of [regions of interest](crate::Job::rois).
+        Boxes = "boxes",
     }
 }

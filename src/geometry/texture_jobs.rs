@@ -1,11 +1,11 @@
 //! Jobs that read a texture, or write one or a pyramid.
 
-use super::textures::to_size_of;
-use super::{Kind, Level, Mapping, Pooling, Slot, Textures, Way};
-use crate::{Error, Job, Paint, Pool, Reduce, Result, TexelFormat, TextureInfo};
+use super::textures::{Writing, to_size_of};
+use super::{Kind, Level, Mapping, Pooling, Slot};
+use crate::{Error, Job, Paint, Pool, Reduce, Result, Scalar, TexelFormat, TextureInfo};
 
 impl Job {
-    /// Pools a 2D texture into a tensor with a batch item for each layer, in the descriptor's layout.
+    /// Pools a 2D or 3D texture into a tensor with a batch item for each layer, in the descriptor's layout.
     /// [`TexelFormat`] says what its elements are.
     ///
     /// Channels are pooled independently, unless `input` is [`with_straight_alpha`](TextureInfo::with_straight_alpha).
@@ -23,13 +23,13 @@ impl Job {
         Self::linked(std::slice::from_ref(op), &stands_for, Some(input))
     }
 
-    /// Makes a forward job in 2D write a storage texture of this format, with a layer for each batch
-    /// item. [`output_texture`](Self::output_texture) tells its size.
+    /// Makes a forward job write a storage texture of this format. In 2D it has a layer for each batch item, and in 3D
+    /// there is one item. [`output_texture`](Self::output_texture) tells its size.
     ///
     /// The format has as many channels as the input, or four for three, which are then opaque. It gets
     /// real values, so 1 is the brightest of 8 bits. Only a `u8` tensor with no quantisation keeps its bytes.
     pub fn with_output_texture(self, format: TexelFormat) -> Result<Self> {
-        self.writing(format, Mapping::Plain)
+        self.writing(Writing::new(format, Mapping::Plain))
     }
 
     /// The same for an input with one channel, such as a mask, and a format with four.
@@ -44,38 +44,60 @@ impl Job {
     /// # Ok::<(), wgpu_pooling::Error>(())
     /// ```
     pub fn with_output_texture_as(self, format: TexelFormat, paint: Paint) -> Result<Self> {
-        self.writing(format, Mapping::Painted(paint))
+        self.writing(Writing::new(format, Mapping::Painted(paint)))
     }
 
-    fn writing(mut self, format: TexelFormat, mapping: Mapping) -> Result<Self> {
+    /// Says which real values the output texture's 0 and 1 stand for. Results beyond them are clamped. A mean of
+    /// integers isn't rounded first, so a mask of 0s and 1s can be feathered.
+    ///
+    /// ```
+    /// use wgpu_pooling::{DType, Job, Paint, Pool, TensorInfo, TexelFormat};
+    ///
+    /// let mask = TensorInfo::new(DType::U8, [1, 1, 480, 640]);
+    /// let feather = Job::forward(&Pool::avg(9).as_filter()?, &mask)?;
+    /// let job = feather.with_output_texture_as(TexelFormat::Rgba8Unorm, Paint::Alpha)?.with_painted_range(0, 1)?;
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn with_painted_range(self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Result<Self> {
+        let range = [low.into(), high.into()];
+        self.ending_with(&|last| match last.kind.pooling() {
+            Some(pooling) => pooling.clone().painting(range),
+            None => Err(Error::tensor("range", "it is for a job with an output texture")),
+        })
+    }
+
+    fn writing(self, how: Writing) -> Result<Self> {
         let from = self.kind.texture(Slot::Input);
-        let Kind::Chain(chain) = &mut self.kind else { return self.writing_alone(format, mapping, from) };
+        self.ending_with(&|last| last.to_be_written()?.clone().writing(how, from))
+    }
+
+    /// Replaces the job, or the last link of a chain, with what `change` makes of it.
+    fn ending_with(mut self, change: &dyn Fn(&Self) -> Result<Pooling>) -> Result<Self> {
+        let Kind::Chain(chain) = &mut self.kind else {
+            let changed = Self::from(change(&self)?);
+            return Ok(Self { given: self.given.or(Some(self.unpooled)), ..changed });
+        };
         let last = &mut chain.links.last_mut().expect("a chain has links").job;
-        *last = last.clone().writing_alone(format, mapping, from)?;
+        *last = change(last)?.into();
         (self.pooled, self.output) = (last.pooled.clone(), last.output.clone());
         Ok(self)
     }
 
-    fn writing_alone(self, format: TexelFormat, mapping: Mapping, from: Option<Level>) -> Result<Self> {
-        let is_flat = self.axes().len() == 2 && self.places.spatial().count() == 2;
-        if is_flat && !self.axes().is_sorted() {
+    /// Its pooling, if that has a texture's axes.
+    fn to_be_written(&self) -> Result<&Pooling> {
+        let has_sides = self.axes().len() > 1 && self.places.spatial().count() == self.axes().len();
+        if has_sides && !self.axes().is_sorted() {
             return Err(Error::descriptor(
                 "axes",
                 "a texture's rows come before its columns, so they must rise",
             ));
         }
-        let pooling = match self.in_one_section()? {
-            Kind::Pooling(pooling) | Kind::Pyramid { first: pooling, .. }
-                if pooling.is_forward() && is_flat =>
-            {
-                pooling
-            }
-            _ => return Err(Error::tensor("format", "only a forward job in 2D takes an output texture")),
-        };
-        Ok(pooling.clone().writing(format, mapping, from)?.into())
+        let pooling = self.in_one_section()?.pooling().filter(|pooling| pooling.is_forward() && has_sides);
+        pooling
+            .ok_or_else(|| Error::tensor("format", "only a forward job in 2D or 3D takes an output texture"))
     }
 
-    /// Fills `output` and each mip level below it, down to 1x1. The first is pooled from `input`,
+    /// Fills `output` and each mip level below it, down to one texel. The first is pooled from `input`,
     /// and each other from the level before.
     ///
     /// The windows are [areas](crate::Window::Area), so at any size every texel counts, and counts once. `output` is usually half the
@@ -95,39 +117,30 @@ impl Job {
     }
 
     /// A [pyramid](Self::pyramid) whose texels hold both the minimum and the maximum under them, as their
-    /// red and their green. `output` is `rg32float`. `input` is depth or another float with one channel,
-    /// or a level of such a pyramid.
+    /// red and their green. `output` is `rg32float`. `input` has one channel, or is a level of such a pyramid.
     pub fn min_max_pyramid(input: TextureInfo, output: TextureInfo) -> Result<Self> {
-        if input.format.channels() > 2 || input.format.is_bytes() || output.format != TexelFormat::Rg32Float {
+        if input.format.channels() > 2
+            || input.format.dtype().is_wide()
+            || output.format != TexelFormat::Rg32Float
+        {
             let reason = format!(
-                "minima and maxima go from one or two float channels to rg32float, not from {} to {}",
+                "minima and maxima go from one or two channels that an f32 holds to rg32float, not from {} to {}",
                 input.format, output.format
             );
             return Err(Error::tensor("format", reason));
         }
-        let input = Level {
-            slot: Slot::Input,
-            number: 0,
-            info: input,
-            is_in_pyramid: false,
-            channels: 2,
-            mapping: Mapping::Range,
-        };
+        let input = Level::new(Slot::Input, input, 2, Mapping::Range);
         Self::from(Pooling::from_level(&to_size_of(output, Reduce::Max), input)?)
             .filling(output, Mapping::Range)
     }
 
     fn filling(self, output: TextureInfo, mapping: Mapping) -> Result<Self> {
-        let job = self.writing(output.format, mapping)?;
+        let job = self.writing(Writing::in_pyramid(output.format, mapping))?;
         if let Some(input) = job.input_texture().filter(|input| input.layers != output.layers) {
             let reason = format!("the input has {}, and the output {}", input.layers, output.layers);
             return Err(Error::tensor("layers", reason));
         }
-        let mut first = job.clone().into_pooling();
-        if let Way::Forward(Textures { output: Some(level), .. }) = &mut first.way {
-            level.is_in_pyramid = true;
-        }
-        let kind = Kind::Pyramid { first, levels: output.mip_level_count() };
+        let kind = Kind::Pyramid { first: job.clone().into_pooling(), levels: output.mip_level_count() };
         Ok(Self { kind, ..job })
     }
 

@@ -1,14 +1,15 @@
 //! The caller's buffers and textures, by slot.
 
+use super::bound::Range;
 use super::textures::{Places, Texels};
 use super::wgpu;
 use crate::plan::Plan;
-use crate::{Error, Job, Placement, Result, Slot};
+use crate::{Dispatch, Error, Job, Placement, Program, Result, Slot};
 
 /// What a slot is bound to. `into` makes one from a `&wgpu::Buffer`, a `wgpu::BufferSlice`, a
 /// `&wgpu::Texture` (its first mip level) or a `&wgpu::TextureView`.
 ///
-/// A view must be 2D, with one mip level and the job's size, layers and format. wgpu doesn't tell those,
+/// A view must have one mip level, and the job's size, layers and format. wgpu doesn't tell those,
 /// so only its texture is checked.
 #[derive(Clone, Copy, Debug)]
 pub struct Resource<'a>(Kind<'a>);
@@ -27,6 +28,14 @@ impl<'a> Resource<'a> {
 
     pub(super) fn texels(self) -> Option<Texels<'a>> {
         if let Kind::Texels(texels) = self.0 { Some(texels) } else { None }
+    }
+
+    pub(super) fn range(self) -> Option<Range> {
+        if let Kind::Buffer { buffer, offset, size } = self.0 {
+            Some((buffer.clone(), offset, size))
+        } else {
+            None
+        }
     }
 }
 
@@ -80,6 +89,11 @@ impl<'a> Bindings<'a> {
         self.with(Slot::Weights, resource)
     }
 
+    /// Binds [`Slot::Boxes`].
+    pub fn boxes(self, resource: impl Into<Resource<'a>>) -> Self {
+        self.with(Slot::Boxes, resource)
+    }
+
     /// Binds [`Slot::Gradient`].
     pub fn gradient(self, resource: impl Into<Resource<'a>>) -> Self {
         self.with(Slot::Gradient, resource)
@@ -111,8 +125,8 @@ impl<'a> Bindings<'a> {
         self.0[slot as usize].is_some()
     }
 
-    pub(super) fn buffer(&self, slot: Slot) -> Option<&'a wgpu::Buffer> {
-        if let Kind::Buffer { buffer, .. } = self.0[slot as usize]?.0 { Some(buffer) } else { None }
+    pub(super) fn buffers(&self) -> Buffers {
+        Buffers(self.0.map(|resource| resource?.range()))
     }
 
     pub(super) fn texels(&self, slot: Slot) -> Option<Texels<'a>> {
@@ -133,14 +147,22 @@ impl<'a> Bindings<'a> {
         }
         Ok(places)
     }
+}
 
-    /// Checks what only wgpu's side knows about the buffers, and numbers the buffers for the planner.
-    pub(super) fn placements(&self, plan: &Plan) -> Result<Vec<Placement>> {
+/// The range of a buffer that each slot has, if it has one.
+#[derive(Clone, Debug)]
+pub struct Buffers(pub [Option<Range>; Slot::ALL.len()]);
+
+impl Buffers {
+    fn buffer(&self, slot: Slot) -> Option<&wgpu::Buffer> {
+        self.0[slot as usize].as_ref().map(|(buffer, ..)| buffer)
+    }
+
+    /// Checks what only wgpu's side knows about the buffers, and fits the plan to them.
+    pub fn program(&self, plan: &Plan) -> Result<Program> {
         let mut placements = Vec::new();
         for &slot in Slot::ALL {
-            let Some(Resource(Kind::Buffer { buffer, offset, size })) = self.0[slot as usize] else {
-                continue;
-            };
+            let Some((ref buffer, offset, size)) = self.0[slot as usize] else { continue };
             if !buffer.usage().contains(wgpu::BufferUsages::STORAGE) {
                 return Err(Error::binding(slot, "its buffer lacks STORAGE usage"));
             }
@@ -153,6 +175,14 @@ impl<'a> Bindings<'a> {
                 Placement::new(slot, number.unwrap_or(0) as u64, buffer.size()).with_byte_offset(offset),
             );
         }
-        Ok(placements)
+        Program::from_plan(plan, &placements)
+    }
+
+    /// What a dispatch of that program binds as storage.
+    pub fn ranges(&self, dispatch: &Dispatch) -> impl Iterator<Item = Range> {
+        dispatch.buffers().into_iter().map(|storage| {
+            let buffer = self.buffer(storage.slot).expect("the program was placed in these buffers");
+            (buffer.clone(), storage.offset, storage.size)
+        })
     }
 }

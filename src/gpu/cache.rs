@@ -9,6 +9,7 @@ use super::scopes::checked;
 use super::textures::view_dimension;
 use super::wgpu;
 use crate::plan::kernel::Kernel;
+use crate::tensor::{Coding, Form};
 use crate::{Result, shader};
 
 /// How a [`GpuPooler`](super::GpuPooler)'s pipeline cache has fared.
@@ -80,7 +81,7 @@ fn compile(device: &wgpu::Device, kernel: &Kernel) -> Pipeline {
         .chain(storage)
         .map(|ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None });
     let textures = kernel.texture_bindings().map(|(port, index, access)| {
-        let view_dimension = view_dimension(access.layered);
+        let view_dimension = view_dimension(access.form);
         let ty = match access.format.stored_as().filter(|_| port.is_written()) {
             Some(stored) => {
                 let access = wgpu::StorageTextureAccess::WriteOnly;
@@ -89,8 +90,16 @@ fn compile(device: &wgpu::Device, kernel: &Kernel) -> Pipeline {
             // Depth textures are bound as unfilterable floats too, because GL can't load from them
             // when they are bound as depth.
             None => {
-                let sample_type = wgpu::TextureSampleType::Float { filterable: false };
-                wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false }
+                let sample_type = match access.format.coding() {
+                    Coding::Integer { signed: true } => wgpu::TextureSampleType::Sint,
+                    Coding::Integer { signed: false } => wgpu::TextureSampleType::Uint,
+                    _ => wgpu::TextureSampleType::Float { filterable: false },
+                };
+                wgpu::BindingType::Texture {
+                    sample_type,
+                    view_dimension,
+                    multisampled: access.form == Form::Multisampled,
+                }
             }
         };
         (index, ty)

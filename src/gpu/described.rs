@@ -45,7 +45,7 @@ impl<'a> From<&'a Texture> for Resource<'a> {
 }
 
 impl GpuPooler {
-    /// A texture that can be pooled into and from, copied and rendered to, such as one for a job's
+    /// A texture that can be pooled into and from, copied, and in 2D rendered to, such as one for a job's
     /// [`output_texture`](Job::output_texture). It has this many mip `levels`, which is 1 unless it is a pyramid's.
     ///
     /// ```
@@ -62,21 +62,29 @@ impl GpuPooler {
         if !(1..=most).contains(&levels) {
             return Err(Error::tensor("levels", format!("{info} has 1 to {most}, not {levels}")));
         }
+        if info.samples > 1 || info.is_external {
+            return Err(Error::tensor("texture", format!("{info} can only be an input")));
+        }
         let format = wgpu::TextureFormat::from(info.format);
+        let (dimension, drawn) = match info.depth {
+            Some(_) => (wgpu::TextureDimension::D3, TextureUsages::empty()),
+            None => (wgpu::TextureDimension::D2, TextureUsages::RENDER_ATTACHMENT),
+        };
         let descriptor = wgpu::TextureDescriptor {
             label: Some("pooling"),
             size: wgpu::Extent3d {
                 width: info.width,
                 height: info.height,
-                depth_or_array_layers: info.layers,
+                depth_or_array_layers: info.slices(),
             },
+            dimension,
             mip_level_count: levels,
             // No storage texture is sRGB, so such a one is linear, and is viewed as sRGB.
             format: format.remove_srgb_suffix(),
             view_formats: &[format],
             usage: TextureUsages::STORAGE_BINDING
                 | TextureUsages::TEXTURE_BINDING
-                | TextureUsages::RENDER_ATTACHMENT
+                | drawn
                 | TextureUsages::COPY_SRC
                 | TextureUsages::COPY_DST,
             ..BLANK_TEXTURE

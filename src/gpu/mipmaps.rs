@@ -1,59 +1,55 @@
 //! A texture's mip levels in one call.
 
-use super::wgpu::{self, TextureUsages};
-use super::{Bindings, GpuPooler, Resource, Texture};
-use crate::{Error, Job, Reduce, Result, Slot, TextureInfo};
+use super::relay::Relay;
+use super::scopes::checked;
+use super::textures::whole;
+use super::{Bindings, GpuPooler, Resource, Texture, wgpu};
+use crate::{Mipmaps, Reduce, Result, Route};
 
 impl GpuPooler {
     /// Records the averaging of a texture's first mip level into all of its others, in every layer.
-    /// An sRGB texture is averaged in linear light.
+    /// An sRGB texture is averaged in linear light. One of integers is refused, since they may be labels.
     ///
-    /// The texture needs `TEXTURE_BINDING` usage, and `STORAGE_BINDING` or `COPY_DST`. With only the second,
-    /// as for any sRGB texture, the levels are made in a temporary texture. For every frame, or for another
-    /// reduction, bind a [`Job::pyramid`] once instead.
+    /// The texture needs `TEXTURE_BINDING` usage, and `STORAGE_BINDING`, `RENDER_ATTACHMENT` or `COPY_DST`. Without the
+    /// first of those, the levels are made in a temporary texture. For every frame, bind a
+    /// [`Job::pyramid`](crate::Job::pyramid) once instead.
     pub fn generate_mipmaps(
         &self,
         encoder: &mut wgpu::CommandEncoder,
         texture: &wgpu::Texture,
     ) -> Result<()> {
-        let info = TextureInfo::try_from(texture)?.with_layers(texture.depth_or_array_layers());
-        self.generate_mipmaps_of(encoder, &Texture::new(texture, info))
+        self.fill_levels(encoder, &Texture::new(texture, whole(texture)?), None)
     }
 
-    /// The same for a texture with a description: one from [`create_texture`](Self::create_texture), or one
-    /// [`with_straight_alpha`](TextureInfo::with_straight_alpha).
-    pub fn generate_mipmaps_of(&self, encoder: &mut wgpu::CommandEncoder, texture: &Texture) -> Result<()> {
-        let (base, texture) = (texture.info(), texture.raw());
-        let (first, levels) = (base.mip_level(1), texture.mip_level_count() - 1);
-        if levels == 0 && base.mip_level_count() == 1 {
+    /// The same with any reduction, for a texture with a description: one from
+    /// [`create_texture`](Self::create_texture), or one [`with_straight_alpha`](crate::TextureInfo::with_straight_alpha).
+    pub fn generate_mipmaps_of(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        texture: &Texture,
+        reduce: Reduce,
+    ) -> Result<()> {
+        self.fill_levels(encoder, texture, Some(reduce))
+    }
+
+    fn fill_levels(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        texture: &Texture,
+        reduce: Option<Reduce>,
+    ) -> Result<()> {
+        let (raw, levels) = (texture.raw(), texture.raw().mip_level_count());
+        let Some(mipmaps) = Mipmaps::new(texture.info(), levels, raw.usage().bits(), reduce)? else {
+            return Ok(());
+        };
+        let (prepared, bindings) = (self.prepare(mipmaps.job())?, Bindings::new().input(raw));
+        if mipmaps.route() == Route::Stored {
+            prepared.bind(bindings.output(Resource::mip_level(raw, 1)))?.record(encoder);
             return Ok(());
         }
-        if levels == 0 {
-            let reason = format!("the texture has only one; create it with up to {}", base.mip_level_count());
-            return Err(Error::tensor("levels", reason));
-        }
-        let prepared = self.prepare(&Job::pyramid(Reduce::Avg, base, first)?.with_level_count(levels)?)?;
-        let bindings = Bindings::new().input(texture);
-        if texture.usage().contains(TextureUsages::STORAGE_BINDING) {
-            prepared.bind(bindings.output(Resource::mip_level(texture, 1)))?.record(encoder);
-            return Ok(());
-        }
-        if !texture.usage().contains(TextureUsages::COPY_DST) {
-            return Err(Error::binding(
-                Slot::Output,
-                "its texture lacks both STORAGE_BINDING and COPY_DST usage",
-            ));
-        }
-        let size = texture.size().mip_level_size(1, wgpu::TextureDimension::D2);
-        let made = self.create_texture(first, levels)?;
-        prepared.bind(bindings.output(&made))?.record(encoder);
-        for level in 0..levels {
-            encoder.copy_texture_to_texture(
-                wgpu::TexelCopyTextureInfo { mip_level: level, ..made.raw().as_image_copy() },
-                wgpu::TexelCopyTextureInfo { mip_level: level + 1, ..texture.as_image_copy() },
-                size.mip_level_size(level, wgpu::TextureDimension::D2),
-            );
-        }
-        Ok(())
+        let stand_in =
+            self.create_texture(mipmaps.job().output_texture().expect("it is a pyramid"), levels - 1)?;
+        prepared.bind(bindings.output(&stand_in))?.record(encoder);
+        checked(&self.device, || Relay { gpu: self, mipmaps, from: &stand_in, to: texture }.record(encoder))
     }
 }

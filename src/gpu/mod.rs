@@ -11,6 +11,7 @@ mod described;
 mod mipmaps;
 mod prepared;
 mod receipt;
+mod relay;
 mod scopes;
 mod spares;
 mod textures;
@@ -29,7 +30,7 @@ pub(crate) use transfer::Submitted;
 
 use super::{BLANK_TEXTURE, wgpu};
 use crate::plan::Plan;
-use crate::{DeviceClass, Dispatch, Error, Job, Program, Result, Target, TexelFormat};
+use crate::{DeviceClass, Dispatch, Error, Job, Placement, Program, Result, Target, TextureInfo};
 use cache::PipelineCache;
 use spares::Spares;
 
@@ -70,6 +71,7 @@ pub struct GpuPooler {
     target: Target,
     cache: Arc<PipelineCache>,
     spares: Arc<Spares>,
+    relays: Arc<relay::Pipelines>,
     /// The first host call compiles it.
     receipt_pipeline: Arc<OnceLock<wgpu::ComputePipeline>>,
 }
@@ -108,6 +110,7 @@ impl GpuPooler {
                 .with_max_buffer_size(limits.max_buffer_size),
             cache: Arc::new(PipelineCache::new(DEFAULT_CACHE_CAPACITY)),
             spares: Arc::default(),
+            relays: Arc::default(),
             receipt_pipeline: Arc::default(),
         }
     }
@@ -168,12 +171,28 @@ impl GpuPooler {
 
     /// Fails with the reason if `job` can't run on this device. Nothing is compiled.
     pub fn check(&self, job: &Job) -> Result<()> {
-        self.plan(job).map(drop)
+        self.plan(job, None).map(drop)
     }
 
     /// Plans `job` and compiles the kernels that the cache doesn't have.
     pub fn prepare(&self, job: &Job) -> Result<Prepared> {
-        let (plan, program) = self.plan(job)?;
+        let (plan, program) = self.plan(job, None)?;
+        Prepared::new(self.clone(), plan, program)
+    }
+
+    /// The same for slots that will share buffers, or lie at offsets in them. Binding them so then compiles nothing.
+    ///
+    /// ```
+    /// use wgpu_pooling::{DType, GpuPooler, Job, Placement, Pool, Slot, TensorInfo};
+    ///
+    /// let job = Job::forward(&Pool::max(2), &TensorInfo::new(DType::F32, [1, 1, 16, 16]))?;
+    /// let in_arena = |slot, offset| Placement::new(slot, 0, 4096).with_byte_offset(offset);
+    /// let placements = [in_arena(Slot::Input, 0), in_arena(Slot::Output, 1024)];
+    /// let prepared = GpuPooler::new_blocking()?.prepare_placed(&job, &placements)?;
+    /// # Ok::<(), wgpu_pooling::Error>(())
+    /// ```
+    pub fn prepare_placed(&self, job: &Job, placements: &[Placement]) -> Result<Prepared> {
+        let (plan, program) = self.plan(job, Some(placements))?;
         Prepared::new(self.clone(), plan, program)
     }
 
@@ -195,16 +214,21 @@ impl GpuPooler {
         }
     }
 
-    fn plan(&self, job: &Job) -> Result<(Plan, Program)> {
+    fn plan(&self, job: &Job, placements: Option<&[Placement]>) -> Result<(Plan, Program)> {
         self.check_computes()?;
-        let stores_bgra =
-            job.output_texture().and_then(|it| it.format.stored_as()) == Some(TexelFormat::Bgra8Unorm);
+        if job.input_texture().is_some_and(TextureInfo::is_external) {
+            return Err(Error::tensor(
+                "texture",
+                "an external texture is for the npm package, or for a Program",
+            ));
+        }
+        let stores_bgra = job.output_texture().is_some_and(|it| it.format.is_bgra());
         if stores_bgra && !self.device.features().contains(wgpu::Features::BGRA8UNORM_STORAGE) {
             let reason = "bgra8unorm can be written only on a device with the BGRA8UNORM_STORAGE feature";
             return Err(Error::tensor("format", reason));
         }
         let plan = Plan::new(job, &self.target)?;
-        let program = Program::from_plan(&plan, &plan.separate_buffers())?;
+        let program = Program::from_plan(&plan, placements.unwrap_or(&plan.separate_buffers()))?;
         let limits = self.device.limits();
         for dispatch in program.dispatches() {
             let launch = &dispatch.0;

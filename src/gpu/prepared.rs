@@ -17,7 +17,7 @@ const UNIFORM_ALIGNMENT: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Prepared {
     gpu: GpuPooler,
-    plan: Plan,
+    plan: Arc<Plan>,
     program: Program,
     pipelines: Vec<(Kernel, Pipeline)>,
 }
@@ -30,7 +30,7 @@ impl Prepared {
                 pipelines.push((launch.kernel.clone(), gpu.cache.get(&gpu.device, &launch.kernel)?));
             }
         }
-        Ok(Self { gpu, plan, program, pipelines })
+        Ok(Self { gpu, plan: Arc::new(plan), program, pipelines })
     }
 
     /// The job, which tells the output's shape and the buffers' sizes.
@@ -51,7 +51,8 @@ impl Prepared {
     /// Checks the buffers and textures, and makes the bind groups and the uniforms.
     ///
     /// Buffers that are shared between slots, offsets that aren't multiples of 16 bytes, and a
-    /// missing output each need a variant of a kernel, which is compiled and cached here.
+    /// missing output each need a variant of a kernel, which is compiled and cached here unless the job was
+    /// [prepared for them](GpuPooler::prepare_placed).
     pub fn bind(&self, bindings: Bindings<'_>) -> Result<Bound> {
         let uniforms = |dispatches: &[Dispatch]| self.uniforms(dispatches);
         checked(&self.gpu.device, || {
@@ -71,10 +72,11 @@ impl Prepared {
         uniforms: impl FnOnce(&[Dispatch]) -> Result<wgpu::Buffer>,
     ) -> Result<Bound> {
         let (device, places) = (&self.gpu.device, bindings.places(&self.plan.job)?);
-        let program = Program::from_plan(&self.plan, &bindings.placements(&self.plan)?)?;
+        let buffers = bindings.buffers();
+        let program = buffers.program(&self.plan)?;
         let uniforms = uniforms(program.dispatches())?;
         let (mut steps, mut offset) = (Vec::new(), 0);
-        for dispatch in program.dispatches() {
+        for (number, dispatch) in program.dispatches().iter().enumerate() {
             let view = |binding: TextureBinding| {
                 let texels = bindings.texels(binding.slot).expect("the textures were checked");
                 Ok((binding, texels.view(device, binding)?))
@@ -82,13 +84,17 @@ impl Prepared {
             let views = dispatch.textures().into_iter().map(view).collect::<Result<_>>()?;
             let mut ranges = vec![(uniforms.clone(), offset as u64, dispatch.uniform().len() as u64)];
             offset += dispatch.uniform().len().next_multiple_of(UNIFORM_ALIGNMENT);
-            for storage in dispatch.buffers() {
-                let buffer = bindings.buffer(storage.slot).expect("the program was placed in these buffers");
-                ranges.push((buffer.clone(), storage.offset, storage.size));
-            }
-            steps.push(Step::new(device, dispatch, self.pipeline(&dispatch.0.kernel)?, ranges, views));
+            ranges.extend(buffers.ranges(dispatch));
+            steps.push(Step::new(device, number, self.pipeline(&dispatch.0.kernel)?, ranges, views));
         }
-        let bound = Bound { device: device.clone(), job: Arc::new(self.plan.job.clone()), places, steps };
+        let bound = Bound {
+            device: device.clone(),
+            plan: self.plan.clone(),
+            program: Arc::new(program),
+            buffers,
+            places,
+            steps,
+        };
         bound.try_recording();
         Ok(bound)
     }

@@ -3,6 +3,7 @@
 use super::scopes::checked;
 use super::wgpu::{self, TextureFormat, TextureUsages};
 use crate::geometry::Level;
+use crate::tensor::Form;
 use crate::{Error, Job, Result, Slot, TexelFormat, TextureBinding, TextureInfo};
 
 macro_rules! same_formats {
@@ -20,7 +21,10 @@ macro_rules! same_formats {
 same_formats!(
     Rgba8Unorm Rgba8UnormSrgb Bgra8Unorm Bgra8UnormSrgb Rgba16Float Rgba32Float R32Float
     Depth16Unorm Depth24Plus Depth24PlusStencil8 Depth32Float Depth32FloatStencil8
-    R8Unorm R16Float Rg8Unorm Rg16Float Rg32Float
+    R8Unorm R16Float Rg8Unorm Rg16Float Rg32Float Rg11b10Ufloat Rgb9e5Ufloat Rgb10a2Unorm Rgb10a2Uint
+    R8Snorm Rg8Snorm Rgba8Snorm R16Unorm Rg16Unorm Rgba16Unorm R16Snorm Rg16Snorm Rgba16Snorm
+    R8Uint Rg8Uint Rgba8Uint R8Sint Rg8Sint Rgba8Sint R16Uint Rg16Uint Rgba16Uint
+    R16Sint Rg16Sint Rgba16Sint R32Uint Rg32Uint Rgba32Uint R32Sint Rg32Sint Rgba32Sint
 );
 
 impl TryFrom<TextureFormat> for TexelFormat {
@@ -34,13 +38,24 @@ impl TryFrom<TextureFormat> for TexelFormat {
     }
 }
 
-/// Describes one layer of the texture's first mip level.
+/// Describes one layer of the texture's first mip level, with all of its depth and its samples.
 impl TryFrom<&wgpu::Texture> for TextureInfo {
     type Error = Error;
 
     fn try_from(texture: &wgpu::Texture) -> Result<Self> {
-        Ok(Self::new(texture.format().try_into()?, texture.width(), texture.height()))
+        let info = Self::new(texture.format().try_into()?, texture.width(), texture.height());
+        match texture.dimension() {
+            wgpu::TextureDimension::D1 => Err(Error::tensor("texture", "it must be 2D or 3D")),
+            wgpu::TextureDimension::D2 => Ok(info.with_samples(texture.sample_count())),
+            wgpu::TextureDimension::D3 => Ok(info.with_depth(texture.depth_or_array_layers())),
+        }
     }
+}
+
+/// The same, with all of its layers.
+pub fn whole(texture: &wgpu::Texture) -> Result<TextureInfo> {
+    let info = TextureInfo::try_from(texture)?;
+    Ok(if info.depth.is_some() { info } else { info.with_layers(texture.depth_or_array_layers()) })
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,16 +77,13 @@ impl<'a> Texels<'a> {
     fn check(self, job: &Job, wanted: Level) -> Result<u32> {
         let (texture, Level { slot, info, .. }) = (self.texture(), wanted);
         let refuse = |reason: String| Err(Error::binding(slot, reason));
-        if texture.dimension() != wgpu::TextureDimension::D2 || texture.sample_count() > 1 {
-            return refuse("its texture must be 2D, and not multisampled".into());
-        }
-        let base = TextureInfo::try_from(texture).map_err(|error| Error::binding(slot, error.to_string()))?;
+        let base = whole(texture).map_err(|error| Error::binding(slot, error.to_string()))?;
         let stored = info.format.stored_as().filter(|_| slot == Slot::Output);
         let format_suits = match stored {
             Some(stored) => base.format == stored,
             None => texture.format().add_srgb_suffix() == TextureFormat::from(info.format).add_srgb_suffix(),
         };
-        let layers = texture.depth_or_array_layers();
+        let layers = base.layers;
         // A view may have only some of its texture's layers.
         let base =
             base.with_layers(if matches!(self, Self::View(_)) { layers.min(info.layers) } else { layers });
@@ -136,7 +148,7 @@ impl<'a> Texels<'a> {
                 false => TextureUsages::TEXTURE_BINDING,
             }),
             aspect: if is_depth { wgpu::TextureAspect::DepthOnly } else { wgpu::TextureAspect::All },
-            dimension: Some(view_dimension(binding.info.layers > 1)),
+            dimension: Some(view_dimension(binding.info.form())),
             base_mip_level: first + binding.mip_level,
             mip_level_count: Some(1),
             ..Default::default()
@@ -151,8 +163,12 @@ impl<'a> Texels<'a> {
     }
 }
 
-pub fn view_dimension(layered: bool) -> wgpu::TextureViewDimension {
-    if layered { wgpu::TextureViewDimension::D2Array } else { wgpu::TextureViewDimension::D2 }
+pub fn view_dimension(form: Form) -> wgpu::TextureViewDimension {
+    match form {
+        Form::Layered => wgpu::TextureViewDimension::D2Array,
+        Form::Volume => wgpu::TextureViewDimension::D3,
+        Form::Flat | Form::Multisampled | Form::External => wgpu::TextureViewDimension::D2,
+    }
 }
 
 /// The texture and the mip level that are bound as the input, and as the output.
@@ -169,7 +185,7 @@ impl Places {
         match &self.0 {
             [Some((input, read)), Some((output, written))]
                 if input == output
-                    && input.depth_or_array_layers() == wanted.info.layers
+                    && whole(input)?.layers == wanted.info.layers
                     && (*written..written + job.kind.levels()).contains(read) =>
             {
                 Err(Error::binding(Slot::Output, format!("it overlaps the input, at mip level {read}")))

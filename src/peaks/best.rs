@@ -38,17 +38,17 @@ impl Candidate {
     }
 }
 
-/// One list. It allocates only when it is made.
-pub(crate) struct Best {
+/// One list, which keeps a `T` with each peak. It allocates only when it is made.
+pub(crate) struct Best<T = ()> {
     /// The worst is on top.
-    kept: BinaryHeap<Reverse<Candidate>>,
+    kept: BinaryHeap<Reverse<(Candidate, T)>>,
     room: usize,
 }
 
-impl Best {
+impl<T: Ord> Best<T> {
     pub fn new(search: &Search) -> Result<Self> {
         let (mut kept, room) = (BinaryHeap::new(), search.most_kept() as usize);
-        let bytes = room as u64 * size_of::<Candidate>() as u64;
+        let bytes = room as u64 * size_of::<(Candidate, T)>() as u64;
         kept.try_reserve_exact(room).map_err(|_| Error::OutOfMemory { bytes })?;
         Ok(Self { kept, room })
     }
@@ -56,23 +56,25 @@ impl Best {
     /// What a peak must be better than to be kept, once the list is full.
     #[cfg(feature = "cpu-everyday")]
     pub fn floor(&self) -> Option<Candidate> {
-        self.kept.peek().filter(|_| self.kept.len() == self.room).map(|worst| worst.0)
+        self.kept.peek().filter(|_| self.kept.len() == self.room).map(|Reverse(worst)| worst.0)
     }
 
-    pub fn offer(&mut self, candidate: Candidate) {
+    pub fn offer(&mut self, candidate: Candidate, with: T) {
         if self.kept.len() < self.room {
-            self.kept.push(Reverse(candidate));
-        } else if let Some(mut worst) = self.kept.peek_mut().filter(|worst| candidate > worst.0) {
-            worst.0 = candidate;
+            self.kept.push(Reverse((candidate, with)));
+        } else if let Some(mut worst) = self.kept.peek_mut().filter(|worst| candidate > worst.0.0) {
+            worst.0 = (candidate, with);
         }
     }
 
-    /// Moves the peaks into their row of the output.
-    pub fn write(&mut self, search: &Search, row: &mut [u8]) {
-        let (dtype, mut sorted) = (search.input.dtype(), std::mem::take(&mut self.kept).into_sorted_vec());
-        let ranks = search.ranks();
-        let listed = |Reverse(peak): Reverse<Candidate>| (peak.place(&search.sizes), ranks.bits(peak.rank));
-        super::write_list(row, dtype, &mut sorted.drain(..).map(listed));
+    /// Moves the peaks into their row of the output, each with the `offset` of the one at that place.
+    pub fn write(&mut self, search: &Search, row: &mut [u8], offset: &dyn Fn([usize; 4], T) -> [f32; 3]) {
+        let (ranks, mut sorted) = (search.ranks(), std::mem::take(&mut self.kept).into_sorted_vec());
+        let listed = |Reverse((peak, with)): Reverse<(Candidate, T)>| {
+            let place = peak.place(&search.sizes);
+            (place, ranks.bits(peak.rank), offset(place, with))
+        };
+        super::write_list(row, search, &mut sorted.drain(..).map(listed));
         self.kept = sorted.into();
     }
 }

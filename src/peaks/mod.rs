@@ -4,14 +4,14 @@ mod best;
 
 pub(crate) use best::{Best, Candidate};
 
-use crate::geometry::{BATCH, Kind, PLACE_WORDS, Places, axis_places, normalize};
+use crate::geometry::{BATCH, Kind, PLACE_WORDS, Places, Search, axis_places, normalize};
 use crate::{DType, Error, Job, Result, Scalar, Slot, Tensor, TensorView};
 
 /// One peak. The coordinates along the axes that a tensor doesn't have are 0.
 ///
 /// In a search along named [`axes`](crate::Peaks::axes), `x` is the last of those. The channel is the last of the other
 /// axes, and the batch counts through the rest. [`PeakLists::position`] gives the input's own coordinates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Peak {
     /// Its batch item.
@@ -26,13 +26,19 @@ pub struct Peak {
     pub x: usize,
     /// The element, as it is stored.
     pub value: Scalar,
+    /// How far the top is from the element along x, y and z. It is 0 unless the search is [`subpixel`](crate::Peaks::subpixel).
+    pub offset: [f32; 3],
 }
+
+/// No offset is NaN.
+impl Eq for Peak {}
 
 /// What a search for [`Peaks`](crate::Peaks) found: a list for each batch item, or for each channel of each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PeakLists {
     words: Tensor,
     dtype: DType,
+    peak_words: usize,
     lists_in_an_item: usize,
     /// The input's shape, and how its axes were searched.
     shape: Vec<usize>,
@@ -48,6 +54,7 @@ impl PeakLists {
         Ok(Self {
             words,
             dtype: job.input().dtype(),
+            peak_words: search.peak_words(),
             lists_in_an_item: search.lists_in_an_item(),
             shape,
             places,
@@ -68,14 +75,24 @@ impl PeakLists {
         places.to_callers(axis_places(places.layout, rank).map(|place| at[place]), section.collect())
     }
 
+    /// The same, with its [`offset`](Peak::offset).
+    pub fn subpixel_position(&self, peak: &Peak) -> Vec<f64> {
+        let mut position: Vec<_> = self.position(peak).into_iter().map(|at| at as f64).collect();
+        self.places.spatial().zip(peak.offset).for_each(|(axis, offset)| position[axis] += f64::from(offset));
+        position
+    }
+
     /// Each list's peaks, with the best first.
     pub fn lists(&self) -> impl ExactSizeIterator<Item = impl ExactSizeIterator<Item = Peak>> {
         let words: &[u32] = bytemuck::cast_slice(self.words.as_bytes());
         words.chunks_exact(self.words.shape()[1]).enumerate().map(move |(list, row)| {
-            row[1..].chunks_exact(PLACE_WORDS + self.dtype.words()).take(row[0] as usize).map(move |peak| {
+            row[1..].chunks_exact(self.peak_words).take(row[0] as usize).map(move |peak| {
                 let [x, y, z, channel] = std::array::from_fn(|word| peak[word] as usize);
                 let value = self.dtype.value(self.dtype.load(bytemuck::cast_slice(&peak[PLACE_WORDS..]), 0));
-                Peak { batch: list / self.lists_in_an_item, channel, z, y, x, value }
+                let offsets = &peak[PLACE_WORDS + self.dtype.words()..];
+                let offset =
+                    [0, 1, 2].map(|axis| offsets.get(axis).map_or(0.0, |&bits| f32::from_bits(bits)));
+                Peak { batch: list / self.lists_in_an_item, channel, z, y, x, value, offset }
             })
         })
     }
@@ -91,12 +108,16 @@ impl PeakLists {
     }
 }
 
-/// Fills one list's row of the output with these places (x, y, z and channel) and elements.
-pub(crate) fn write_list(row: &mut [u8], dtype: DType, peaks: &mut dyn Iterator<Item = ([usize; 4], u64)>) {
-    let (words, size) = (row.as_chunks_mut::<4>().0, PLACE_WORDS + dtype.words());
+/// A peak's x, y, z and channel, its element, and its offset.
+pub(crate) type Listed = ([usize; 4], u64, [f32; 3]);
+
+/// Fills one list's row of the output.
+pub(crate) fn write_list(row: &mut [u8], search: &Search, peaks: &mut dyn Iterator<Item = Listed>) {
+    let (words, size) = (row.as_chunks_mut::<4>().0, search.peak_words());
     let mut count = 0;
-    for (into, (place, bits)) in words[1..].chunks_exact_mut(size).zip(peaks) {
-        let values = place.map(|at| at as u32).into_iter().chain([bits as u32, (bits >> 32) as u32]);
+    for (into, (place, bits, offset)) in words[1..].chunks_exact_mut(size).zip(peaks) {
+        let element = [bits as u32, (bits >> 32) as u32].into_iter().take(search.input.dtype().words());
+        let values = place.map(|at| at as u32).into_iter().chain(element).chain(offset.map(f32::to_bits));
         into.iter_mut().zip(values).for_each(|(word, value)| *word = value.to_le_bytes());
         count += 1;
     }

@@ -6,7 +6,8 @@ use super::reduction::Reduction;
 use crate::descriptor::Order;
 use crate::geometry::{Axis, Mapping, Pooling};
 use crate::names::named_enum;
-use crate::{Border, DType, TexelFormat};
+use crate::tensor::Form;
+use crate::{Border, DType, Reduce, RoiMethod, TexelFormat};
 
 /// A sum of more terms than this is added up in blocks of this many, and blocks of blocks, so that
 /// its rounding error grows slowly.
@@ -55,8 +56,13 @@ impl Kernel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureAccess {
     pub format: TexelFormat,
-    pub layered: bool,
+    pub form: Form,
     pub mapping: Mapping,
+    /// Those of the tensor that it stands for.
+    pub channels: u32,
+    /// The samples of a texel, and what reduces them if there are several.
+    pub samples: (u32, Option<Reduce>),
+    pub has_painted_range: bool,
 }
 
 /// The part of the key that doesn't depend on the buffers.
@@ -325,6 +331,15 @@ pub enum Traversal {
         finding: Finding,
         window: Option<[u32; 3]>,
     },
+    Rois(RoiKernel),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RoiKernel {
+    pub method: RoiMethod,
+    pub boxes: DType,
+    /// The words of a batch index.
+    pub item_words: u32,
 }
 
 impl Traversal {
@@ -450,7 +465,7 @@ pub enum Numbering {
 pub enum Port {
     Input,
     InputAux,
-    /// Going back, the forward input. Going forward, each window's tallies.
+    /// Going back, the forward input. Going forward, each window's tallies, or the boxes of regions of interest.
     Mask,
     Output,
     OutputAux,
@@ -542,6 +557,7 @@ impl Recipe {
     /// How many neighbouring elements go through `port` at a time.
     pub fn lanes(&self, port: Port) -> u32 {
         match port {
+            Port::InputAux if matches!(self.traversal, Traversal::Rois(_)) => 1,
             Port::Input | Port::InputAux => self.shape.load_lanes,
             Port::Mask | Port::Weights => 1,
             Port::Output | Port::OutputAux => self.shape.store_lanes,
@@ -588,6 +604,7 @@ impl fmt::Display for Recipe {
             Traversal::Reduce { team, .. } => write!(f, "reduce_{what}_team{}", team.size),
             Traversal::Gather(Gathering::Tiles | Gathering::Bands) => write!(f, "gather_{what}"),
             Traversal::Gather(Gathering::Words) => write!(f, "gather_{what}_words"),
+            Traversal::Rois(kernel) => write!(f, "rois_{}_{}", kernel.method, self.input),
             Traversal::Peaks { finding, window } => {
                 write!(
                     f,

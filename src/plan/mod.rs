@@ -20,6 +20,7 @@ mod pieces;
 pub(crate) mod place;
 mod pyramid;
 pub(crate) mod reduction;
+mod rois;
 mod runs;
 mod sink;
 mod slices;
@@ -66,6 +67,7 @@ impl Plan {
             Kind::Search(search) => peaks::passes(search, target, true).or_else(|_| {
                 check_buffers(job, target).and_then(|()| peaks::passes(search, target, false))
             })?,
+            Kind::Rois(job) => rois::passes(job, target)?,
         };
         Ok(Self { job: job.clone(), target: target.clone(), scratch_size, passes })
     }
@@ -84,6 +86,7 @@ impl Plan {
             }
             Kind::Chain(chain) => chain::passes(chain, target, pieces::in_one_piece)?,
             Kind::Search(search) => peaks::passes(search, target, true)?,
+            Kind::Rois(job) => rois::passes(job, target)?,
         };
         Ok(size)
     }
@@ -110,5 +113,6 @@ fn every_level(first: &Pooling, mut left: u32, target: &Target) -> Result<Passes
             return Ok((passes, scratch_size));
         }
         level = level.level_below(made)?;
+        support::check_pooling(&level)?;
     }
 }

@@ -76,12 +76,12 @@ impl Operand {
         self.texture.is_none().then_some(self)
     }
 
-    /// The x, y, layer and channel of its first element in the whole of `level`.
+    /// The x, y, z or layer, and channel of its first element in the whole of `level`.
     pub fn origin_in(&self, level: Level) -> [u32; 4] {
         let sizes = [
             (0, level.info.width),
             (1, level.info.height),
-            (BATCH, level.info.layers),
+            (if level.info.depth.is_some() { 2 } else { BATCH }, level.info.slices()),
             (CHANNEL, level.channels as u32),
         ];
         sizes.map(|(axis, size)| (self.offset / self.strides[axis].max(1) % u64::from(size)) as u32)

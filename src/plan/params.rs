@@ -137,7 +137,20 @@ pub struct Search {
     pub stretch: u32,
     pub position_digits: u32,
     pub limit: u32,
-    pub gap: [u32; 2],
+    pub peak_words: u32,
+    pub first_list: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Rois {
+    pub size: [u32; 2],
+    pub items: u32,
+    pub first_corner: u32,
+    pub scale: f32,
+    pub shift: f32,
+    pub least_length: f32,
+    pub ratio: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -200,6 +213,9 @@ pub struct Params {
     pub input_step: f32,
     pub lookup_count: u32,
     pub table_depth: u32,
+    pub painted: [f32; 2],
+    pub gap: [u32; 2],
+    pub rois: Rois,
 }
 
 /// Adds the channel axis to three spatial values.
@@ -247,7 +263,11 @@ mod tests {
         assert_eq!(wgsl_layout("Frame"), rust_layout!(Frame: corner origin last whole copy filling));
         assert_eq!(
             wgsl_layout("Search"),
-            rust_layout!(Search: first end size origin side blocks pitch least kept keys stretch position_digits limit)
+            rust_layout!(Search: first end size origin side blocks pitch least kept keys stretch position_digits limit peak_words first_list)
+        );
+        assert_eq!(
+            wgsl_layout("Rois"),
+            rust_layout!(Rois: size items first_corner scale shift least_length ratio)
         );
         let mut params = rust_layout!(Params: first_thread end_thread lines_per_thread zero grid written
             walk whole inverse parts chunk items team_digits pitch run_step item_count column_rows first_row team runners
@@ -255,7 +275,7 @@ mod tests {
             position_stride plane index_stride index_batch_stride position_base index_base element_count
             counted_start counted_end divisor divisor_low quotient_multiplier quotient_addend scale power clamp
             search frame area nodata nodata_compared output_nodata output_compared beside_nodata
-            least_count count_layer quantile ddof input_step lookup_count table_depth);
+            least_count count_layer quantile ddof input_step lookup_count table_depth painted rois);
         params.pop();
         params.extend([("table".into(), size_of::<Params>()), ("end".into(), size_of::<Params>() + 16)]);
         for (port, name) in

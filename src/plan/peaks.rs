@@ -32,6 +32,7 @@ const INTERLEAVED_CELLS: usize = 32;
 
 /// The two words of some keys, with a row for each list.
 type Keys = [Operand; 2];
+type Operands = [Option<Operand>; Port::ALL.len()];
 
 fn taps(search: &Search) -> u64 {
     search.radius.iter().fold(1, |taps, &radius| taps.saturating_mul(2 * radius as u64 + 1))
@@ -66,7 +67,7 @@ pub fn passes(search: &Search, target: &Target, whole: bool) -> Result<Passes> {
 
     let least = search.least_rank().filter(|_| !search.area.is_empty());
     let mut builder = Builder::new(search, target, elements as u32, least.unwrap_or(0) as u32);
-    let mut keys = None;
+    let (mut keys, mut pieces) = (None, Vec::new());
     if least.is_some() {
         let fits = |piece: Search| {
             weights_of(&piece)
@@ -76,7 +77,7 @@ pub fn passes(search: &Search, target: &Target, whole: bool) -> Result<Passes> {
             Ok(piece)
         };
         let unit = builder.unit();
-        let pieces = search.cut(if whole { [usize::MAX; 5] } else { unit }, &fits)?;
+        pieces = search.cut(if whole { [usize::MAX; 5] } else { unit }, &fits)?;
         let cells = builder.find(&pieces)?;
         let mut best = builder.select(cells)?;
         if builder.blocks > 1 {
@@ -85,7 +86,7 @@ pub fn passes(search: &Search, target: &Target, whole: bool) -> Result<Passes> {
         }
         keys = Some(best);
     }
-    builder.list(keys, output)?;
+    builder.list(&pieces, keys, output)?;
     Ok((builder.passes, builder.scratch.size()))
 }
 
@@ -133,6 +134,7 @@ impl<'a> Builder<'a> {
                 least,
                 kept: search.most_kept(),
                 limit: search.limit,
+                peak_words: search.peak_words() as u32,
                 position_digits: elements.next_power_of_two().ilog2().div_ceil(4),
                 ..Default::default()
             },
@@ -189,30 +191,48 @@ impl<'a> Builder<'a> {
         let cells = chosen[0].sizes[0].min(self.search.most_kept());
         let keys = self.take([u64::from(cells) * self.blocks as u64, 1, 1])?;
         for piece in pieces {
-            let area = area_of(piece);
-            let channels = if self.search.per_channel { area.range(CHANNEL) } else { 0..1 };
-            let own = |keys: Operand| {
-                let row = Block { start: [0; 5], end: [keys.sizes[0] as usize, 1, 1, 0, 0] };
-                keys.crop(row.with(CHANNEL, channels.clone()).with(BATCH, area.range(BATCH)))
-            };
-            let mut both = own(chosen[0]);
-            (both.sizes[1], both.strides[1]) = (2, chosen[1].offset - chosen[0].offset);
-            self.scan(piece, Finding::Blocks, Some(both), keys.map(own))?;
+            let chosen = self.beside_the_input(piece, chosen);
+            self.scan(piece, Finding::Blocks, Some(chosen), keys.map(|keys| self.lists_of(piece, keys)))?;
         }
         Ok(keys)
     }
 
-    /// A pass that reads a piece of the input, with a thread for each of `keys`, or a team for each of the `chosen`.
-    fn scan(&mut self, piece: &Search, finding: Finding, chosen: Option<Operand>, keys: Keys) -> Result<()> {
-        let (area, taps) = (piece.area, taps(self.search));
+    /// Of a row for each list, those that a piece has peaks for.
+    fn lists_of(&self, piece: &Search, rows: Operand) -> Operand {
+        let area = area_of(piece);
+        let channels = if self.search.per_channel { area.range(CHANNEL) } else { 0..1 };
+        let row = Block { start: [0; 5], end: [rows.sizes[0] as usize, 1, 1, 0, 0] };
+        rows.crop(row.with(CHANNEL, channels).with(BATCH, area.range(BATCH)))
+    }
+
+    /// A piece's keys as one operand, for a pass that has the input in its other ports.
+    fn beside_the_input(&self, piece: &Search, keys: Keys) -> Operand {
+        let mut both = self.lists_of(piece, keys[0]);
+        (both.sizes[1], both.strides[1]) = (2, keys[1].offset - keys[0].offset);
+        both
+    }
+
+    /// The uniform and the operands of a pass that reads a piece of the input.
+    fn reading(
+        &self,
+        piece: &Search,
+        keys: Option<Operand>,
+        output: [Option<Operand>; 2],
+    ) -> (Params, Operands) {
         let four = |values: [usize; 5]| std::array::from_fn(|axis| values[axis] as u32);
         let mut origin: [u32; 4] = four(piece.origin);
         origin[CHANNEL] *= u32::from(!self.search.per_channel);
         let mut params = self.params;
-        (params.search.first, params.search.end) = (four(area.start), four(area.end));
+        (params.search.first, params.search.end) = (four(piece.area.start), four(piece.area.end));
         (params.search.size, params.search.origin) = (four(piece.sizes), origin);
+        params.search.first_list = piece.origin[CHANNEL] as u32 - origin[CHANNEL];
+        (params, [Some(input_of(piece)), None, keys, output[0], output[1], weights_of(piece)])
+    }
+
+    /// A pass that reads a piece of the input, with a thread for each of `keys`, or a team for each of the `chosen`.
+    fn scan(&mut self, piece: &Search, finding: Finding, chosen: Option<Operand>, keys: Keys) -> Result<()> {
+        let (taps, (mut params, operands)) = (taps(self.search), self.reading(piece, chosen, keys.map(Some)));
         let window = (taps <= MOST_UNROLLED).then(|| self.search.radius.map(|radius| 2 * radius as u32 + 1));
-        let operands = [Some(input_of(piece)), None, chosen, Some(keys[0]), Some(keys[1]), weights_of(piece)];
         let (mut grid, mut loads) = (keys[0].sizes, 2 * taps * self.blocks as u64);
         if let Some(Operand { sizes: [count, ..], .. }) = chosen {
             (grid[0], params.search.keys, params.team) = (count, count, self.blocks as u32);
@@ -242,23 +262,41 @@ impl<'a> Builder<'a> {
         Ok(keys)
     }
 
-    /// Writes `keys` to the caller's lists, in order.
-    fn list(&mut self, keys: Option<Keys>, output: Operand) -> Result<()> {
-        let (count, mut params) = (keys.map_or(0, |keys| keys[0].sizes[0]), self.params);
-        params.search.keys = count;
-        let operands = [keys.map(|keys| keys[0]), keys.map(|keys| keys[1]), None, Some(output), None, None];
+    /// Writes `keys` to the caller's lists, in order. For offsets it reads the input too, and so has a pass for each piece.
+    fn list(&mut self, pieces: &[Search], keys: Option<Keys>, output: Operand) -> Result<()> {
+        let count = keys.map_or(0, |keys| keys[0].sizes[0]);
+        let passes = match keys.filter(|_| self.search.subpixel) {
+            Some(keys) => {
+                let written = |piece| [Some(self.lists_of(piece, output)), None];
+                pieces
+                    .iter()
+                    .map(|piece| {
+                        self.reading(piece, Some(self.beside_the_input(piece, keys)), written(piece))
+                    })
+                    .collect()
+            }
+            None => vec![(
+                self.params,
+                [keys.map(|keys| keys[0]), keys.map(|keys| keys[1]), None, Some(output), None, None],
+            )],
+        };
         let teams = self.search.limit.max(count);
         let is_small = u64::from(teams) * lists(self.search) * u64::from(LIST_TEAM) <= 2 * width(self.target);
-        params.team = if is_small { LIST_TEAM } else { 1 };
-        let grid = [teams, 1, 1, output.sizes[CHANNEL], output.sizes[BATCH]];
-        let traversal = Traversal::Peaks { finding: Finding::List, window: None };
-        self.push(traversal, operands, params, grid, u64::from(count / params.team) + 1)
+        for (mut params, operands) in passes {
+            (params.search.keys, params.team) = (count, if is_small { LIST_TEAM } else { 1 });
+            let [.., channels, batch] = operands[Port::Output as usize].expect("it writes the lists").sizes;
+            let around = if self.search.subpixel { taps(self.search) } else { 0 };
+            let loads = (u64::from(count) + around) / u64::from(params.team) + 1;
+            let traversal = Traversal::Peaks { finding: Finding::List, window: None };
+            self.push(traversal, operands, params, [teams, 1, 1, channels, batch], loads)?;
+        }
+        Ok(())
     }
 
     fn push(
         &mut self,
         traversal: Traversal,
-        operands: [Option<Operand>; Port::ALL.len()],
+        operands: Operands,
         params: Params,
         [x, y, z, channels, batch]: [u32; 5],
         loads: u64,
@@ -266,8 +304,8 @@ impl<'a> Builder<'a> {
         let tuning = self.target.class.tuning();
         let is = |wanted| matches!(traversal, Traversal::Peaks { finding, .. } if finding == wanted);
         let (rank, finds) = (self.search.input.shape().len() - 2, is(Finding::Cells));
-        let (lowest, from_scratch) =
-            (self.search.lowest && !is(Finding::Select), is(Finding::Select) || is(Finding::List));
+        let lowest = self.search.lowest && !is(Finding::Select);
+        let from_scratch = operands[Port::Input as usize].is_none_or(|input| input.slot == Slot::Scratch);
         let weights = operands[Port::Weights as usize].map(|_| Weights::Tensor);
         let skips = Skips { nan: false, nodata: self.search.nodata.is_some(), weightless: weights.is_some() };
         let reduction = match skips.any() && !from_scratch {

@@ -87,6 +87,7 @@ impl Plan {
     }
 
     pub fn launches(&self, placements: &[Placement]) -> Result<Vec<Launch>> {
+        let placements = &self.with_scratch(placements);
         self.check(placements)?;
         let mut launches = Vec::new();
         for mut pass in &self.passes {
@@ -111,6 +112,16 @@ impl Plan {
             }
         }
         Ok(launches)
+    }
+
+    /// A scratch that isn't placed has a buffer of its own.
+    pub fn with_scratch(&self, placements: &[Placement]) -> Vec<Placement> {
+        let is_placed = placements.iter().any(|place| place.slot == Slot::Scratch);
+        let free = (0..).find(|&buffer| placements.iter().all(|place| place.buffer != buffer));
+        let own = free
+            .filter(|_| !is_placed)
+            .map(|buffer| Placement::new(Slot::Scratch, buffer, self.scratch_size));
+        placements.iter().copied().chain(own).collect()
     }
 
     fn check(&self, placements: &[Placement]) -> Result<()> {
@@ -235,13 +246,19 @@ impl Launch {
             let operand = pass.operands[port as usize]?;
             let level = operand.texture?;
             params.views[port as usize].origin = operand.origin_in(level);
+            if let Some([low, high]) = level.painted.map(|range| range.map(f32::from_bits)) {
+                params.painted = [low, (high - low).recip()];
+            }
             let below =
                 |steps| Level { number: level.number + steps, info: level.info.mip_level(steps), ..level };
             levels.extend((0..if port.is_written() { pass.recipe.levels() } else { 1 }).map(below));
             Some(TextureAccess {
                 format: level.info.format,
-                layered: level.info.layers > 1,
+                form: level.info.form(),
                 mapping: level.mapping,
+                channels: level.channels as u32,
+                samples: (level.info.samples, level.resolved_by),
+                has_painted_range: level.painted.is_some(),
             })
         });
         let kernel = Kernel {

@@ -22,16 +22,20 @@ const FIRST_TILES: [[u32; 2]; 2] = [[32, 32], [32, 16]];
 const LEAST_ROWS: u32 = 4;
 
 /// The pass that makes this job's level of a pyramid and the next few of the `levels` that are left, and how many
-/// it makes. There is
-/// none unless the level halves its input and is read back as the same type.
+/// it makes. There is none unless the level halves its input in 2D, and is read back as the same type.
 pub fn pass(job: &Pooling, levels: u32, target: &Target) -> Option<(Pass, u32)> {
     let (input, output) = (job.textures().input?.info, job.textures().output?.info);
-    let halves = input.mip_level(1).has_size_of(output);
-    let is_alike = input.format.is_bytes() == output.format.is_bytes();
+    let halves = input.depth.is_none() && input.mip_level(1).has_size_of(output);
+    let (read, written) = (job.unpooled.dtype(), job.pooled.dtype());
+    let is_alike = read == written || (read.is_float() && written.is_float());
+    // Its sums are too short for any integers but bytes.
+    let suits = !output.format.is_integer() || job.op.reduce.selects();
     let is_small = u64::from(input.width) * u64::from(input.height) <= target.class.tuning().halved_together;
     let is_allowed = target.family.map_or(is_small, |family| family == Family::Tiled);
     let has_accumulator = !matches!(job.op.reduce.combine(), Combine::Order(_));
-    if !(levels > 1 && halves && is_alike && is_allowed && has_accumulator) || target.is_compatibility {
+    if !(levels > 1 && halves && is_alike && suits && is_allowed && has_accumulator)
+        || target.is_compatibility
+    {
         return None;
     }
     let operands = [Operand::of(job, Slot::Input), None, None, Operand::of(job, Slot::Output), None, None];

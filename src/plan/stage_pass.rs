@@ -69,7 +69,9 @@ impl StagePass<'_> {
                 separable(&mut pass, cells, &axes, along, run, team.size)
             }
             Traversal::Staged(staging) => self.staged(&mut pass, cells, &axes[0], staging),
-            Traversal::Pyramid(_) | Traversal::Peaks { .. } => unreachable!("it is no stage of a pooling"),
+            Traversal::Pyramid(_) | Traversal::Peaks { .. } | Traversal::Rois(_) => {
+                unreachable!("it is no stage of a pooling")
+            }
         };
         pass.recipe.framing = self.framing(pass.recipe.margins);
         if pass.recipe.framing.is_some() {
@@ -117,7 +119,9 @@ impl StagePass<'_> {
             Traversal::Singly { .. } => (true, 0),
             Traversal::Chords { .. } => (true, self.table().len() as u32 / 2),
             Traversal::Sorting(_) | Traversal::Sliced(..) => (false, 0),
-            Traversal::Tiled(_) | Traversal::Pyramid(_) | Traversal::Peaks { .. } => (false, 0),
+            Traversal::Tiled(_) | Traversal::Pyramid(_) | Traversal::Peaks { .. } | Traversal::Rois(_) => {
+                (false, 0)
+            }
             // One kernel serves every length of window.
             Traversal::Separable { .. } | Traversal::Staged(_) => (false, u32::MAX),
         };

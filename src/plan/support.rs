@@ -1,23 +1,23 @@
 //! What no kernel can do, however a job is cut.
 
 use super::reduction::Reduction;
-use super::{Target, chords, order, peaks};
+use super::{Target, chords, order, peaks, rois};
 use crate::descriptor::{Combine, Term};
 use crate::geometry::{Kind, Pooling, Stencil};
-use crate::{DType, Divisor, Error, ErrorKind, Result, Slot, TexelFormat};
+use crate::{DType, Divisor, Error, ErrorKind, Result, Slot};
 
 pub fn check_supported(kind: &Kind) -> Result<()> {
     let checked = match kind {
         Kind::Search(search) => check_type(search.input.dtype()).and(peaks::check_supported(search)),
-        _ => kind.poolings().try_for_each(|job| {
-            check_type(job.unpooled.dtype())
-                .and(check_result(job))
-                .and(check_windows(job))
-                .and(check_power(job))?;
-            job.stencil.iter().try_for_each(|stencil| check_stencil(job, stencil))
-        }),
+        Kind::Rois(job) => rois::check_supported(job),
+        _ => kind.poolings().try_for_each(check_pooling),
     };
     checked.map_err(|error| error.with_kind(ErrorKind::BeyondGpus))
+}
+
+pub fn check_pooling(job: &Pooling) -> Result<()> {
+    check_type(job.unpooled.dtype()).and(check_result(job)).and(check_windows(job)).and(check_power(job))?;
+    job.stencil.iter().try_for_each(|stencil| check_stencil(job, stencil))
 }
 
 fn check_type(dtype: DType) -> Result<()> {
@@ -69,7 +69,7 @@ fn check_weighted(job: &Pooling) -> Result<()> {
 pub fn check_formats(kind: &Kind, target: &Target) -> Result<()> {
     let Some(output) = kind.texture(Slot::Output).filter(|_| target.is_compatibility) else { return Ok(()) };
     let reason = match (output.info.format, kind) {
-        (TexelFormat::Rg32Float, _) => "rg32float can't be written in compatibility mode".into(),
+        (format, _) if format.channels() == 2 => format!("{format} can't be written in compatibility mode"),
         (format, Kind::Pyramid { levels: 2.., .. }) if format.is_srgb() => {
             format!(
                 "a pyramid reads its {format} levels through a second view, which compatibility mode lacks"

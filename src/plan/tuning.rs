@@ -37,6 +37,8 @@ pub struct Tuning {
     pub cell_blocks: u64,
     /// The most texels of a level from which one kernel makes several more.
     pub halved_together: u64,
+    /// The most turns of all of a thread's loops. Mesa 22's lavapipe ends them in silence at 65,535.
+    pub most_turns: u64,
 }
 
 /// The lengths of strips, columns and runs come from the counts of `benches/gpu-stats`, and the width and
@@ -58,6 +60,7 @@ const HARDWARE: Tuning = Tuning {
     gather_elements: 8,
     cell_blocks: 16,
     halved_together: u64::MAX,
+    most_turns: u64::MAX,
 };
 
 /// Measured on lavapipe (Mesa 26, two cores). It gathers and scatters every element singly, so fewer
@@ -79,6 +82,7 @@ const SOFTWARE: Tuning = Tuning {
     gather_elements: 16,
     cell_blocks: 64,
     halved_together: 1 << 19,
+    most_turns: 60_000,
 };
 
 impl Tuning {

@@ -3,7 +3,8 @@
 use super::{Backend, Pooler};
 use crate::call::{Call, OutputMut, Wait};
 use crate::{
-    Element, Job, Output, PeakLists, Peaks, Pool, Pyramid, Region, Result, Saved, Store, Tensor, TensorView,
+    Element, Job, Output, PeakLists, Peaks, Pool, Pyramid, Region, Result, Rois, Saved, Store, Tensor,
+    TensorView,
 };
 
 impl Pooler {
@@ -44,6 +45,23 @@ impl Pooler {
     /// [`peaks`](Self::peaks), blocking.
     pub fn peaks_blocking<'a>(&self, peaks: &Peaks, input: impl Into<TensorView<'a>>) -> Result<PeakLists> {
         pollster::block_on(self.search(Call::peaks(peaks, &input.into())?, Wait::Blocking))
+    }
+
+    /// [`rois`](Self::rois), blocking.
+    pub fn rois_blocking<'a>(
+        &self,
+        rois: &Rois,
+        features: impl Into<TensorView<'a>>,
+        boxes: impl Into<TensorView<'a>>,
+        batch_indices: Option<TensorView<'a>>,
+    ) -> Result<Tensor> {
+        pollster::block_on(self.pool_boxes(
+            rois,
+            features.into(),
+            boxes.into(),
+            batch_indices,
+            Wait::Blocking,
+        ))
     }
 
     /// [`pyramid`](Self::pyramid), blocking.

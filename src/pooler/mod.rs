@@ -6,6 +6,7 @@ mod choice;
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 mod estimate;
 mod pictures;
+mod rois;
 
 use crate::call::{Call, OutputMut, Wait};
 use crate::engine::{Backend, Engine};

@@ -5,6 +5,7 @@ mod back;
 mod forward;
 mod numbers;
 mod peaks;
+mod rois;
 mod taps;
 mod windows;
 
@@ -22,6 +23,10 @@ pub(crate) fn execute(call: &Call<'_>, output: OutputMut<'_>) -> Result<()> {
         Kind::Chain(chain) => in_turn(call, chain, output),
         Kind::Search(search) => {
             peaks::find(&call.running(search), output.values);
+            Ok(())
+        }
+        Kind::Rois(job) => {
+            rois::pool(&call.running(job), output.values);
             Ok(())
         }
     }

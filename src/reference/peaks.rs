@@ -61,18 +61,44 @@ pub fn find(call: &Call<'_, &Search>, output: &mut [u8]) {
             let value = read(Slot::Input, place).filter(|&value| has_weight && Some(value) != nodata);
             Element { value: value.unwrap_or(f64::NAN.into()), place, lowest }
         };
-        let is_peak = |own: &Element| {
-            let at = |axis: usize| (own.place[3 - axis], radius.get(axis).copied().unwrap_or(0));
+        let window = |place: [usize; 4]| {
+            let at = |axis: usize| (place[3 - axis], radius.get(axis).copied().unwrap_or(0));
             let start = std::array::from_fn(|axis| at(axis).0.saturating_sub(at(axis).1));
             let end = std::array::from_fn(|axis| (at(axis).0 + at(axis).1 + 1).min(search.sizes[axis]));
-            search.admits(own.value)
-                && places(start, end).map(element).all(|tap| tap.value.is_nan() || tap <= *own)
+            places(start, end).map(element).filter(|tap| !tap.value.is_nan())
         };
+        let is_peak = |own: &Element| search.admits(own.value) && window(own.place).all(|tap| tap <= *own);
         let area = if search.per_channel { area.with(CHANNEL, channel..channel + 1) } else { area };
         let [start, end] = [area.start, area.end].map(|[x, y, z, channel, _]| [x, y, z, channel]);
         let mut peaks: BinaryHeap<_> = places(start, end).map(element).filter(is_peak).collect();
-        let listed =
-            |Element { value, place: [channel, z, y, x], .. }| ([x, y, z, channel], dtype.nearest(value));
-        write_list(row, dtype, &mut std::iter::from_fn(|| peaks.pop()).map(listed));
+        let listed = |peak @ Element { value, place: [channel, z, y, x], .. }| {
+            let taps: Vec<_> = window(peak.place).take_while(|_| search.subpixel).collect();
+            (
+                [x, y, z, channel],
+                dtype.nearest(value),
+                [3, 2, 1].map(|axis| offset(&peak, &taps, axis) as f32),
+            )
+        };
+        write_list(row, search, &mut std::iter::from_fn(|| peaks.pop()).map(listed));
     }
+}
+
+/// How far the top of a peak is from its element along one axis of its place, given the `taps` of its window.
+fn offset(peak: &Element, taps: &[Element], axis: usize) -> f64 {
+    let away = |tap: &Element| tap.place[axis] as f64 - peak.place[axis] as f64;
+    let equal: Vec<_> = taps.iter().filter(|tap| tap.value.compare(peak.value).is_eq()).map(away).collect();
+    if equal.len() > 1 {
+        return equal.iter().sum::<f64>() / equal.len() as f64;
+    }
+    let fall = |step: f64| {
+        let is_in_line =
+            |tap: &&Element| (0..4).all(|other| other == axis || tap.place[other] == peak.place[other]);
+        let tap = taps.iter().filter(is_in_line).find(|tap| away(tap) == step)?;
+        match (peak.value.to_integer(), tap.value.to_integer()) {
+            (Some(peak), Some(tap)) => Some((peak - tap) as f64 / 4.0),
+            _ => Some(peak.value.to_f64() / 4.0 - tap.value.to_f64() / 4.0),
+        }
+    };
+    let top = fall(-1.0).zip(fall(1.0)).map(|(before, after)| (before - after) / (before + after) / 2.0);
+    top.filter(|top| top.is_finite()).unwrap_or(0.0)
 }

@@ -14,12 +14,15 @@ mod compose;
 mod constants;
 #[cfg(all(test, feature = "native"))]
 mod equivalence;
+mod needed;
 mod outline;
 mod peaks;
 mod ports;
+mod rois;
 mod specialize;
 #[cfg(any(test, target_family = "wasm"))]
 mod terse;
+pub(crate) mod textures;
 mod weights;
 
 use crate::descriptor::Order;
@@ -31,6 +34,7 @@ use crate::plan::kernel::{
 use crate::plan::params::with_channel;
 use crate::plan::reduction::{Reduction, Slope};
 use compose::Module;
+pub(crate) use needed::needed_declarations;
 
 pub(crate) fn wgsl(kernel: &Kernel) -> String {
     module(kernel).specialized()
@@ -70,6 +74,10 @@ fn module(kernel: &Kernel) -> Module {
     ports::element(&mut module, Port::Input, recipe.input);
     if let Traversal::Peaks { finding, window } = recipe.traversal {
         peaks::include(&mut module, recipe, finding, window);
+        return module;
+    }
+    if let Traversal::Rois(kernel) = recipe.traversal {
+        rois::include(&mut module, recipe, kernel);
         return module;
     }
     module.include(fragment!("windows/window"));
@@ -341,7 +349,7 @@ fn traversal(module: &mut Module, recipe: &Recipe) {
                 fragment!("back/tiles")
             });
         }
-        Traversal::Peaks { .. } => unreachable!("it has no accumulators"),
+        Traversal::Peaks { .. } | Traversal::Rois(_) => unreachable!("it has no accumulators"),
     }
 }
 

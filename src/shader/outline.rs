@@ -27,20 +27,25 @@ pub struct Block<'a> {
 
 const TWO_CHARACTER_TOKENS: [&str; 10] = ["||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "++", "--"];
 
+/// Those of a line's code, before any comment.
+pub fn tokens(text: &str) -> Vec<&str> {
+    let (mut rest, mut tokens) = (text.split("//").next().unwrap_or_default().trim(), Vec::new());
+    while let Some(first) = rest.chars().next() {
+        let length = match rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.') {
+            Some(0) if TWO_CHARACTER_TOKENS.iter().any(|token| rest.starts_with(token)) => 2,
+            Some(0) => first.len_utf8(),
+            end => end.unwrap_or(rest.len()),
+        };
+        tokens.push(&rest[..length]);
+        rest = rest[length..].trim_start();
+    }
+    tokens
+}
+
 impl<'a> Line<'a> {
     fn new(text: &'a str) -> Result<Self, Refusal> {
         let (code, comment) = text.split_once("//").unwrap_or((text, ""));
-        let (mut rest, mut tokens) = (code.trim(), Vec::new());
-        while let Some(first) = rest.chars().next() {
-            let length = match rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.') {
-                Some(0) if TWO_CHARACTER_TOKENS.iter().any(|token| rest.starts_with(token)) => 2,
-                Some(0) => first.len_utf8(),
-                end => end.unwrap_or(rest.len()),
-            };
-            tokens.push(&rest[..length]);
-            rest = rest[length..].trim_start();
-        }
-        let line = Self { text, tokens, comment: comment.trim() };
+        let line = Self { text, tokens: tokens(code), comment: comment.trim() };
         if code.contains("/*") {
             return Err(line.refuse("comments must begin with two slashes"));
         }

@@ -32,6 +32,13 @@ pub fn include(module: &mut Module, recipe: &Recipe, finding: Finding, window: O
             module.include_renamed(fragment, &[("role", role)]);
         }
     }
+    if finding == Finding::List {
+        module.include(if recipe.from_scratch {
+            fragment!("peaks/whole")
+        } else {
+            fragment!("peaks/subpixel")
+        });
+    }
     module.include(match finding {
         Finding::Cells => fragment!("peaks/cells"),
         Finding::Select => fragment!("peaks/select"),

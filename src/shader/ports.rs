@@ -1,9 +1,9 @@
 //! The fragments that each port gets a copy of: how it reaches memory, and what its bits mean.
 
 use super::compose::Module;
-use crate::geometry::Mapping;
-use crate::plan::kernel::{Alignment, Framing, Kernel, Port, Storage, TextureAccess};
-use crate::{Border, DType, Paint, TexelFormat};
+use super::textures;
+use crate::plan::kernel::{Alignment, Framing, Kernel, Port, Storage};
+use crate::{Border, DType};
 
 fn name(port: Port) -> &'static str {
     match port {
@@ -63,8 +63,8 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
     module.include_renamed(fragment!("memory/port"), &[("port", name)]);
 
     match bound_texture {
-        Some((Port::Input, index, access)) => return read_texture(module, index, access),
-        Some((_, index, access)) => return write_texture(module, index, access, kernel.recipe.levels()),
+        Some((Port::Input, index, access)) => return textures::read(module, index, access, texel_type),
+        Some((_, index, access)) => return textures::write(module, index, access, kernel.recipe.levels()),
         None => {}
     }
     let Some(access) = access else {
@@ -93,39 +93,6 @@ fn one_port(module: &mut Module, kernel: &Kernel, port: Port) {
     for fragment in fragments {
         module.include_renamed(fragment, &[("port", name), ("binding", &binding), ("width", &width)]);
     }
-}
-
-fn read_texture(module: &mut Module, index: u32, TextureAccess { format, layered, mapping }: TextureAccess) {
-    module.number("INPUT_TEXTURE_BINDING", index);
-    module.number("TEXEL_CHANNELS", format.channels() as u32);
-    module.flag("READS_RANGE", mapping == Mapping::Range);
-    module.include(if layered { fragment!("texture/load_layered") } else { fragment!("texture/load_flat") });
-    module.include(fragment!("texture/read"));
-}
-
-fn write_texture(module: &mut Module, index: u32, access: TextureAccess, levels: u32) {
-    let TextureAccess { format, layered, mapping } = access;
-    let stored = format.stored_as().expect("an output's format can be stored");
-    let (kind, store) = match layered {
-        true => ("2d_array", fragment!("texture/store_layered")),
-        false => ("2d", fragment!("texture/store_flat")),
-    };
-    for index in index..index + levels {
-        module.declare(format_args!(
-            "@group(0) @binding({index}) var texture{index}: texture_storage_{kind}<{stored}, write>;"
-        ));
-    }
-    // A pyramid's kernel names four levels. It never calls the stores of those that it doesn't have.
-    for (level, role) in (0..if levels > 1 { 4 } else { 1 }).zip(["first", "second", "third", "fourth"]) {
-        let binding = format!("texture{}", index + level.min(levels - 1));
-        module.include_renamed(store, &[("role", role), ("binding", &binding)]);
-    }
-    module.flag("ENCODES_SRGB", format != stored);
-    module.flag("STORES_HALVES", format == TexelFormat::Rgba16Float);
-    module.flag("PAINTS_GREY", mapping == Mapping::Painted(Paint::Grey));
-    module.flag("PAINTS_ALPHA", mapping == Mapping::Painted(Paint::Alpha));
-    module.flag("WRITES_RANGE", mapping == Mapping::Range);
-    module.include(fragment!("texture/write"));
 }
 
 /// Defines `read_padded`, which reads the input together with its border.

@@ -6,11 +6,14 @@ use super::runner::{Runner, dense};
 use super::store::{Store, paste};
 use super::stream::stream;
 use crate::call::{Call, OutputMut};
-use crate::geometry::{Cuts, Piece, Pooling};
+use crate::geometry::{Cuts, Kind, Piece, Pooling};
 use crate::{Direction, Error, Job, Output, Result, Slot, Tensor, TensorInfo, TensorView};
 
 pub(crate) async fn execute(runner: Runner<'_>, call: &Call<'_>, mut output: OutputMut<'_>) -> Result<()> {
     let job = &call.job;
+    if let Kind::Rois(job) = &job.kind {
+        return super::rois::pool(runner, call, job, &mut output).await;
+    }
     if matches!(job.direction(), Direction::Forward | Direction::Peaks) {
         let input = view(call, Slot::Input, job.input())?;
         return stream(runner, job, &mut Memory { job, input, output }).await;

@@ -1,5 +1,5 @@
 //! Host tensors that are too large to pool at once, a slab at a time. Each file uses only those before it here:
-//! `store`, `runner`, `section`, `window`, `parts`, `overlapping`, `totals`, `order`, `peaks`, `poolings`,
+//! `store`, `runner`, `section`, `window`, `parts`, `overlapping`, `totals`, `order`, `peaks`, `rois`, `poolings`,
 //! `upstream`, `chains`, `stream` and `memory`.
 
 mod chains;
@@ -9,6 +9,7 @@ mod overlapping;
 mod parts;
 mod peaks;
 mod poolings;
+mod rois;
 mod runner;
 mod section;
 mod store;

@@ -20,13 +20,18 @@ pub async fn find<S: Store>(
         for (mut best, row) in
             best(runner, search, &mut Section { job, ranges, store }).await?.into_iter().zip(&mut rows)
         {
-            best.write(search, row);
+            best.write(search, row, &|_, offset| offset.map(f32::from_bits));
         }
     }
     store.write(&[0..lists, 0..words], output)
 }
 
-async fn best<S: Store>(runner: Runner<'_>, search: &Search, store: &mut S) -> Result<Vec<Best>, S::Error> {
+/// Each peak has the bits of its offset.
+async fn best<S: Store>(
+    runner: Runner<'_>,
+    search: &Search,
+    store: &mut S,
+) -> Result<Vec<Best<[u32; 3]>>, S::Error> {
     let (dtype, rank) = (search.input.dtype(), search.input.shape().len());
     let mut best = (0..search.output.shape()[0]).map(|_| Best::new(search)).collect::<Result<Vec<_>>>()?;
     let admit = |slab: Search| {
@@ -44,7 +49,8 @@ async fn best<S: Store>(runner: Runner<'_>, search: &Search, store: &mut S) -> R
             let at = std::array::from_fn(|axis| at[axis] + origin[axis]);
             let list = (origin[BATCH] + peak.batch) * search.lists_in_an_item()
                 + if search.per_channel { at[CHANNEL] } else { 0 };
-            best[list].offer(Candidate::new(search.ranks().of(dtype.nearest(peak.value)), at, &search.sizes));
+            let rank = search.ranks().of(dtype.nearest(peak.value));
+            best[list].offer(Candidate::new(rank, at, &search.sizes), peak.offset.map(f32::to_bits));
         }
     }
     Ok(best)

@@ -1,49 +1,8 @@
 //! A texture's description, and the tensor that it stands for.
 
-use super::{DType, Layout, Quantization, TensorInfo};
+use super::{DType, Layout, Quantization, TensorInfo, TexelFormat};
 use crate::names::named_enum;
-
-named_enum! {
-    /// The texture formats that can be pooled. Channels are in the order that a shader sees them,
-    /// so BGRA gives red first.
-    pub enum TexelFormat for tensor "format" {
-        /// `u8` elements with a scale of 1/255.
-        Rgba8Unorm = "rgba8unorm",
-        /// `f32` elements in linear light. No storage texture has this format, so an output is an
-        /// `rgba8unorm` texture that the kernel writes sRGB values to.
-        Rgba8UnormSrgb = "rgba8unorm-srgb",
-        /// `u8` elements with a scale of 1/255. As an output, it needs the device's `bgra8unorm-storage` feature.
-        Bgra8Unorm = "bgra8unorm",
-        /// `f32` elements in linear light. An output is a `bgra8unorm` texture that the kernel writes sRGB values to.
-        Bgra8UnormSrgb = "bgra8unorm-srgb",
-        /// `f16` elements.
-        Rgba16Float = "rgba16float",
-        /// `f32` elements.
-        Rgba32Float = "rgba32float",
-        /// One channel of `f32`.
-        R32Float = "r32float",
-        /// One channel of `f32`. Only for inputs, as are the other depth formats.
-        Depth16Unorm = "depth16unorm",
-        /// One channel of `f32`.
-        Depth24Plus = "depth24plus",
-        /// One channel of `f32`: the depth.
-        Depth24PlusStencil8 = "depth24plus-stencil8",
-        /// One channel of `f32`.
-        Depth32Float = "depth32float",
-        /// One channel of `f32`: the depth.
-        Depth32FloatStencil8 = "depth32float-stencil8",
-        /// One channel of `u8`, with a scale of 1/255. Only for inputs.
-        R8Unorm = "r8unorm",
-        /// One channel of `f16`. Only for inputs.
-        R16Float = "r16float",
-        /// Two channels of `u8`, with a scale of 1/255. Only for inputs.
-        Rg8Unorm = "rg8unorm",
-        /// Two channels of `f16`. Only for inputs.
-        Rg16Float = "rg16float",
-        /// Two channels of `f32`.
-        Rg32Float = "rg32float",
-    }
-}
+use crate::{Error, Result};
 
 named_enum! {
     /// How one channel fills the four of a colour texture.
@@ -55,33 +14,17 @@ named_enum! {
     }
 }
 
-impl TexelFormat {
-    pub(crate) fn channels(self) -> usize {
-        let letters = self.name().bytes().take_while(|letter| b"rgba".contains(letter));
-        letters.count().max(1)
-    }
-
-    pub(crate) fn is_srgb(self) -> bool {
-        self.name().ends_with("srgb")
-    }
-
-    /// Whether its elements are `u8`s, and not floats.
-    pub(crate) fn is_bytes(self) -> bool {
-        self.name().ends_with("8unorm")
-    }
-
-    /// The format of the storage texture that holds such an output, if there is one.
-    pub(crate) fn stored_as(self) -> Option<Self> {
-        match self {
-            Self::Rgba8Unorm | Self::Rgba8UnormSrgb => Some(Self::Rgba8Unorm),
-            Self::Bgra8Unorm | Self::Bgra8UnormSrgb => Some(Self::Bgra8Unorm),
-            Self::Rgba16Float | Self::Rgba32Float | Self::R32Float | Self::Rg32Float => Some(self),
-            _ => None,
-        }
-    }
+/// How a shader declares a texture. Each is a file of `shaders/texture/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Form {
+    Flat,
+    Layered,
+    Volume,
+    Multisampled,
+    External,
 }
 
-/// The format and size of a 2D texture, or of one of its mip levels.
+/// The format and size of a 2D or 3D texture, or of one of its mip levels.
 ///
 /// With the `wgpu` feature, `try_from` makes one from a `&wgpu::Texture`.
 ///
@@ -97,14 +40,37 @@ pub struct TextureInfo {
     pub(crate) format: TexelFormat,
     pub(crate) width: u32,
     pub(crate) height: u32,
+    /// Only a 3D texture has one.
+    pub(crate) depth: Option<u32>,
     pub(crate) layers: u32,
+    pub(crate) samples: u32,
+    pub(crate) is_external: bool,
     pub(crate) straight_alpha: bool,
 }
 
 impl TextureInfo {
     /// A texture of this format and size.
     pub fn new(format: TexelFormat, width: u32, height: u32) -> Self {
-        Self { format, width, height, layers: 1, straight_alpha: false }
+        let (depth, layers, samples) = (None, 1, 1);
+        Self { format, width, height, depth, layers, samples, is_external: false, straight_alpha: false }
+    }
+
+    /// WebGPU's external texture, which is a video's frame where it lies. It is read as `rgba8unorm`. The npm package
+    /// binds one, and so can whatever runs a [`Program`](crate::Program).
+    pub fn external(width: u32, height: u32) -> Self {
+        Self { is_external: true, ..Self::new(TexelFormat::Rgba8Unorm, width, height) }
+    }
+
+    /// A 3D texture, which is pooled along its depth too.
+    #[must_use]
+    pub fn with_depth(self, depth: u32) -> Self {
+        Self { depth: Some(depth), ..self }
+    }
+
+    /// A multisampled texture. Its `max`, `min`, `avg` or `sum` is over the samples of each texel too.
+    #[must_use]
+    pub fn with_samples(self, samples: u32) -> Self {
+        Self { samples, ..self }
     }
 
     /// An array texture, whose layers are pooled as a batch. A cube has six.
@@ -126,16 +92,17 @@ impl TextureInfo {
         Self { format, ..self }
     }
 
-    /// The mip level that is `level` below this one.
+    /// The mip level that is `level` below this one. Those of a multisampled or an external texture are of an ordinary one.
     #[must_use]
     pub fn mip_level(self, level: u32) -> Self {
-        let [width, height] = [self.width, self.height].map(|size| size.unbounded_shr(level).max(1));
-        Self { width, height, ..self }
+        let shrunk = |size: u32| size.unbounded_shr(level).max(1);
+        let like = if level > 0 { Self { samples: 1, is_external: false, ..self } } else { self };
+        Self { width: shrunk(self.width), height: shrunk(self.height), depth: self.depth.map(shrunk), ..like }
     }
 
     /// How many levels there are from this one down to 1x1, both included.
     pub fn mip_level_count(self) -> u32 {
-        self.width.max(self.height).max(1).ilog2() + 1
+        self.width.max(self.height).max(self.depth.unwrap_or(0)).max(1).ilog2() + 1
     }
 
     /// The format.
@@ -153,6 +120,21 @@ impl TextureInfo {
         self.height
     }
 
+    /// The depth in texels, if it is a 3D texture.
+    pub fn depth(self) -> Option<u32> {
+        self.depth
+    }
+
+    /// The number of samples in a texel.
+    pub fn samples(self) -> u32 {
+        self.samples
+    }
+
+    /// Whether it is an [`external`](Self::external) texture.
+    pub fn is_external(self) -> bool {
+        self.is_external
+    }
+
     /// The number of layers.
     pub fn layers(self) -> u32 {
         self.layers
@@ -165,29 +147,70 @@ impl TextureInfo {
 
     /// Whether it has the same texels as `other`, whatever their format and their alpha.
     pub(crate) fn has_size_of(self, other: Self) -> bool {
-        (self.width, self.height, self.layers) == (other.width, other.height, other.layers)
+        other == Self { format: other.format, straight_alpha: other.straight_alpha, ..self }
+    }
+
+    /// Its sizes along the axes that are pooled, outermost first.
+    pub(crate) fn sides(self) -> Vec<u32> {
+        self.depth.into_iter().chain([self.height, self.width]).collect()
+    }
+
+    /// Its depth, or its layers.
+    pub(crate) fn slices(self) -> u32 {
+        self.depth.unwrap_or(self.layers)
+    }
+
+    pub(crate) fn form(self) -> Form {
+        match self {
+            Self { is_external: true, .. } => Form::External,
+            Self { samples: 2.., .. } => Form::Multisampled,
+            Self { depth: Some(_), .. } => Form::Volume,
+            Self { layers: 2.., .. } => Form::Layered,
+            _ => Form::Flat,
+        }
+    }
+
+    pub(crate) fn validate(self) -> Result<()> {
+        let forms = [self.is_external, self.samples > 1, self.depth.is_some(), self.layers > 1];
+        let (field, reason) = match self.format {
+            _ if forms.into_iter().filter(|&is| is).count() > 1 => {
+                ("texture", "it can be only one of layered, 3D, multisampled and external")
+            }
+            _ if !(1..=16).contains(&self.samples) => ("samples", "a texel has 1 to 16"),
+            format if self.is_external && format != TexelFormat::Rgba8Unorm => {
+                ("format", "an external texture is read as rgba8unorm")
+            }
+            format if format.is_integer() && (self.samples > 1 || self.straight_alpha) => {
+                ("format", "a texture of integers is pooled with one sample, and with no alpha")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::tensor(field, reason))
     }
 
     /// The dense tensor with the same values, if each texel stood for this many channels.
     pub(crate) fn tensor(self, layout: Layout, channels: usize) -> TensorInfo {
-        let [layers, height, width] = [self.layers, self.height, self.width].map(|size| size as usize);
-        let shape = match layout {
-            Layout::ChannelsFirst => [layers, channels, height, width],
-            Layout::ChannelsLast => [layers, height, width, channels],
-        };
-        match self.format {
-            format if format.is_bytes() => {
-                TensorInfo::new(DType::U8, shape).with_quantization(Quantization::new(1.0 / 255.0, 0))
-            }
-            format if format.name().ends_with("16float") => TensorInfo::new(DType::F16, shape),
-            _ => TensorInfo::new(DType::F32, shape),
+        let mut shape: Vec<_> =
+            [self.layers].into_iter().chain(self.sides()).map(|size| size as usize).collect();
+        shape.insert(if layout == Layout::ChannelsLast { shape.len() } else { 1 }, channels);
+        match TensorInfo::new(self.format.dtype(), shape) {
+            // The mean of a texel's samples is no byte.
+            tensor if self.samples > 1 => tensor.with_dtype(DType::F32),
+            tensor if self.format.is_bytes() => tensor.with_quantization(Quantization::new(1.0 / 255.0, 0)),
+            tensor => tensor,
         }
     }
 }
 
 impl std::fmt::Display for TextureInfo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}x{} {}", self.width, self.height, self.format)?;
-        if self.layers == 1 { Ok(()) } else { write!(f, " in {} layers", self.layers) }
+        write!(f, "{}x{}", self.width, self.height)?;
+        self.depth.iter().try_for_each(|depth| write!(f, "x{depth}"))?;
+        match self.form() {
+            Form::Flat | Form::Volume => write!(f, " {}", self.format),
+            Form::Layered => write!(f, " {} in {} layers", self.format, self.layers),
+            Form::Multisampled => write!(f, " {} with {} samples", self.format, self.samples),
+            Form::External => write!(f, " external"),
+        }
     }
 }

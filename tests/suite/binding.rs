@@ -1,7 +1,10 @@
 //! Prepare, bind and record, on the caller's buffers.
 
-use wgpu_pooling::{Bindings, DType, Error, Job, Layout, Pool, Slot, Target, TensorInfo, TensorView, wgpu};
+use wgpu_pooling::{
+    Bindings, DType, Error, Job, Layout, Placement, Pool, Slot, Target, TensorInfo, TensorView, wgpu,
+};
 
+use crate::support::textures::refused;
 use crate::support::{data, download, gpu, open, reference, submit, upload};
 
 fn line_job(op: Pool, length: usize) -> Job {
@@ -124,6 +127,51 @@ fn scratch_is_told_checked_and_made_when_it_isnt_given() {
     ));
     submit(&gpu, |encoder| prepared.bind(bindings).unwrap().record(encoder));
     assert_eq!(download::<u8>(&gpu, &y), [7; 1024]);
+}
+
+#[test]
+fn a_job_that_is_prepared_for_an_arena_compiles_each_kernel_once() {
+    let gpu = gpu().with_target(Target::default());
+    let job = Job::forward(&Pool::max(17).stride(1), &TensorInfo::new(DType::U8, [1, 1, 48, 48])).unwrap();
+    let (arena, places) = (upload(&gpu, &[7; 8192]), [(Slot::Input, 1), (Slot::Output, 2307)]);
+    let placements = places.map(|(slot, offset)| Placement::new(slot, 0, 8192).with_byte_offset(offset));
+    let prepared = gpu.prepare_placed(&job, &placements).unwrap();
+    assert_eq!(gpu.cache_stats().misses, 2);
+    prepared
+        .bind(
+            places.iter().fold(Bindings::new(), |all, &(slot, offset)| all.with(slot, arena.slice(offset..))),
+        )
+        .unwrap();
+    assert_eq!(gpu.cache_stats().misses, 2);
+    gpu.prepare(&job).unwrap();
+    assert!(gpu.cache_stats().misses > 2, "separate buffers have the same kernels");
+    refused(gpu.prepare_placed(&job, &placements[..1]), "binding", "needs a buffer");
+}
+
+#[test]
+fn a_bound_job_takes_turns_between_buffers() {
+    let gpu = gpu();
+    let values: Vec<_> = (0..80_u8).map(f32::from).collect();
+    let [first, second] = [&values[..4], &values].map(|values| upload(&gpu, bytemuck::cast_slice(values)));
+    let [y, z] = [0, 1].map(|_| upload(&gpu, &[0; 8]));
+    let mut bound = gpu
+        .prepare(&line_job(Pool::max(2), 4))
+        .unwrap()
+        .bind(Bindings::new().input(&first).output(&y))
+        .unwrap();
+    let stats = gpu.cache_stats();
+    submit(&gpu, |encoder| {
+        bound.record(encoder);
+        bound.set_buffer(Slot::Input, second.slice(256..)).unwrap();
+        bound.set_buffer(Slot::Output, &z).unwrap();
+        refused(bound.set_buffer(Slot::Input, second.slice(4..)), "binding", "bind the job again");
+        refused(bound.set_buffer(Slot::Input, &y), "binding", "needs 16 bytes, and has 8");
+        refused(bound.set_buffer(Slot::Output, second.slice(256..)), "binding", "overlaps the input");
+        refused(bound.set_buffer(Slot::Indices, &y), "binding", "no buffer for it");
+        bound.record(encoder);
+    });
+    assert_eq!([download::<f32>(&gpu, &y), download(&gpu, &z)], [[1.0, 3.0], [65.0, 67.0]]);
+    assert_eq!(gpu.cache_stats(), stats);
 }
 
 #[test]

@@ -65,6 +65,37 @@ fn every_family_pools_random_tensors_of_either_layout_into_textures() {
 }
 
 #[test]
+fn a_painted_range_stretches_results_before_they_are_rounded() {
+    let (gpu, mask) = (gpu(), TensorInfo::new(DType::U8, [1, 1, 1, 12]));
+    let bytes = [0, 0, 0, 0, 0, 1, 0, 1, 1, 1, 1, 7];
+    let alpha = |job: &Job| job.clone().with_output_texture_as(Rgba8Unorm, Paint::Alpha).unwrap();
+    let alphas = |job: Job| paint(&gpu, &job, &bytes).into_iter().skip(3).step_by(4).collect::<Vec<_>>();
+    let feather = Job::forward(&Pool::avg([1, 3]), &mask).unwrap();
+    assert_eq!(alphas(alpha(&feather).with_painted_range(0, 1).unwrap()), [0, 85, 170, 255]);
+    assert_eq!(alphas(alpha(&feather).with_painted_range(1, 0).unwrap()), [255, 170, 85, 0]);
+    let opened =
+        Job::chain(&[Pool::new(wgpu_pooling::Reduce::Open, [1, 3]), Pool::avg([1, 3])], &mask).unwrap();
+    assert_eq!(alphas(alpha(&opened).with_painted_range(0, 1).unwrap()), [0, 0, 170, 255]);
+    let halves = feather
+        .clone()
+        .with_output_texture_as(Rgba16Float, Paint::Alpha)
+        .unwrap()
+        .with_painted_range(-1, 3)
+        .unwrap();
+    let got: Vec<_> =
+        decode(DType::F16, &paint(&gpu, &halves, &bytes)).into_iter().skip(3).step_by(4).collect();
+    assert!(
+        got.iter().zip([0.25, 1.0 / 3.0, 5.0 / 12.0, 1.0]).all(|(got, want)| (got - want).abs() < 3e-4),
+        "{got:?}"
+    );
+
+    refused(feather.clone().with_painted_range(0, 1), "tensor", "with an output texture");
+    for high in [0.0, f64::NAN, f64::INFINITY] {
+        refused(alpha(&feather).with_painted_range(0, high), "tensor", "must be finite, and differ");
+    }
+}
+
+#[test]
 fn a_mask_of_any_type_is_written_as_grey_or_as_alpha() {
     let gpu = gpu();
     for dtype in data::gpu_types() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
 use serde_json::json;
-use wgpu_pooling::{Backend, DType, ErrorKind, Peaks, Pool, Pyramid, Result};
+use wgpu_pooling::{Backend, DType, ErrorKind, Peaks, Pool, Pyramid, Result, RoiMethod, Rois};
 
 type Names = BTreeSet<String>;
 
@@ -67,7 +67,7 @@ const NAMED_VALUES: [(&str, &str); 10] = [
 
 #[test]
 fn typescript_has_the_librarys_names() {
-    let text = ["descriptor", "error", "peaks", "pooler", "tensor"]
+    let text = ["descriptor", "error", "peaks", "pooler", "rois", "tensor"]
         .map(|file| source(&format!("web/src/{file}.ts")));
     let text = text.concat();
     let union = |name: &str| {
@@ -85,6 +85,8 @@ fn typescript_has_the_librarys_names() {
     let interface = |start: &str| between(&text, &format!("export interface {start}"), "\n}");
     assert_eq!(keys(interface("Pool {")), keys_of(Pool::from_json));
     assert_eq!(keys(interface("Peaks {")), keys_of(Peaks::from_json));
+    assert_eq!(keys(interface("Rois {")), keys_of(Rois::from_json));
+    assert_eq!(union("RoiMethod"), all(RoiMethod::ALL));
     let pyramid = interface("Pyramid");
     assert_eq!(&keys(pyramid) | &quoted(pyramid), keys_of(Pyramid::from_json));
 }

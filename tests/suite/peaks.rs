@@ -32,16 +32,27 @@ fn on_cpu(job: &Job, bytes: &[u8]) -> Vec<u8> {
     output
 }
 
+/// All but the offsets are exact.
+#[track_caller]
+fn check_same(got: &PeakLists, want: &PeakLists, problem: &dyn std::fmt::Debug) {
+    assert!(listed(got) == listed(want), "{}\n{}\n{problem:?}", listed(got), listed(want));
+    for (got, want) in got.iter().zip(want.iter()) {
+        let is_near = |axis: usize| {
+            (got.offset[axis] - want.offset[axis]).abs() <= 1e-6 * want.offset[axis].abs().max(1.0)
+        };
+        assert!(
+            (got.batch, got.value) == (want.batch, want.value) && (0..3).all(is_near),
+            "{got:?}, not {want:?}: {problem:?}"
+        );
+    }
+}
+
 #[track_caller]
 fn check_bytes(job: &Job, bytes: &[u8], want: &PeakLists) {
     let got = PeakLists::from_bytes(job, bytes).unwrap();
-    assert!(
-        got.lists().map(Vec::from_iter).eq(want.lists().map(Vec::from_iter)),
-        "{}\n{}\n{job:?}",
-        listed(&got),
-        listed(want)
-    );
-    let (words, size) = (got.into_tensor(), 4 + job.input().dtype().size().div_ceil(4));
+    check_same(&got, want, &job);
+    let (words, element) = (got.into_tensor(), job.input().dtype().size().div_ceil(4));
+    let size = if format!("{job:?}").contains("subpixel: true") { 7 } else { 4 } + element;
     for row in words.as_slice::<u32>().unwrap().chunks(words.shape()[1]) {
         assert!(row[1 + size * row[0] as usize..].iter().all(|&word| word == 0), "{job:?}");
     }
@@ -97,6 +108,8 @@ fn pieces_and_slabs_find_the_same_peaks_as_the_whole() {
         (Peaks::new(5, 7).per_channel().minima(), vec![2, 3, 150, 70]),
         (Peaks::new(3, 20).per_channel().layout(Layout::ChannelsLast), vec![2, 200, 20, 3]),
         (Peaks::new(7, 30), vec![1, 2, 30_001]),
+        (Peaks::new(5, 200).subpixel(), vec![2, 3, 150, 70]),
+        (Peaks::new(3, 70).subpixel().per_channel(), vec![2, 3, 150, 70]),
     ];
     for (peaks, shape) in searches {
         let values = noise(&shape, 500);
@@ -106,7 +119,40 @@ fn pieces_and_slabs_find_the_same_peaks_as_the_whole() {
         let (bytes, dispatches) = on_device(&small, &job, bytemuck::cast_slice(&values));
         assert!(dispatches > 8, "{peaks:?} was not cut");
         check_bytes(&job, &bytes, &want);
-        assert_eq!(in_slabs.peaks_blocking(&peaks, &view).unwrap(), want);
+        check_same(&in_slabs.peaks_blocking(&peaks, &view).unwrap(), &want, &peaks);
+    }
+}
+
+#[test]
+fn a_subpixel_position_is_the_top_of_a_parabola_or_the_middle_of_a_plateau() {
+    let at = |number: usize| [(number / 20) as f32, (number % 20) as f32];
+    let hill: Vec<_> =
+        (0..240).map(at).map(|[y, x]| 9.0 - (y - 4.25).powi(2) - 0.5 * (x - 11.625).powi(2)).collect();
+    let spot: Vec<_> =
+        (0..240).map(at).map(|[y, x]| if (y - 6.0).hypot(x - 8.5) < 1.6 { 255_u8 } else { 0 }).collect();
+    for pooler in poolers() {
+        let find = |peaks: Peaks, view: TensorView<'_>| {
+            let found = pooler.peaks_blocking(&peaks.subpixel(), view).unwrap();
+            let position = found.subpixel_position(&found.iter().next().unwrap());
+            position.iter().map(|at| (at * 1e4).round() / 1e4).collect::<Vec<_>>()
+        };
+        let map = || TensorView::new(&hill, [12, 1, 20]).unwrap();
+        assert_eq!(find(Peaks::new(3, 1).axes([0, 2]), map()), [4.25, 0.0, 11.625]);
+        assert_eq!(find(Peaks::new([1, 3], 1).axes([0, 2]), map()), [4.0, 0.0, 11.625]);
+        assert_eq!(
+            find(Peaks::new(7, 1), TensorView::new(&spot, [1, 1, 12, 20]).unwrap()),
+            [0.0, 0.0, 6.0, 8.5]
+        );
+        let line =
+            |peaks, values: &[f32]| find(peaks, TensorView::new(values, [1, 1, values.len()]).unwrap())[2];
+        assert_eq!(line(Peaks::new(3, 1).minima(), &[4.0, 1.0, 2.0]), 1.25);
+        assert_eq!(line(Peaks::new(3, 1), &[-3e38, 3e38, 1e38]), 1.25);
+        for unmoved in
+            [[f32::NAN, 5.0, 4.0], [-1.0, 5.0, 4.0], [1.0, f32::INFINITY, 4.0], [f32::NEG_INFINITY, 5.0, 4.0]]
+        {
+            assert_eq!(line(Peaks::new(3, 1).nodata(-1), &unmoved), 1.0, "{unmoved:?}");
+        }
+        assert_eq!(line(Peaks::new(3, 1), &[5.0, 4.0]), 0.0);
     }
 }
 
@@ -258,10 +304,10 @@ fn every_back_end_leaves_out_nodata_and_what_has_no_weight() {
             .into_iter()
             .try_fold(TensorView::from_bytes(&bytes, info).unwrap(), TensorView::with_weights);
         let (input, uses_gpu) = (input.unwrap(), dtype.size() < 8 && number.is_multiple_of(7));
-        let want = listed(&reference().peaks_blocking(&peaks, input.clone()).unwrap());
+        let want = reference().peaks_blocking(&peaks, input.clone()).unwrap();
         for pooler in &poolers()[usize::from(!uses_gpu)..2] {
-            let got = listed(&pooler.peaks_blocking(&peaks, input.clone()).unwrap());
-            assert!(got == want, "{}: {peaks:?} of {input:?}", pooler.backend());
+            let got = pooler.peaks_blocking(&peaks, input.clone()).unwrap();
+            check_same(&got, &want, &(pooler.backend(), &peaks, input.info()));
         }
     }
 }

@@ -89,3 +89,35 @@ fn slots_in_one_buffer_get_writable_bindings_that_dont_overlap() {
     assert_eq!(bindings(512), [(0, 64, true), (512, 32, true)]);
     assert_eq!(bindings(64), [(0, 96, true)]);
 }
+
+#[test]
+fn a_prebuilt_programs_shaders_are_valid_and_far_shorter() {
+    let mask = TensorInfo::new(DType::U8, [1, 1, 480, 640]);
+    let steps =
+        [Pool::new(wgpu_pooling::Reduce::Open, 5), Pool::median(5), Pool::avg(31).stride(1), Pool::argmax(3)];
+    let jobs = [
+        Job::chain(&steps, &mask).unwrap(),
+        Job::peaks(&wgpu_pooling::Peaks::new(3, 9).subpixel(), &mask).unwrap(),
+    ];
+    for job in jobs {
+        let built: serde_json::Value =
+            serde_json::from_str(&Program::prebuild(&job, &Target::default(), None).unwrap()).unwrap();
+        assert_eq!(built["wgpuPooling"], env!("CARGO_PKG_VERSION"));
+        let (program, dispatches) =
+            (Program::new(&job, &Target::default()).unwrap(), built["dispatches"].as_array().unwrap());
+        assert_eq!(dispatches.len(), program.dispatches().len());
+        for (short, whole) in dispatches.iter().zip(program.dispatches()) {
+            let text = |number: &serde_json::Value| {
+                built["declarations"][number.as_u64().unwrap() as usize].as_str().unwrap()
+            };
+            let wgsl =
+                short["declarations"].as_array().unwrap().iter().map(text).collect::<Vec<_>>().join("\n");
+            let module = naga::front::wgsl::parse_str(&wgsl)
+                .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&wgsl)));
+            naga::valid::Validator::new(naga::valid::ValidationFlags::all(), Default::default())
+                .validate(&module)
+                .unwrap();
+            assert!(3 * wgsl.len() < 2 * whole.wgsl().len(), "{}", whole.name());
+        }
+    }
+}

@@ -4,7 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use fastrand::Rng;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use wgpu_pooling::{DeviceClass, Family, Job, Peaks, Pool, Program, Reduce, Target, TensorInfo, TexelFormat};
+use wgpu_pooling::{
+    DType, DeviceClass, Family, Job, Mipmaps, Peaks, Pool, Program, Reduce, RoiMethod, Rois, Target,
+    TensorInfo, TexelFormat, TextureInfo,
+};
 
 use crate::support::harness::Direction;
 use crate::support::{data, depth, draw};
@@ -107,16 +110,26 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
         let new = program.dispatches().iter().map(|dispatch| dispatch.wgsl());
         new.filter(|wgsl| shaders.insert(wgsl.clone())).for_each(|wgsl| translate(&wgsl));
     };
-    for (&format, &family) in
-        TexelFormat::ALL.iter().flat_map(|format| Family::ALL.iter().map(move |family| (format, family)))
-    {
+    let pairs =
+        TexelFormat::ALL.iter().flat_map(|format| Family::ALL.iter().map(move |family| (format, family)));
+    for (&format, &family) in depth::sample(pairs, 5) {
         let (op, input) = draw::texture_problem(&mut rng, family, format);
         let input = input.with_layers(rng.u32(1..3));
-        let base = if family == Family::Tiled { input.with_straight_alpha() } else { input };
-        let pyramid = Job::pyramid(Reduce::Avg, base, base.mip_level(1));
+        let is_integer = format.name().ends_with("int");
+        let base = if family == Family::Tiled && !is_integer { input.with_straight_alpha() } else { input };
+        let pyramid =
+            Job::pyramid(if is_integer { Reduce::Max } else { Reduce::Avg }, base, base.mip_level(1));
         let both = Job::min_max_pyramid(input, input.mip_level(1).with_format(TexelFormat::Rg32Float));
         let jobs = std::iter::once(Job::from_texture(&op, input).unwrap()).chain(pyramid).chain(both);
         jobs.for_each(|job| add(&job, Target::default().with_family(family)));
+    }
+    let flat = TextureInfo::new(TexelFormat::Rgba16Float, 75, 40);
+    for base in [flat.with_straight_alpha(), flat.with_layers(2), flat.with_depth(9), flat.with_samples(4)] {
+        add(&Job::pyramid(Reduce::Avg, base, base.mip_level(1)).unwrap(), Target::default());
+    }
+    for (&method, dtype) in RoiMethod::ALL.iter().zip([DType::F32, DType::F16].repeat(2)) {
+        let (features, boxes) = (TensorInfo::new(dtype, [1, 4, 9, 9]), TensorInfo::new(dtype, [3, 5]));
+        add(&Job::rois(&Rois::new(method, 2), &features, &boxes, None).unwrap(), Target::default());
     }
     for dtype in data::gpu_types() {
         let input = TensorInfo::new(dtype, [1, 3, 90, 90]);
@@ -124,10 +137,9 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
         for op in [Pool::median(3).as_filter().unwrap(), Pool::new(Reduce::Tophat, 3)] {
             add(&Job::forward(&op, &input).unwrap(), Target::default());
         }
-        let masked =
-            input.clone().with_weights(&TensorInfo::new(wgpu_pooling::DType::U8, [1, 1, 90, 90])).unwrap();
+        let masked = input.clone().with_weights(&TensorInfo::new(DType::U8, [1, 1, 90, 90])).unwrap();
         add(&Job::peaks(&Peaks::new(3, 5).nodata(1), &masked).unwrap(), Target::default());
-        add(&Job::peaks(&Peaks::new(7, 5).minima(), &input).unwrap(), Target::default());
+        add(&Job::peaks(&Peaks::new(7, 5).minima().subpixel(), &input).unwrap(), Target::default());
         add(
             &Job::forward(&Pool::avg(2), &input)
                 .unwrap()
@@ -135,6 +147,11 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
                 .unwrap(),
             Target::default(),
         );
+    }
+    // These are the bits of COPY_DST and RENDER_ATTACHMENT.
+    for (&format, usage) in TexelFormat::ALL.iter().flat_map(|format| [(format, 2), (format, 16)]) {
+        let mipmaps = Mipmaps::new(flat.with_format(format), 2, usage, Some(Reduce::Max));
+        shaders.extend(mipmaps.ok().flatten().and_then(|mipmaps| mipmaps.wgsl()));
     }
     let signed: BTreeSet<_> =
         shaders.iter().flat_map(|wgsl| functions_with_signed_arithmetic(wgsl)).collect();
@@ -158,12 +175,16 @@ fn every_family_type_reduction_and_fragment_is_valid_and_translates() {
         assert_eq!(kinds.contains(&format!("gather gradient {dtype}")), dtype.is_float());
     }
 
-    // Only buffers that are shared between slots need the one that is left out; `binding` has those.
+    // Only buffers that are shared between slots need the first that is left out; `binding` has those. Only browsers have the other.
     let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders")).unwrap();
     for file in folders.flat_map(|folder| std::fs::read_dir(folder.unwrap().path()).unwrap()) {
         let path = file.unwrap().path();
         let text = std::fs::read_to_string(&path).unwrap();
         let used = shaders.iter().any(|wgsl| wgsl.contains(text.lines().next().unwrap()));
-        assert!(used || path.ends_with("words_atomic.wgsl"), "no kernel has {}", path.display());
+        assert!(
+            used || path.ends_with("words_atomic.wgsl") || path.ends_with("load_external.wgsl"),
+            "no kernel has {}",
+            path.display()
+        );
     }
 }

@@ -5,7 +5,7 @@ use wgpu_pooling::TexelFormat::*;
 use wgpu_pooling::wgpu::{self, TextureUsages};
 use wgpu_pooling::{
     Bindings, CpuPrepared, DType, DeviceClass, Family, GpuPooler, Job, Layout, Pool, Reduce, Resource, Slot,
-    Target, TensorView, TexelFormat, TextureInfo,
+    Target, TensorView, TexelFormat, TextureInfo, Window,
 };
 
 use crate::support::draw::{self, setting};
@@ -70,6 +70,141 @@ fn reduce_kernels_pool_random_textures() {
 }
 
 #[test]
+fn every_family_pools_random_volumes_and_textures_of_integers() {
+    let integers: Vec<_> = TexelFormat::ALL
+        .iter()
+        .filter(|format| format.name().ends_with("int") && **format != Rgb10a2Uint)
+        .collect();
+    for number in depth::sample(0..288 * setting("POOLING_SCALE") as usize, 11) {
+        let mut rng = Rng::with_seed(setting("POOLING_SEED") << 40 | 9 << 32 | number as u64);
+        let (family, rank) = (Family::ALL[number % 4], 2 + number / 4 % 2);
+        let format =
+            if rank == 3 && rng.bool() { *rng.choice(&FORMATS).unwrap() } else { *integers[number / 8 % 18] };
+        let (op, info) = draw::texture_problem_in(&mut rng, family, format, rank);
+        let (gpu, into_texture) = (forced(*rng.choice(DeviceClass::ALL).unwrap(), family), rng.bool());
+        // A sum that is written to a texture saturates in its format, and no longer has the reference's type.
+        check(
+            &gpu,
+            &mut rng,
+            &op,
+            info,
+            into_texture && Job::from_texture(&op, info).unwrap().output().dtype() == textures::dtype(format),
+        );
+    }
+}
+
+#[test]
+fn packed_formats_give_each_of_their_channels() {
+    let gpu = gpu();
+    let texels: [(_, u32, &[f32]); 4] = [
+        (Rg11b10Ufloat, 0x3c0 | 0x420 << 11 | 0x1c0 << 22, &[1.0, 3.0, 0.5]),
+        (Rgb9e5Ufloat, 256 | 384 << 9 | 64 << 18 | 17 << 27, &[2.0, 3.0, 0.5]),
+        (Rgb10a2Unorm, 1023 | 341 << 10 | 1 << 30, &[1.0, 1.0 / 3.0, 0.0, 1.0 / 3.0]),
+        (Rgb10a2Uint, 1023 | 341 << 10 | 2 << 30, &[1023.0, 341.0, 0.0, 2.0]),
+    ];
+    for (format, texel, want) in texels {
+        let got = seen(&gpu, &textures::input(&gpu, TextureInfo::new(format, 1, 1), &texel.to_le_bytes()));
+        assert!(
+            got.len() == want.len() && got.iter().zip(want).all(|(a, b)| (a - b).abs() < 1e-6),
+            "{format}: {got:?}"
+        );
+    }
+}
+
+#[test]
+fn a_multisampled_texture_is_pooled_over_its_samples_too() {
+    let (gpu, mut rng) = (gpu(), Rng::with_seed(8));
+    let info = TextureInfo::new(Depth32Float, 21, 10).with_samples(4);
+    let drawn: Vec<_> = (0..21 * 10 * 4).map(|_| rng.f32()).collect();
+    let texture = textures::input(&gpu, info, bytemuck::cast_slice(&drawn));
+    assert_eq!(TextureInfo::try_from(&texture), Ok(info));
+    let of_samples = |reduce, window: [u32; 2]| {
+        let op = Pool::new(reduce, [window[0], window[1], 4]);
+        data::values(
+            &reference()
+                .run_blocking(&op, TensorView::new(&drawn, [1, 1, 10, 21, 4]).unwrap())
+                .unwrap()
+                .values,
+        )
+    };
+    for reduce in [Reduce::Max, Reduce::Min, Reduce::Avg, Reduce::Sum] {
+        let (job, output) =
+            (Job::from_texture(&Pool::new(reduce, [2, 3]), info).unwrap(), upload(&gpu, &[0; 4 * 35]));
+        run(&gpu, &job, Bindings::new().input(&texture).output(&output));
+        let got = decode(DType::F32, &download(&gpu, &output));
+        assert!(
+            got.iter().zip(of_samples(reduce, [2, 3])).all(|(got, want)| (got - want).abs() < 1e-5),
+            "{reduce}"
+        );
+    }
+    let first = info.mip_level(1).with_format(Rg32Float);
+    let pyramid = textures::pyramid(&gpu, first);
+    run(&gpu, &Job::min_max_pyramid(info, first).unwrap(), Bindings::new().input(&texture).output(&pyramid));
+    let ends = [Reduce::Min, Reduce::Max].map(|reduce| of_samples(reduce, [10, 21])[0]);
+    assert_eq!(decode(DType::F32, &textures::read(&gpu, &pyramid, 3)), ends);
+
+    refused(Job::from_texture(&Pool::median(3), info), "descriptor", "max, min, avg or sum");
+    refused(Job::from_texture(&Pool::argmax(2), info), "descriptor", "indices");
+    let plain = gpu.prepare(&Job::from_texture(&Pool::max(2), info.with_samples(1)).unwrap()).unwrap();
+    let output = upload(&gpu, &[0; 200]);
+    refused(plain.bind(Bindings::new().input(&texture).output(&output)), "binding", "with 4 samples");
+}
+
+#[test]
+fn a_volume_keeps_its_depth_and_gives_the_least_and_the_most_of_each_brick() {
+    let (gpu, mut rng) = (gpu(), Rng::with_seed(9));
+    for format in [R8Unorm, R16Sint, R32Float] {
+        let info = TextureInfo::new(format, 24, 16).with_depth(32);
+        let texels: Vec<_> =
+            (0..24 * 16 * 32 * textures::dtype(format).size()).map(|_| rng.u8(..) & 0xbf).collect();
+        let texture = textures::input(&gpu, info, &texels);
+        assert_eq!(TextureInfo::try_from(&texture), Ok(info));
+        let bricks = gpu.create_texture(info.mip_level(3).with_format(Rg32Float), 3).unwrap();
+        run(
+            &gpu,
+            &Job::min_max_pyramid(info, bricks.info()).unwrap(),
+            Bindings::new().input(&texture).output(&bricks),
+        );
+
+        let values = seen(&gpu, &texture);
+        for (level, size) in [(0, [4, 2, 3]), (2, [1; 3])] {
+            let [lows, highs] = [Reduce::Min, Reduce::Max].map(|reduce| {
+                let volume = TensorView::new(&values, [1, 1, 32, 16, 24]).unwrap();
+                data::values(
+                    &reference().run_blocking(&Pool::new(reduce, Window::area(size)), volume).unwrap().values,
+                )
+            });
+            let (got, want) =
+                (decode(DType::F32, &textures::read(&gpu, bricks.raw(), level)), lows.into_iter().zip(highs));
+            assert_eq!(got.len(), 2 * want.len());
+            // A byte's real value is the device's own.
+            assert!(
+                got.chunks(2)
+                    .zip(want)
+                    .all(|(got, want)| (got[0] - want.0).abs().max((got[1] - want.1).abs()) < 1e-7),
+                "{format}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_no_texture_can_be_or_hold_is_refused_by_name() {
+    let labels = TextureInfo::new(R16Uint, 8, 8);
+    let job = |info| Job::from_texture(&Pool::max(2), info);
+    refused(job(labels.with_depth(4).with_layers(2)), "tensor", "only one of layered, 3D");
+    refused(job(labels.with_samples(4)), "tensor", "integers");
+    assert!(job(labels).unwrap().with_output_texture(R32Uint).is_ok());
+    refused(job(labels).unwrap().with_output_texture(R32Sint), "tensor", "plain integers of its sign");
+    refused(
+        job(labels.with_format(R8Unorm)).unwrap().with_output_texture(R32Uint),
+        "tensor",
+        "plain integers",
+    );
+    refused(gpu().check(&job(TextureInfo::external(8, 8)).unwrap()), "tensor", "external");
+}
+
+#[test]
 fn a_job_that_is_cut_into_pieces_reads_and_writes_the_right_texels() {
     let gpu = gpu().with_target(Target::default().with_max_storage_buffer_binding_size(4096));
     let mut rng = Rng::with_seed(1);
@@ -86,13 +221,8 @@ fn a_job_that_is_cut_into_pieces_reads_and_writes_the_right_texels() {
     }
 }
 
-/// The real values that the kernels see in a texture, texel by texel.
 fn seen(gpu: &GpuPooler, texture: &wgpu::Texture) -> Vec<f32> {
-    let op = Pool::max(1).layout(Layout::ChannelsLast).output_type(DType::F32);
-    let job = Job::from_texture(&op, texture.try_into().unwrap()).unwrap();
-    let output = upload(gpu, &vec![0; job.output().buffer_size() as usize]);
-    run(gpu, &job, Bindings::new().input(texture).output(&output));
-    download(gpu, &output)
+    textures::seen(gpu, texture.try_into().unwrap(), texture, 0)
 }
 
 #[test]
@@ -221,9 +351,9 @@ fn jobs_that_textures_cant_do_are_refused_by_name() {
     let info = TextureInfo::new(Rgba8Unorm, 8, 8);
     let job = |op: Pool| Job::from_texture(&op, info).unwrap();
     refused(
-        TexelFormat::try_from(wgpu::TextureFormat::Rg8Uint),
+        TexelFormat::try_from(wgpu::TextureFormat::Stencil8),
         "tensor",
-        "Rg8Uint is not one of rgba8unorm",
+        "Stencil8 is not one of rgba8unorm",
     );
     refused(job(Pool::max(2)).with_output_texture(R8Unorm), "tensor", "r8unorm can only be an input");
     refused(
@@ -242,7 +372,7 @@ fn jobs_that_textures_cant_do_are_refused_by_name() {
     for job in [pyramid, view] {
         refused(job.with_output_texture(Rgba8Unorm), "tensor", "the job has one already");
     }
-    refused("r8uint".parse::<TexelFormat>(), "tensor", "\"r8uint\" is not one of");
+    refused("stencil8".parse::<TexelFormat>(), "tensor", "\"stencil8\" is not one of");
     refused(Job::from_texture(&Pool::max([2, 2, 2]), info), "descriptor", "window");
     refused(CpuPrepared::new(&job(Pool::max(2))), "tensor", "it is a texture, and the CPU back end");
     refused(job(Pool::max(2)).region(&[0..1, 0..1, 0..1, 0..1]), "tensor", "it is a texture");

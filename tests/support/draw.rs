@@ -86,13 +86,23 @@ pub fn axes_problem(rng: &mut Rng, types: &[DType], most: usize, direction: Dire
 
 /// A valid 2D operation whose window suits `family`, and a texture for it.
 pub fn texture_problem(rng: &mut Rng, family: Family, format: TexelFormat) -> (Pool, TextureInfo) {
+    texture_problem_in(rng, family, format, 2)
+}
+
+pub fn texture_problem_in(
+    rng: &mut Rng,
+    family: Family,
+    format: TexelFormat,
+    rank: usize,
+) -> (Pool, TextureInfo) {
     loop {
-        let (mut op, sizes) = window(rng, family, 2);
-        let input = TextureInfo::new(format, sizes[1] as u32, sizes[0] as u32);
+        let (mut op, sizes) = window(rng, family, rank);
+        let input = TextureInfo::new(format, sizes[rank - 1] as u32, sizes[rank - 2] as u32);
+        let input = if rank == 3 { input.with_depth(sizes[0] as u32) } else { input };
         op["layout"] = json!(pick(rng, Layout::ALL).name());
         options(rng, &mut op, textures::dtype(format), Direction::Forward);
         let op = Pool::from_json(&op.to_string()).unwrap();
-        if sizes[0] * sizes[1] < 20_000
+        if sizes.iter().product::<usize>() < 20_000
             && Job::from_texture(&op, input).is_ok_and(|job| job.check_gpu_supports().is_ok())
         {
             return (op, input);
@@ -107,7 +117,8 @@ pub fn peaks_problem(rng: &mut Rng, dtype: DType) -> (Peaks, TensorInfo) {
     let window: Vec<_> = (0..rank).map(|_| pick(rng, &[1, 3, 3, 3, 5, 11])).collect();
     let mut peaks = Peaks::new(window, pick(rng, &[1, 2, 10, 100, 700])).layout(layout);
     type Setter<'a> = &'a dyn Fn(Peaks, &mut Rng) -> Peaks;
-    let options: [Setter<'_>; 4] = [
+    let options: [Setter<'_>; 5] = [
+        &|peaks, _| peaks.subpixel(),
         &|peaks, _| peaks.minima(),
         &|peaks, _| peaks.per_channel(),
         &|peaks, rng| peaks.threshold(pick(rng, &[-1.0, 0.0, 0.5, 3.9])),

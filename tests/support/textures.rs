@@ -15,7 +15,14 @@ pub fn dtype(format: TexelFormat) -> DType {
             DType::U8
         }
         TexelFormat::Rgba16Float | TexelFormat::R16Float | TexelFormat::Rg16Float => DType::F16,
-        _ => DType::F32,
+        TexelFormat::Rgb10a2Uint => DType::U16,
+        _ => match format.name().trim_start_matches(['r', 'g', 'b', 'a']).split_at(1) {
+            (_, rest) if !rest.ends_with("int") => DType::F32,
+            ("8", rest) => format!("{}8", rest[..1].replace('s', "i")).parse().unwrap(),
+            (first, rest) => {
+                format!("{}{first}{}", rest[1..2].replace('s', "i"), &rest[..1]).parse().unwrap()
+            }
+        },
     }
 }
 
@@ -26,15 +33,16 @@ pub fn channels(format: TexelFormat) -> usize {
 
 /// The tensor that a texture stands for, on elements that are stored texel by texel.
 pub fn tensor(info: TextureInfo, layout: Layout) -> TensorInfo {
-    let (height, width, channels) = (info.height() as usize, info.width() as usize, channels(info.format()));
-    let layers = info.layers() as usize;
-    let tensor = match layout {
-        Layout::ChannelsLast => TensorInfo::new(dtype(info.format()), [layers, height, width, channels]),
-        _ => TensorInfo::new(dtype(info.format()), [layers, channels, height, width]).with_strides(
-            [height * width * channels, 1, width * channels, channels].map(|stride| stride as u64),
-        ),
-    };
-    if tensor.dtype() == DType::U8 {
+    let (channels, dtype) = (channels(info.format()), dtype(info.format()));
+    let sides = [Some(info.layers()), info.depth(), Some(info.height()), Some(info.width())];
+    let mut shape: Vec<_> = sides.into_iter().flatten().map(|size| size as usize).chain([channels]).collect();
+    let mut strides = TensorInfo::new(dtype, shape.clone()).strides().to_vec();
+    if layout == Layout::ChannelsFirst {
+        shape[1..].rotate_right(1);
+        strides[1..].rotate_right(1);
+    }
+    let tensor = TensorInfo::new(dtype, shape).with_strides(strides);
+    if info.format().name().ends_with("8unorm") {
         tensor.with_quantization(Quantization::new(1.0 / 255.0, 0))
     } else {
         tensor
@@ -52,11 +60,15 @@ pub fn create(
         size: wgpu::Extent3d {
             width: info.width(),
             height: info.height(),
-            depth_or_array_layers: info.layers(),
+            depth_or_array_layers: info.depth().unwrap_or(info.layers()),
         },
         mip_level_count,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
+        sample_count: info.samples(),
+        dimension: if info.depth().is_some() {
+            wgpu::TextureDimension::D3
+        } else {
+            wgpu::TextureDimension::D2
+        },
         format: info.format().into(),
         usage,
         view_formats: &[],
@@ -79,10 +91,11 @@ pub fn pyramid(gpu: &GpuPooler, info: TextureInfo) -> wgpu::Texture {
     create(gpu, info, info.mip_level_count(), OUTPUT_USAGE)
 }
 
-/// A texture with these texels. Depth is given as `f32`, and drawn.
+/// A texture with these texels. Depth is given as `f32`, with the samples of a texel side by side, and drawn.
 pub fn input(gpu: &GpuPooler, info: TextureInfo, bytes: &[u8]) -> wgpu::Texture {
     if TextureFormat::from(info.format()).has_depth_aspect() {
-        return draw_depth(gpu, info, &input(gpu, info.with_format(TexelFormat::R32Float), bytes));
+        let depths = TextureInfo::new(TexelFormat::R32Float, info.width() * info.samples(), info.height());
+        return draw_depth(gpu, info, &input(gpu, depths, bytes));
     }
     let texture = create(gpu, info, 1, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
     write(gpu, &texture, bytes);
@@ -132,6 +145,15 @@ pub fn run(gpu: &GpuPooler, job: &Job, bindings: Bindings<'_>) -> Vec<Family> {
     prepared.dispatches().iter().map(|dispatch| dispatch.family()).collect()
 }
 
+/// The real values that the kernels see in one level of a texture, texel by texel.
+pub fn seen(gpu: &GpuPooler, info: TextureInfo, texture: &wgpu::Texture, level: u32) -> Vec<f32> {
+    let op = Pool::max(1).layout(Layout::ChannelsLast).output_type(DType::F32);
+    let job = Job::from_texture(&op, info.mip_level(level)).unwrap();
+    let output = super::upload(gpu, &vec![0; job.output().buffer_size() as usize]);
+    run(gpu, &job, Bindings::new().input(wgpu_pooling::Resource::mip_level(texture, level)).output(&output));
+    download(gpu, &output)
+}
+
 pub fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
     bytes.chunks(dtype.size()).map(|element| data::decode(dtype, element)).collect()
 }
@@ -161,14 +183,14 @@ const DRAW_DEPTH: &str = "
     @vertex fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4<f32> {
         return vec4(f32(corner & 1u) * 4.0 - 1.0, f32(corner >> 1u) * 4.0 - 1.0, 0.0, 1.0);
     }
-    @fragment fn depth(@builtin(position) at: vec4<f32>) -> @builtin(frag_depth) f32 {
-        return textureLoad(depths, vec2<u32>(at.xy), 0).x;
+    @fragment fn depth(@builtin(position) at: vec4<f32>, @builtin(sample_index) sample: u32) -> @builtin(frag_depth) f32 {
+        return textureLoad(depths, vec2(u32(at.x) * SAMPLES + sample, u32(at.y)), 0).x;
     }";
 
 fn draw_depth(gpu: &GpuPooler, info: TextureInfo, depths: &wgpu::Texture) -> wgpu::Texture {
     let device = gpu.device();
     let texture = create(gpu, info, 1, TextureUsages::TEXTURE_BINDING | TextureUsages::RENDER_ATTACHMENT);
-    let source = wgpu::ShaderSource::Wgsl(DRAW_DEPTH.into());
+    let source = wgpu::ShaderSource::Wgsl(format!("const SAMPLES = {}u;{DRAW_DEPTH}", info.samples()).into());
     let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     let (entry_point, compilation_options) = (None, wgpu::PipelineCompilationOptions::default());
     let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -189,7 +211,7 @@ fn draw_depth(gpu: &GpuPooler, info: TextureInfo, depths: &wgpu::Texture) -> wgp
             bias: Default::default(),
         }),
         primitive: Default::default(),
-        multisample: Default::default(),
+        multisample: wgpu::MultisampleState { count: info.samples(), ..Default::default() },
         multiview_mask: None,
         cache: None,
     });

@@ -32,6 +32,14 @@ for (const [number, { file, feature }] of MODULES.entries()) {
   );
 }
 buildSync({ ...script, format: "esm", entryPoints: ["src/index.ts"], outfile: "dist/index.js" });
+const define = { VERSION: JSON.stringify(JSON.parse(readFileSync("package.json", "utf8")).version) };
+buildSync({
+  ...script,
+  format: "esm",
+  define,
+  entryPoints: ["src/runtime/index.ts"],
+  outfile: "dist/runtime/index.js",
+});
 
 // The inline entry isn't bundled, so that it and the usual one are the same instance of the package.
 buildSync({ format: "esm", entryPoints: ["src/inline/index.ts"], outdir: "dist/inline" });
@@ -41,7 +49,7 @@ buildSync({ ...script, format: "esm", entryPoints: inlined, outdir: "dist/inline
 const declarations = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--outDir", "dist"];
 await run("node", ["node_modules/typescript/bin/tsc", ...declarations]);
 // TypeScript has WebGPU's types from version 6. package.json sends earlier versions here.
-for (const folder of ["dist", "dist/inline"]) {
+for (const folder of ["dist", "dist/inline", "dist/runtime"]) {
   writeFileSync(
     join(folder, "typescript5.d.ts"),
     '/// <reference types="@webgpu/types" />\nexport * from "./index.js";\n',
@@ -50,7 +58,8 @@ for (const folder of ["dist", "dist/inline"]) {
 for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(join("..", licence), join("dist", licence));
 
 const gzipped = (file: string): number => gzipSync(readFileSync(join("dist", file)), { level: 9 }).length;
-if (!testing) console.error(`Gzipped, index.js has ${gzipped("index.js")} bytes.`);
+if (!testing)
+  console.error(`Gzipped, index.js has ${gzipped("index.js")} bytes, and the runtime ${gzipped("runtime/index.js")}.`);
 for (const { file, limit = Infinity } of testing ? [] : MODULES) {
   const total = gzipped("index.js") + gzipped(file);
   console.error(`With ${file}, a page fetches ${total}.`);

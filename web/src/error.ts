@@ -60,3 +60,8 @@ export class PoolingError extends Error {
     this.limit = options?.limit;
   }
 }
+
+/** @internal As the crate refuses what a slot is bound to. */
+export function refusal(slot: string, reason: string): PoolingError {
+  return new PoolingError("binding", `cannot bind ${slot}: ${reason}`, { kind: "invalid", field: slot });
+}

@@ -1,4 +1,5 @@
 import type { PerAxis, Pool } from "./descriptor.js";
+import type { Rois } from "./rois.js";
 import { ask, toJson } from "./wasm.js";
 
 /** A `torch.nn` pooling module and its arguments. */
@@ -32,6 +33,18 @@ export interface OnnxNode {
   readonly indices?: boolean;
 }
 
+/** An ONNX node that pools regions of interest, and its attributes. */
+export interface OnnxRoiNode {
+  readonly op: "RoiAlign" | "MaxRoiPool";
+  readonly mode?: "avg" | "max";
+  readonly coordinate_transformation_mode?: "half_pixel" | "output_half_pixel";
+  readonly output_height?: number;
+  readonly output_width?: number;
+  readonly sampling_ratio?: number;
+  readonly spatial_scale?: number;
+  readonly pooled_shape?: readonly number[];
+}
+
 /** A WebNN pooling operation and its `MLPool2dOptions`. */
 export interface WebNnOperation {
   readonly op: "averagePool2d" | "l2Pool2d" | "maxPool2d";
@@ -55,6 +68,11 @@ export function fromPyTorch(module: PyTorchModule, inputShape: readonly number[]
 /** The descriptor that does what this ONNX node does to an input of this shape. */
 export function fromOnnx(node: OnnxNode, inputShape: readonly number[]): Pool {
   return ask((wasm) => wasm.fromFramework("onnx", toJson(node), toJson(inputShape)));
+}
+
+/** The descriptor that does what this `RoiAlign` or `MaxRoiPool` node does. */
+export function roisFromOnnx(node: OnnxRoiNode): Rois {
+  return ask((wasm) => wasm.roisFromOnnx(toJson(node)));
 }
 
 /** The descriptor that does what this WebNN operation does to an input of this shape. */

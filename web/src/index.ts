@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 export type * from "./descriptor.js";
 export { type ErrorCode, type ErrorKind, PoolingError } from "./error.js";
 export * from "./frameworks.js";
@@ -6,11 +8,14 @@ export { type CacheStats, GpuPooler, type GpuPoolerOptions, type GpuResult } fro
 export type { UploadImageOptions } from "./gpu/images.js";
 export type { MipmapOptions } from "./gpu/mipmaps.js";
 export type { Bindings, Prepared, Resource } from "./gpu/prepared.js";
+export type { Elements } from "./gpu/ranges.js";
 export type { GpuIndices, GpuTensor } from "./gpu/tensor.js";
-export type { Texels } from "./gpu/textures.js";
+export type { OwnedTexture } from "./gpu/textures.js";
+export type { Texels } from "./gpu/views.js";
 export {
   asFilter,
   Job,
+  type JobDescription,
   keptTaps,
   NO_INDEX,
   outputShape,
@@ -34,13 +39,17 @@ export {
   type Dispatch,
   type Family,
   type Placement,
+  type Prebuilt,
   type Program,
+  prebuild,
   type Target,
   type TextureBinding,
 } from "./program.js";
+export type { RoiMethod, Rois } from "./rois.js";
 export {
   type Convention,
   type DType,
+  type OnnxTensor,
   type Output,
   slice,
   type Tensor,

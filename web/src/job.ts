@@ -1,6 +1,7 @@
 import type { Footprint, Pool, Reduce } from "./descriptor.js";
 import { PoolingError } from "./error.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
+import type { Rois } from "./rois.js";
 import { type Described, infoOf, type Tensor, type TensorInfo } from "./tensor.js";
 import { type Paint, type TexelFormat, type TextureInfo, textureInfoOf } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
@@ -9,7 +10,7 @@ import { ask, toJson } from "./wasm.js";
 export const NO_INDEX = 0xffffffff;
 
 /** The part that a buffer or a texture plays in a job. Unpool's values are its `input`. */
-export type Slot = "input" | "weights" | "gradient" | "indices" | "output" | "scratch";
+export type Slot = "input" | "weights" | "gradient" | "indices" | "boxes" | "output" | "scratch";
 
 /** One window along one spatial axis. */
 export interface WindowSide {
@@ -53,6 +54,7 @@ export interface JobRequest {
     | "pyramid"
     | "minMaxPyramid"
     | "peaks"
+    | "rois"
     | "levels";
   readonly op: string;
   /** The steps of a chain after its first, likewise. */
@@ -62,7 +64,10 @@ export interface JobRequest {
   readonly firstLevel?: TextureInfo;
   readonly outputFormat?: TexelFormat;
   readonly paint?: Paint | undefined;
+  readonly paintedRange?: readonly [low: number, high: number];
   readonly levels?: number;
+  readonly boxes?: TensorInfo;
+  readonly batchIndices?: TensorInfo | undefined;
   readonly gradient?: TensorInfo;
   readonly shape?: readonly number[];
   readonly savedIndices?: boolean;
@@ -111,6 +116,12 @@ export type PeaksJob = Job & {
   readPeaks(output: Tensor): Peak[][];
 };
 
+/** What it takes to bind a job, which a prebuilt program tells too. */
+export type JobDescription = Pick<
+  Job,
+  "axes" | "output" | "outputTexture" | "bufferSizes" | "tensors" | "writesIndices"
+>;
+
 /** An operation, its direction and its tensors' descriptions, known to be valid. It needs no device. */
 export class Job {
   /** The axes that are pooled, in the order of the descriptor's per-axis values. */
@@ -121,17 +132,21 @@ export class Job {
   readonly outputTexture: TextureInfo | undefined;
   /** How many bytes each slot that the job uses needs. A prepared job tells the scratch's. */
   readonly bufferSizes: Readonly<Partial<Record<Slot, number>>>;
+  /** The tensor in each of those slots. */
+  readonly tensors: Readonly<Partial<Record<Slot, TensorInfo>>>;
+  /** Whether its `indices` are a result. */
+  readonly writesIndices: boolean;
   /** @internal */
   readonly request: JobRequest;
 
   private constructor(request: JobRequest) {
     const json = toJson(request);
-    const described = ask<Pick<Job, "axes" | "output" | "outputTexture" | "bufferSizes">>((wasm) =>
-      wasm.describeJob(json),
-    );
+    const described = ask<JobDescription>((wasm) => wasm.describeJob(json));
     this.axes = described.axes;
     this.output = described.output;
-    this.outputTexture = described.outputTexture ?? undefined;
+    this.outputTexture = described.outputTexture;
+    this.tensors = described.tensors;
+    this.writesIndices = described.writesIndices;
     this.bufferSizes = described.bufferSizes;
     // A copy, so that the caller's arrays can change without changing the job.
     this.request = JSON.parse(json) as JobRequest;
@@ -162,17 +177,32 @@ export class Job {
 
   /**
    * Finds the peaks of `input`. The output is `u32` words, in a row for each list. A row begins with the number
-   * of peaks, and each peak is then its x, y, z, channel and the bits of its element.
+   * of peaks, and each peak is then its x, y, z, channel and the bits of its element. A `subpixel` search adds three
+   * `f32` offsets, along x, y and z.
    */
   static peaks(peaks: Peaks, input: Described): PeaksJob {
     const info = infoOf(input);
     const job = new Job({ call: "peaks", op: toJson(peaks), input: info });
+    const search = { ...peaks };
     const readPeaks = (output: Tensor) =>
-      listsOf({ data: output?.data, shape: job.output.shape }, info.dtype) as Peak[][];
+      listsOf({ data: output?.data, shape: job.output.shape }, info.dtype, search) as Peak[][];
     return Object.assign(job, { readPeaks });
   }
 
-  /** Pools a 2D texture into a tensor with a batch item for each layer. Channels are pooled independently, but see `straightAlpha`. */
+  /**
+   * Pools each of `boxes` in the 2D `features`. A box is a row of `f32` or `f16`: its batch item, and then `x1, y1, x2, y2`.
+   * Rows of just the corners take their items from `batchIndices`, which are bound as `indices`. A batch of one needs none.
+   */
+  static rois(rois: Rois, features: Described, boxes: Described, batchIndices?: Described): Job {
+    const tensors = {
+      input: infoOf(features),
+      boxes: infoOf(boxes),
+      batchIndices: batchIndices && infoOf(batchIndices),
+    };
+    return new Job({ call: "rois", op: toJson(rois), ...tensors });
+  }
+
+  /** Pools a 2D or 3D texture into a tensor with a batch item for each layer. Channels are pooled independently, but see `straightAlpha`. */
   static fromTexture(op: Pool, input: TextureInfo): Job {
     return new Job({ call: "texture", op: toJson(op), texture: textureInfoOf(input) });
   }
@@ -206,11 +236,16 @@ export class Job {
   }
 
   /**
-   * Makes a forward job in 2D write a storage texture of this format. It has as many channels as the input, or
+   * Makes a forward job in 2D or 3D write a storage texture of this format. It has as many channels as the input, or
    * four for three. With `paint`, it has four for one.
    */
   withOutputTexture(format: TexelFormat | GPUTextureFormat, paint?: Paint): TextureJob {
     return new Job({ ...this.request, outputFormat: String(format) as TexelFormat, paint }) as TextureJob;
+  }
+
+  /** Says which real values the output texture's 0 and 1 stand for, such as 0 and 1 for a mask of bytes. */
+  withPaintedRange(low: number, high: number): TextureJob {
+    return new Job({ ...this.request, paintedRange: [low, high] }) as TextureJob;
   }
 
   /** Makes a backward job read the forward pass's indices instead of finding them again. */

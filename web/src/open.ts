@@ -5,6 +5,7 @@ import { GpuPooler } from "./gpu/gpu-pooler.js";
 import { isA } from "./gpu/webgpu.js";
 import type { WasmSource } from "./loading.js";
 import { init, initCpu } from "./modules.js";
+import { checkOptions } from "./options.js";
 import { runHere } from "./order.js";
 import { type Backend, describeBackend, type Parts, Pooler } from "./pooler.js";
 import { copied, type Runner } from "./runner.js";
@@ -36,7 +37,9 @@ export function createPooler(
 ): Promise<PoolerWithGpu>;
 export function createPooler(options?: PoolerOptions): Promise<Pooler>;
 export async function createPooler(given?: PoolerOptions): Promise<Pooler> {
-  const options = given ?? {};
+  const options: PoolerOptions = given ?? {};
+  if (isA(options, "GPUDevice")) throw new PoolingError("argument", "createPooler() takes a device as { device }");
+  checkOptions("createPooler()", options, ["backend", "device", "memoryBudget", "wasm", "cpuWasm"]);
   const { backend, device } = options;
   const chooses = (backend ?? undefined) === undefined && !isObject(device);
   return new Pooler(await (chooses ? openBest(options) : openDemanded(options)));

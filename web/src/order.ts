@@ -6,7 +6,7 @@ export interface Order {
   /** A `Choice` and a `JobRequest`, as JSON. */
   readonly choice: string;
   readonly request: string;
-  /** The bytes of its input, gradient, indices and weights. */
+  /** The bytes of its input, gradient, indices, weights and boxes. */
   readonly data: readonly (Uint8Array | undefined)[];
   /** Whether those are a copy already. The caller may change its own as soon as it has its promise. */
   readonly isCopy?: boolean;

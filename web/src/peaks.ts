@@ -21,12 +21,14 @@ export interface Peaks {
   readonly perChannel?: boolean | undefined;
   /** A stored value that is left out, as a NaN is. */
   readonly nodata?: number | bigint | undefined;
+  /** Moves each position to the middle of the taps that equal the peak, or else to the top of a parabola along each axis. */
+  readonly subpixel?: boolean | undefined;
   readonly layout?: Layout | undefined;
   /** In place of `layout`: the axes to search along, of which `x` is the last. Each position along the others has a list. */
   readonly axes?: PerAxis | undefined;
 }
 
-/** One peak. The coordinates along the axes that a tensor doesn't have are 0. */
+/** One peak. The coordinates along the axes that a tensor doesn't have are 0. They are whole unless the search is `subpixel`. */
 export interface Peak<Value extends number | bigint = number> {
   readonly channel: number;
   readonly z: number;
@@ -37,17 +39,20 @@ export interface Peak<Value extends number | bigint = number> {
 }
 
 /** @internal The lists in the output of a search of elements of `dtype`. */
-export function listsOf({ data, shape }: Tensor, dtype: DType): Peak<number | bigint>[][] {
+export function listsOf({ data, shape }: Tensor, dtype: DType, { subpixel }: Peaks): Peak<number | bigint>[][] {
   const [lists = 0, width = 0] = shape;
   if (arrayKind(data) !== "Uint32Array" || data.length < lists * width)
     throw new PoolingError("tensor", `invalid data: lists of peaks are ${lists * width} words in a Uint32Array`);
-  const size = dtype.endsWith("64") ? 6 : 5;
+  const size = (dtype.endsWith("64") ? 6 : 5) + (subpixel ? 3 : 0);
   const bits = new Uint32Array(2);
   const element = elements(bits.buffer, dtype === "bf16" ? "f32" : dtype, "");
   const peakAt = (at: number): Peak<number | bigint> => {
     const [x = 0, y = 0, z = 0, channel = 0, low = 0, high = 0] = (data as Uint32Array).subarray(at, at + size);
     bits.set([dtype === "bf16" ? low << 16 : low, high]);
-    return { channel, z, y, x, value: dtype === "f16" ? fromHalf(low) : (element[0] ?? 0) };
+    const [dx = 0, dy = 0, dz = 0] = subpixel
+      ? new Float32Array(data.buffer, data.byteOffset + 4 * (at + size - 3), 3)
+      : [];
+    return { channel, z: z + dz, y: y + dy, x: x + dx, value: dtype === "f16" ? fromHalf(low) : (element[0] ?? 0) };
   };
   return Array.from({ length: lists }, (_, list) =>
     Array.from({ length: Number(data[list * width]) }, (_, peak) => peakAt(list * width + 1 + peak * size)),

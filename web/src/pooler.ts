@@ -3,8 +3,9 @@ import { PoolingError } from "./error.js";
 import { deviceName, whenLost } from "./gpu/adapter.js";
 import type { GpuPooler } from "./gpu/gpu-pooler.js";
 import { isImageData, poolImage } from "./image.js";
-import { asFilter, type Job, type JobRequest, type Region, requestOf, stepsOf } from "./job.js";
+import { asFilter, type Job, type JobRequest, type Region, requestOf, type Slot, stepsOf } from "./job.js";
 import { listsOf, type Peak, type Peaks } from "./peaks.js";
+import type { Rois } from "./rois.js";
 import type { Choice, Runner } from "./runner.js";
 import {
   arrayKind,
@@ -128,9 +129,25 @@ export class Pooler {
 
   /** Lists the best local maxima or minima of each batch item, or of each channel, with the best first. */
   async peaks<D extends TensorData>(peaks: Peaks, input: Tensor<D>): Promise<Peak<ElementOf<D>>[][]> {
-    const info = withData(input);
+    const [info, search] = [withData(input), { ...peaks }];
     const [words] = await this.#execute({ call: "peaks", op: toJson(peaks), input: info }, input);
-    return listsOf(words as Output, info.dtype) as Peak<ElementOf<D>>[][];
+    return listsOf(words as Output, info.dtype, search) as Peak<ElementOf<D>>[][];
+  }
+
+  /** Pools each of `boxes` in `features`, as `Job.rois` says. Here the boxes may be of any type. */
+  async rois<D extends TensorData>(
+    rois: Rois,
+    features: Tensor<D>,
+    boxes: Tensor,
+    batchIndices?: Tensor,
+  ): Promise<Output<Fresh<D>>> {
+    const tensors = {
+      input: withData(features),
+      boxes: withData(boxes),
+      batchIndices: batchIndices && withData(batchIndices),
+    };
+    const data = { indices: batchIndices?.data, boxes: boxes.data };
+    return (await this.#execute({ call: "rois", op: toJson(rois), ...tensors }, features, data))[0] as Output<Fresh<D>>;
   }
 
   /**
@@ -162,7 +179,9 @@ export class Pooler {
       gradient: withData(gradient),
     };
     const input = "data" in saved.input ? saved.input : undefined;
-    return (await this.#execute(request, input, gradient.data, saved.indices))[0] as Output<NumberData>;
+    return (
+      await this.#execute(request, input, { gradient: gradient.data, indices: checked(saved.indices) })
+    )[0] as Output<NumberData>;
   }
 
   /** Writes each value at its index into zeros of `shape`, the shape that was pooled. */
@@ -173,7 +192,7 @@ export class Pooler {
     shape: readonly number[],
   ): Promise<Output<Fresh<D>>> {
     const request: JobRequest = { call: "unpool", op: toJson(op), input: withData(values), shape };
-    return (await this.#execute(request, values, undefined, indices))[0] as Output<Fresh<D>>;
+    return (await this.#execute(request, values, { indices: checked(indices) }))[0] as Output<Fresh<D>>;
   }
 
   /**
@@ -196,9 +215,13 @@ export class Pooler {
    */
   dispose(): void {
     this.#disposal.abort();
-    this.#parts?.gpu?.spares.free();
+    this.#parts?.gpu?.dispose();
     if (!this.#parts?.borrowed) this.#parts?.gpu?.device.destroy();
     this.#parts = undefined;
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 
   #open(): Parts {
@@ -213,14 +236,10 @@ export class Pooler {
   async #execute(
     request: JobRequest,
     tensor?: Tensor,
-    gradient?: TensorData,
-    indices?: Uint32Array,
+    { gradient, indices, boxes }: { readonly [S in Slot]?: TensorData | undefined } = {},
   ): Promise<Output[]> {
-    if (indices !== undefined && arrayKind(indices) !== "Uint32Array") {
-      throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
-    }
     const [input, weights] = [tensor?.data, (tensor?.weights as Tensor | undefined)?.data];
-    const data = [input, gradient, indices, weights].map((array) => array && bytesOf(array));
+    const data = [input, gradient, indices, weights, boxes].map((array) => array && bytesOf(array));
     const { choice, run } = this.#open();
     const results = await run({ choice: toJson(choice), request: toJson(request), data });
     return results.map(([description, bytes, found]) => {
@@ -237,6 +256,11 @@ export class Pooler {
 /** @internal */
 export function describeBackend(choice: Choice): Pick<Pooler, "backend" | "reason" | "deviceName"> {
   return ask((wasm) => wasm.describeBackend(toJson(choice)));
+}
+
+function checked(indices: Uint32Array | undefined): Uint32Array | undefined {
+  if (indices === undefined || arrayKind(indices) === "Uint32Array") return indices;
+  throw new PoolingError("tensor", `invalid indices: they are ${arrayKind(indices)}, but must be Uint32Array`);
 }
 
 function withData(tensor: Tensor): TensorInfo {

@@ -1,4 +1,5 @@
 import { type Job, requestOf, type Slot } from "./job.js";
+import { checkOptions } from "./options.js";
 import type { TextureInfo } from "./texture.js";
 import { ask, toJson } from "./wasm.js";
 
@@ -40,13 +41,13 @@ export interface BufferBinding {
   readonly writable: boolean;
 }
 
-/** A 2D view, or a 2D array view, of one mip level that a dispatch binds in group 0. Of depth, only that aspect is viewed. */
+/** A view of one mip level that a dispatch binds in group 0. Of depth, only that aspect is viewed. */
 export interface TextureBinding extends TextureInfo {
   readonly index: number;
   readonly slot: Slot;
   /** How many levels it is below the slot's. This is 0 except in a pyramid. */
   readonly mipLevel: number;
-  /** Whether it is a write-only storage texture. Otherwise it is sampled as an unfilterable float. */
+  /** Whether it is a write-only storage texture. Otherwise it is sampled as its integers, or as an unfilterable float. */
   readonly writable: boolean;
 }
 
@@ -76,7 +77,23 @@ export interface Program {
 
 /** Plans `job`. Without `placements`, each slot is at the start of a buffer of its own. */
 export function createProgram(job: Job, target: Target = {}, placements?: readonly Placement[]): Program {
-  return withByteUniforms(ask<Program>((wasm) => wasm.program(requestOf(job), toJson(target), toJson(placements))));
+  return withByteUniforms(ask<Program>((wasm) => wasm.program(requestOf(job), targetJson(target), toJson(placements))));
+}
+
+/** A program that was made by a build step, as JSON. Only the same version of `wgpu-pooling/runtime` takes it. */
+export interface Prebuilt {
+  /** That version. */
+  readonly wgpuPooling: string;
+}
+
+/** Plans `job` for `wgpu-pooling/runtime`, which runs it with no WebAssembly. Save the result as JSON. */
+export function prebuild(job: Job, target: Target = {}, placements?: readonly Placement[]): Prebuilt {
+  return ask((wasm) => wasm.prebuild(requestOf(job), targetJson(target), toJson(placements)));
+}
+
+function targetJson(target: Target): string {
+  checkOptions("a target", target, ["class", "family", "width", "compatibilityMode", "limits"]);
+  return toJson(target);
 }
 
 /** @internal Rust's JSON has each uniform as an array of numbers. */

@@ -60,8 +60,16 @@ export interface Tensor<D extends TensorData = TensorData> extends Omit<TensorIn
   readonly dtype?: DType | undefined;
 }
 
+/** A tensor of ONNX Runtime Web's. It describes itself, and can be bound if it is on the GPU. */
+export interface OnnxTensor {
+  readonly type: string;
+  readonly dims: readonly number[];
+  readonly location: string;
+  readonly gpuBuffer?: unknown;
+}
+
 /** A tensor, or its description alone. */
-export type Described = Tensor | TensorInfo;
+export type Described = Tensor | TensorInfo | OnnxTensor;
 
 /** A dense result, which can go straight into another call. */
 export interface Output<D extends TensorData = TensorData> extends Tensor<D> {
@@ -97,6 +105,10 @@ export function infoOf(tensor: Described): TensorInfo {
   if (typeof tensor !== "object" || tensor === null) {
     throw new PoolingError("argument", `a tensor is an object with data and a shape, not ${String(tensor)}`);
   }
+  if ("dims" in tensor) {
+    const dtype = tensor.type === "bool" ? "u8" : tensor.type?.replace(/^([fui])(loat|int|nt)/, "$1");
+    return { dtype: dtype as DType, shape: tensor.dims };
+  }
   const { shape, strides, offset, quantization, convention, layout, weights } = tensor;
   const dtype = "data" in tensor ? typeOf(tensor) : tensor.dtype;
   const more = { ...(typeof layout === "string" && { layout }), ...(weights && { weights: infoOf(weights) }) };
@@ -123,7 +135,7 @@ export function elements<D extends TensorData = TensorData>(buffer: ArrayBuffer,
 }
 
 /** A view of part of one axis, over the same data: a channel slice or a crop. A `GpuTensor` has a `slice` of its own. */
-export function slice<T extends Described & { readonly buffer?: never }>(
+export function slice<T extends (Tensor | TensorInfo) & { readonly buffer?: never }>(
   tensor: T,
   axis: number,
   start: number,

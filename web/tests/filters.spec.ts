@@ -76,6 +76,6 @@ test("a mask on the GPU is cleaned by one job, which is bound and submitted once
   expect(seen.got).not.toBe(seen.before);
   expect(seen.refusals).toEqual([
     expect.stringContaining("at least one"),
-    expect.stringMatching(/step 2.*must be odd/),
+    expect.stringMatching(/must be odd.*step 2/),
   ]);
 });

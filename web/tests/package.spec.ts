@@ -1,7 +1,7 @@
 // The packed tarball, as bundlers and type checkers see it.
 
 import { execSync, spawn } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
 import { examplesIn } from "./examples.js";
@@ -121,7 +121,8 @@ for (const [version, moduleResolution] of [
   slow(test)(
     `the manual type-checks with TypeScript ${version} and ${moduleResolution} resolution`,
     async ({ project }) => {
-      const examples = examplesIn("../docs/web.md").filter((code) => !code.includes("@tensorflow"));
+      const all = ["web", "prebuilt"].flatMap((page) => examplesIn(`../docs/${page}.md`));
+      const examples = all.filter((code) => !/@tensorflow|onnxruntime|node:fs/.test(code));
       project.write({
         "tsconfig.json": { compilerOptions: { ...STRICT, moduleResolution } },
         "main.ts": PROGRAM,
@@ -150,6 +151,41 @@ slow(test)("the manual's example pools a result of TensorFlow.js where it lies",
   await page.goto(`${site.address}/`);
   await expect(page).toHaveTitle("81,64");
 });
+
+slow(test)("the manual's example labels the logits of ONNX Runtime Web where they lie", async ({ page, project }) => {
+  const [example] = examplesIn("../docs/web.md").filter((code) => code.includes("onnxruntime"));
+  // Each frame has one label, but for a speck.
+  const frames = `const seen = [];
+    for (const label of [3, 20, 7]) {
+      const values = new Float32Array(21 * 3072).fill(1, label * 3072, (label + 1) * 3072).fill(2, 700, 701);
+      seen.push(...new Set((await (await segment(new ort.Tensor(values, [1, 21, 48, 64]))).read()).data));
+    }
+    document.title = String(seen);`;
+  project.write({
+    "tsconfig.json": { compilerOptions: { ...STRICT, moduleResolution: "bundler", skipLibCheck: true } },
+    "index.html": PAGE,
+    "main.ts": example + frames,
+  });
+  await project.install(`vite@${devDependencies.vite}`, "typescript@5", "onnxruntime-web");
+  await project.run("npx tsc && npx vite build");
+  writeFileSync(join(project.folder, "dist/model.onnx"), reluModel());
+  const site = await serve(join(project.folder, "dist"));
+  project.afterwards(site.close);
+  await page.goto(`${site.address}/`);
+  await expect(page).toHaveTitle("3,20,7");
+});
+
+/** An ONNX file whose `logits` are the Relu of its `image`, as the fields of its protocol buffer. */
+function reluModel() {
+  const field = (number, ...parts) => {
+    const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
+    return Buffer.from([8 * number + 2, body.length, ...body]);
+  };
+  const floats = (number, name) => field(number, field(1, name), field(2, field(1, [8, 1])));
+  const node = field(1, field(1, "image"), field(2, "logits"), field(4, "Relu"));
+  const graph = field(7, node, field(2, "model"), floats(11, "image"), floats(12, "logits"));
+  return Buffer.concat([Buffer.of(8, 8), graph, field(8, [16, 14])]);
+}
 
 slow(test)("npm pack builds first, in a checkout that has never been built", async ({ project }) => {
   const root = join(WEB, "..");

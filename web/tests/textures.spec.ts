@@ -172,7 +172,7 @@ test("textures and images that don't suit are refused by name", async ({ texture
     });
     const op = { reduce: "max", window: 1 };
     const calls = [
-      () => Job.fromTexture(op, { ...info, format: "rg8uint" }),
+      () => Job.fromTexture(op, { ...info, format: "stencil8" }),
       () => Job.fromTexture(op, info).withOutputTexture("depth32float"),
       () => pyramid.bind({ input: output, output: input }),
       () => pyramid.bind({ input, output: sampled }),
@@ -194,7 +194,7 @@ test("textures and images that don't suit are refused by name", async ({ texture
   });
   expect(messages).toEqual(
     [
-      'tensor: invalid format: "rg8uint" is not one of rgba8unorm',
+      'tensor: invalid format: "stencil8" is not one of rgba8unorm',
       "tensor: invalid format: depth32float can only be an input",
       "binding: cannot bind input: the job is for 8x6 r32float, but the texture is 4x3 r32float",
       "binding: cannot bind output: its texture lacks STORAGE_BINDING usage",

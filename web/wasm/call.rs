@@ -10,9 +10,7 @@ use wgpu_pooling::{Bands, Output, Pooler, Saved, Tensor, TensorView};
 
 use crate::error::{Failure, Result};
 use crate::json::parse;
-use crate::request::{
-    describe, descriptor, following, info_of_data, input_convention, region, tensor_info, wholes,
-};
+use crate::request::{descriptor, following, info_of_data, input_convention, region, tensor_info, wholes};
 
 /// It owns all that it uses, so calls may overlap, and may outlive the pooler and the caller's arrays.
 #[wasm_bindgen]
@@ -32,15 +30,16 @@ impl HostCall {
         gradient: Option<Uint8Array>,
         indices: Option<Uint8Array>,
         weights: Option<Uint8Array>,
+        boxes: Option<Uint8Array>,
     ) -> Result<Self> {
         let (pooler, request) = (crate::pooler::open(choice)?, parse(request)?);
         let (input, gradient, indices) = (copy::<u8>(input)?, copy::<u8>(gradient)?, copy::<u32>(indices)?);
-        let weights = copy::<u8>(weights)?;
+        let (weights, boxes) = (copy::<u8>(weights)?, copy::<u8>(boxes)?);
         Ok(Self(Box::pin(async move {
             execute(
                 &pooler,
                 &request,
-                [&input, &gradient, &weights].map(Option::as_deref),
+                [&input, &gradient, &weights, &boxes].map(Option::as_deref),
                 indices.as_deref(),
             )
             .await
@@ -56,7 +55,7 @@ impl HostCall {
         let Poll::Ready(output) = poll(self.0.as_mut()) else { return Ok(JsValue::UNDEFINED) };
         let results = Array::new();
         for (values, indices) in output? {
-            let description = describe(values.info()).to_string().into();
+            let description = Value::from(values.info()).to_string().into();
             let indices =
                 indices.map_or(JsValue::UNDEFINED, |indices| Uint32Array::from(&indices[..]).into());
             results.push(&Array::of3(&description, &Uint8Array::from(values.as_bytes()), &indices));
@@ -84,7 +83,7 @@ fn copy<T: bytemuck::Pod>(bytes: Option<Uint8Array>) -> Result<Option<Vec<T>>> {
 async fn execute(
     pooler: &Pooler,
     request: &Value,
-    [input, gradient, weights]: [Option<&[u8]>; 3],
+    [input, gradient, weights, boxes]: [Option<&[u8]>; 4],
     indices: Option<&[u32]>,
 ) -> Result<Answer> {
     let given = |key: &str, bytes| -> Result<_> {
@@ -97,6 +96,13 @@ async fn execute(
     if request["call"] == "peaks" {
         let lists = pooler.peaks(&descriptor(request)?, given("input", input)?).await?;
         return Ok(vec![(lists.into_tensor(), None)]);
+    }
+    if request["call"] == "rois" {
+        let items =
+            indices.map(|indices| given("batchIndices", Some(bytemuck::cast_slice(indices)))).transpose()?;
+        let pooled =
+            pooler.rois(&descriptor(request)?, given("input", input)?, given("boxes", boxes)?, items).await?;
+        return Ok(vec![(pooled, None)]);
     }
     if request["call"] == "levels" {
         let levels = pooler.pyramid(&descriptor(request)?, given("input", input)?).await?;

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 
+use serde_json::Value;
 use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
 use wgpu_pooling::{Job, Program, Runtime, Slot, Target};
 
 use crate::call::HostCall;
 use crate::error::Result;
-use crate::planning::{buffer_sizes, describe_program};
+use crate::planning::describe_program;
 
 // The slices are views of this module's memory, which are valid only until the method returns.
 // Neither method may throw, because an exception would pass through Rust without cleaning up.
@@ -24,6 +25,7 @@ extern "C" {
         gradient: Option<&[u8]>,
         indices: Option<&[u8]>,
         weights: Option<&[u8]>,
+        boxes: Option<&[u8]>,
     );
 
     #[wasm_bindgen(method)]
@@ -48,10 +50,11 @@ impl Runtime for Device {
 
     fn start(&self, job: &Job, data: &[(Slot, &[u8])]) -> wgpu_pooling::Result<()> {
         let mut plan = describe_program(&Program::new(job, &self.0)?);
-        plan["bufferSizes"] = buffer_sizes(job);
-        let [input, gradient, indices, weights] = [Slot::Input, Slot::Gradient, Slot::Indices, Slot::Weights]
-            .map(|slot| data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes));
-        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices, weights));
+        plan["bufferSizes"] = Value::from(job)["bufferSizes"].take();
+        let [input, gradient, indices, weights, boxes] =
+            [Slot::Input, Slot::Gradient, Slot::Indices, Slot::Weights, Slot::Boxes]
+                .map(|slot| data.iter().find(|(given, _)| *given == slot).map(|(_, bytes)| *bytes));
+        with_transfer(|transfer| transfer.start(&plan.to_string(), input, gradient, indices, weights, boxes));
         Ok(())
     }
 

@@ -3,14 +3,12 @@
 use serde_json::Value;
 use wasm_bindgen::prelude::wasm_bindgen;
 use wgpu_pooling::frameworks::{Onnx, PyTorch, WebNn};
-use wgpu_pooling::{
-    BufferBinding, Dispatch, Footprint, Job, Placement, Pool, Program, Slot, Target, TextureInfo,
-};
+use wgpu_pooling::{Dispatch, Footprint, Mipmaps, Placement, Pool, Program, Target};
 
 use crate::error::Result;
 use crate::json::{object, parse};
 use crate::request::{
-    check_layout_of, describe, info_of_data, job, region, tensor_info, whole, wholes, written_op,
+    check_layout_of, info_of_data, job, region, tensor_info, texture_info, whole, wholes, written_op,
 };
 
 #[wasm_bindgen(js_name = outputShape)]
@@ -41,11 +39,17 @@ pub fn from_framework(framework: &str, parameters: &str, shape: &str) -> Result<
     Ok(pool.to_json())
 }
 
+#[wasm_bindgen(js_name = roisFromOnnx)]
+pub fn rois_from_onnx(node: &str) -> Result<String> {
+    Ok(Onnx::try_from(parse(node)?)?.to_rois()?.to_json())
+}
+
 #[wasm_bindgen]
 pub fn slice(request: &str) -> Result<String> {
     let request = parse(request)?;
     let range = whole("slice", &request["start"])?..whole("slice", &request["end"])?;
-    Ok(describe(&tensor_info(&request["info"])?.slice(whole("slice", &request["axis"])?, range)?).to_string())
+    Ok(Value::from(&tensor_info(&request["info"])?.slice(whole("slice", &request["axis"])?, range)?)
+        .to_string())
 }
 
 /// The elements and the bytes of the smallest buffer that holds a tensor.
@@ -65,47 +69,26 @@ pub fn check_layout(request: &str, info: &str) -> Result<()> {
     check_layout_of(&written_op(&parse(request)?)?, &parse(info)?)
 }
 
-/// The same text for all descriptions of the same elements in the same places.
-#[wasm_bindgen(js_name = describeLayout)]
-pub fn describe_layout(info: &str) -> Result<String> {
-    Ok(describe(&tensor_info(&parse(info)?)?.without_weights()).to_string())
-}
-
-/// The job's output, and the size of each slot that it uses.
 #[wasm_bindgen(js_name = describeJob)]
 pub fn describe_job(request: &str) -> Result<String> {
-    let job = job(&parse(request)?)?;
-    let texture = job.output_texture().map(describe_texture);
-    Ok(object([
-        ("axes", job.axes().into()),
-        ("output", describe(job.output())),
-        ("outputTexture", texture.into()),
-        ("bufferSizes", buffer_sizes(&job)),
-    ])
-    .to_string())
+    Ok(Value::from(&job(&parse(request)?)?).to_string())
 }
 
-pub fn buffer_sizes(job: &Job) -> Value {
-    let mut sizes = object([]);
-    for (slot, size) in Slot::ALL.iter().filter_map(|&slot| Some((slot, job.buffer_size(slot)?))) {
-        sizes[slot.name()] = size.into();
-    }
-    sizes
-}
-
-fn describe_texture(info: TextureInfo) -> Value {
-    let mut described = object([
-        ("format", info.format().name().into()),
-        ("width", info.width().into()),
-        ("height", info.height().into()),
-    ]);
-    if info.layers() > 1 {
-        described["layers"] = info.layers().into();
-    }
-    if info.has_straight_alpha() {
-        described["straightAlpha"] = true.into();
-    }
-    described
+/// The `Way` of `src/gpu/mipmaps.ts`, or null if there is nothing to do. `op` is null or has the reduction.
+#[wasm_bindgen]
+pub fn mipmaps(base: &str, levels: u32, usage: u32, op: &str) -> Result<String> {
+    let op = Some(parse(op)?).filter(|op| !op.is_null()).map(Pool::try_from).transpose()?;
+    let mipmaps = Mipmaps::new(texture_info(&parse(base)?)?, levels, usage, op.map(|op| op.get_reduce()))?;
+    let describe = |mipmaps: Mipmaps| {
+        object([
+            ("route", mipmaps.route().name().into()),
+            ("op", mipmaps.job().op().to_json().into()),
+            ("first", mipmaps.job().output_texture().into()),
+            ("wgsl", mipmaps.wgsl().into()),
+            ("bytesPerRow", (0..levels).map(|level| mipmaps.bytes_per_row(level)).collect()),
+        ])
+    };
+    Ok(Value::from(mipmaps.map(describe)).to_string())
 }
 
 #[wasm_bindgen]
@@ -148,18 +131,28 @@ pub fn region_input(request: &str, ranges: &str) -> Result<String> {
 #[wasm_bindgen]
 pub fn program(request: &str, target: &str, placements: &str) -> Result<String> {
     let (job, target) = (job(&parse(request)?)?, self::target(&parse(target)?)?);
-    let program = match parse(placements)?.as_array() {
-        Some(placements) => {
-            Program::placed(&job, &target, &placements.iter().map(placement).collect::<Result<Vec<_>>>()?)?
-        }
+    let program = match self::placements(placements)? {
+        Some(placements) => Program::placed(&job, &target, &placements)?,
         None => Program::new(&job, &target)?,
     };
     Ok(describe_program(&program).to_string())
 }
 
+/// The same, for `src/runtime`.
+#[wasm_bindgen]
+pub fn prebuild(request: &str, target: &str, placements: &str) -> Result<String> {
+    let (job, target) = (job(&parse(request)?)?, self::target(&parse(target)?)?);
+    Ok(Program::prebuild(&job, &target, self::placements(placements)?.as_deref())?)
+}
+
 pub fn describe_program(program: &Program) -> Value {
+    let with_text = |dispatch: &Dispatch| {
+        let mut described = Value::from(dispatch);
+        described["wgsl"] = crate::shaders::wgsl(dispatch).into();
+        described
+    };
     let mut described = object([("scratchSize", program.scratch_size().into())]);
-    described["dispatches"] = program.dispatches().iter().map(dispatch).collect();
+    described["dispatches"] = program.dispatches().iter().map(with_text).collect();
     described
 }
 
@@ -190,32 +183,6 @@ fn placement(value: &Value) -> Result<Placement> {
     Ok(Placement::new(slot, number("buffer")?, number("bufferSize")?).with_byte_offset(offset))
 }
 
-fn dispatch(dispatch: &Dispatch) -> Value {
-    let buffers = dispatch.buffers().into_iter().map(
-        |BufferBinding { index, slot, offset, size, writable, .. }| {
-            object([
-                ("index", index.into()),
-                ("slot", slot.name().into()),
-                ("offset", offset.into()),
-                ("size", size.into()),
-                ("writable", writable.into()),
-            ])
-        },
-    );
-    let textures = dispatch.textures().into_iter().map(|binding| {
-        let mut described = describe_texture(binding.info);
-        (described["index"], described["slot"]) = (binding.index.into(), binding.slot.name().into());
-        (described["mipLevel"], described["writable"]) = (binding.mip_level.into(), binding.writable.into());
-        described
-    });
-    object([
-        ("family", Value::from(dispatch.family().name())),
-        ("name", dispatch.name().into()),
-        ("wgsl", crate::shaders::wgsl(dispatch).into()),
-        ("uniform", dispatch.uniform().into()),
-        ("buffers", buffers.collect()),
-        ("textures", textures.collect()),
-        ("workgroups", dispatch.workgroups().into()),
-        ("cost", dispatch.cost().into()),
-    ])
+fn placements(json: &str) -> Result<Option<Vec<Placement>>> {
+    parse(json)?.as_array().map(|placements| placements.iter().map(placement).collect()).transpose()
 }

@@ -2,13 +2,13 @@
 
 use std::str::FromStr;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use wgpu_pooling::{
     Convention, Error, Job, Layout, Pool, Pyramid, Quantization, Region, TensorInfo, TextureInfo,
 };
 
 use crate::error::{Failure, Result};
-use crate::json::{object, parse};
+use crate::json::parse;
 
 pub fn whole<T: TryFrom<u64>>(field: &str, value: &Value) -> Result<T> {
     let number = value.as_u64().and_then(|number| number.try_into().ok());
@@ -29,11 +29,18 @@ fn named<T: FromStr<Err = Error>>(value: &Value) -> Result<T> {
     Ok(value.as_str().unwrap_or("undefined").parse()?)
 }
 
-fn texture_info(value: &Value) -> Result<TextureInfo> {
+pub fn texture_info(value: &Value) -> Result<TextureInfo> {
     let side = |name| whole(name, &value[name]);
-    let layers = if value["layers"].is_null() { 1 } else { side("layers")? };
-    let info =
-        TextureInfo::new(named(&value["format"])?, side("width")?, side("height")?).with_layers(layers);
+    let optional = |name| (!value[name].is_null()).then(|| side(name)).transpose();
+    let (format, width, height) = (named(&value["format"])?, side("width")?, side("height")?);
+    let info = match value["external"] == true {
+        true => TextureInfo::external(width, height).with_format(format),
+        false => TextureInfo::new(format, width, height),
+    };
+    let info = info
+        .with_layers(optional("layers")?.unwrap_or(1))
+        .with_samples(optional("sampleCount")?.unwrap_or(1));
+    let info = optional("depth")?.into_iter().fold(info, TextureInfo::with_depth);
     Ok(if value["straightAlpha"] == true { info.with_straight_alpha() } else { info })
 }
 
@@ -89,32 +96,12 @@ pub fn info_of_data(value: &Value, length: usize) -> Result<TensorInfo> {
     Ok(info)
 }
 
-pub fn describe(info: &TensorInfo) -> Value {
-    let mut described = object([("dtype", info.dtype().name().into()), ("shape", info.shape().into())]);
-    let dense = TensorInfo::new(info.dtype(), info.shape());
-    if (info.strides(), info.offset()) != (dense.strides(), 0) {
-        (described["strides"], described["offset"]) = (info.strides().into(), info.offset().into());
-    }
-    if let Some(quantization) = info.quantization() {
-        described["quantization"] = json!(quantization);
-    }
-    if let Some(weights) = info.weights() {
-        described["weights"] = describe(weights);
-    }
-    match info.convention() {
-        Convention::Array => described["convention"] = "array".into(),
-        Convention::Named(names) => described["convention"] = names.as_slice().into(),
-        _ => {}
-    }
-    described
-}
-
 /// The descriptor of a `JobRequest`, as the caller wrote it.
 pub fn written_op(request: &Value) -> Result<Value> {
     parse(request["op"].as_str().unwrap_or_default())
 }
 
-/// The same, as a pooling, a search or a pyramid. None of the request's tensors may contradict it.
+/// The same, as any kind of descriptor. None of the request's tensors may contradict it.
 pub fn descriptor<T: TryFrom<Value, Error = Error>>(request: &Value) -> Result<T> {
     let op = written_op(request)?;
     let descriptor = T::try_from(op.clone())?;
@@ -167,6 +154,10 @@ pub fn job(request: &Value) -> Result<Job> {
         Some("pyramid") => Job::pyramid(op()?.get_reduce(), texture("texture")?, texture("firstLevel")?)?,
         Some("minMaxPyramid") => Job::min_max_pyramid(texture("texture")?, texture("firstLevel")?)?,
         Some("peaks") => Job::peaks(&descriptor(request)?, &input()?)?,
+        Some("rois") => {
+            let items = request.get("batchIndices").map(tensor_info).transpose()?;
+            Job::rois(&descriptor(request)?, &input()?, &tensor_info(&request["boxes"])?, items.as_ref())?
+        }
         _ => Job::forward(&op()?, &input()?)?,
     };
     job = following(request)?.iter().try_fold(job, |job, step| job.followed_by(step))?;
@@ -176,6 +167,10 @@ pub fn job(request: &Value) -> Result<Job> {
             Value::Null => job.with_output_texture(format)?,
             paint => job.with_output_texture_as(format, named(paint)?)?,
         };
+    }
+    if let Some(range) = request.get("paintedRange") {
+        let [low, high] = [0, 1].map(|end| range[end].as_f64().unwrap_or(f64::NAN));
+        job = job.with_painted_range(low, high)?;
     }
     if !request["levels"].is_null() {
         job = job.with_level_count(whole("levels", &request["levels"])?)?;

@@ -1,4 +1,4 @@
-//! The kernels of peaks, pyramids and masks. How many instructions they execute depends on their data or
+//! The kernels of peaks, regions of interest, pyramids and masks. How many instructions they execute depends on their data or
 //! on textures, which the counter doesn't follow, so this tells only what their compiles do.
 
 use anyhow::{Context, Result};
@@ -6,7 +6,8 @@ use wgpu_pooling::TexelFormat::{
     Depth32Float, R32Float, Rg32Float, Rgba8Unorm, Rgba8UnormSrgb, Rgba16Float, Rgba32Float,
 };
 use wgpu_pooling::{
-    DType, Dispatch, Job, Paint, Peaks, Pool, Program, Reduce, Target, TensorInfo, TextureInfo,
+    DType, Dispatch, Job, Layout, Paint, Peaks, Pool, Program, Reduce, RoiMethod, Rois, Target, TensorInfo,
+    TextureInfo,
 };
 
 use crate::driver::Drivers;
@@ -46,6 +47,20 @@ fn jobs() -> Result<Vec<(String, Job)>> {
             let job = Job::peaks(&Peaks::new(window, 100), &TensorInfo::new(dtype, shape))?;
             jobs.push((format!("peaks {}D {window} {dtype}", shape.len() - 2), job));
         }
+        let heat = TensorInfo::new(dtype, [1, 17, 64, 48]);
+        for window in [3, 9] {
+            let search = Peaks::new(window, 100).subpixel();
+            jobs.push((format!("subpixel peaks {window} {dtype}"), Job::peaks(&search, &heat)?));
+        }
+        for (layout, shape) in
+            [(Layout::ChannelsFirst, [1, 256, 50, 68]), (Layout::ChannelsLast, [1, 50, 68, 256])]
+        {
+            let (features, boxes) = (TensorInfo::new(dtype, shape), TensorInfo::new(DType::F32, [100, 5]));
+            for &method in RoiMethod::ALL.iter().filter(|_| dtype.is_float()) {
+                let job = Job::rois(&Rois::new(method, 7).layout(layout), &features, &boxes, None)?;
+                jobs.push((format!("{method} {layout} {dtype}"), job));
+            }
+        }
         for (channels, window) in [(1, 5), (1, 15), (3, 3)] {
             let input = TensorInfo::new(dtype, [1, channels, 1080, 1920]);
             let job = Job::forward(&Pool::avg(window).stride(1).padding(window / 2), &input)?;
@@ -60,6 +75,13 @@ fn jobs() -> Result<Vec<(String, Job)>> {
     let first = |format| depth.mip_level(1).with_format(format);
     jobs.push(("pyramid max of depth".into(), Job::pyramid(Reduce::Max, depth, first(R32Float))?));
     jobs.push(("pyramid min and max of depth".into(), Job::min_max_pyramid(depth, first(Rg32Float))?));
+    jobs.push((
+        "pyramid max of 4 samples".into(),
+        Job::pyramid(Reduce::Max, depth.with_samples(4), first(R32Float))?,
+    ));
+    let volume = TextureInfo::new(R32Float, 256, 256).with_depth(256);
+    let bricks = Job::from_texture(&Pool::max(8), volume)?.with_output_texture(R32Float)?;
+    jobs.push(("bricks of a volume".into(), bricks));
     for format in [Rgba8Unorm, Rgba8UnormSrgb, Rgba16Float, Rgba32Float] {
         jobs.push((
             format!("pyramid avg of {format}"),

@@ -10,6 +10,7 @@ mod folder;
 mod meanings;
 mod peaks;
 mod pictures;
+mod prebuild;
 mod pyramids;
 mod rasters;
 #[cfg(unix)]

@@ -8,11 +8,13 @@ fn every_back_end_prints_a_column_for_each_axis() {
     folder.save("line.npy", &[2, 1, 3], &[0.1_f32, 0.0, 0.3, -1.0, -2.0, f32::NAN]);
     folder.save("volume.npy", &[1, 2, 3], &[u32::MAX - 1, 0, 0, 0, 0, u32::MAX]);
     folder.save("plain.npy", &[2, 2], &[1_u8, 1, 7, 1]);
+    folder.save("slope.npy", &[2, 6], &[1_u8, 4, 3, 0, 0, 0, 0, 0, 0, 0, 3, 3]);
     let prints = [
         ("in.npy --window 3 --limit 100", "batch,channel,y,x,value\n0,0,0,1,9.0\n"),
         ("in.npy --window 1x3 --limit 2 --minima", "batch,channel,y,x,value\n0,0,0,0,1.0\n0,0,0,2,2.0\n"),
         ("in.npy --window 1x3 --margin 0x2", "batch,channel,y,x,value\n"),
         ("line.npy --threshold -1.5 --axes -1", "batch,channel,x,value\n0,0,2,0.3\n0,0,0,0.1\n1,0,0,-1.0\n"),
+        ("slope.npy --subpixel", "batch,channel,y,x,value\n0,0,0.0000,1.2500,4\n0,0,1.0000,4.5000,3\n"),
         ("plain.npy", "batch,channel,y,x,value\n0,0,1,0,7\n"),
         ("volume.npy --bare --threshold 4294967294", "batch,channel,z,y,x,value\n0,0,0,1,2,4294967295\n"),
     ];

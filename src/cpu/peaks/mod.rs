@@ -2,6 +2,7 @@
 //! and beat their nearest neighbours. Only the few that are left have their windows searched.
 
 mod grades;
+mod subpixel;
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -95,7 +96,11 @@ impl Engine for Finder {
         }
         let rows = buffers.output.unwrap_or_default().chunks_exact_mut(4 * plan.search.output.shape()[1]);
         for (list, row) in (0..plan.lists.len()).zip(rows) {
-            plan.list(list).write(&plan.search, row);
+            let (batch, own) = (list / plan.search.lists_in_an_item(), list % plan.search.lists_in_an_item());
+            plan.list(list).write(&plan.search, row, &|[x, y, z, channel], ()| {
+                let channel = if plan.search.per_channel { own } else { channel };
+                if plan.search.subpixel { plan.offset(data, [x, y, z, channel, batch]) } else { [0.0; 3] }
+            });
         }
     }
 }
@@ -145,7 +150,7 @@ impl Plan {
                     let candidate = Candidate::new(rank, [at[0], y, z, at[CHANNEL]], &self.search.sizes);
                     if candidate > floor && self.counts(data, at, bits) && self.wins(data, at, rank) {
                         let mut best = self.list(list);
-                        best.offer(candidate);
+                        best.offer(candidate, ());
                         floor = best.floor().unwrap_or(least);
                         bar = self.grades.of(self.ranks.bits(floor.rank));
                     }

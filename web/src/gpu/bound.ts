@@ -1,10 +1,11 @@
-import { PoolingError } from "../error.js";
+import { PoolingError, refusal } from "../error.js";
 import type { Slot } from "../job.js";
 import { attempt, doubtsAbout, noteWork, noteWrite, type Place } from "./faults.js";
+import type { Elements } from "./ranges.js";
 import { firstError, type Verdict } from "./scopes.js";
 import { recordSteps, type Step } from "./steps.js";
 import type { Storage } from "./storage.js";
-import { isTexels, refusal, type Texels } from "./textures.js";
+import { isTexels, type Texels } from "./views.js";
 
 /** @internal What binding a job makes. */
 export interface BoundParts {
@@ -17,7 +18,8 @@ export interface BoundParts {
   readonly writes: readonly Place[];
   /** Whether its kernels compiled and its resources could be bound. */
   readonly verdict: Verdict;
-  /** The same parts, with another texture in one slot. */
+  /** The same parts, with another buffer or texture in one slot. */
+  readonly withBuffer: (slot: Slot, elements: Elements) => BoundParts;
   readonly withTexture: (slot: Slot, texels: Texels) => BoundParts;
 }
 
@@ -63,12 +65,26 @@ export class Bound {
   }
 
   /**
+   * Puts another buffer or tensor in a slot that has one, such as each of two that a model takes turns with. It compiles
+   * nothing and creates no buffer, so the new one must lie as the old one did: it shares its buffer with the same slots,
+   * and its offset differs by a multiple of 256 bytes. The job keeps the old one if this throws.
+   */
+  setBuffer(slot: Slot, elements: Elements): void {
+    if (isTexels(elements)) throw refusal(slot, "a texture is no buffer");
+    this.#parts = this.#open().withBuffer(slot, elements);
+  }
+
+  /**
    * Frees the uniforms and the job's own scratch now, so submit what has been recorded first.
    * Merely dropping the object is always safe, and leaves them to the garbage collector.
    */
   dispose(): void {
     for (const buffer of this.#parts?.owned ?? []) buffer.destroy();
     this.#parts = undefined;
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 
   #open(): BoundParts {

@@ -1,7 +1,7 @@
-import type { Dispatch } from "../program.js";
+import type { Dispatch, TextureBinding } from "../program.js";
 import { attempt } from "./faults.js";
 import { type Verdict, watch } from "./scopes.js";
-import { dimensionOf } from "./textures.js";
+import { dimensionOf } from "./views.js";
 import { COMPUTE_STAGE } from "./webgpu.js";
 
 /** How a pipeline cache has fared. */
@@ -32,6 +32,10 @@ export class PipelineCache {
   constructor(device: GPUDevice, capacity: number) {
     this.#device = device;
     this.#capacity = capacity;
+  }
+
+  clear(): void {
+    this.#kernels.clear();
   }
 
   get stats(): CacheStats {
@@ -91,16 +95,21 @@ function describe(device: GPUDevice, dispatch: Dispatch): GPUComputePipelineDesc
     buffer: { type },
   });
   const storage = buffers.map(({ index, writable }) => entry(index, writable ? "storage" : "read-only-storage"));
-  const views = textures.map(({ index: binding, writable, format, layers }): GPUBindGroupLayoutEntry => {
-    const viewDimension = dimensionOf(layers);
-    const sampled = { sampleType: "unfilterable-float", viewDimension } as const;
-    return {
-      binding,
-      visibility: COMPUTE_STAGE,
-      ...(writable ? { storageTexture: { format, viewDimension } } : { texture: sampled }),
-    };
-  });
+  const views = textures.map((texture) => ({
+    binding: texture.index,
+    visibility: COMPUTE_STAGE,
+    ...layoutOf(texture),
+  }));
   const group = device.createBindGroupLayout({ entries: [entry(0, "uniform"), ...storage, ...views] });
   const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
   return { label, layout, compute: { module: device.createShaderModule({ label, code }) } };
+}
+
+function layoutOf(binding: TextureBinding): Omit<GPUBindGroupLayoutEntry, "binding" | "visibility"> {
+  const { format, writable, external, sampleCount = 1 } = binding;
+  const viewDimension = dimensionOf(binding);
+  if (external) return { externalTexture: {} };
+  if (writable) return { storageTexture: { format, viewDimension } };
+  const sampleType = format.endsWith("uint") ? "uint" : format.endsWith("sint") ? "sint" : "unfilterable-float";
+  return { texture: { sampleType, viewDimension, multisampled: sampleCount > 1 } };
 }

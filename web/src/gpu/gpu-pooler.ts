@@ -1,21 +1,23 @@
 import type { Reduce } from "../descriptor.js";
 import { PoolingError } from "../error.js";
 import type { Job } from "../job.js";
-import { createProgram, type Program, type Target } from "../program.js";
-import { arrayKind, bytesOf, infoOf, type Tensor, type TensorInfo } from "../tensor.js";
+import { checkOptions } from "../options.js";
+import { createProgram, type Placement, type Target } from "../program.js";
+import { arrayKind, bytesOf, infoOf, type OnnxTensor, type Tensor, type TensorInfo } from "../tensor.js";
 import type { TextureInfo } from "../texture.js";
 import { ask, rust, toJson } from "../wasm.js";
 import { type CacheStats, PipelineCache } from "./cache.js";
-import { takeUnreported } from "./faults.js";
+import { finish } from "./finish.js";
 import { type UploadImageOptions, uploadImage } from "./images.js";
 import { generateMipmaps, type MipmapOptions } from "./mipmaps.js";
-import { type Bindings, Prepared } from "./prepared.js";
-import { deviceError, firstError, watch } from "./scopes.js";
+import { type Bindings, type Planned, Prepared, prepareAsync } from "./prepared.js";
+import type { Elements } from "./ranges.js";
 import { Spares } from "./spares.js";
 import { Storage } from "./storage.js";
 import { GpuIndices, GpuTensor } from "./tensor.js";
-import { checkWritable, createTexture } from "./textures.js";
+import { createTexture, type OwnedTexture } from "./textures.js";
 import { Transfer } from "./transfer.js";
+import { checkWritable } from "./views.js";
 import { isCompatibility } from "./webgpu.js";
 
 export type { CacheStats };
@@ -26,8 +28,8 @@ export interface GpuPoolerOptions extends Omit<Target, "limits"> {
   readonly cacheCapacity?: number | undefined;
 }
 
-/** New tensors on the device, which are the caller's to dispose of. */
-export interface GpuResult {
+/** New tensors on the device, which are the caller's to dispose of, each by itself or both at once. */
+export interface GpuResult extends Disposable {
   readonly output: GpuTensor;
   /** There when pooling with `indices`. */
   readonly indices?: GpuIndices;
@@ -44,6 +46,7 @@ export class GpuPooler {
 
   /** Any device will do, at default limits with no features. Await `init()` first. */
   constructor(device: GPUDevice, options: GpuPoolerOptions = {}) {
+    checkOptions("GpuPooler", options, ["class", "family", "width", "compatibilityMode", "cacheCapacity"]);
     const { maxStorageBufferBindingSize, maxBufferSize } = device.limits;
     this.device = device;
     this.target = {
@@ -66,33 +69,25 @@ export class GpuPooler {
     this.#plan(job);
   }
 
-  /** Plans `job`, and compiles the kernels that the cache doesn't have. The device does nothing else meanwhile. */
-  prepare(job: Job): Prepared {
-    const program = this.#plan(job);
-    const kernels = program.dispatches.map((dispatch) => this.#cache.get(dispatch));
-    return new Prepared(this.device, this.target, this.#cache, job, program, kernels);
+  /**
+   * Plans `job`, and compiles the kernels that the cache doesn't have. The device does nothing else meanwhile. If its
+   * slots will share buffers or lie at offsets, give their `placements`, so that binding compiles nothing.
+   */
+  prepare(job: Job, placements?: readonly Placement[]): Prepared {
+    return new Prepared(this.device, this.#cache, this.#plan(job, placements));
   }
 
   /** The same, while the device goes on drawing frames. It rejects if a kernel doesn't compile. */
-  async prepareAsync(job: Job): Promise<Prepared> {
-    const program = this.#plan(job);
-    const kernels = await Promise.all(program.dispatches.map((dispatch) => this.#cache.getAsync(dispatch)));
-    const error = await firstError(kernels.map(({ verdict }) => verdict));
-    if (error) throw deviceError(error);
-    return new Prepared(this.device, this.target, this.#cache, job, program, kernels);
+  async prepareAsync(job: Job, placements?: readonly Placement[]): Promise<Prepared> {
+    return prepareAsync(this.device, this.#cache, this.#plan(job, placements));
   }
 
   /**
    * Resolves when the device has done all that has been submitted. It rejects if WebGPU has refused any of this
    * package's calls on the device since the last `finish()`. Use it where results stay in your own buffers or textures.
    */
-  async finish(): Promise<void> {
-    const unreported = takeUnreported(this.device);
-    // Error scopes and queues are silent about a lost device, but it can't be read from.
-    const probe = new Storage(this.device, 4);
-    await watch(this.device, () => this.device.queue.onSubmittedWorkDone(), unreported)
-      .then(() => probe.read(0))
-      .finally(() => probe.dispose());
+  finish(): Promise<void> {
+    return finish(this.device);
   }
 
   /** Prepares, binds and submits `job` once, into new tensors. A frame loop should keep a `Bound`. */
@@ -100,17 +95,18 @@ export class GpuPooler {
     const prepared = this.prepare(job);
     const source = bindings.input ?? bindings.gradient;
     const output = this.#allocate(job.output, source instanceof GpuTensor ? source.kind : "");
-    const writesIndices =
-      ["pool", "texture"].includes(job.request.call) && job.bufferSizes.indices !== undefined && !bindings.indices;
-    const indices = writesIndices ? this.createIndices(job.output.shape) : undefined;
+    const indices = job.writesIndices && !bindings.indices ? this.createIndices(job.output.shape) : undefined;
+    const dispose = (): void => {
+      output.dispose();
+      indices?.dispose();
+    };
     try {
       const bound = prepared.bind({ ...bindings, output, indices: bindings.indices ?? indices });
       bound.submit();
       bound.dispose();
-      return { output, ...(indices && { indices }) };
+      return { output, ...(indices && { indices }), [Symbol.dispose]: dispose };
     } catch (error) {
-      output.dispose();
-      indices?.dispose();
+      dispose();
       throw error;
     }
   }
@@ -128,11 +124,16 @@ export class GpuPooler {
   }
 
   /** A tensor of zeros, such as one for `job.output`. */
-  createTensor(info: TensorInfo): GpuTensor {
+  createTensor(info: TensorInfo | OnnxTensor): GpuTensor {
     return this.#allocate(infoOf(info), "");
   }
 
   /** Copies an `ImageBitmap`, a canvas, an image, a video's current frame or a `VideoFrame` to a texture. */
+  uploadImage(
+    image: GPUCopyExternalImageSource,
+    options?: UploadImageOptions & { readonly into?: undefined },
+  ): OwnedTexture;
+  uploadImage(image: GPUCopyExternalImageSource, options: UploadImageOptions): GPUTexture;
   uploadImage(image: GPUCopyExternalImageSource, options: UploadImageOptions = {}): GPUTexture {
     const texture = uploadImage(this.device, image, options);
     try {
@@ -148,15 +149,16 @@ export class GpuPooler {
    * A texture that can be pooled into and from, such as one for `job.outputTexture`. A pyramid needs its `mipLevelCount`.
    * One that is made for sRGB is sRGB to every call here, though its own `format` is the linear one.
    */
-  createTexture(info: TextureInfo, mipLevelCount = 1): GPUTexture {
+  createTexture(info: TextureInfo, mipLevelCount = 1): OwnedTexture {
     return createTexture(this.device, info, mipLevelCount);
   }
 
   /**
    * Pools a texture's first mip level into all of its others, in every layer, and submits that. It needs
-   * `TEXTURE_BINDING` usage, and `STORAGE_BINDING` or `COPY_DST`. For every frame, bind a `Job.pyramid` once instead.
+   * `TEXTURE_BINDING` usage, and `STORAGE_BINDING`, `RENDER_ATTACHMENT` or `COPY_DST`. The default reduction is `avg`,
+   * except that integers, which may be labels, have none. For every frame, bind a `Job.pyramid` once instead.
    */
-  generateMipmaps(texture: GPUTexture, reduce: Reduce = "avg", options: MipmapOptions = {}): void {
+  generateMipmaps(texture: GPUTexture, reduce?: Reduce, options: MipmapOptions = {}): void {
     generateMipmaps(this.device, (job) => this.prepare(job), texture, reduce, options);
   }
 
@@ -171,9 +173,24 @@ export class GpuPooler {
     return new Transfer(this.device, this.#cache, this.spares);
   }
 
-  #plan(job: Job): Program {
+  /** Frees the buffers that host calls have left, and lets go of the cached pipelines. It can still be used afterwards. */
+  dispose(): void {
+    this.spares.free();
+    this.#cache.clear();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #plan(job: Job, placements?: readonly Placement[]): Planned<Job> {
     checkWritable(this.device, job?.outputTexture);
-    return createProgram(job, this.target);
+    const place = (placements?: readonly Placement[]) => createProgram(job, this.target, placements);
+    const check = (resource: Elements): void => {
+      if (resource instanceof GpuTensor && resource.layout)
+        rust((wasm) => wasm.checkLayout(toJson(job.request), toJson(infoOf(resource))));
+    };
+    return { job, program: place(placements), place, check };
   }
 
   #allocate(info: TensorInfo, kind: string): GpuTensor {

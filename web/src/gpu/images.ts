@@ -1,9 +1,11 @@
 import { PoolingError } from "../error.js";
+import { checkOptions } from "../options.js";
 import { arrayKind } from "../tensor.js";
 import { mipLevelCount, remember, type TextureInfo, textureInfoOf } from "../texture.js";
 import { attempt, noteWrite } from "./faults.js";
 import { premultiply } from "./premultiply.js";
-import { allocateTexture, describeTexture, levelName } from "./textures.js";
+import { allocateTexture } from "./textures.js";
+import { describeTexture, levelName } from "./views.js";
 import { TEXTURE_USAGE } from "./webgpu.js";
 
 /** Where `uploadImage` copies to, and how. */
@@ -26,6 +28,7 @@ export function uploadImage(
   image: GPUCopyExternalImageSource,
   options: UploadImageOptions,
 ): GPUTexture {
+  checkOptions("uploadImage()", options, ["into", "format", "premultipliedAlpha", "mipmaps"]);
   const { into, format = into ? textureInfoOf(into).format : "rgba8unorm", premultipliedAlpha = true } = options;
   const { width, height, source } = pixelsOf(image);
   const info = { format, width, height, straightAlpha: !premultipliedAlpha };

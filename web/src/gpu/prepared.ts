@@ -1,24 +1,17 @@
-import type { Job, Slot } from "../job.js";
-import { createProgram, type Dispatch, type Placement, type Program, type Target } from "../program.js";
-import { infoOf, type TensorInfo } from "../tensor.js";
-import { rust, toJson } from "../wasm.js";
+import { refusal } from "../error.js";
+import type { Job, JobDescription, Slot } from "../job.js";
+import type { Dispatch, Placement, Program } from "../program.js";
 import { Bound, type BoundParts } from "./bound.js";
 import type { Kernel, PipelineCache } from "./cache.js";
 import { attempt, doubtsAbout, type Place } from "./faults.js";
-import { firstError } from "./scopes.js";
-import { bufferEntries, createStep, uniformOf } from "./steps.js";
+import { type BufferRange, type Elements, isOwn, placementsOf, rangeOf } from "./ranges.js";
+import { deviceError, firstError } from "./scopes.js";
+import { bufferEntries, createStep, filled, uniformOf } from "./steps.js";
 import { Storage } from "./storage.js";
-import { GpuIndices, GpuTensor } from "./tensor.js";
-import { isTexels, placeOf, refusal, type Texels, viewsOf } from "./textures.js";
-import { BUFFER_USAGE, isA } from "./webgpu.js";
+import { isTexels, placeOf, type Texels, viewsOf } from "./views.js";
 
-/** What a slot is bound to. A buffer's `byteOffset` is any multiple of the element size. */
-export type Resource =
-  | GpuTensor
-  | GpuIndices
-  | GPUBuffer
-  | { readonly buffer: GPUBuffer; readonly byteOffset?: number | undefined }
-  | Texels;
+/** What a slot is bound to. */
+export type Resource = Elements | Texels;
 
 /**
  * The buffers and textures of a job. Slots may share a buffer, as long as no element that is written is in
@@ -27,33 +20,49 @@ export type Resource =
  */
 export type Bindings = { readonly [S in Slot]?: Resource | undefined };
 
-interface BufferRange {
-  readonly buffer: GPUBuffer;
-  readonly offset: number;
+/** @internal A job's program, whether the crate has just made it or a build step did. */
+export interface Planned<J> {
+  readonly job: J;
+  readonly program: Program;
+  /** The program for buffers that lie like this. It throws the reason if there is none. */
+  place(placements: Placement[]): Program;
+  /** Refuses a tensor that contradicts the job's descriptor. */
+  check?(resource: Elements): void;
 }
 
+type Given = ReadonlyMap<Slot, Resource>;
+type Ranges = ReadonlyMap<Slot, BufferRange>;
+
+/** How many of the ways in which its buffers have lain a bound job remembers. */
+const MOST_PLACEMENTS = 16;
+
 /** A job with its kernels compiled, ready to be bound to any number of sets of buffers. */
-export class Prepared {
-  readonly job: Job;
+export class Prepared<J extends JobDescription = Job> {
+  readonly job: J;
   /** The size in bytes of the scratch that it needs, which is often 0. */
   readonly scratchSize: number;
   /** The kernels that were chosen, in the order that they run. */
   readonly dispatches: readonly Dispatch[];
   readonly #device: GPUDevice;
-  readonly #target: Target;
   readonly #cache: PipelineCache;
   /** By their text. */
   readonly #kernels: Map<string, Kernel>;
+  readonly #planned: Planned<J>;
 
   /** @internal There is a kernel for each of the program's dispatches. */
-  constructor(device: GPUDevice, target: Target, cache: PipelineCache, job: Job, program: Program, kernels: Kernel[]) {
-    this.job = job;
-    this.scratchSize = program.scratchSize;
-    this.dispatches = program.dispatches;
+  constructor(
+    device: GPUDevice,
+    cache: PipelineCache,
+    planned: Planned<J>,
+    kernels = planned.program.dispatches.map((dispatch) => cache.get(dispatch)),
+  ) {
+    this.job = planned.job;
+    this.scratchSize = planned.program.scratchSize;
+    this.dispatches = planned.program.dispatches;
     this.#device = device;
-    this.#target = target;
     this.#cache = cache;
-    this.#kernels = new Map(program.dispatches.map(({ wgsl }, number) => [wgsl, kernels[number] as Kernel]));
+    this.#kernels = new Map(this.dispatches.map(({ wgsl }, number) => [wgsl, kernels[number] as Kernel]));
+    this.#planned = planned;
   }
 
   /** Checks the buffers and textures, and makes the bind groups and the uniforms. */
@@ -62,72 +71,84 @@ export class Prepared {
     const owned = scratch ? [scratch.buffer] : [];
     try {
       const all = Object.entries({ ...bindings, scratch: bindings.scratch ?? scratch?.buffer });
-      return this.#bind(all.filter(([, value]) => value) as [Slot, Resource][], owned);
+      return this.#bind(new Map(all.filter(([, value]) => value) as [Slot, Resource][]), owned);
     } catch (error) {
       for (const buffer of owned) buffer.destroy();
       throw error;
     }
   }
 
-  #bind(given: [Slot, Resource][], owned: GPUBuffer[]): Bound {
+  #bind(first: Given, owned: GPUBuffer[]): Bound {
     const device = this.#device;
-    const ranges = new Map(
-      given.flatMap(([slot, value]) => (isTexels(value) ? [] : [[slot, this.#range(slot, value)] as const])),
+    const firstRanges = new Map(
+      [...first].flatMap(([slot, value]) => (isTexels(value) ? [] : [[slot, this.#range(slot, value)] as const])),
     );
-    const buffers = [...ranges.values()].map(({ buffer }) => buffer);
-    const placements = [...ranges].map(
-      ([slot, { buffer, offset }]): Placement => ({
-        slot,
-        buffer: buffers.indexOf(buffer),
-        bufferSize: buffer.size,
-        byteOffset: offset,
-      }),
-    );
-    const { dispatches } = createProgram(this.job, this.#target, placements);
-    const kernels = dispatches.map((dispatch) => this.#kernels.get(dispatch.wgsl) ?? this.#cache.get(dispatch));
-    const bufferOf = (slot: Slot) => ranges.get(slot)?.buffer;
-    const [entries, filled] = attempt(device, () =>
-      dispatches.map((dispatch) => {
-        const uniform = device.createBuffer(uniformOf(dispatch));
-        owned.push(uniform);
-        return bufferEntries(device, dispatch, bufferOf, uniform);
-      }),
-    );
+    const place = this.#placer();
+    const usual = place(firstRanges);
+    const kernels = usual.map((dispatch) => this.#kernels.get(dispatch.wgsl) ?? this.#cache.get(dispatch));
+    const uniforms: GPUBuffer[] = [];
+    const [, written] = attempt(device, () => {
+      for (const dispatch of usual) uniforms.push(filled(device, device.createBuffer(uniformOf(dispatch)), dispatch));
+    });
     const lasting = firstError([
       ...owned.flatMap((buffer) => doubtsAbout(buffer)),
       ...kernels.map(({ verdict }) => verdict),
-      filled,
+      written,
     ]);
-    const isForward = ["pool", "texture"].includes(this.job.request.call);
+    owned.push(...uniforms);
 
-    // All that is above stays when a texture is changed.
-    const withViews = (given: [Slot, Resource][]): BoundParts => {
+    // All that is above stays when a buffer or a texture is changed.
+    const partsFor = (given: Given, ranges: Ranges, dispatches: readonly Dispatch[]): BoundParts => {
       const [steps, grouped] = attempt(device, () => {
-        const views = viewsOf(device, dispatches, given);
+        const views = viewsOf(device, dispatches, [...given]);
         return dispatches.map((dispatch, at) =>
           createStep(device, dispatch, (kernels[at] as Kernel).pipeline, [
-            ...(entries[at] ?? []),
+            ...bufferEntries(dispatch, (slot) => ranges.get(slot)?.buffer, uniforms[at] as GPUBuffer),
             ...(views[at] ?? []),
           ]),
         );
       });
-      const places = (slots: Slot[]): Place[] =>
-        given.flatMap(([slot, value]) => (slots.includes(slot) ? [this.#place(slot, value, ranges.get(slot))] : []));
+      const places = (areWritten: boolean): Place[] =>
+        [...given]
+          .filter(
+            ([slot]) =>
+              slot !== "scratch" &&
+              areWritten === (slot === "output" || (slot === "indices" && this.job.writesIndices)),
+          )
+          .map(([slot, value]) => this.#place(slot, value, ranges.get(slot)));
+      const withBuffer = (slot: Slot, value: Elements): BoundParts => {
+        if (!ranges.has(slot)) throw refusal(slot, "the job was bound with no buffer for it");
+        const changed = new Map(ranges).set(slot, this.#range(slot, value));
+        const placed = place(changed);
+        if (!areAlike(placed, usual))
+          throw refusal(slot, "its buffer doesn't lie as the last one did, so bind the job again");
+        return partsFor(new Map(given).set(slot, value), changed, placed);
+      };
       return {
         steps,
         owned,
-        tensors: given.flatMap(([, value]) =>
-          value instanceof GpuTensor || value instanceof GpuIndices ? [value.storage] : [],
-        ),
-        reads: places(isForward ? ["input", "weights"] : ["input", "weights", "gradient", "indices"]).map(
-          ([memory]) => memory,
-        ),
-        writes: places(isForward ? ["output", "indices"] : ["output"]),
+        tensors: [...given.values()].filter(isOwn).map(({ storage }) => storage),
+        reads: places(false).map(([memory]) => memory),
+        writes: places(true),
         verdict: firstError([lasting, grouped]),
-        withTexture: (slot, texels) => withViews([...given.filter(([other]) => other !== slot), [slot, texels]]),
+        withBuffer,
+        withTexture: (slot, texels) => partsFor(new Map(given).set(slot, texels), ranges, dispatches),
       };
     };
-    return new Bound(device, withViews(given));
+    return new Bound(device, partsFor(first, firstRanges, usual));
+  }
+
+  /** Buffers that take turns in a slot are each planned for once. */
+  #placer(): (ranges: Ranges) => readonly Dispatch[] {
+    const known = new Map<string, readonly Dispatch[]>();
+    return (ranges) => {
+      const placements = placementsOf(ranges);
+      const key = placements.map(Object.values).join();
+      const dispatches = known.get(key) ?? this.#planned.place(placements).dispatches;
+      if (known.size > MOST_PLACEMENTS) known.clear();
+      known.set(key, dispatches);
+      return dispatches;
+    };
   }
 
   /** Writes to the same elements get the same name, so that a later one can mend an earlier one's failure. */
@@ -135,42 +156,31 @@ export class Prepared {
     if (!range) return placeOf(value as Texels);
     const { shape, strides, offset } = this.job.output;
     const fillsIt = range.offset === 0 && range.buffer.size === this.job.bufferSizes[slot] && !strides;
-    return [range.buffer, fillsIt ? "" : toJson([range.offset, shape, strides, offset])];
+    return [range.buffer, fillsIt ? "" : [range.offset, shape, strides, offset].join(" ")];
   }
 
-  #range(slot: Slot, value: Exclude<Resource, Texels>): BufferRange {
-    const refuse = (reason: string) => refusal(slot, reason);
-    if (value instanceof GpuTensor || value instanceof GpuIndices) {
-      if (value.storage.device !== this.#device) throw refuse("it is on another device");
-      if (value instanceof GpuIndices !== (slot === "indices") && slot !== "scratch")
-        throw refuse("indices and tensors can't stand in for each other");
-      // A tensor knows its own layout, so a job made for another one is a mistake that can be caught.
-      const { input, gradient } = this.job.request;
-      const weights = input?.weights as TensorInfo | undefined;
-      const wanted = { input, weights, gradient, output: this.job.output, indices: undefined, scratch: undefined }[
-        slot
-      ];
-      if (
-        value instanceof GpuTensor &&
-        wanted &&
-        layoutOf(value, value.quantization ?? wanted.quantization) !== layoutOf(wanted)
-      ) {
-        throw refuse(`the job is for ${layoutOf(wanted)}, but the tensor is ${layoutOf(value)}`);
-      }
-      if (value instanceof GpuTensor && wanted && value.layout)
-        rust((wasm) => wasm.checkLayout(toJson(this.job.request), toJson(infoOf(value))));
-      return { buffer: value.buffer, offset: 0 };
-    }
-    const range = isA(value, "GPUBuffer") ? { buffer: value } : value;
-    if (!isA(range.buffer, "GPUBuffer"))
-      throw refuse("it is not a GPU tensor, a GPUBuffer, { buffer, byteOffset } or a texture");
-    // Ignoring WebGPU's own spelling would read the wrong elements.
-    if ("offset" in range) throw refuse("a buffer's offset is called byteOffset");
-    if (!(range.buffer.usage & BUFFER_USAGE.STORAGE)) throw refuse("its buffer lacks STORAGE usage");
-    return { buffer: range.buffer, offset: range.byteOffset ?? 0 };
+  #range(slot: Slot, value: Elements): BufferRange {
+    const range = rangeOf(this.#device, this.job, slot, value);
+    if (this.job.tensors[slot]) this.#planned.check?.(value);
+    return range;
   }
 }
 
-function layoutOf(tensor: TensorInfo, quantization = tensor.quantization): string {
-  return rust((wasm) => wasm.describeLayout(toJson({ ...infoOf(tensor), quantization })));
+/** @internal Prepares a job while the device goes on drawing frames. */
+export async function prepareAsync<J extends JobDescription>(
+  device: GPUDevice,
+  cache: PipelineCache,
+  planned: Planned<J>,
+): Promise<Prepared<J>> {
+  const kernels = await Promise.all(planned.program.dispatches.map((dispatch) => cache.getAsync(dispatch)));
+  const error = await firstError(kernels.map(({ verdict }) => verdict));
+  if (error) throw deviceError(error);
+  return new Prepared(device, cache, planned, kernels);
+}
+
+/** Whether they differ only in where their bindings begin. */
+function areAlike(these: readonly Dispatch[], those: readonly Dispatch[]): boolean {
+  const isAlike = ({ wgsl, uniform }: Dispatch, at: number): boolean =>
+    wgsl === those[at]?.wgsl && uniform.every((byte, number) => byte === those[at]?.uniform[number]);
+  return these.length === those.length && these.every(isAlike);
 }

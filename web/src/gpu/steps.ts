@@ -13,14 +13,18 @@ export function uniformOf(dispatch: Dispatch): GPUBufferDescriptor {
   return { size: dispatch.uniform.length, usage: BUFFER_USAGE.UNIFORM | BUFFER_USAGE.COPY_DST };
 }
 
-/** The entries for a dispatch's buffers. Its `uniform` is filled here. */
+/** Writes a dispatch's uniform into such a buffer. */
+export function filled(device: GPUDevice, uniform: GPUBuffer, dispatch: Dispatch): GPUBuffer {
+  device.queue.writeBuffer(uniform, 0, dispatch.uniform);
+  return uniform;
+}
+
+/** The entries for a dispatch's buffers. */
 export function bufferEntries(
-  device: GPUDevice,
   dispatch: Dispatch,
   bufferOf: (slot: Slot) => GPUBuffer | undefined,
   uniform: GPUBuffer,
 ): GPUBindGroupEntry[] {
-  device.queue.writeBuffer(uniform, 0, dispatch.uniform);
   const storage = dispatch.buffers.map(({ index, slot, offset, size }) => ({
     binding: index,
     resource: { buffer: bufferOf(slot) as GPUBuffer, offset, size },

@@ -73,6 +73,10 @@ export class GpuTensor implements TensorInfo {
   dispose(): void {
     this.storage.dispose();
   }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
 }
 
 /** Indices on the device. They hold their memory until `dispose()`. */
@@ -109,6 +113,10 @@ export class GpuIndices {
   /** Frees their memory now. */
   dispose(): void {
     this.storage.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 }
 

@@ -3,7 +3,7 @@ import { type Dispatch, type Program, withByteUniforms } from "../program.js";
 import type { Kernel, PipelineCache } from "./cache.js";
 import { deviceError, watch } from "./scopes.js";
 import type { Spares } from "./spares.js";
-import { bufferEntries, createStep, recordSteps, uniformOf } from "./steps.js";
+import { bufferEntries, createStep, filled, recordSteps, uniformOf } from "./steps.js";
 import { writePadded } from "./storage.js";
 import { BUFFER_USAGE, MAP_TO_READ } from "./webgpu.js";
 
@@ -48,9 +48,16 @@ export class Transfer {
   }
 
   /** Rust calls this to start a job. The arrays are views of its memory, which are uploaded before this returns. */
-  start(plan: string, input?: Uint8Array, gradient?: Uint8Array, indices?: Uint8Array, weights?: Uint8Array): void {
+  start(
+    plan: string,
+    input?: Uint8Array,
+    gradient?: Uint8Array,
+    indices?: Uint8Array,
+    weights?: Uint8Array,
+    boxes?: Uint8Array,
+  ): void {
     this.#release();
-    this.#running = this.#run(plan, { input, gradient, indices, weights });
+    this.#running = this.#run(plan, { input, gradient, indices, weights, boxes });
   }
 
   /** Rust calls this for each result of the job that has just finished. */
@@ -87,7 +94,7 @@ export class Transfer {
     const next = () => buffers.next().value as GPUBuffer;
     for (const [slot] of slots) this.#storage.set(slot, next());
     for (const [slot] of results) this.#readback.set(slot, next());
-    for (const dispatch of dispatches) this.#uniforms.set(dispatch, next());
+    for (const dispatch of dispatches) this.#uniforms.set(dispatch, filled(this.#device, next(), dispatch));
     for (const [slot, buffer] of this.#storage) {
       if (data[slot]) writePadded(this.#device.queue, buffer, data[slot]);
     }
@@ -102,7 +109,7 @@ export class Transfer {
         device,
         dispatch,
         (kernels.get(dispatch) as Kernel).pipeline,
-        bufferEntries(device, dispatch, bufferOf, this.#uniforms.get(dispatch) as GPUBuffer),
+        bufferEntries(dispatch, bufferOf, this.#uniforms.get(dispatch) as GPUBuffer),
       ),
     );
     const encoder = device.createCommandEncoder();

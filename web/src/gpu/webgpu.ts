@@ -23,6 +23,7 @@ export const MAP_TO_READ = 1;
 interface Classes {
   GPUBuffer: GPUBuffer;
   GPUDevice: GPUDevice;
+  GPUExternalTexture: GPUExternalTexture;
   GPUTexture: GPUTexture;
   GPUTextureView: GPUTextureView;
 }

@@ -1,0 +1,7 @@
+// Loads from a 3D texture.
+
+@group(0) @binding(INPUT_TEXTURE_BINDING) var input_texture: texture_3d<scalar>;
+
+fn load_texel(at: vec3<u32>, number: u32) -> vec4<scalar> {
+    return textureLoad(input_texture, at, 0);
+}
