@@ -35,16 +35,23 @@ fn spawn_camera(mut commands: Commands, mut images: ResMut<Assets<Image>>) {
     let usages = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING;
     let depth_load_op = Camera3dDepthLoadOp::Clear(BACKGROUND);
     let target = images.add(Image::new_target_texture(1280, 720, TextureFormat::Rgba8UnormSrgb, None));
-    commands.spawn((Camera3d { depth_texture_usages: usages.into(), depth_load_op }, RenderTarget::from(target)));
+    commands
+        .spawn((Camera3d { depth_texture_usages: usages.into(), depth_load_op }, RenderTarget::from(target)));
 }
 
 fn last_texel(gpu: &GpuPooler, levels: &Texture) -> Result<f32> {
     let (device, last) = (gpu.device(), levels.info().mip_level_count() - 1);
     let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-    let texel = device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+    let texel = device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 4,
+        usage,
+        mapped_at_creation: false,
+    });
     let copy = gpu.prepare(&Job::from_texture(&Pool::max(1), levels.info().mip_level(last))?)?;
     let mut encoder = device.create_command_encoder(&default());
-    copy.bind(Bindings::new().input(wgpu30::Resource::mip_level(levels.raw(), last)).output(&texel))?.record(&mut encoder);
+    copy.bind(Bindings::new().input(wgpu30::Resource::mip_level(levels.raw(), last)).output(&texel))?
+        .record(&mut encoder);
     gpu.queue().submit([encoder.finish()]);
 
     let (sender, receiver) = std::sync::mpsc::channel();
