@@ -35,10 +35,18 @@ def onnx_runtime(op, inputs, **attributes):
 def test_roi_align_is_onnx_runtimes(backend, ratio, aligned):
     node = {"output_height": 7, "output_width": 5, "sampling_ratio": ratio, "spatial_scale": 0.25}
     node["coordinate_transformation_mode"] = "half_pixel" if aligned else "output_half_pixel"
-    means = wp.roi_align(FEATURES, BOXES, (7, 5), spatial_scale=0.25, sampling_ratio=ratio, aligned=aligned, backend=backend)
+    means = wp.roi_align(
+        FEATURES, BOXES, (7, 5), spatial_scale=0.25, sampling_ratio=ratio, aligned=aligned, backend=backend
+    )
     np.testing.assert_allclose(means, onnx_runtime("RoiAlign", [FEATURES, CORNERS, ITEMS], **node), atol=2e-6)
 
-    keys = {"method": "align_max_corner", "size": (7, 5), "spatial_scale": 0.25, "sampling_ratio": ratio, "aligned": aligned}
+    keys = {
+        "method": "align_max_corner",
+        "size": (7, 5),
+        "spatial_scale": 0.25,
+        "sampling_ratio": ratio,
+        "aligned": aligned,
+    }
     want = onnx_runtime("RoiAlign", [FEATURES, CORNERS, ITEMS], mode="max", **node)
     np.testing.assert_allclose(_native.rois(FEATURES, BOXES, keys, backend), want, atol=2e-6)
 

@@ -30,7 +30,9 @@ def roi_align(
     isn't positive. With `aligned`, element `i` covers `i` to `i + 1`. A box that has a NaN, or is in no item, gives zeros.
     """
     sampling = {"method": "align", "sampling_ratio": max(sampling_ratio, 0), "aligned": aligned}
-    return _pool(features, boxes, sampling | {"size": output_size, "spatial_scale": spatial_scale, "layout": layout}, backend)
+    return _pool(
+        features, boxes, sampling | {"size": output_size, "spatial_scale": spatial_scale, "layout": layout}, backend
+    )
 
 
 def roi_pool(
@@ -46,7 +48,12 @@ def roi_pool(
 
     The arguments are those of `roi_align`. A bin with no element gives 0.
     """
-    return _pool(features, boxes, {"method": "max", "size": output_size, "spatial_scale": spatial_scale, "layout": layout}, backend)
+    return _pool(
+        features,
+        boxes,
+        {"method": "max", "size": output_size, "spatial_scale": spatial_scale, "layout": layout},
+        backend,
+    )
 
 
 def _pool(features: Any, boxes: Any, keywords: dict[str, Any], backend: Backend | None) -> NDArray[Any]:

@@ -10,7 +10,13 @@ import wgpu_pooling as wp
 
 @pytest.mark.parametrize(
     ("name", "arguments"),
-    [("roi_align", ()), ("roi_align", (0.5, 2, True)), ("roi_align", (0.3, -1, True)), ("roi_pool", ()), ("roi_pool", (0.3,))],
+    [
+        ("roi_align", ()),
+        ("roi_align", (0.5, 2, True)),
+        ("roi_align", (0.3, -1, True)),
+        ("roi_pool", ()),
+        ("roi_pool", (0.3,)),
+    ],
 )
 def test_the_results_are_torchvisions(name, arguments):
     torch.manual_seed(0)
