@@ -3,9 +3,8 @@
 It needs a release build of the package, and those three. Its arguments are words that a row's name must have.
 """
 
+import os
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,10 +13,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from skimage import morphology
+from timing import Call, medians_of
 
 import wgpu_pooling as wp
 
-Call = Callable[[], object]
 SECONDS = 0.7
 
 
@@ -80,25 +79,15 @@ def volumes() -> dict[str, tuple[Call, Call]]:
     return {"erosion of u16 by a ball of radius 5": (ours, partial(morphology.erosion, volume, ball))}
 
 
-def medians_of(calls: tuple[Call, Call]) -> list[float]:
-    """They take turns, so that both meet the same machine."""
-    times: list[list[float]] = [[], []]
-    end = time.perf_counter() + SECONDS
-    while time.perf_counter() < end or len(times[0]) < 3:
-        for call, own in zip(calls, times, strict=True):
-            start = time.perf_counter()
-            call()
-            own.append(time.perf_counter() - start)
-    return [float(np.median(own)) for own in times]
-
-
 def main() -> None:
+    if threads := os.environ.get("RAYON_NUM_THREADS"):
+        cv2.setNumThreads(int(threads))
     print(f"{wp.device_name()}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads")
     for group in (boxes, shaped, volumes):
         ratios = []
         for name, calls in group().items():
             if all(word in f"{group.__name__} {name}" for word in sys.argv[1:]):
-                ours, theirs = medians_of(calls)
+                ours, theirs = medians_of(calls, SECONDS)
                 ratios.append(theirs / ours)
                 print(f"| {name} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {ratios[-1]:.2f} |")
         if len(ratios) > 1:

@@ -4,7 +4,7 @@
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use wgpu_pooling::{Convention, Job, Pyramid, Span};
+use wgpu_pooling::{Convention, Error, Job, Pool, Pyramid, Span};
 
 use crate::errors::exception;
 use crate::forward::output_descr;
@@ -57,29 +57,48 @@ pub fn cut<'py>(
     Ok((spans, output_descr(&input, &job)?, job.layout().is_none().then(|| job.axes().to_vec())))
 }
 
-/// One level of a pyramid.
+/// What a pooling, a chain or a level of a pyramid would make.
 #[pyclass(frozen, get_all)]
-pub struct Level {
-    /// The JSON descriptor that pools the array into it.
+pub struct Plan {
+    /// That of its first step, as JSON.
     descriptor: String,
     axes: Vec<usize>,
+    shape: Vec<usize>,
     /// Whether each of its elements is one of the array's, as labels must be.
     picks_a_tap: bool,
-    /// Along every axis, how many of the array's elements make one of its own, and the centre of its first.
-    steps: Vec<usize>,
+    stays_in_range: bool,
+    /// Along every axis, how many of the array's elements make one of its own, and where its first begins.
+    steps: Vec<f64>,
+    origins: Vec<f64>,
+    /// The centre of that first element, if that of the array's element `i` is at `i`.
     centres: Vec<f64>,
+}
+
+impl Plan {
+    fn of(job: Job) -> Result<Self, Error> {
+        let sampling = job.sampling()?;
+        Ok(Self {
+            descriptor: job.op().to_json(),
+            axes: job.axes().to_vec(),
+            shape: job.output().shape().to_vec(),
+            picks_a_tap: job.ops().iter().all(|op| op.get_reduce().picks_a_tap()),
+            stays_in_range: job.ops().iter().all(Pool::stays_in_range),
+            steps: sampling.iter().map(|axis| axis.step).collect(),
+            origins: sampling.iter().map(|axis| axis.origin).collect(),
+            centres: sampling.iter().map(|axis| axis.centre(0)).collect(),
+        })
+    }
+}
+
+#[pyfunction]
+pub fn plan(stand_in: NumPy<'_>, keywords: &Bound<'_, PyDict>, names: Names) -> PyResult<Plan> {
+    Plan::of(request(&Array::new(stand_in)?, None, keywords, names)?.job()?).map_err(exception)
 }
 
 /// `keywords` has a pyramid's keys.
 #[pyfunction]
-pub fn levels(stand_in: NumPy<'_>, keywords: &Bound<'_, PyDict>, names: Names) -> PyResult<Vec<Level>> {
+pub fn levels(stand_in: NumPy<'_>, keywords: &Bound<'_, PyDict>, names: Names) -> PyResult<Vec<Plan>> {
     let request = request(&Array::new(stand_in)?, None, keywords, names)?;
-    let level = |job: Job| {
-        let (steps, centres) =
-            job.sampling()?.iter().map(|axis| (axis.step as usize, axis.centre(0))).unzip();
-        let picks_a_tap = job.op().get_reduce().picks_a_tap();
-        Ok(Level { picks_a_tap, descriptor: job.op().to_json(), axes: job.axes().to_vec(), steps, centres })
-    };
     let jobs = request.descriptor::<Pyramid>()?.jobs(&request.input);
-    jobs.and_then(|jobs| jobs.into_iter().map(level).collect()).map_err(exception)
+    jobs.and_then(|jobs| jobs.into_iter().map(Plan::of).collect()).map_err(exception)
 }

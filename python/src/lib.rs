@@ -20,7 +20,7 @@ mod _native {
     use crate::{
         back::{backward, unpool},
         backend::{check_backend, device_name},
-        chunks::{Level, cut, levels},
+        chunks::{Plan, cut, levels, plan},
         forward::pool,
         keywords::from_pytorch,
         peaks::peaks,

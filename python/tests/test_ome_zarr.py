@@ -70,7 +70,7 @@ def test_the_command_keeps_an_images_scale_and_runs_on_a_cluster(tmp_path, monke
         ("group.zarr out.zarr", "no OME-Zarr image"),
         ("in.zarr in.zarr", "in.zarr"),
         ("in.zarr notes", "notes"),
-        ("in.zarr out.zarr --dimensions xy", "the order of tczyx"),
+        ("in.zarr out.zarr --dimensions xx", "different letters of tczyx"),
         ("in.zarr out.zarr --scale 1", "a value for each of the axes yx"),
         ("in.zarr out.zarr --reduce mode", "mode is for integers"),
     ],
@@ -97,7 +97,8 @@ def test_labels_are_never_averaged_and_stay_labels(tmp_path, monkeypatch):
     for source, destination in [("labels.zarr", "a.zarr"), ("labels.zarr/0", "b.zarr"), ("a.zarr", "c.zarr")]:
         main([source, destination, "--levels", "1", "--quiet"])
         assert_array_equal(read(destination)[1].data, [[2, 8]] * 2)
-        assert zarr.open_group(destination).attrs["ome"]["image-label"] == {"colors": colors}
+        attributes = zarr.open_group(destination).attrs.asdict()
+        assert attributes.get("ome", attributes)["image-label"]["colors"] == colors
     assert_array_equal(wp.pyramid(array, 1)[0], [[2, 8]] * 2)
     with pytest.raises(SystemExit, match="avg would make up labels"):
         main(["labels.zarr", "d.zarr", "--levels", "1", "--reduce", "avg"])

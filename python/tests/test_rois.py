@@ -73,7 +73,7 @@ def test_boxes_may_be_a_list_for_each_item_and_features_may_lie_in_any_way():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(ValueError, match="must be f32"):
+    with pytest.raises(TypeError, match="must be f32"):
         wp.roi_align(FEATURES.astype("f8"), BOXES, 3)
     with pytest.raises(ValueError, match="batch indices"):
         wp.roi_align(FEATURES, CORNERS, 3)

@@ -1,8 +1,9 @@
-"""Pooling, filters and morphology in 1D to 3D, for NumPy, Dask and Zarr arrays.
+"""Pooling, filters and morphology in 1D to 3D, for NumPy, Dask, Zarr, xarray and pandas.
 
 `wgpu_pooling.torch` has PyTorch's pooling functions and modules, and `wgpu_pooling.ome_zarr` writes pyramids.
 """
 
+from ._back import backward, unpool
 from ._calls import chain, device_name, filter, peaks, pool, pyramid
 from ._rois import roi_align, roi_pool
 from ._types import Backend, Options, Reduce, Step, Window
@@ -13,6 +14,7 @@ __all__ = [
     "Reduce",
     "Step",
     "Window",
+    "backward",
     "chain",
     "device_name",
     "filter",
@@ -21,4 +23,5 @@ __all__ = [
     "pyramid",
     "roi_align",
     "roi_pool",
+    "unpool",
 ]

@@ -17,6 +17,17 @@ def is_chunked(array: object) -> bool:
     return type(array) is not np.ndarray and (_is_a(array, "dask.array", "Array") or _is_a(array, "zarr", "Array"))
 
 
+def is_xarray(array: object) -> bool:
+    return _is_a(array, "xarray", "DataArray") or _is_a(array, "xarray", "Dataset")
+
+
+def is_labelled(array: object) -> bool:
+    """Whether it is xarray's or pandas'."""
+    if type(array) is np.ndarray:
+        return False
+    return is_xarray(array) or _is_a(array, "pandas", "Series") or _is_a(array, "pandas", "DataFrame")
+
+
 def in_memory(array: object) -> NDArray[Any]:
     """The array as NumPy's, with no copy if it is one, and with its mask if it has one."""
     return cast(NDArray[Any], array) if type(array) is np.ndarray or is_masked(array) else np.asarray(array)

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native, _weighted
-from ._arrays import axis_names, in_memory, is_chunked, label_metadata, stand_in
+from . import _labelled, _native, _weighted
+from ._arrays import axis_names, in_memory, is_chunked, is_labelled, is_xarray, label_metadata, stand_in
+from ._keywords import keys_of
 from ._types import (
+    Axes,
     Backend,
     Chunked,
     FilterOptions,
     Indices,
+    Labelled,
     Layout,
     LevelOptions,
     Options,
@@ -30,6 +33,26 @@ if TYPE_CHECKING:
     from dask.array import Array as Lazy
 
 
+@overload
+def pool(
+    array: Labelled,
+    reduce: Reduce,
+    window: Window | None = None,
+    *,
+    indices: None = None,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> Labelled: ...
+@overload
+def pool(
+    array: Labelled,
+    reduce: Reduce,
+    window: Window | None = None,
+    *,
+    indices: Indices,
+    backend: Backend | None = None,
+    **options: Unpack[Options],
+) -> tuple[Labelled, Labelled]: ...
 @overload
 def pool(
     array: Chunked,
@@ -73,7 +96,7 @@ def pool(
     **options: Unpack[Options],
 ) -> tuple[NDArray[Any], NDArray[np.uint32]]: ...
 def pool(
-    array: Chunked | ArrayLike,
+    array: Any,
     reduce: Reduce,
     window: Window | None = None,
     *,
@@ -95,21 +118,18 @@ def pool(
 
     With `indices`, the result is the values and where each came from. The values are written into `out` if it is
     given. `backend` demands "cpu" or "gpu". A Dask or Zarr array gives a lazy Dask array.
+
+    xarray's and pandas' data gives more of its kind, whose labels are at the windows' centres, and skips NaNs. xarray's
+    axes may be named, in `axes` or as in `{"lat": 2, "lon": 3}`, and its `_FillValue` is `nodata`.
     """
-    return _run(array, _keys({"reduce": reduce, "window": window, "indices": indices, **options}), out, backend)
-
-
-def _keys(step: Mapping[str, Any]) -> dict[str, Any]:
-    """A step's keywords, without the spellings that are NumPy's own."""
-    keys, reduce, footprint = dict(step), step.get("reduce"), step.get("footprint")
-    if isinstance(reduce, str) and reduce == "mean":
-        keys["reduce"] = "avg"
-    if isinstance(footprint, np.ndarray) and footprint.dtype.kind in "biuf":
-        keys["footprint"] = (footprint != 0).view(np.uint8)
-    return keys
+    return _run(array, keys_of({"reduce": reduce, "window": window, "indices": indices, **options}), out, backend)
 
 
 def _run(array: Any, keywords: dict[str, Any], out: NDArray[Any] | None, backend: Backend | None) -> Any:
+    if is_labelled(array):
+        if out is not None:
+            raise TypeError("invalid out: the result has labels of its own; pool the array's values instead")
+        return _labelled.pool(array, keywords, lambda bare, keys: _run(bare, keys, None, backend))
     weights = keywords.pop("weights", None)
     if is_chunked(array):
         from . import _chunked
@@ -123,6 +143,15 @@ def _run(array: Any, keywords: dict[str, Any], out: NDArray[Any] | None, backend
 
 @overload
 def filter(
+    array: Labelled,
+    reduce: Reduce,
+    window: PerAxis | None = None,
+    *,
+    backend: Backend | None = None,
+    **options: Unpack[FilterOptions],
+) -> Labelled: ...
+@overload
+def filter(
     array: Chunked,
     reduce: Reduce,
     window: PerAxis | None = None,
@@ -141,7 +170,7 @@ def filter(
     **options: Unpack[FilterOptions],
 ) -> NDArray[Any]: ...
 def filter(
-    array: Chunked | ArrayLike,
+    array: Any,
     reduce: Reduce,
     window: PerAxis | None = None,
     *,
@@ -154,15 +183,25 @@ def filter(
     It is `pool` with a stride of 1, a window that is centred as SciPy's is, and a `border` that is "symmetric" unless
     another is given. `reduce` may also be "open", "close", "gradient", "tophat" or "blackhat".
     """
-    return _run(array, _keys({"reduce": reduce, "window": window, "filter": True, **options}), out, backend)
+    return _run(array, keys_of({"reduce": reduce, "window": window, "filter": True, **options}), out, backend)
 
 
+@overload
+def chain(
+    array: Labelled,
+    steps: Sequence[Step],
+    *,
+    axes: Axes | None = None,
+    weights: ArrayLike | None = None,
+    quantization: Quantization | None = None,
+    backend: Backend | None = None,
+) -> Labelled: ...
 @overload
 def chain(
     array: Chunked,
     steps: Sequence[Step],
     *,
-    axes: PerAxis | None = None,
+    axes: Axes | None = None,
     weights: ArrayLike | None = None,
     quantization: Quantization | None = None,
     backend: Backend | None = None,
@@ -172,17 +211,17 @@ def chain(
     array: ArrayLike,
     steps: Sequence[Step],
     *,
-    axes: PerAxis | None = None,
+    axes: Axes | None = None,
     weights: ArrayLike | None = None,
     quantization: Quantization | None = None,
     out: NDArray[Any] | None = None,
     backend: Backend | None = None,
 ) -> NDArray[Any]: ...
 def chain(
-    array: Chunked | ArrayLike,
+    array: Any,
     steps: Sequence[Step],
     *,
-    axes: PerAxis | None = None,
+    axes: Axes | None = None,
     weights: ArrayLike | None = None,
     quantization: Quantization | None = None,
     out: NDArray[Any] | None = None,
@@ -195,11 +234,21 @@ def chain(
     """
     if not steps or not all(isinstance(step, Mapping) and "indices" not in step for step in steps):
         raise ValueError("invalid steps: they must be one or more dicts of keywords, with no indices")
-    first, *following = map(_keys, steps)
+    first, *following = map(keys_of, steps)
     shared = {"axes": axes, "weights": weights, "quantization": quantization, "following": following}
     return _run(array, shared | first, out, backend)
 
 
+@overload
+def pyramid(
+    array: Labelled,
+    levels: int,
+    reduce: Reduce | None = None,
+    *,
+    factor: PerAxis = 2,
+    backend: Backend | None = None,
+    **options: Unpack[LevelOptions],
+) -> list[Labelled]: ...
 @overload
 def pyramid(
     array: Chunked,
@@ -236,10 +285,12 @@ def pyramid(
     "mode" for an array of an OME-Zarr image of labels.
     """
     weights, reduce = options.pop("weights", None), reduce or usual_reduction(array)
-    if not is_chunked(array):
-        array = in_memory(array)
-    keywords = _keys({"reduce": reduce, "levels": levels, "factor": factor, **options})
-    planned = _native.levels(stand_in(array), keywords, axis_names(array))
+    keywords = keys_of({"reduce": reduce, "levels": levels, "factor": factor, **options})
+    if is_labelled(array):
+        planned = _native.levels(*_labelled.outline(array, keywords))
+    else:
+        array = array if is_chunked(array) else in_memory(array)
+        planned = _native.levels(stand_in(array), keywords, axis_names(array))
     if is_chunked(array):
         from . import _chunked
 
@@ -257,7 +308,7 @@ def usual_reduction(array: Any) -> Reduce:
     return "avg" if label_metadata(array) is None else "mode"
 
 
-def pool_level(array: Any, level: _native.Level, **shared: Any) -> Any:
+def pool_level(array: Any, level: _native.Plan, **shared: Any) -> Any:
     return pool(array, **json.loads(level.descriptor), **shared)
 
 
@@ -271,7 +322,7 @@ def peaks(
     minima: bool = False,
     nodata: float | None = None,
     weights: ArrayLike | None = None,
-    axes: PerAxis | None = None,
+    axes: Axes | None = None,
     layout: Layout | None = None,
     per_channel: bool = False,
     subpixel: bool = False,
@@ -290,8 +341,11 @@ def peaks(
     """
     search = {"window": window, "limit": limit, "threshold": threshold, "margin": margin, "minima": minima}
     tensor = {"axes": axes, "layout": layout, "per_channel": per_channel, "quantization": quantization}
-    array = in_memory(array)
     keywords = search | tensor | {"nodata": nodata, "subpixel": subpixel}
+    if is_xarray(array):
+        _, keywords, _ = _labelled.outline(array, keywords)
+        array, keywords["nodata"] = _labelled.bare(array, nodata)
+    array = in_memory(array)
     places = _native.peaks(array, _weighted.weights_of(array, weights), keywords, backend)
     return places if subpixel else places.astype(np.intp)
 

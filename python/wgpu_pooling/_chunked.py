@@ -113,18 +113,23 @@ def _in_blocks(array: da.Array, inputs: Sequence[Sequence[Range]]) -> da.Array:
     return array
 
 
-def aligned(array: da.Array, levels: Sequence[_native.Level]) -> da.Array:
+def largest_chunk(array: da.Array) -> list[int]:
+    """Dask's expression arrays lack `chunksize`."""
+    return [int(max(sizes)) for sizes in array.chunks]
+
+
+def aligned(array: da.Array, levels: Sequence[_native.Plan]) -> da.Array:
     """The array in chunks that hold whole windows of a pyramid's levels, so that the levels share their blocks."""
-    fitting = [level for level in levels if math.prod(level.steps) * array.itemsize <= LARGEST_BLOCK_BYTES]
+    fitting = [level for level in levels if math.prod(level.steps) * array.dtype.itemsize <= LARGEST_BLOCK_BYTES]
     if not fitting:
         return array
-    taps = fitting[-1].steps
+    taps, largest = [int(step) for step in fitting[-1].steps], largest_chunk(array)
     uneven = [axis for axis in range(array.ndim) if any(size % taps[axis] for size in array.chunks[axis][:-1])]
-    grown = {axis: max(array.chunksize[axis] // taps[axis], 1) * taps[axis] for axis in uneven}
+    grown = {axis: max(largest[axis] // taps[axis], 1) * taps[axis] for axis in uneven}
     # An axis whose chunks had to grow is paid for by the others.
     for axis in range(array.ndim):
-        block = [grown.get(other, size) for other, size in enumerate(array.chunksize)]
-        excess = math.prod(block) // max(math.prod(array.chunksize), BLOCK_BYTES // array.itemsize)
+        block = [grown.get(other, size) for other, size in enumerate(largest)]
+        excess = math.prod(block) // max(math.prod(largest), BLOCK_BYTES // array.dtype.itemsize)
         if excess > 1:
             grown[axis] = max(block[axis] // excess // taps[axis], 1) * taps[axis]
     return array.rechunk(grown)

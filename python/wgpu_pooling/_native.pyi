@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 _Range: TypeAlias = tuple[int, int]
 _Names: TypeAlias = Sequence[str] | bool
 
-class Level:
+class Plan:
     descriptor: str
     axes: list[int]
+    shape: list[int]
     picks_a_tap: bool
-    steps: list[int]
+    stays_in_range: bool
+    steps: list[float]
+    origins: list[float]
     centres: list[float]
 
 def pool(
@@ -30,10 +33,10 @@ def rois(
     features: NDArray[Any], boxes: NDArray[Any], keywords: Mapping[str, object], backend: str | None
 ) -> NDArray[Any]: ...
 def backward(
-    descriptor: str, gradient: NDArray[Any], input: NDArray[Any], indices: NDArray[np.uint32] | None
+    gradient: NDArray[Any], input: NDArray[Any], indices: NDArray[np.uint32] | None, keywords: Mapping[str, object]
 ) -> NDArray[Any]: ...
 def unpool(
-    descriptor: str, values: NDArray[Any], indices: NDArray[np.uint32], shape: Sequence[int]
+    values: NDArray[Any], indices: NDArray[np.uint32], shape: Sequence[int], keywords: Mapping[str, object]
 ) -> NDArray[Any]: ...
 def cut(
     stand_in: NDArray[Any],
@@ -42,7 +45,8 @@ def cut(
     names: _Names,
     starts: Sequence[Sequence[int]],
 ) -> tuple[list[list[list[_Range]]], np.dtype[Any], list[int] | None]: ...
-def levels(stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names) -> list[Level]: ...
+def plan(stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names) -> Plan: ...
+def levels(stand_in: NDArray[Any], keywords: Mapping[str, object], names: _Names) -> list[Plan]: ...
 def from_pytorch(arguments: Mapping[str, object], shape: Sequence[int]) -> str: ...
 def check_backend(backend: str | None) -> None: ...
 def device_name(backend: str | None) -> str: ...

@@ -1,11 +1,15 @@
 """The types of the arguments. Rust checks their values."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, Required, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, Required, TypeAlias, TypedDict, TypeVar
 
 from numpy.typing import ArrayLike, DTypeLike
 
-PerAxis: TypeAlias = int | Sequence[int]
+_Value = TypeVar("_Value")
+# A mapping is by name, for xarray's data.
+_ForAxes: TypeAlias = int | Sequence[_Value] | Mapping[str, _Value]
+PerAxis: TypeAlias = _ForAxes[int]
+Axes: TypeAlias = int | str | Sequence[int | str]
 Backend: TypeAlias = Literal["cpu", "gpu", "reference"]
 Reduce: TypeAlias = (
     Literal[
@@ -28,6 +32,17 @@ class Chunked(Protocol):
     def chunks(self) -> Any: ...
 
 
+class _Labelled(Protocol):
+    @property
+    def attrs(self) -> Any: ...
+
+    def rolling(self, *arguments: Any, **keywords: Any) -> Any: ...
+
+
+# xarray's `DataArray` or `Dataset`, or pandas' `Series` or `DataFrame`.
+Labelled = TypeVar("Labelled", bound=_Labelled)
+
+
 class Quantization(TypedDict):
     """An integer stands for `(element - zero_point) * scale`."""
 
@@ -35,10 +50,13 @@ class Quantization(TypedDict):
     zero_point: int
 
 
-class _Values(TypedDict, total=False):
-    axes: PerAxis | None
+class _Tensor(TypedDict, total=False):
+    axes: Axes | None
     layout: Layout | None
     nan: Literal["propagate", "ignore"] | None
+
+
+class _Values(_Tensor, total=False):
     nodata: float | None
     min_count: int | None
     ddof: int | None
@@ -55,7 +73,7 @@ class _Taps(TypedDict, total=False):
 
 class _Moves(TypedDict, total=False):
     stride: PerAxis | None
-    padding: int | Sequence[int | Sequence[int]] | Literal["valid", "same", "same_lower"] | None
+    padding: _ForAxes[int | Sequence[int]] | Literal["valid", "same", "same_lower"] | None
     rounding: Literal["floor", "ceil", "ceil_keep_last", "floor_drop_last"] | None
     divisor: Literal["valid", "padded", "full"] | int | None
 
@@ -73,6 +91,12 @@ class FilterOptions(LevelOptions, _Taps):
 
 class Options(FilterOptions, _Moves):
     """The keywords of `pool`. All but `weights` and `quantization` are the descriptor's keys, and `None` is a default."""
+
+
+class BackOptions(_Tensor, _Moves, total=False):
+    """The keywords of `backward` and `unpool`."""
+
+    dilation: PerAxis | None
 
 
 class Step(_Values, _Taps, _Moves, total=False):

@@ -301,6 +301,16 @@ impl Pool {
         }
     }
 
+    /// Whether each result lies between the least and the greatest of its taps. A positive scale and an offset that
+    /// are true of the input are then true of the results too.
+    pub fn stays_in_range(&self) -> bool {
+        match self.reduce {
+            Reduce::Avg => !matches!(self.divisor, Some(Divisor::Fixed(_))),
+            Reduce::Quantile(_) => true,
+            reduce => reduce.picks_a_tap(),
+        }
+    }
+
     /// The reduction.
     pub fn get_reduce(&self) -> Reduce {
         self.reduce

@@ -18,7 +18,7 @@ pub use palette::Palette;
 pub use space::Space;
 pub use stack::Stack;
 use tiff_core::{ExtraSample, Tag};
-use wgpu_pooling::{Bands, DType, Divisor, Job, Pool, Reduce, Sampling, Scalar, TensorInfo};
+use wgpu_pooling::{Bands, DType, Job, Pool, Reduce, Sampling, Scalar, TensorInfo};
 
 use crate::options::scalar;
 
@@ -228,8 +228,7 @@ impl Meta {
             // The flags have said what the samples stand for, and the results are that.
             self.gdal.forget(&["scale", "offset"]);
         }
-        let is_mean = reduce == Reduce::Avg && !matches!(job.op().get_divisor(), Some(Divisor::Fixed(_)));
-        let stays_in_range = is_mean || reduce.picks_a_tap() || matches!(reduce, Reduce::Quantile(_));
+        let stays_in_range = job.op().stays_in_range();
         let takes_any_sign = matches!(reduce, Reduce::Avg | Reduce::Sum | Reduce::Median | Reduce::Mode);
         if reduce.measures_contrast() {
             // An offset cancels in a difference.

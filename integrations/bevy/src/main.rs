@@ -4,7 +4,6 @@ mod depth_pyramid;
 
 use bevy::camera::{Camera3dDepthLoadOp, RenderTarget};
 use bevy::prelude::*;
-use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
 use bevy::render::{RenderApp, render_resource::TextureFormat};
 use bevy::window::ExitCondition;
 use depth_pyramid::{DepthPyramid, DepthPyramidPlugin, Pooling};
@@ -16,7 +15,7 @@ const BACKGROUND: f32 = 0.25;
 fn main() -> Result {
     let windows = WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() };
     let mut app = App::new();
-    app.add_plugins((DefaultPlugins.set(windows).disable::<PipelinedRenderingPlugin>(), DepthPyramidPlugin));
+    app.add_plugins((DefaultPlugins.set(windows), DepthPyramidPlugin));
     app.add_systems(Startup, spawn_camera);
     app.finish();
     app.cleanup();

@@ -151,8 +151,7 @@ def test_mistakes_are_named():
         wt.max_pool2d(torch.zeros(1, 4, 4), 9)
     with pytest.raises(ValueError, match="needs 3 or 4 axes"):
         wt.avg_pool2d(torch.zeros(4, 4), 2)
-    with pytest.raises(TypeError, match="it is on meta"):
-        wt.avg_pool2d(torch.zeros(1, 4, 4, device="meta"), 2)
+    assert wt.avg_pool2d(torch.zeros(1, 4, 4, device="meta"), 2).shape == (1, 2, 2)
 
 
 def test_the_manuals_code_runs():

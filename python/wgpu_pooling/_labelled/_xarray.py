@@ -1,0 +1,130 @@
+"""A `DataArray` or a `Dataset`, pooled a variable at a time."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from .. import _native
+from .._arrays import stand_in
+from .._keywords import joined
+from . import _coordinates, _names
+from ._places import Move, moves
+
+if TYPE_CHECKING:
+    from . import Run
+
+# The attributes that may name a missing value. The last is Open Data Cube's.
+_MISSING = ("_FillValue", "missing_value", "nodata")
+# What a `DataArray` is called while it is in a `Dataset`.
+_ONLY = "<array>"
+
+
+def pool(data: xr.DataArray | xr.Dataset, steps: list[dict[str, Any]], run: "Run") -> list[Any]:
+    """The values, and then the indices if they were asked for."""
+    if isinstance(data, xr.DataArray):
+        return [made[_ONLY].rename(data.name) for made in pool(data.to_dataset(name=_ONLY), steps, run)]
+    weights, model = steps[0].pop("weights", None), widest(data)
+    if isinstance(weights, xr.DataArray):
+        xr.align(data, weights, join="exact", copy=False)
+    dims = (*(dim for dim in data.dims if dim not in model.dims), *model.dims)
+    steps, describers = _with_axes(steps, model, dims), _coordinates.describers(data)
+    pooled: dict[Hashable, list[xr.Variable]] = {}
+    moved: dict[Hashable, Move] = {}
+    for name, variable in data.variables.items():
+        if name in describers:
+            continue
+        try:
+            if own := [step for step in (_names.along(step, dims, variable.dims) for step in steps) if step["axes"]]:
+                pooled[name], own_moves = _pool_variable(variable, own, weights, run)
+                moved |= own_moves
+        except (TypeError, ValueError) as error:
+            if name != _ONLY:
+                error.add_note(f"That is of the variable {name!r}.")
+            raise
+    if not pooled:
+        raise ValueError(f"invalid axes: no variable has any of {[dims[axis] for axis in steps[0]['axes']]}")
+
+    placed = {name: _coordinates.moved(data, name, moved, model.dims) for name in describers}
+    coords = {
+        name: placed[name] if set(it.dims) & set(moved) or not it.dims else it for name, it in data.coords.items()
+    }
+    datasets = []
+    for results in zip(*pooled.values(), strict=True):
+        made = dict(data.variables) | placed | dict(zip(pooled, results, strict=True))
+        datasets.append(xr.Dataset({name: made[name] for name in data.data_vars}, coords, data.attrs))
+    return datasets
+
+
+def widest(data: xr.DataArray | xr.Dataset) -> xr.Variable:
+    """The variable with the most axes. An axis that is given by number, or isn't given, is one of its own."""
+    if isinstance(data, xr.DataArray):
+        return data.variable
+    describers = _coordinates.describers(data)
+    variables = [variable for name, variable in data.variables.items() if name not in describers]
+    if not variables:
+        raise ValueError("invalid array: the dataset has no variables")
+    return max(variables, key=lambda variable: (variable.dtype.kind in "biuf", variable.ndim))
+
+
+def with_one_nodata(variable: xr.Variable) -> tuple[xr.Variable, Any]:
+    """The first value that its attributes call missing, which takes the place of any others."""
+    named = [value for key in _MISSING for value in np.ravel(variable.attrs.get(key, [])).tolist()]
+    nodata, *others = list(dict.fromkeys(value for value in named if value is not None)) or [None]
+    for other in others:
+        variable = variable.copy(data=variable.where(variable != other, variable.dtype.type(nodata)).data)
+    return variable, nodata
+
+
+def _with_axes(steps: list[dict[str, Any]], model: xr.Variable, dims: Sequence[Hashable]) -> list[dict[str, Any]]:
+    """Each step with its axes as places in `dims`, whose last ones are those of the `model`."""
+    placed: list[dict[str, Any]] = []
+    for given in steps:
+        step = _names.numbered(given, dims, model.ndim)
+        if step.get("axes") is None and placed and step.get("layout") is None:
+            step["axes"] = placed[-1]["axes"]
+        elif step.get("axes") is None:
+            chosen = _native.plan(stand_in(model), step, list(map(str, model.dims))).axes
+            step |= {"axes": [dims.index(model.dims[axis]) for axis in chosen], "layout": None}
+        placed.append(step)
+    return placed
+
+
+def _pool_variable(
+    variable: xr.Variable, steps: list[dict[str, Any]], weights: Any, run: "Run"
+) -> tuple[list[xr.Variable], dict[Hashable, Move]]:
+    plan = _native.plan(stand_in(variable), joined(steps), False)
+    scale, offset = variable.attrs.get("scale_factor", 1), variable.attrs.get("add_offset", 0)
+    nodata = steps[0].get("nodata")
+    is_packed = np.any(scale != 1) or np.any(offset != 0)
+    if "_Unsigned" in variable.attrs or (is_packed and not (plan.stays_in_range and np.all(scale > 0))):
+        variable, nodata = _unpacked(variable, nodata), None
+    if nodata is None:
+        variable, nodata = with_one_nodata(variable)
+    if isinstance(weights, xr.DataArray):
+        if extra := [dim for dim in weights.dims if dim not in variable.dims]:
+            raise ValueError(f"invalid weights: they have the axes {extra}, which the array lacks")
+        weights = weights.variable.set_dims(variable.dims).data
+    results = run(variable.data, joined(steps) | {"nodata": nodata, "weights": weights})
+    values, *indices = results if type(results) is tuple else [results]
+
+    attrs = dict(variable.attrs)
+    for key in (key for key in _MISSING if attrs.get(key) is not None):
+        attrs[key] = values.dtype.type(nodata)
+    # How the input was stored may not hold the results, so only this much of it is kept.
+    encoding = {key: value for key, value in variable.encoding.items() if key == "grid_mapping"}
+    if variable.encoding.get("_FillValue") is not None and values.dtype.kind == "f":
+        encoding["_FillValue"] = values.dtype.type(np.nan)
+    made = [xr.Variable(variable.dims, values, attrs, encoding), *(xr.Variable(variable.dims, it) for it in indices)]
+    return made, {variable.dims[axis]: move for axis, move in moves(plan, variable.shape).items()}
+
+
+def _unpacked(variable: xr.Variable, nodata: Any) -> xr.Variable:
+    """The values that the stored ones stand for, with NaN where they are missing."""
+    variable, nodata = with_one_nodata(variable) if nodata is None else (variable, nodata)
+    stored = variable.copy(deep=False)
+    stored.attrs = {key: value for key, value in variable.attrs.items() if key not in _MISSING}
+    if nodata is not None:
+        stored.attrs["_FillValue"] = variable.dtype.type(nodata)
+    return xr.decode_cf(xr.Dataset({_ONLY: stored}), decode_times=False, decode_coords=False).variables[_ONLY]
