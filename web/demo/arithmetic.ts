@@ -32,15 +32,19 @@ export function working(
   const mean = sum / count;
   const distances = total(numbers.map((number) => (number - mean) ** 2));
   const times = numbers.filter((number) => number === value).length;
+  const tie = times > 1 ? ` ${times} of them tie, and the first of those wins, counting row by row.` : "";
+  const lower = numbers.toSorted((a, b) => a - b)[count / 2 - 1];
+  const middle =
+    lower === undefined ? "" : ` An even count has two middle ones, here ${lower} and ${value}, and the upper is kept.`;
   return {
-    max: `That is the largest of ${its}.`,
-    min: `That is the smallest of ${its}.`,
+    max: `That is the largest of ${its}.${tie}`,
+    min: `That is the smallest of ${its}.${tie}`,
     sum: `${added} ${stored(sum)}`,
     avg: `${added} ${sum}, and the divisor is ${divisor}. ${sum} ÷ ${divisor} = ${stored(sum / divisor)}`,
     l2: `${squared} √${squares} = ${stored(Math.sqrt(squares))}`,
     rms: `${squared} √(${squares} ÷ ${divisor}) = ${stored(Math.sqrt(squares / divisor))}`,
     std: `The mean of ${its} is ${decimal(mean)}, and their squared distances from it add up to ${decimal(distances)}. √(${decimal(distances)} ÷ ${count}) = ${stored(Math.sqrt(distances / count))}`,
-    median: `Counted from the smallest, that is number ${(count >> 1) + 1} of ${its}.`,
+    median: `Counted from the smallest, that is number ${(count >> 1) + 1} of ${its}.${middle}`,
     mode: `That is ${times} of ${its}. None is more common, and a tie goes to the smallest.`,
   }[reduce];
 }

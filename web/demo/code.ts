@@ -1,6 +1,7 @@
 // The card that says how the pooling ran, and has its code.
 
-import { element, say } from "./page.js";
+import { copyFrom, element, say } from "./page.js";
+import { unabridged } from "./picture.js";
 import { javascript, rust, type Subject, wgsl } from "./snippets.js";
 
 const snippet = element("snippet", HTMLTextAreaElement);
@@ -19,13 +20,10 @@ export function showCode(shown: Subject | undefined): void {
 
 export function watchCode(): void {
   element("languages", HTMLFieldSetElement).addEventListener("input", () => showCode(subject));
-  copy.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(snippet.value);
-      copy.textContent = "Copied";
-    } catch {
-      snippet.select();
-      copy.textContent = "Selected: now copy it";
-    }
+  copy.addEventListener("click", () => copyFrom(snippet, unabridged(snippet.value, subject?.source.recipe)));
+  snippet.addEventListener("copy", (event) => {
+    const selected = snippet.value.slice(snippet.selectionStart, snippet.selectionEnd);
+    event.clipboardData?.setData("text/plain", unabridged(selected, subject?.source.recipe));
+    event.preventDefault();
   });
 }

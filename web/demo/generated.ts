@@ -36,7 +36,7 @@ for (let at = 0; at < pixels.length; at++) {
 ${HASH.rust}
 let speckle = |(at, byte): (u32, u8)| if hash(at / 3) < 32 { 255 * (hash(at / 3) % 2) } else { byte };
 let pixels: Vec<u8> = (0..).zip(pixels).map(speckle).collect();`;
-  return { name: "sample photo with noise", data, shape: photo.shape, recipe: { javascript, rust } };
+  return { name: `${photo.name} with noise`, data, shape: photo.shape, recipe: { ...photo.recipe, javascript, rust } };
 }
 
 /** A segmentation into rings of four classes, with some stray pixels. */

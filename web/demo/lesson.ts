@@ -1,25 +1,18 @@
 // The first view: a few numbers that can be edited, and a window that steps across them and fills the output.
 
 import { decimal, total } from "./arithmetic.js";
-import { element, say } from "./page.js";
+import { control, controls, isDefault, isOfLesson, setQuietly } from "./form.js";
+import { create, element, reasonOf, say } from "./page.js";
 import { poolerFor } from "./poolers.js";
 
 const SIDE = 4;
-const NUMBERS = [1, 3, 2, 0, 5, 4, 1, 1, 0, 2, 9, 6, 1, 1, 3, 8];
 const STEP_MILLISECONDS = 1400;
 
-const cells = NUMBERS.map((value, at) => {
+const cells = Array.from({ length: SIDE * SIDE }, (_, at) => {
   const ariaLabel = `Row ${Math.floor(at / SIDE) + 1}, column ${(at % SIDE) + 1}`;
-  return Object.assign(document.createElement("input"), {
-    type: "number",
-    min: -99,
-    max: 99,
-    required: true,
-    ariaLabel,
-    value,
-  });
+  return create("input", { type: "number", min: "-99", max: "99", required: true, ariaLabel });
 });
-const choice = (name: string): string => element(`lesson-${name}`, HTMLSelectElement).value;
+const choice = (name: string): string => control(`lesson-${name}`).value;
 let [step, steps] = [0, 1];
 let timer: number | undefined;
 
@@ -46,14 +39,14 @@ async function showStep(): Promise<void> {
   const isTap = (at: number): boolean => within(at % SIDE, left) && within(Math.floor(at / SIDE), top);
   for (const [at, cell] of cells.entries()) cell.classList.toggle("under-window", isTap(at));
   output.style.setProperty("--columns", String(columns));
-  output.replaceChildren(
-    ...Array.from(data, (value, at) =>
-      Object.assign(document.createElement("div"), {
-        textContent: at <= step ? String(Number(value.toFixed(2))) : "",
-        className: at === step ? "under-window" : "",
-      }),
-    ),
-  );
+  // The boxes stay while their number does, so that one which has the focus keeps it.
+  if (output.children.length !== steps) output.replaceChildren(...Array.from(data, (_, at) => outputBox(at)));
+  for (const [at, box] of Array.from(output.children).entries()) {
+    const text = at <= step ? decimal(data[at] ?? 0) : "";
+    Object.assign(box, { textContent: text, ariaLabel: `Stop ${at + 1}${text && `: ${text}`}` });
+    box.classList.toggle("under-window", at === step);
+    box.classList.toggle("long", text.length > 5);
+  }
   const taps = [...numbers].filter((_, at) => isTap(at));
   const outcome = {
     max: `The largest is ${data[step]}`,
@@ -64,9 +57,20 @@ async function showStep(): Promise<void> {
   say("lesson-words", `Stop ${step + 1} of ${steps}. The window's taps are ${taps.join(", ")}. ${outcome}.${next}`);
 }
 
+function outputBox(at: number): HTMLElement {
+  const box = create("button", { type: "button" });
+  for (const type of ["pointermove", "click"]) {
+    box.addEventListener(type, () => {
+      play(false);
+      if (at !== step) goTo(at);
+    });
+  }
+  return box;
+}
+
 function goTo(wanted: number): void {
   step = wanted % steps;
-  showStep().catch((error: Error) => say("lesson-words", `Pooling can't run: ${error.message}`));
+  showStep().catch((error: unknown) => say("lesson-words", reasonOf(error)));
 }
 
 function play(isPlaying: boolean): void {
@@ -77,11 +81,22 @@ function play(isPlaying: boolean): void {
   say("lesson-play", isPlaying ? "Pause" : "Play");
 }
 
+/** Takes the numbers and the choices that the address has put in the form. */
+export function readLesson(): void {
+  for (const [at, value] of choice("numbers").split(",").entries()) Object.assign(cells[at] ?? {}, { value });
+  goTo(step);
+}
+
+/** It is open unless the address is a link to something else. */
 export function startLesson(): void {
+  const linked = controls.filter(({ name }) => !isDefault(name));
+  element("lesson", HTMLDetailsElement).open = linked.length === 0 || linked.some(({ name }) => isOfLesson(name));
   element("lesson-input", HTMLElement).append(...cells);
-  element("lesson", HTMLDetailsElement).addEventListener("input", ({ target }) =>
-    goTo(target instanceof HTMLSelectElement ? 0 : step),
-  );
+  element("lesson", HTMLDetailsElement).addEventListener("input", ({ target }) => {
+    if (cells.every(({ validity }) => validity.valid))
+      setQuietly("lesson-numbers", cells.map(({ valueAsNumber }) => valueAsNumber).join(","));
+    goTo(target instanceof HTMLSelectElement ? 0 : step);
+  });
   element("lesson-step", HTMLButtonElement).addEventListener("click", () => {
     play(false);
     goTo(step + 1);
@@ -90,5 +105,4 @@ export function startLesson(): void {
     play(timer === undefined);
     if (timer !== undefined) goTo(step + 1);
   });
-  goTo(0);
 }

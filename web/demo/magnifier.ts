@@ -22,6 +22,7 @@ const layerInput = element("layer", HTMLInputElement);
 export function magnify(result: Result, x: number, y: number, layer?: number): void {
   const { settings, source, pooled } = result;
   const { channels } = sizesOf(source);
+  element("magnifier", HTMLElement).classList.remove("empty");
   element("channel-row", HTMLElement).hidden = channels === 1;
   const channel = channels === 1 ? 0 : Number(control("channel").value);
   const output = windowFor(result, x, y, channel);
@@ -52,11 +53,18 @@ export function magnify(result: Result, x: number, y: number, layer?: number): v
   const numbers = taps.flatMap(({ number }) => number ?? []);
   const padded = taps.filter(({ region }) => region !== "beyond").length;
   const divisor = { valid: numbers.length, padded, full: taps.length }[rule as string] ?? 1;
-  const sentences = [verdict(result, [x, y, sourceSlice(result)], output, channel, winners[0], value)];
+  const sentences = [verdict(result, [x, y, sourceSlice(result)], output, channel, taps, value)];
   sentences.push(working(reduce, numbers, divisor, value));
   if (slice.tap === undefined)
     sentences.push(`No window has a tap on slice ${settings.slice}, so this is the nearest.`);
   say("explanation", sentences.join(" "));
+}
+
+/** Takes away numbers that are no longer of the output, and says why there are none. */
+export function emptyMagnifier(reason: string): void {
+  element("magnifier", HTMLElement).classList.add("empty");
+  for (const id of ["result", "taps"]) say(id, "");
+  say("explanation", reason);
 }
 
 /** Calls `onChoice` with the layer that the visitor wants to see. */
@@ -85,7 +93,7 @@ function verdict(
   at: Three,
   output: Three,
   channel: number,
-  winner: Tap | undefined,
+  taps: readonly Tap[],
   value: number,
 ): string {
   const { settings, source, shown } = result;
@@ -93,7 +101,11 @@ function verdict(
   if (settings.show === "values") return `${pixel} ${value}.`;
   const kept = shown.data[pixelAt(source, at) * sizesOf(source).channels + channel];
   const window = settings.show === "peaks" ? "the window around it" : `window (${output[0]}, ${output[1]})`;
-  if (winner?.pixel !== pixelAt(source, at)) return `${pixel} 0, because it didn't win ${window}, which gave ${value}.`;
+  const own = taps.find((tap) => tap.pixel === pixelAt(source, at));
+  if (!own) return `${pixel} 0, because no window has a tap on it. The nearest is ${window}, which gave ${value}.`;
+  if (own.number !== value) return `${pixel} 0, because it didn't win ${window}, which gave ${value}.`;
+  if (own !== taps.find(({ number }) => number === value))
+    return `${pixel} 0, because it only tied for ${window}, which gave ${value}.`;
   if (kept !== value) return `${pixel} 0. It won ${window} with ${value}, but too many peaks are better.`;
   return `${pixel} ${value}, because it won ${window}.`;
 }

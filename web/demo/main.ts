@@ -1,28 +1,27 @@
 // Joins the parts: each change of the settings or of the picture is pooled, drawn and explained.
 
-import { type Pooler, PoolingError } from "wgpu-pooling";
+import type { Pooler } from "wgpu-pooling";
 import samplePhoto from "../../assets/chelsea.png";
 import { cameraState, closeCamera, still, video } from "./camera.js";
 import { showCode, watchCode } from "./code.js";
 import { compute, measure, type Result } from "./compute.js";
-import { control, showPhoto, watchForm } from "./form.js";
+import { control, isOfLesson, showPhoto, watchForm } from "./form.js";
 import { heatMap, labels, noisy, volume } from "./generated.js";
-import { startLesson } from "./lesson.js";
+import { readLesson, startLesson } from "./lesson.js";
 import { poolLive, stopLive } from "./live.js";
-import { magnify, watchLayers } from "./magnifier.js";
-import { element, message, say } from "./page.js";
+import { emptyMagnifier, magnify, watchLayers } from "./magnifier.js";
+import { element, message, NotDownloaded, reasonOf, say } from "./page.js";
 import { picture, recipeOf } from "./picture.js";
 import { readPixel, settlePixel, watchPointing } from "./pointer.js";
 import { poolerFor } from "./poolers.js";
-import { readSettings, type Settings } from "./settings.js";
+import { FREEZE, readSettings, type Settings } from "./settings.js";
 import type { Source } from "./sources.js";
 import { draw, saveOutput } from "./stage.js";
 import { pooledSlice, sourceSlice } from "./windows.js";
 
-const sampleAddress = new URL(samplePhoto, location.href).href;
 const makers = {
-  photo: async () => picture(await (await fetch(sampleAddress)).blob(), "chelsea.png", sampleAddress),
-  noisy: async (): Promise<Source> => noisy(await sourceNamed("photo")),
+  photo: async () => picture(await download(samplePhoto), "chelsea.png", true),
+  noisy: async (): Promise<Source> => noisy(own ?? (await sourceNamed("photo"))),
   labels,
   heat: heatMap,
   volume,
@@ -38,14 +37,25 @@ let pending = false;
 let running = false;
 
 async function sourceNamed(name: keyof typeof makers): Promise<Source> {
-  sources[name] ??= await makers[name]();
-  return sources[name];
+  const photo = own;
+  const source = sources[name] ?? (await makers[name]());
+  // The noisy one is made from the photo, which may have been changed meanwhile.
+  if (own === photo) sources[name] = source;
+  return source;
+}
+
+async function download(address: string): Promise<Blob> {
+  const file = await fetch(address)
+    .then((response) => (response.ok ? response.blob() : undefined))
+    .catch(() => undefined);
+  if (!file) throw new NotDownloaded();
+  return file;
 }
 
 /** One update runs at a time, and a dragged slider's steps in between are skipped. */
 async function update(): Promise<void> {
   pending = true;
-  readSettings();
+  readSettings(own !== undefined);
   if (running) return;
   running = true;
   showState();
@@ -58,10 +68,11 @@ async function update(): Promise<void> {
 }
 
 async function refresh(): Promise<void> {
-  const settings = readSettings();
+  const settings = readSettings(own !== undefined);
   result = undefined;
   stopLive();
   document.body.classList.toggle("live", settings.source === "camera");
+  element("output", HTMLElement).inert = settings.source === "camera";
   element("retry", HTMLElement).hidden = true;
   if (settings.source === "camera") return refreshLive(settings);
   closeCamera();
@@ -84,6 +95,7 @@ async function refresh(): Promise<void> {
 
 async function refreshLive(settings: Settings): Promise<void> {
   drawn = undefined;
+  emptyMagnifier(FREEZE);
   const camera = cameraState(update);
   say("source-name", camera.kind === "on" ? camera.name : "camera");
   if (camera.kind !== "on") {
@@ -93,7 +105,7 @@ async function refreshLive(settings: Settings): Promise<void> {
   }
   const pooler = await open(settings);
   const [job, { videoWidth: width, videoHeight: height }] = [poolLive(pooler, settings.op, fail), video];
-  const source = { shape: [1, height, width, 3], recipe: recipeOf("camera frame.png", undefined, width, height) };
+  const source = { shape: [1, height, width, 3], recipe: recipeOf("camera frame.png", width, height) };
   showCode({ settings, jobs: [job], source, pooler });
   showProblem("");
 }
@@ -115,6 +127,7 @@ function showProblem(text: string): void {
   document.body.classList.toggle("stale", text !== "");
   if (text !== "") {
     showCode(undefined);
+    emptyMagnifier("There is no output to look into.");
     for (const id of ["output-size", "time"]) say(id, "–");
   }
   showState();
@@ -130,28 +143,35 @@ function showState(): void {
 
 function fail(error: unknown): void {
   result = undefined;
-  const reason = error instanceof Error ? error.message : String(error);
-  const isMistake = error instanceof PoolingError && error.code === "descriptor";
-  showProblem(isMistake ? `These settings don't work: ${reason}.` : `Pooling can't run: ${reason}`);
+  showProblem(reasonOf(error));
+}
+
+/** It is said beside the button, and brought into sight for a file that was dropped or pasted elsewhere. */
+function sayOfFile(text: string): void {
+  message("file-notice", text);
+  if (text) element("file-notice", HTMLElement).scrollIntoView({ block: "nearest" });
 }
 
 /** With no file, it goes back to the sample photo. */
 async function usePhoto(file?: File): Promise<void> {
   const ticket = {};
   opening = ticket;
-  message("notice", "");
+  sayOfFile("");
   showState();
   const read = file && (await picture(file, file.name).catch(() => undefined));
   if (opening !== ticket) return;
   opening = undefined;
   if (file && !read) {
-    message("notice", `${file.name} isn't a picture that this browser can open.`);
+    sayOfFile(`${file.name} isn't a picture that this browser can open.`);
     return showState();
   }
-  if (read?.wasTransparent) message("notice", `The transparent parts of ${read.name} are pooled as white.`);
   own = read;
+  delete sources.noisy;
   showPhoto();
   await update();
+  if (own !== read) return;
+  if (read?.gaps === "transparent") sayOfFile(`The transparent parts of ${read.name} are pooled as white.`);
+  if (read?.gaps === "missing") sayOfFile(`${read.name} is damaged or cut short. What is missing is pooled as white.`);
 }
 
 function useFirst(files: FileList | null | undefined): void {
@@ -167,22 +187,23 @@ function retryCamera(): void {
   void update();
 }
 
-element("lesson", HTMLDetailsElement).open = location.search === "";
-startLesson();
 watchForm(
   (name) => {
+    if (name && isOfLesson(name)) return;
     if (name) message("notice", "");
-    if (name === "source" || (!name && control("source").value !== "photo")) opening = undefined;
+    sayOfFile("");
+    if (name === "source" || (!name && !["photo", "noisy"].includes(control("source").value))) opening = undefined;
     if (name === "channel") explain();
     else void update();
   },
-  (ignored) => {
-    const listed = `The address has settings that don't exist, which were ignored: ${ignored.join(", ")}`;
-    message("notice", ignored.length > 0 ? listed : "");
+  (complaints) => {
+    message("notice", complaints.length > 0 ? `In the address, ${complaints.join(" ")}` : "");
     result = undefined;
     readPixel();
+    readLesson();
   },
 );
+startLesson();
 watchPointing(explain);
 watchLayers(explain);
 watchCode();

@@ -1,6 +1,6 @@
 // The pixel of the output that is explained. It follows the mouse until a click or a key holds it.
 
-import { heldPixel, holdPixel } from "./form.js";
+import { heldPixel, setQuietly } from "./form.js";
 import { element } from "./page.js";
 
 const output = element("output", HTMLCanvasElement);
@@ -37,27 +37,34 @@ export function settlePixel(): [x: number, y: number] {
   if (linked) moveTo(linked);
   linked = undefined;
   const pixel: [number, number] = [cell(spot.across, output.width), cell(spot.down, output.height)];
-  holdPixel(isHeld ? pixel : undefined);
+  setQuietly("pixel", isHeld ? pixel.join(",") : "");
   release.disabled = !isHeld;
   return pixel;
 }
 
 export function watchPointing(onMove: () => void): void {
-  const point = ({ clientX, clientY, buttons }: PointerEvent): void => {
-    if (isHeld && buttons === 0) return;
+  const point = ({ clientX, clientY, buttons, type, pointerType }: PointerEvent): void => {
+    // A finger may be starting to scroll, so it counts only when it is lifted, which a scroll never is.
+    const holds = pointerType === "mouse" ? buttons === 1 : type === "pointerup";
+    if (!holds && (isHeld || buttons !== 0)) return;
     const box = output.getBoundingClientRect();
     spot = { across: (clientX - box.left) / box.width, down: (clientY - box.top) / box.height };
-    isHeld ||= buttons !== 0;
+    isHeld ||= holds;
     onMove();
   };
   const letGo = (): void => {
     isHeld = false;
     onMove();
   };
-  output.addEventListener("pointermove", point);
-  output.addEventListener("pointerdown", point);
+  for (const type of ["pointermove", "pointerdown", "pointerup"] as const) output.addEventListener(type, point);
+  element("skip", HTMLAnchorElement).addEventListener("click", (event) => {
+    // Following the link would add a step to the history.
+    event.preventDefault();
+    output.focus();
+  });
   release.addEventListener("click", letGo);
   output.addEventListener("keydown", (event) => {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === "Escape") letGo();
     const step = STEPS[event.key];
     if (!step) return;

@@ -6,6 +6,8 @@ export interface Preset {
   readonly name: string;
   readonly values: Values;
   readonly look: string;
+  /** What else there is to see in the sample photo. */
+  readonly inSample?: string;
 }
 
 const EVERY_PIXEL = { stride: "1", border: "same" };
@@ -14,17 +16,20 @@ export const PRESETS: readonly Preset[] = [
   {
     name: "CNN downsample",
     values: { window: "3", stride: "2", padding: "1" },
-    look: "The output is half as wide, yet the bright whiskers survive. Point at its top left corner to see the padding.",
+    look: "The output is half as wide, yet thin bright lines survive. Point at its top left corner to see the padding.",
+    inSample: "Look at the whiskers too.",
   },
   {
     name: "Dilate",
     values: { window: "7", ...EVERY_PIXEL },
-    look: "Each pixel takes the brightest value near it, so the whiskers thicken and the pupils shrink.",
+    look: "Each pixel takes the brightest value near it, so bright parts grow and dark ones shrink.",
+    inSample: "Look at the whiskers and the pupils.",
   },
   {
     name: "Erode",
     values: { reduce: "min", window: "7", ...EVERY_PIXEL },
-    look: "Each pixel takes the darkest value near it, so the whiskers vanish and the pupils grow.",
+    look: "Each pixel takes the darkest value near it, so thin bright lines vanish and dark parts grow.",
+    inSample: "Look at the whiskers and the pupils.",
   },
   {
     name: "Round dilate",
@@ -34,7 +39,7 @@ export const PRESETS: readonly Preset[] = [
   {
     name: "Texture",
     values: { reduce: "std", window: "5", ...EVERY_PIXEL },
-    look: "Each pixel is the deviation of those around it, so fur and edges are bright and smooth parts are dark.",
+    look: "Each pixel is the deviation of those around it, so rough parts and edges are bright and smooth parts are dark.",
   },
   {
     name: "Box blur",

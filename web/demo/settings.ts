@@ -17,11 +17,12 @@ export interface Settings {
 }
 
 export const MOST_PEAKS = 10_000;
+export const FREEZE = "Freeze a frame to see the numbers behind its pixels.";
 
 const value = (name: string): string => control(name).value;
 
 /** Reads the controls, greys out those that have no effect, and explains the choices. */
-export function readSettings(): Settings {
+export function readSettings(hasOwnPhoto: boolean): Settings {
   const reduce = value("reduce") as Settings["op"]["reduce"];
   const hasWinners = (reduce === "max" || reduce === "min") && value("source") !== "camera";
   const show = (hasWinners ? value("show") : "values") as Settings["show"];
@@ -68,11 +69,11 @@ export function readSettings(): Settings {
       indices: show === "unpool" ? "window" : undefined,
     },
   };
-  explain(settings);
+  explain(settings, hasOwnPhoto);
   return settings;
 }
 
-function explain({ source, show, op }: Settings): void {
+function explain({ source, show, op }: Settings, hasOwnPhoto: boolean): void {
   for (const input of controls) {
     const next = input.nextElementSibling;
     if (next instanceof HTMLOutputElement) next.value = input.value;
@@ -85,8 +86,8 @@ function explain({ source, show, op }: Settings): void {
   }
   const widened = String(op.window) === value("window") ? "" : `, so ${value("window")} is taken as ${op.window}`;
   const peaks = `A peak wins the odd window that is centred on it${widened}. Every pixel is tried, whatever the stride, and the best ${MOST_PEAKS.toLocaleString("en")} are shown.`;
-  const usual = widened
-    ? `A ${op.footprint} has a centre${widened}.`
-    : "Point at the output to see the numbers behind a pixel.";
-  say("look", preset?.look ?? (show === "peaks" ? peaks : usual));
+  const invitation = source === "camera" ? FREEZE : "Point at the output to see the numbers behind a pixel.";
+  const usual = widened ? `A ${op.footprint} has a centre${widened}.` : invitation;
+  const look = preset && [preset.look, hasOwnPhoto ? undefined : preset.inSample].join(" ").trim();
+  say("look", look ?? (show === "peaks" ? peaks : usual));
 }

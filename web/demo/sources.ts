@@ -13,7 +13,12 @@ export interface Source extends Grid {
   /** The colours of a one-channel source's values, from 0 to 255. */
   readonly palette?: readonly Color[];
   /** Code that makes the same bytes, and calls them `pixels`. */
-  readonly recipe: { readonly javascript: string; readonly rust: string };
+  readonly recipe: {
+    readonly javascript: string;
+    readonly rust: string;
+    /** The picture as a `data:` URL, which is too long to show in the JavaScript, and joins it when it is copied. */
+    readonly embedded?: string | undefined;
+  };
 }
 
 export function sizesOf({ shape }: Pick<Grid, "shape">): {

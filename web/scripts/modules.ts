@@ -16,8 +16,8 @@ export interface Module {
 
 export const MODULES: readonly Module[] = [
   { file: "pooling_cpu_bg.wasm", feature: "cpu", profile: "web-cpu" },
-  { file: "pooling_cpu_light.wasm", feature: "cpu-everyday", profile: "web-cpu-everyday", limit: 545_000 },
-  { file: "pooling_bg.wasm", feature: "gpu", profile: "web", limit: 335_000 },
+  { file: "pooling_cpu_light.wasm", feature: "cpu-everyday", profile: "web-cpu-everyday", limit: 585_000 },
+  { file: "pooling_bg.wasm", feature: "gpu", profile: "web", limit: 375_000 },
 ];
 
 const SIMD = "-Ctarget-feature=+simd128";

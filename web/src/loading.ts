@@ -8,6 +8,9 @@ export type WasmSource = Place | (() => Place | Promise<Place>);
 
 const ADVICE = 'If your bundler has not put it beside the script, import from "wgpu-pooling/inline" instead.';
 
+/** A failure that says nothing about where the module is. */
+class NetworkError extends Error {}
+
 /** What Node.js, Bun and Deno have for reading a file. Importing it would trouble bundlers for browsers. */
 interface ServerRuntime {
   process?: { getBuiltinModule?(name: "node:fs/promises"): { readFile(url: URL): Promise<BufferSource> } };
@@ -35,7 +38,7 @@ export function loader(usual: () => URL, suits = (_: Exports) => true): (source?
   return (source) => {
     loading ??= load(source ?? usual).catch((cause: unknown) => {
       loading = undefined;
-      const reason = source ? String(cause) : `${String(cause)}. ${ADVICE}`;
+      const reason = source || cause instanceof NetworkError ? String(cause) : `${String(cause)}. ${ADVICE}`;
       throw new PoolingError("wasm", `the WebAssembly module couldn't be loaded: ${reason}`, { cause });
     });
     return loading;
@@ -48,7 +51,7 @@ async function compile(place: Place): Promise<WebAssembly.Module> {
   const isAddress = typeof place === "string" || "href" in place || ("url" in place && !("ok" in place));
   const found = isAddress ? await open(place as string | URL) : (place as Response | BufferSource);
   if (!("ok" in found)) return WebAssembly.compile(found);
-  if (!found.ok) throw new Error(`${found.url} gave the status ${found.status}`);
+  if (!found.ok) throw new (found.status < 500 ? Error : NetworkError)(`${found.url} gave the status ${found.status}`);
   // Compiling during the download is allowed only if the server names the type.
   const streams = found.headers.get("content-type") === "application/wasm" && WebAssembly.compileStreaming;
   return streams ? streams(found) : WebAssembly.compile(await found.arrayBuffer());
@@ -56,5 +59,8 @@ async function compile(place: Place): Promise<WebAssembly.Module> {
 
 function open(address: string | URL): Promise<Response | BufferSource> {
   const files = (globalThis as ServerRuntime).process?.getBuiltinModule?.("node:fs/promises");
-  return files && String(address).startsWith("file:") ? files.readFile(new URL(address)) : fetch(address);
+  if (files && String(address).startsWith("file:")) return files.readFile(new URL(address));
+  return fetch(address).catch((cause: unknown) => {
+    throw String(address).startsWith("http") ? new NetworkError(`the request for ${address} failed`, { cause }) : cause;
+  });
 }

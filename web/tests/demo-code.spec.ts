@@ -7,7 +7,7 @@ import { expect } from "@playwright/test";
 import { heatMap, labels, volume } from "../demo/generated.js";
 import { PRESETS } from "../demo/presets.js";
 import { button, settled, visit } from "./demo.js";
-import { slow, test, WEB } from "./support.js";
+import { serve, slow, test, WEB } from "./support.js";
 
 const PALETTES = { heat: heatMap().palette, labels: labels().palette, volume: volume().palette };
 const STILLS = PRESETS.filter(({ values }) => values.source !== "camera");
@@ -59,6 +59,21 @@ test("each preset's JavaScript gives the canvas", async ({ page }) => {
     const bytes = Buffer.from(await run(page, await copied(page, preset.name)), "base64");
     expect(matches(bytes, preset, await shown(page)), preset.name).toBe(true);
   }
+});
+
+test("the photo's JavaScript runs at another origin, however it was copied", async ({ page }) => {
+  await visit(page, "?window=4");
+  const preset = STILLS.find(({ name }) => name === "Median");
+  const [code, canvas] = [await copied(page, preset.name), await shown(page)];
+  await page.evaluate(() => navigator.clipboard.writeText(""));
+  await page.locator("#snippet").selectText();
+  await page.keyboard.press("ControlOrMeta+c");
+  expect((await page.evaluate(() => navigator.clipboard.readText())) === code).toBe(true);
+
+  const other = await serve(WEB);
+  await page.goto(`${other.address}/plain`);
+  const bytes = Buffer.from(await run(page, code).finally(other.close), "base64");
+  expect(matches(bytes, preset, canvas)).toBe(true);
 });
 
 for (const backend of ["cpu", "gpu"]) {

@@ -9,7 +9,7 @@ const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 slow(test)("the first view steps a window across numbers that can be edited", async ({ page }) => {
   await visit(page);
-  const output = page.locator("#lesson-output div");
+  const output = page.locator("#lesson-output button");
   await expect(output).toHaveText(["5", "", "", ""]);
   await button(page, "Next stop").click();
   await page.getByLabel("Row 1, column 4").fill("-7");
@@ -80,7 +80,7 @@ test("each unpooled dot is explained by a window that it won", async ({ page }) 
       await expect(page.locator("#explanation")).toHaveText(new RegExp(`\\(${x}, ${y}\\) is \\d+, because it won`));
     }
   }
-  await pointAt(page, 1, 58);
+  await visit(page, "?source=labels&show=unpool&window=3&stride=3&pixel=50,35");
   await expect(page.locator("#explanation")).toContainText("is 0, because it didn't win");
   await expect(page.locator("#result")).toHaveText("0");
 });
@@ -108,4 +108,36 @@ slow(test)("each preset says what to look at, and each rounding is explained", a
     looks.add(await page.locator("#look").innerText());
   }
   expect([meanings.size, looks.size]).toEqual([4, 12]);
+});
+
+test("the lesson is in the link, its output can be pointed at, and a mean reads the same twice", async ({ page }) => {
+  await visit(page);
+  await page.getByLabel("Row 1, column 1").fill("0");
+  for (const [name, value] of Object.entries({ reduce: "avg", window: "3", stride: "1" }))
+    await page.locator(`#lesson-${name}`).selectOption(value);
+  await button(page, "Erode").click();
+  await expect(page).toHaveURL(/lesson-numbers=0,3,2/);
+  await page.reload();
+  const output = page.locator("#lesson-output button");
+  await expect(output).toHaveText(["2.88…", "", "", ""]);
+  await expect(page.locator("#lesson-words")).toContainText("26 ÷ 9 = 2.88…");
+  await expect(page.getByRole("button", { pressed: true })).toHaveText("Erode");
+  await output.nth(3).hover();
+  await expect(page.locator("#lesson-words")).toContainText(
+    "Stop 4 of 4. The window's taps are 4, 1, 1, 2, 9, 6, 1, 3, 8.",
+  );
+  await output.nth(1).press("Enter");
+  await expect(page.locator("#lesson-words")).toContainText("Stop 2 of 4");
+  await expect(output.nth(1)).toBeFocused();
+});
+
+test("a pixel in no window, a tie and an even count are explained", async ({ page }) => {
+  const explanation = page.locator("#explanation");
+  await visit(page, "?window=2&stride=8&show=unpool&pixel=100,100");
+  await expect(explanation).toContainText("(100, 100) is 0, because no window has a tap on it.");
+  await visit(page, "?source=heat&window=3&show=peaks&pixel=1,58");
+  await expect(explanation).toHaveText(/only tied for the window around it.* the first of those wins/);
+  await visit(page, "?reduce=median&window=2&stride=2&pixel=60,40");
+  const [, lower, upper] = (await numbers(page)).sort((a, b) => a - b);
+  await expect(explanation).toContainText(`two middle ones, here ${lower} and ${upper}, and the upper is kept`);
 });

@@ -50,7 +50,7 @@ slow(test)("the photo presets do what they say", async ({ page }) => {
     ["Argmax and unpool", { reduce: "max", window: 3, indices: "plane" }],
   ];
   for (const [name, op] of presets) {
-    await page.getByRole("button", { name }).click();
+    await button(page, name).click();
     await expectReference(page, op, "indices" in op);
     await expect(page.getByRole("button", { pressed: true })).toHaveText(name);
   }
@@ -210,7 +210,9 @@ slow(test)("a camera that is refused gets a plain message, and the photo still w
 test("bad settings, addresses and files each get a plain message, as text", async ({ page }) => {
   await visit(page, `?window=63&dilation=8&reduce=${encodeURIComponent("<img src=x>")}&stride=999&windw=3&pixel=up`);
   await expect(page.locator("#problem")).toContainText("spans 497, is larger than the height 300");
-  await expect(page.locator("#notice")).toContainText("reduce=<img src=x>, stride=999, windw=3, pixel=up");
+  await expect(page.locator("#notice")).toHaveText(
+    /reduce=<img src=x> .* one of max, min.* stride=999 .* from 1 to 32.* windw=3 .* mean window\? pixel=up .* two whole/,
+  );
   await expect(page.locator("#save")).toBeDisabled();
   await control(page, "dilation").fill("1");
   await expect(page.locator("#problem")).toBeHidden();
@@ -219,8 +221,8 @@ test("bad settings, addresses and files each get a plain message, as text", asyn
   await page
     .locator("#file")
     .setInputFiles({ name: "<b>notes.png", mimeType: "image/png", buffer: Buffer.from("text") });
-  await expect(page.locator("#notice")).toHaveText("<b>notes.png isn't a picture that this browser can open.");
-  await expect(page.locator("img, #notice *")).toHaveCount(0);
+  await expect(page.locator("#file-notice")).toHaveText("<b>notes.png isn't a picture that this browser can open.");
+  await expect(page.locator("img, #notice *, #file-notice *")).toHaveCount(0);
   await expectReference(page, { reduce: "max", window: 63, stride: 5 });
 });
 
@@ -228,7 +230,7 @@ slow(test)("it fits a phone, and works by keyboard alone", async ({ page }) => {
   await page.setViewportSize({ width: 360, height: 740 });
   await visit(page);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
-  for (const key of ["Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
+  for (const key of ["Tab", "Tab", "Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
   for (let tabs = 0; tabs < 30 && (await page.evaluate(() => document.activeElement.name)) !== "window"; tabs++)
     await page.keyboard.press("Tab");
   await page.keyboard.press("ArrowRight");
@@ -304,10 +306,10 @@ slow(test)(
       await expect(page.locator("#output-size")).toHaveText("20 × 10");
       await expect(page.locator("#file")).toHaveValue("");
     }
-    await expect(page.locator("#notice")).toHaveText("The transparent parts of flag.svg are pooled as white.");
+    await expect(page.locator("#file-notice")).toHaveText("The transparent parts of flag.svg are pooled as white.");
     await button(page, "Use the sample photo").click();
     await expect(page.locator("#input-size")).toHaveText("451 × 300");
-    await expect(page.locator("#notice")).toBeHidden();
+    await expect(page.locator("#file-notice")).toBeHidden();
   },
 );
 

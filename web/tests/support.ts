@@ -21,7 +21,13 @@ export const WEBGPU_FLAGS = [
 /** A test pattern stands in for the camera. */
 export const CAMERA_FLAGS = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"];
 
-const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
+const TYPES = {
+  ".svg": "image/svg+xml",
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".wasm": "application/wasm",
+};
 
 /** The package as a plain module script, with no bundler. */
 const PLAIN_PAGE = `<!doctype html><script type="module">
