@@ -80,7 +80,7 @@ test("each unpooled dot is explained by a window that it won", async ({ page }) 
       await expect(page.locator("#explanation")).toHaveText(new RegExp(`\\(${x}, ${y}\\) is \\d+, because it won`));
     }
   }
-  await visit(page, "?source=labels&show=unpool&window=3&stride=3&pixel=50,35");
+  await visit(page, "?show=unpool&window=5&stride=5&pixel=170,105");
   await expect(page.locator("#explanation")).toContainText("is 0, because it didn't win");
   await expect(page.locator("#result")).toHaveText("0");
 });

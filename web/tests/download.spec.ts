@@ -4,11 +4,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect } from "@playwright/test";
+import { MODULES } from "../scripts/modules.js";
 import { slow, test, WEB } from "./support.js";
 
 const KINDS = {
-  gpu: { first: "pooling_bg.wasm", whole: "pooling_bg.wasm", option: "wasm", limit: 260_000 },
-  cpu: { first: "pooling_cpu_light.wasm", whole: "pooling_cpu_bg.wasm", option: "cpuWasm", limit: 450_000 },
+  gpu: { first: "pooling_bg.wasm", whole: "pooling_bg.wasm", option: "wasm" },
+  cpu: { first: "pooling_cpu_light.wasm", whole: "pooling_cpu_bg.wasm", option: "cpuWasm" },
 };
 
 /** Opens the plain page, and gives a list that grows with the package's files that it asks for. */
@@ -36,7 +37,8 @@ async function watchFetches(page) {
 
 const UNPOOLED = "0,0,1,0,2,0";
 
-for (const [backend, { first, whole, option, limit }] of Object.entries(KINDS)) {
+for (const [backend, { first, whole, option }] of Object.entries(KINDS)) {
+  const { limit } = MODULES.find(({ file }) => file === first);
   test(`everyday calls on the ${backend} fetch just ${first}`, async ({ page }) => {
     const fetched = await watchFetches(page);
     const seen = await page.evaluate(async (backend) => {

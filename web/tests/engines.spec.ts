@@ -95,6 +95,9 @@ test("a bound job takes turns between tensors in ONNX Runtime's form, and create
       get data() {
         throw new Error("The data is not on CPU.");
       },
+      get texture() {
+        throw new Error("The data is not stored as a WebGL texture.");
+      },
     }));
     const job = pooling.Job.forward({ reduce: "max", window: 2 }, first);
     const outputs = [0, 1, 2].map(() => gpu.createTensor(job.output));

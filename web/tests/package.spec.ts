@@ -197,8 +197,8 @@ slow(test)("npm pack builds first, in a checkout that has never been built", asy
   // This folder keeps cargo's dependencies from one run to the next.
   const env = { CARGO_TARGET_DIR: join(process.env.CARGO_TARGET_DIR ?? join(root, "target"), "packing") };
   const packed = await project.run("cd web && tar -tzf $(npm pack --silent)", env);
-  const modules = ["bg", "light", "cpu_bg", "cpu_light"].map((name) => `pooling_${name}.wasm`);
-  for (const file of ["index.js", "index.d.ts", "inline/index.js", ...modules]) {
+  const modules = ["bg", "cpu_bg", "cpu_light"].map((name) => `pooling_${name}.wasm`);
+  for (const file of ["index.js", "index.d.ts", "inline/index.js", "runtime/index.js", ...modules]) {
     expect(packed.split("\n")).toContain(`package/dist/${file}`);
   }
 });

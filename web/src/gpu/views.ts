@@ -13,6 +13,8 @@ export type Texels =
   | GPUExternalTexture;
 
 export function isTexels(value: object): value is Texels {
+  // A tensor of ONNX Runtime's has a `texture` too, which throws unless it is on WebGL.
+  if ("dims" in Object(value)) return false;
   const texture: unknown = Reflect.get(Object(value), "texture") ?? value;
   return isA(texture, "GPUTexture") || isA(value, "GPUTextureView") || isA(value, "GPUExternalTexture");
 }
