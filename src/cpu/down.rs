@@ -7,7 +7,7 @@ use super::loops::{RUN_BYTES, Row, Run, Source};
 use super::reader::{Input, Reader};
 use super::segment::Segment;
 use super::tensors::Coordinates;
-use super::vectors::AHEAD;
+use super::vectors::{AHEAD, AHEAD_OF_ROWS};
 use super::weights::Data;
 use super::windows::{Numbering, Side, Windows};
 use crate::geometry::{Frame, Pooling};
@@ -129,7 +129,7 @@ impl Down {
             // The processor foresees one long new row for each row of outputs.
             let is_foreseen =
                 self.windows.axes[1].stride == 1 && under.deep.count == 1 && length >= AHEAD / 4;
-            let ahead = (!is_foreseen).then_some(AHEAD);
+            let ahead = (!is_foreseen).then_some(AHEAD_OF_ROWS);
             let mut source = Source { elements: under.data.elements, columns: &self.columns, ahead };
             if let Some(staged) = &under.staged {
                 let row = places.len() * self.reader.inner;

@@ -106,8 +106,7 @@ impl Global {
         };
         let team = Team::new(units, job.unpooled.element_count().saturating_mul(fold.effort), workspace)?;
         Ok(Self {
-            // Whole planes are read in order, which the processor foresees.
-            reader: Reader { prefetches: false, ..reader },
+            reader,
             sink: Sink::new(job, reader.form),
             planes,
             cut,

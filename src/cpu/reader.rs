@@ -4,7 +4,7 @@ use super::folding::{Folding, Stack};
 use super::loops::{BATCH, Row, Source};
 use super::powers::raise;
 use super::tensors::{Planes, Strided};
-use super::vectors::{AHEAD, Aligned};
+use super::vectors::{AHEAD_OF_ROWS, Aligned};
 use super::weights::{Data, Weighed, Weights};
 use crate::geometry::Pooling;
 use crate::tensor::zeroed;
@@ -35,8 +35,6 @@ pub struct Reader {
     pub weights: Option<Weights>,
     /// Whether the elements are what the fold takes, in rows without gaps.
     pub undecoded: bool,
-    /// Whether rows are read in an order that the processor can't foresee.
-    pub prefetches: bool,
 }
 
 impl Reader {
@@ -48,14 +46,7 @@ impl Reader {
         };
         let input = weights.map_or(input, |weights| weights.numbering());
         let is_as_stored = [Form::Stored(input.dtype.size()), Form::Real(input.dtype)].contains(&form);
-        Self {
-            input,
-            inner,
-            form,
-            weights,
-            undecoded: is_as_stored && input.is_run(inner, usize::MAX),
-            prefetches: true,
-        }
+        Self { input, inner, form, weights, undecoded: is_as_stored && input.is_run(inner, usize::MAX) }
     }
 
     pub fn element_size(&self) -> usize {
@@ -122,7 +113,7 @@ impl Reader {
     ) {
         let Input { data, columns, staging } = input;
         if self.undecoded {
-            let source = Source { elements: data.elements, columns, ahead: self.prefetches.then_some(AHEAD) };
+            let source = Source { elements: data.elements, columns, ahead: Some(AHEAD_OF_ROWS) };
             return fold.fold_rows(into, &source, rows, adding);
         }
         let length = into.len() / fold.acc_size;

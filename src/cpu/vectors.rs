@@ -33,6 +33,9 @@ pub(super) use vectorized;
 /// How far ahead of its loads and stores a sweep asks for memory, in bytes. Measured on Zen 4, whose
 /// own prefetcher loses track of short rows that are read side by side.
 pub const AHEAD: usize = 4096;
+/// The same for a batch of rows, which are often whole pages apart. A whole page further on, all that is asked for
+/// would fall in the cache's set that the rows themselves already fill.
+pub const AHEAD_OF_ROWS: usize = AHEAD / 4 * 3;
 
 /// Asks for the memory that is `ahead` bytes on from `elements`, which needn't exist. Only x86 has a
 /// stable way to ask.
