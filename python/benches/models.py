@@ -38,7 +38,7 @@ def main() -> None:
                     wt.swap_pooling(copy.deepcopy(theirs)),
                     torch.randn(4, 3, 224, 224).to(memory_format=memory),
                 )
-                swapped, own = medians_of([partial(step, model, batch) for model in (ours, theirs)], 3)
+                swapped, own = medians_of([partial(step, model, batch) for model in (ours, theirs)], 6)
                 ratios.append(f"{swapped / own:.2f}")
         print(f"| {name} | {' | '.join(ratios)} |", flush=True)
 
