@@ -171,3 +171,28 @@ def test_dasks_expression_arrays_are_written():
     np.save("cells.npy", CELLS)
     subprocess.run([sys.executable, "-c", code], env=os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}, check=True)
     assert_array_equal(read("a.zarr")[2].data, wp.pool(CELLS.swapaxes(0, 1), "avg", 4, axes=(1, 2, 3)))
+
+
+def test_a_data_arrays_names_packing_and_gaps_are_followed():
+    values = np.full((2, 3, 4, 4), 100, "i2")
+    values[..., 0, 0] = -1
+    data = xr.DataArray(values, dims=("channel", "time", "y", "x"), attrs={"scale_factor": 0.5, "_FillValue": -1})
+    level = write_pyramid(data, "a.zarr", 1)["1"]
+    assert level.metadata.dimension_names == tuple("tcyx")
+    assert_array_equal(level, np.full((3, 2, 2, 2), 50))
+    with pytest.raises(ValueError, match="say which of tczyx"):
+        write_pyramid(xr.DataArray(values, dims=("time", "depth", "lat", "lon")), "b.zarr", 1)
+
+
+@pytest.mark.parametrize("nodata", [-9999, np.nan])
+def test_an_image_that_was_written_with_nodata_keeps_it(nodata):
+    write_pyramid(np.float32([[nodata, 1], [1, 1]]), "a.zarr", 1, nodata=nodata)
+    assert write_pyramid("a.zarr", "b.zarr", 1)["1"][0, 0] == 1
+
+
+def test_labels_whose_slices_are_called_channels_still_fit():
+    tifffile.imwrite("imagej.tif", NUCLEI.astype("u2"), imagej=True)
+    group = write_pyramid("cells.ome.tif", "a.zarr", 1, labels={"a": "imagej.tif"})
+    assert_array_equal(group["labels/a/0"], NUCLEI[None])
+    with pytest.raises(ValueError, match="a window is a dict"):
+        write_pyramid("cells.ome.tif", "b.zarr", 1, channels=[{"window": (0, 9)}, "b"])

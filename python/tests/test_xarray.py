@@ -105,7 +105,7 @@ def test_a_datasets_variables_are_pooled_along_the_axes_that_they_have():
         assert_same(level, dataset.coarsen(lat=size).max())
 
 
-def test_bounds_span_their_windows_and_other_labels_are_moved_with_care():
+def test_bounds_span_their_cells_and_other_labels_are_moved_with_care():
     edges = np.float64([0, 1, 3, 6, 10])
     dataset = xr.Dataset(
         {"a": ("x", np.ones(4)), "x_bnds": (("x", "ends"), np.stack([edges[:-1], edges[1:]], 1))},
@@ -149,6 +149,9 @@ def test_indices_have_the_coordinates_too():
         (lambda data: wp.pool(data, "avg", {"latitude": 2}), "'latitude' isn't one of"),
         (lambda data: wp.pool(data, "avg", {"lat": 2}, stride={"lon": 1}), "invalid stride: it names"),
         (lambda data: wp.pool(data, "avg", 2, weights=data.lat[::-1]), "cannot align"),
+        (lambda data: wp.pool(data.stack(place=["lat", "lon"]), "avg", {"place": 2}), "unstack it first"),
+        (lambda data: wp.backward(np.ones((6, 4, 4)), data, "avg", 2), "takes no labels"),
+        (lambda data: wp.pool(data[:, 0, 0].to_series(), "avg", 2, weights=pd.Series(np.ones(6))), "align them"),
         (lambda data: wp.pool(data, "avg", 2, out=np.empty((6, 4, 4))), "invalid out"),
         (lambda data: wp.pool(xr.Dataset({"a": data, "b": data.astype(str)}), "avg", 2), "variable 'b'"),
     ],
@@ -194,3 +197,41 @@ def test_a_series_keeps_its_index(zone):
         wp.pool(frame, "avg", 3, axes=0, stride=1, padding="same"), frame.rolling(3, 1, True).mean()
     )
     assert wp.pyramid(series.reset_index(drop=True), 2)[1].index[:2].tolist() == [1.5, 5.5]
+
+
+def test_bounds_may_run_against_their_axis_or_be_corners():
+    rows, columns = np.mgrid[:2, :4]
+    corners = columns[..., None] + 0.125 * rows[..., None] + np.float64([0, 1, 1.125, 0.125])
+    dataset = xr.Dataset(
+        {
+            "a": (("y", "x"), np.ones((2, 4))),
+            "y_bnds": (("y", "ends"), [[3, 4], [2, 3]]),
+            "corners": (("y", "x", "four"), corners),
+        },
+        {"y": ("y", [3.5, 2.5], {"bounds": "y_bnds"}), "east": (("y", "x"), corners.mean(-1), {"bounds": "corners"})},
+    )
+    pooled = wp.pool(dataset, "avg", 2, axes=("y", "x"))
+    assert pooled.y_bnds.values.tolist() == [[2, 4]]
+    assert pooled.corners.values.tolist() == [[[0, 2, 2.25, 0.25], [2, 4, 4.25, 2.25]]]
+
+
+@pytest.mark.parametrize(
+    ("name", "attrs"), [("lon", {}), ("a", {"units": "degree_E"}), ("a", {"standard_name": "longitude"})]
+)
+def test_longitudes_cross_the_date_line_and_times_keep_their_zone(name, attrs):
+    times = pd.date_range("2020-01-01", periods=2, tz="Asia/Tokyo")
+    pooled = wp.pool(xr.DataArray([1.0, 2], {name: ("x", [179.0, -179], attrs), "x": times}, "x"), "avg", 2)
+    assert pooled[name].item() == 180 and pooled.indexes["x"][0] == pd.Timestamp("2020-01-01 12:00", tz="Asia/Tokyo")
+
+
+def test_a_fill_value_stays_missing_beside_nodata_and_untrue_attributes_go():
+    data = xr.DataArray(np.int16([-9, 1, 0, 3]), dims="x", attrs={"_FillValue": -9, "valid_min": 1, "res": 10})
+    pooled = wp.pool(data, "avg", 2, nodata=0)
+    assert (pooled.values.tolist(), pooled.attrs) == ([1, 3], {"_FillValue": 0, "valid_min": 1})
+    assert list(wp.filter(data, "std", 3).attrs) == ["_FillValue", "res"]
+
+
+def test_a_frames_columns_keep_their_types():
+    frame = pd.DataFrame({"big": [2**60 + 1, 0], "flag": [False, True], "gaps": pd.array([None, 2.5], "Float64")})
+    pooled = wp.pool(frame, "max", 2, axes=0, weights=pd.Series([1, 1]))
+    assert pooled.to_dict("list") == {"big": [2**60 + 1], "flag": [True], "gaps": [2.5]}

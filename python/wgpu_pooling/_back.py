@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import is_masked
+from ._arrays import is_labelled, is_masked
 from ._keywords import keys_of
 from ._types import BackOptions, Indices, Reduce, Window
 
@@ -49,5 +49,7 @@ def unpool(
 def _dense(name: str, array: ArrayLike) -> NDArray[Any]:
     if is_masked(array):
         raise TypeError(f"invalid {name}: going back takes no mask; fill the array first")
+    if is_labelled(array):
+        raise TypeError(f'invalid {name}: going back takes no labels; give its values, and nan="ignore" if it has NaNs')
     array = np.asarray(array)
     return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])

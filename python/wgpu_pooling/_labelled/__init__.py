@@ -38,10 +38,10 @@ def outline(data: Any, keywords: Mapping[str, Any]) -> tuple[NDArray[Any], dict[
 
 
 def bare(data: Any, nodata: Any) -> tuple[Any, Any]:
-    """The elements of a `DataArray`, and its own nodata if no other is given."""
+    """The unpacked values of a `DataArray`, and the one among them that is missing."""
     from . import _xarray
 
     if not hasattr(data, "variable"):
         raise TypeError("invalid array: this call takes one variable, and not a whole dataset")
-    variable, nodata = _xarray.with_one_nodata(data.variable) if nodata is None else (data.variable, nodata)
+    variable, nodata = _xarray.values_of(data.variable, nodata, False)
     return variable.data, nodata

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 # The attributes that may name a missing value. The last is Open Data Cube's.
 _MISSING = ("_FillValue", "missing_value", "nodata")
+_RANGES = ("valid_range", "valid_min", "valid_max", "actual_range")
+# Older rasters have these beside their coordinates, which say the same.
+_GRID = ("transform", "res")
 # What a `DataArray` is called while it is in a `Dataset`.
 _ONLY = "<array>"
 
@@ -46,6 +49,9 @@ def pool(data: xr.DataArray | xr.Dataset, steps: list[dict[str, Any]], run: "Run
     if not pooled:
         raise ValueError(f"invalid axes: no variable has any of {[dims[axis] for axis in steps[0]['axes']]}")
 
+    if stacked := [dim for dim in moved if getattr(data.indexes.get(dim), "nlevels", 1) > 1]:
+        raise ValueError(f"invalid axes: {stacked[0]!r} is stacked, so its windows have no centres; unstack it first")
+
     placed = {name: _coordinates.moved(data, name, moved, model.dims) for name in describers}
     coords = {
         name: placed[name] if set(it.dims) & set(moved) or not it.dims else it for name, it in data.coords.items()
@@ -68,13 +74,27 @@ def widest(data: xr.DataArray | xr.Dataset) -> xr.Variable:
     return max(variables, key=lambda variable: (variable.dtype.kind in "biuf", variable.ndim))
 
 
-def with_one_nodata(variable: xr.Variable) -> tuple[xr.Variable, Any]:
-    """The first value that its attributes call missing, which takes the place of any others."""
+def _with_one_nodata(variable: xr.Variable, given: Any) -> tuple[xr.Variable, Any]:
+    """The `given` value, or the first that its attributes call missing. It takes the place of any others."""
     named = [value for key in _MISSING for value in np.ravel(variable.attrs.get(key, [])).tolist()]
-    nodata, *others = list(dict.fromkeys(value for value in named if value is not None)) or [None]
+    nodata, *others = list(dict.fromkeys(value for value in [given, *named] if value is not None)) or [None]
     for other in others:
         variable = variable.copy(data=variable.where(variable != other, variable.dtype.type(nodata)).data)
     return variable, nodata
+
+
+def values_of(variable: xr.Variable, nodata: Any, stays_in_range: bool) -> tuple[xr.Variable, Any]:
+    """With its nodata. It stays packed only if its scale and offset will be true of what is made from it."""
+    variable, nodata = _with_one_nodata(variable, nodata)
+    scale, offset = variable.attrs.get("scale_factor", 1), variable.attrs.get("add_offset", 0)
+    is_packed = np.any(scale != 1) or np.any(offset != 0)
+    if "_Unsigned" not in variable.attrs and (not is_packed or (stays_in_range and np.all(scale > 0))):
+        return variable, nodata
+    stored = variable.copy(deep=False)
+    stored.attrs = {key: value for key, value in variable.attrs.items() if key not in _MISSING + _RANGES}
+    if nodata is not None:
+        stored.attrs["_FillValue"] = variable.dtype.type(nodata)
+    return xr.decode_cf(xr.Dataset({_ONLY: stored}), decode_times=False, decode_coords=False).variables[_ONLY], None
 
 
 def _with_axes(steps: list[dict[str, Any]], model: xr.Variable, dims: Sequence[Hashable]) -> list[dict[str, Any]]:
@@ -95,13 +115,7 @@ def _pool_variable(
     variable: xr.Variable, steps: list[dict[str, Any]], weights: Any, run: "Run"
 ) -> tuple[list[xr.Variable], dict[Hashable, Move]]:
     plan = _native.plan(stand_in(variable), joined(steps), False)
-    scale, offset = variable.attrs.get("scale_factor", 1), variable.attrs.get("add_offset", 0)
-    nodata = steps[0].get("nodata")
-    is_packed = np.any(scale != 1) or np.any(offset != 0)
-    if "_Unsigned" in variable.attrs or (is_packed and not (plan.stays_in_range and np.all(scale > 0))):
-        variable, nodata = _unpacked(variable, nodata), None
-    if nodata is None:
-        variable, nodata = with_one_nodata(variable)
+    variable, nodata = values_of(variable, steps[0].get("nodata"), plan.stays_in_range)
     if isinstance(weights, xr.DataArray):
         if extra := [dim for dim in weights.dims if dim not in variable.dims]:
             raise ValueError(f"invalid weights: they have the axes {extra}, which the array lacks")
@@ -109,7 +123,9 @@ def _pool_variable(
     results = run(variable.data, joined(steps) | {"nodata": nodata, "weights": weights})
     values, *indices = results if type(results) is tuple else [results]
 
-    attrs = dict(variable.attrs)
+    moved = {variable.dims[axis]: move for axis, move in moves(plan, variable.shape).items()}
+    untrue = (() if plan.stays_in_range else _RANGES) + (_GRID if moved.keys() & variable.dims[-2:] else ())
+    attrs = {key: value for key, value in variable.attrs.items() if key not in untrue}
     for key in (key for key in _MISSING if attrs.get(key) is not None):
         attrs[key] = values.dtype.type(nodata)
     # How the input was stored may not hold the results, so only this much of it is kept.
@@ -117,14 +133,4 @@ def _pool_variable(
     if variable.encoding.get("_FillValue") is not None and values.dtype.kind == "f":
         encoding["_FillValue"] = values.dtype.type(np.nan)
     made = [xr.Variable(variable.dims, values, attrs, encoding), *(xr.Variable(variable.dims, it) for it in indices)]
-    return made, {variable.dims[axis]: move for axis, move in moves(plan, variable.shape).items()}
-
-
-def _unpacked(variable: xr.Variable, nodata: Any) -> xr.Variable:
-    """The values that the stored ones stand for, with NaN where they are missing."""
-    variable, nodata = with_one_nodata(variable) if nodata is None else (variable, nodata)
-    stored = variable.copy(deep=False)
-    stored.attrs = {key: value for key, value in variable.attrs.items() if key not in _MISSING}
-    if nodata is not None:
-        stored.attrs["_FillValue"] = variable.dtype.type(nodata)
-    return xr.decode_cf(xr.Dataset({_ONLY: stored}), decode_times=False, decode_coords=False).variables[_ONLY]
+    return made, moved

@@ -95,7 +95,7 @@ def _axes(image: Image, dimensions: Sequence[str] | None, factor: PerAxis) -> Se
 
 def _description(group: zarr.Group, levels: Levels, name: str, version: Version, is_inner: bool) -> dict[str, Any]:
     image = levels.image
-    described: dict[str, Any] = {"multiscales": _metadata.multiscales(name, levels.axes, version)}
+    described: dict[str, Any] = {"multiscales": _metadata.multiscales(name, levels.axes, levels.nodata, version)}
     if image.omero:
         described["omero"] = _display.completed(image.omero, group, levels)
     if image.as_labels is not None:

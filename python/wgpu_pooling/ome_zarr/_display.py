@@ -25,6 +25,8 @@ def with_channels(omero: Mapping[str, Any] | None, channels: Sequence[Any], coun
         raise ValueError(f"invalid channels: {channels!r} must have a name for each of the image's {count}")
     own = list((omero or {}).get("channels", []))
     given = [{"label": channel} if isinstance(channel, str) else dict(channel) for channel in channels]
+    if not all(isinstance(channel.get("window", {}), dict) for channel in given):
+        raise ValueError('invalid channels: a window is a dict, such as {"start": 0, "end": 4000}')
     merged = [kept | new for kept, new in zip(own if len(own) == count else [{}] * count, given, strict=True)]
     try:
         Omero.model_validate(_filled({"channels": merged}, np.dtype(np.uint8), [(0, 0)] * count))

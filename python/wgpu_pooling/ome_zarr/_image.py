@@ -32,6 +32,7 @@ class Image:
     axes: Sequence[Axis] | None = None
     name: str | None = None
     version: Version | None = None
+    nodata: float | None = None
     omero: dict[str, Any] | None = None
     # Only an image of labels has an `image-label`.
     as_labels: dict[str, Any] | None = None

@@ -34,16 +34,23 @@ def over(image: Image, name: str, source: Any) -> Image:
     if array.dtype.kind not in "biu":
         raise ValueError(f"invalid labels: those of {name} are {array.dtype}, and must be integers")
     kept = [[it for it in axes if it.kind not in lacked] for lacked in ((), ("channel",), ("channel", "time"))]
-    own = labels.axes or next((some for some in kept if len(some) == array.ndim), [])
-    numbers = {axis.name: number for number, axis in enumerate(own)}
-    shape = [array.shape[numbers[axis.name]] if axis.name in numbers else 1 for axis in axes]
-    sizes = zip(axes, shape, image.array.shape, strict=True)
-    fits = all(size == whole or (size == 1 and axis.kind != "space") for axis, size, whole in sizes)
-    if not fits or math.prod(shape) != math.prod(array.shape):
+    # A TIFF's names are often its writer's guess, so the image's are tried after them.
+    own = next((some for some in [labels.axes or [], *kept] if _fits(array.shape, some, image)), None)
+    if own is None:
         raise ValueError(
             f"invalid labels: the shape {array.shape} of {name} doesn't fit the image's {image.array.shape}"
         )
+    numbers = {axis.name: number for number, axis in enumerate(own)}
     order = [numbers[axis.name] for axis in axes if axis.name in numbers]
     array = array.transpose(order + [number for number in range(array.ndim) if number not in order])
     array = array[(*(slice(None) if axis.name in numbers else None for axis in axes), *[0] * (array.ndim - len(order)))]
     return Image(array.astype(np.uint8) if array.dtype == bool else array, axes, as_labels=labels.as_labels or {})
+
+
+def _fits(shape: Sequence[int], own: Sequence[Axis], image: Image) -> bool:
+    sizes = {axis.name: size for axis, size in zip(own, shape, strict=False)}
+    pairs = [
+        (axis, sizes.pop(axis.name, 1), whole) for axis, whole in zip(image.axes or (), image.array.shape, strict=True)
+    ]
+    is_over = all(size == whole or (size == 1 and axis.kind != "space") for axis, size, whole in pairs)
+    return is_over and len(own) == len(shape) and math.prod(sizes.values()) == 1

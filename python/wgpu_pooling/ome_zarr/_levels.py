@@ -35,7 +35,8 @@ def guessed_axes(array: Any, factor: Any) -> list[Axis]:
         if getattr(error, "field", None) == "axes":
             error.add_note("Here the axes are named with dimensions, such as cyx, yxc or zyx.")
         raise
-    if any((number in level.axes) != (axis.kind == "space") for number, axis in enumerate(axes)):
+    is_renamed = any(name.lower() in KINDS and name.lower() != axis.name for name, axis in zip(names or (), axes))
+    if is_renamed or any((number in level.axes) != (axis.kind == "space") for number, axis in enumerate(axes)):
         raise ValueError(f"invalid dimensions: say which of tczyx the array's own {names} are")
     return axes
 
@@ -63,9 +64,9 @@ def levels_of(
     nodata: float | None,
     backend: Backend | None,
 ) -> Levels:
-    array, own = image.array, image.axes or ()
+    array, own, nodata, nan = image.array, image.axes or (), image.nodata if nodata is None else nodata, None
     if is_xarray(array):
-        array, nodata = _labelled.bare(array, nodata)
+        (array, nodata), nan = _labelled.bare(array, nodata), "ignore"
     source, order = _chunked.as_dask(array), stored_order(own)
     if is_masked(getattr(array, "_meta", array)):
         if nodata is None:
@@ -75,7 +76,9 @@ def levels_of(
     pooled = [number for number, axis in enumerate(axes) if axis.kind == "space"]
     reduce = reduce or ("avg" if image.as_labels is None else "mode")
     factor = [factors.get(axes[number].name, 1) for number in pooled]
-    keywords = keys_of({"reduce": reduce, "levels": count, "factor": factor, "axes": pooled, "nodata": nodata})
+    keywords = keys_of(
+        {"reduce": reduce, "levels": count, "factor": factor, "axes": pooled, "nodata": nodata, "nan": nan}
+    )
     plans = _native.levels(stand_in(source), keywords, False)
     if image.as_labels is not None and not plans[0].picks_a_tap:
         raise ValueError(f"invalid reduce: {reduce} would make up labels that the image doesn't have; use mode")

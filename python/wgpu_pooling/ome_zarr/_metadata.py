@@ -50,10 +50,17 @@ def read(group: zarr.Group) -> Image:
     if isinstance(folder := group.get("labels"), zarr.Group):
         for name in LabelsAttrs.model_validate({"labels": [], **_attributes(folder)}).labels:
             labels[name] = read(zarr.open_group(folder.store_path / name, mode="r"))
-    return Image(array, axes, multiscale.name, version, attributes.get("omero"), attributes.get("image-label"), labels)
+    # OME-Zarr has no place for a missing value, so it is kept among the notes on how the levels were made.
+    nodata = multiscale.metadata.get("nodata") if isinstance(multiscale.metadata, dict) else None
+    described = attributes.get("omero"), attributes.get("image-label"), labels
+    return Image(
+        array, axes, multiscale.name, version, float(nodata) if isinstance(nodata, str) else nodata, *described
+    )
 
 
-def multiscales(name: str, levels: Sequence[Sequence[Axis]], version: Version) -> list[dict[str, Any]]:
+def multiscales(
+    name: str, levels: Sequence[Sequence[Axis]], nodata: float | None, version: Version
+) -> list[dict[str, Any]]:
     """The description of levels that have these axes."""
     datasets = [
         {
@@ -66,7 +73,11 @@ def multiscales(name: str, levels: Sequence[Sequence[Axis]], version: Version) -
         for level, axes in enumerate(levels)
     ]
     axes = [{"name": axis.name, "type": axis.kind, "unit": axis.unit} for axis in levels[0]]
-    multiscale = {"name": name, "axes": axes, "datasets": datasets} | ({"version": version} if version == "0.4" else {})
+    multiscale: dict[str, Any] = {"name": name, "axes": axes, "datasets": datasets} | (
+        {"version": version} if version == "0.4" else {}
+    )
+    if nodata is not None:
+        multiscale["metadata"] = {"nodata": np.asarray(nodata).item() if np.isfinite(nodata) else str(float(nodata))}
     return [_MULTISCALES[version].model_validate(multiscale).model_dump(mode="json", exclude_none=True)]
 
 

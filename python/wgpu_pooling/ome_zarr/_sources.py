@@ -12,6 +12,8 @@ from .._arrays import axis_names, in_memory, is_chunked, is_xarray, label_metada
 from . import _metadata, _tiff
 from ._image import KINDS, Image, axes_named
 
+_LETTERS = {"time": "t", "channel": "c", "channels": "c", "band": "c"}
+
 
 def is_a_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
@@ -49,7 +51,8 @@ def open_image(source: Any, series: int | None = None) -> Image:
 
 
 def own_names(array: Any) -> list[str] | None:
-    return list(map(str, array.dims)) if is_xarray(array) else axis_names(array) or None
+    names = list(map(str, array.dims)) if is_xarray(array) else axis_names(array)
+    return [_LETTERS.get(name.lower(), name) for name in names] if names else None
 
 
 def _of_array(array: Any) -> Image:
