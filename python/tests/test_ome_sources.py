@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import dask.array as da
 import distributed
@@ -148,13 +149,17 @@ def test_bad_input_gets_one_line_that_names_the_file(prepare, flags, message, ca
     assert not capsys.readouterr().err and not os.path.exists("out.zarr")
 
 
-def test_ctrl_c_gets_one_line_and_leaves_nothing(monkeypatch, capsys):
+def test_ctrl_c_gets_one_line_and_leaves_nothing(monkeypatch, capsys, request):
     def interrupted(block):
         os.kill(os.getpid(), signal.SIGINT)
         return block
 
     source = da.ones((8, 8), chunks=8).map_blocks(interrupted, meta=np.empty((0, 0)))
     monkeypatch.setattr(np, "load", lambda *_, **__: source)
+    # A shell's background job starts with the signal ignored.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     with pytest.raises(SystemExit) as raised:
         main(["in.npy", "out.zarr", "--levels", "1", "--quiet"])
     assert (raised.value.code, capsys.readouterr().err) == (130, "interrupted: out.zarr was not written\n")

@@ -113,8 +113,11 @@ fn python_has_the_librarys_names_in_its_own_case() {
         camel_case(given.chain(others.iter().map(|&key| key.to_owned())).collect())
     };
     assert_eq!(
-        options(&["_Values", "_Taps", "_Moves"], &["reduce", "window", "indices"]),
+        options(&["_Tensor", "_Values", "_Taps", "_Moves"], &["reduce", "window", "indices"]),
         keys_of(Pool::from_json)
     );
-    assert_eq!(options(&["_Values"], &["reduce", "levels", "factor"]), keys_of(Pyramid::from_json));
+    assert_eq!(
+        options(&["_Tensor", "_Values"], &["reduce", "levels", "factor"]),
+        keys_of(Pyramid::from_json)
+    );
 }
