@@ -58,27 +58,22 @@ def pool(input: Tensor, module: Mapping[str, Any]) -> tuple[Tensor, Tensor | Non
         shape = [*input.shape[:2], *module["output_size"]]
         return empty(input, shape, last), empty(input, shape, last, torch.uint32)
     if "count_include_pad" in module and not input.is_floating_point():
-        return _truncated_means(input, module), None
-    return _pool(input, module, last)
+        return _truncated_means(input, module, last), None
+    return _pool(input, _descriptor(module, input.shape, last), last)
 
 
-def _pool(input: Tensor, module: Mapping[str, Any], last: bool) -> tuple[Tensor, Tensor | None]:
-    descriptor = _descriptor(module, input.shape, last)
+def _pool(input: Tensor, descriptor: Mapping[str, Any], last: bool) -> tuple[Tensor, Tensor | None]:
     values, indices = _native.pool(_array(input, last), None, descriptor, None, "cpu", None)
     return _tensor(values, last), None if indices is None else _tensor(indices, last)
 
 
-def _truncated_means(input: Tensor, module: Mapping[str, Any]) -> Tensor:
+def _truncated_means(input: Tensor, module: Mapping[str, Any], last: bool) -> Tensor:
     """PyTorch rounds an integer mean towards zero. A window's divisor is its sum of ones over its mean of them."""
-    last, ones = has_channels_last(input), torch.ones(1, 1, *input.shape[2:], dtype=torch.float64)
-    mean = _descriptor(module, input.shape, False)
+    ones, mean = torch.ones(1, 1, *input.shape[2:], dtype=torch.float64), _descriptor(module, input.shape, False)
     summing = mean | {"reduce": "sum", "divisor": None}
-
-    def run(tensor: Tensor, descriptor: Mapping[str, Any], last: bool) -> Tensor:
-        return _tensor(_native.pool(_array(tensor, last), None, descriptor, None, "cpu", None)[0], last)
-
-    divisors = (run(ones, summing, False) / run(ones, mean, False)).nan_to_num(1).round().long()
-    return run(input.long(), summing | _layout(last), last).div_(divisors, rounding_mode="trunc").to(input.dtype)
+    divisors = (_pool(ones, summing, False)[0] / _pool(ones, mean, False)[0]).nan_to_num(1).round().long()
+    sums, _ = _pool(input.long(), summing | _layout(last), last)
+    return sums.div_(divisors, rounding_mode="trunc").to(input.dtype)
 
 
 def backward(
